@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.25)
+project(shaderd VERSION 0.1.0 DESCRIPTION "Out-of-process RDNA shader recompiler" LANGUAGES C CXX)
+
+option(SHADERD_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SHADERD_WERROR "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER "")
+endif()
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${SHADERD_WERROR}>:-Werror>)
+# GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+find_package(Protobuf MODULE REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Lets `target` and whatever links it include the calling directory's headers as "NAME/header.h", and
+# no others. A target that does not link a layer cannot include it, so includes point one way.
+function(shaderd_export_headers target name)
+  set(root ${PROJECT_BINARY_DIR}/include/${target})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
+endfunction()
+
+add_subdirectory(proto)
+add_subdirectory(common)
+add_subdirectory(server)
+add_subdirectory(client)
+
+if(SHADERD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

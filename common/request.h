@@ -1,0 +1,104 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+// A request without Protobuf. request.proto says what each field means.
+namespace shaderd {
+
+enum class Chip : uint8_t { Gfx1013, Gfx1030 };
+
+struct ComputeState {
+  std::array<uint32_t, 3> group_size{1, 1, 1};
+  std::array<bool, 3> group_id_enabled{};
+  bool group_size_enabled = false;
+  uint32_t lds_bytes = 0;
+  bool partial_groups = false;
+
+  uint32_t threads() const { return group_size[0] * group_size[1] * group_size[2]; }
+};
+
+// All that a plan depends on, guards aside.
+struct ShaderInfo {
+  std::span<const uint32_t> code;
+  Chip chip = Chip::Gfx1013;
+  uint32_t wave_size = 64;
+  uint32_t float_mode = 0xc0;
+  bool dx10_clamp = true;
+  bool ieee_mode = false;
+  bool fp16_overflow = false;
+  uint32_t scratch_bytes = 0;
+  uint32_t user_data_base = 0;
+  uint32_t user_data_count = 0;
+  ComputeState compute;
+  bool keep_constant_loads = false;
+};
+
+// What changes from draw to draw, guest memory aside.
+struct DrawInputs {
+  std::span<const uint32_t> user_data;
+  uint64_t code_address = 0;
+  std::array<uint32_t, 3> dispatch_threads{};
+};
+
+// Numbered as shaderd.v1.Feature.
+enum class Feature : uint8_t {
+  Float16 = 1,
+  Float64,
+  Int64,
+  BufferInt64Atomics,
+  SharedInt64Atomics,
+  RobustBufferAccess2,
+  SubgroupOperations,
+  SubgroupSizeControl,
+  BufferDeviceAddress,
+  DescriptorIndexing,
+  PreserveSpecials32,
+  PreserveSpecials64,
+  DenormFlush32,
+  DenormPreserve32,
+  DenormFlush64,
+  DenormPreserve64,
+  StorageImageWithoutFormat,
+  ImageGatherExtended,
+  ShaderClock,
+  End,
+};
+
+struct Features {
+  uint64_t bits = 0;  // bit n is the feature numbered n
+
+  static constexpr Features all() { return {(uint64_t{1} << static_cast<int>(Feature::End)) - 2}; }
+  constexpr bool has(Feature feature) const { return (bits >> static_cast<int>(feature) & 1) != 0; }
+  constexpr void add(Feature feature) { bits |= uint64_t{1} << static_cast<int>(feature); }
+  constexpr void remove(Feature feature) { bits &= ~(uint64_t{1} << static_cast<int>(feature)); }
+};
+
+// The defaults describe a current desktop GPU.
+struct Target {
+  Features features = Features::all();
+  uint32_t subgroup_size = 32;
+  uint32_t min_subgroup_size = 32;
+  uint32_t max_subgroup_size = 32;
+  uint32_t storage_buffer_alignment = 16;
+  uint32_t max_shared_bytes = 64 << 10;
+  uint32_t max_group_invocations = 1024;
+};
+
+struct BindingLayout {
+  uint32_t set = 0;
+  uint32_t first_binding = 0;
+  uint32_t push_offset = 0;
+  uint32_t push_size = 128;
+};
+
+// All that a variant depends on besides its plan and specialisation.
+struct HostInfo {
+  Target target;
+  BindingLayout layout;
+  bool fast_math = false;
+  bool force_full_wave = false;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "common/request.h"
+
+// A variant without Protobuf. result.proto says what each field means, and numbers the enums.
+namespace shaderd {
+
+enum class BindingKind : uint8_t {
+  Buffer = 1,
+  SampledImage,
+  StorageImage,
+  Sampler,
+  Data,
+  Gds,
+  PageTable,
+  FaultBuffer,
+};
+
+struct Binding {
+  BindingKind kind = BindingKind::Buffer;
+  uint32_t set = 0;
+  uint32_t number = 0;
+  uint32_t count = 1;
+  uint32_t first_descriptor = 0;
+  bool read = false;
+  bool written = false;
+  bool atomic = false;
+  bool formatted = false;
+};
+
+enum class WaveModel : uint8_t { OneLane = 1, FullWave };
+
+struct Approximation {
+  std::string name;
+  std::string detail;
+};
+
+struct Variant {
+  std::vector<uint32_t> spirv;
+  std::vector<Binding> bindings;
+  uint32_t push_offset = 0;
+  uint32_t push_words = 0;
+  uint32_t buffer_alignment = 4;
+  WaveModel wave_model = WaveModel::OneLane;
+  std::string wave_model_reason;
+  uint32_t subgroup_size = 0;
+  Features required_features;
+  std::vector<Approximation> approximations;
+  uint64_t user_data_read = 0;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,35 @@
+find_program(SHADERD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+
+# A static library of the code generated from FILES, given without their extension. With GRPC it holds
+# the service stubs instead of the messages.
+function(shaderd_proto_library target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "GRPC" "" "FILES")
+  set(out ${PROJECT_BINARY_DIR}/generated)
+  file(MAKE_DIRECTORY ${out})
+  set(generator --cpp_out=${out})
+  set(suffix pb)
+  if(arg_GRPC)
+    set(generator --grpc_out=${out} --plugin=protoc-gen-grpc=${SHADERD_GRPC_PLUGIN})
+    set(suffix grpc.pb)
+  endif()
+  add_library(${target} STATIC)
+  foreach(file IN LISTS arg_FILES)
+    add_custom_command(
+      OUTPUT ${out}/${file}.${suffix}.cc ${out}/${file}.${suffix}.h
+      COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} ${generator} ${file}.proto
+      DEPENDS ${file}.proto)
+    target_sources(${target} PRIVATE ${out}/${file}.${suffix}.cc)
+  endforeach()
+  target_include_directories(${target} SYSTEM PUBLIC ${out})
+  target_link_libraries(${target} PUBLIC protobuf::libprotobuf)
+  target_compile_options(${target} PRIVATE -w)
+endfunction()
+
+shaderd_proto_library(shaderd_proto FILES
+  shaderd/v1/case
+  shaderd/v1/request
+  shaderd/v1/result
+  shaderd/v1/service)
+
+shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/service)
+target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
