@@ -1,0 +1,398 @@
+/* libshaderd: recompiled shaders for an emulator, with no call to the daemon once a draw is known.
+ *
+ * Create a client, register each shader once, give each drawing thread a resolver, and call
+ * shaderd_resolve for every draw. A resolver serves one thread at a time; all else is thread-safe.
+ *
+ * The interface only grows:
+ *  - A struct that the caller fills starts with struct_size. Zero it, set struct_size to its sizeof, and
+ *    fill what you need: zero is every field's default. The library keeps no pointer into it.
+ *  - A struct that the library fills is reached only through a pointer and may gain fields at its end, so
+ *    arrays of them are arrays of pointers, or have a stride.
+ *  - Enumerations gain values. Treat an unknown status as a failure.
+ *
+ * Fields without a comment mean what they do in proto/shaderd/v1/request.proto and result.proto. */
+
+#ifndef SHADERD_SHADERD_H
+#define SHADERD_SHADERD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SHADERD_API __attribute__((visibility("default")))
+
+/* Such as "0.1.0". */
+SHADERD_API const char* shaderd_version(void);
+
+/* ---- Errors ---- */
+
+typedef int32_t shaderd_status;
+enum {
+  /* Not a failure: a draw that would not wait is being compiled. Ask again later. */
+  SHADERD_PENDING = -1,
+  SHADERD_OK = 0,
+  SHADERD_ERROR_INVALID_REQUEST = 1,
+  SHADERD_ERROR_LIMIT_EXCEEDED = 2,
+  SHADERD_ERROR_EMPTY_CODE = 3,
+  SHADERD_ERROR_TRUNCATED_CODE = 4,
+  SHADERD_ERROR_UNKNOWN_OPCODE = 5,
+  SHADERD_ERROR_INVALID_OPERAND = 6,
+  SHADERD_ERROR_BRANCH_OUT_OF_RANGE = 7,
+  SHADERD_ERROR_UNSUPPORTED = 8,
+  SHADERD_ERROR_UNSUPPORTED_TARGET = 9,
+  SHADERD_ERROR_MISSING_MEMORY = 10,
+  SHADERD_ERROR_UNMAPPED_MEMORY = 11,
+  SHADERD_ERROR_INVALID_SPIRV = 12,
+  SHADERD_ERROR_INTERNAL = 13,
+  SHADERD_ERROR_WORKER_FAILED = 14,
+  SHADERD_ERROR_QUARANTINED = 15,
+  SHADERD_ERROR_DEADLINE_EXCEEDED = 16,
+  SHADERD_ERROR_CANCELLED = 17,
+  SHADERD_ERROR_QUEUE_FULL = 18,
+  SHADERD_ERROR_UNAVAILABLE = 19,
+  SHADERD_ERROR_VERSION_MISMATCH = 20
+};
+
+/* A stable word, such as "ok" or "unknown_opcode". */
+SHADERD_API const char* shaderd_status_name(shaderd_status status);
+
+typedef struct shaderd_error {
+  shaderd_status status;
+  const char* message;
+  const char* pass; /* may be empty */
+  bool has_offset;
+  bool has_address;
+  uint32_t offset; /* in bytes, of the instruction at fault */
+  const uint32_t* words;
+  uint32_t word_count;
+  uint64_t address;
+} shaderd_error;
+
+/* Frees what a call stored through its `error` argument. That argument may always be NULL. */
+SHADERD_API void shaderd_error_free(shaderd_error* error);
+
+/* ---- Clients ---- */
+
+typedef struct shaderd_client shaderd_client;
+
+enum {
+  /* Fail with SHADERD_ERROR_UNAVAILABLE where no daemon answers, rather than start one. */
+  SHADERD_CLIENT_NO_START = 1 << 0,
+  /* Bypass the caches at every level. */
+  SHADERD_CLIENT_NO_CACHE = 1 << 1
+};
+
+typedef struct shaderd_client_options {
+  uint32_t struct_size;
+  uint32_t flags;
+  const char* socket_path; /* NULL: the user's daemon */
+  const char* daemon_path; /* the program to start; NULL: the shaderd installed with this library */
+  const char* const* daemon_arguments; /* more arguments for it, ending with NULL */
+  const char* record_directory;        /* if set, each draw that reaches the daemon is saved as a case */
+  uint64_t cache_bytes;                /* zero: 256 MiB */
+  uint64_t timeout_us;                 /* for calls that name none; zero: 30 s */
+} shaderd_client_options;
+
+/* Does not wait for a daemon: the client connects, and reconnects, in the background. `options` may be
+ * NULL. A child process must not use a client that it inherited through fork. */
+SHADERD_API shaderd_status shaderd_client_create(const shaderd_client_options* options,
+                                                 shaderd_client** client, shaderd_error** error);
+
+/* Shaders and resolvers keep their client alive, so handles may be destroyed in any order. */
+SHADERD_API void shaderd_client_destroy(shaderd_client* client);
+
+/* Waits until a daemon of a matching version answers. Calling it is optional. */
+SHADERD_API shaderd_status shaderd_client_connect(shaderd_client* client, uint64_t timeout_us,
+                                                  shaderd_error** error);
+
+typedef struct shaderd_statistics {
+  uint32_t struct_size;
+  uint32_t connected;
+  /* How often a changed recompiler has emptied the cache. */
+  uint64_t turnovers;
+  uint64_t hits;
+  uint64_t misses;
+  uint64_t inserts;
+  uint64_t evictions;
+  uint64_t oversize;
+  uint64_t bytes;
+  uint64_t recorded_cases;
+  uint64_t recording_failures;
+} shaderd_statistics;
+
+/* Set struct_size first. */
+SHADERD_API shaderd_status shaderd_client_statistics(shaderd_client* client, shaderd_statistics* statistics);
+
+/* ---- Shaders ---- */
+
+typedef struct shaderd_shader shaderd_shader;
+
+/* Bit numbers in a mask of features. */
+enum {
+  SHADERD_FEATURE_FLOAT16 = 1,
+  SHADERD_FEATURE_FLOAT64 = 2,
+  SHADERD_FEATURE_INT64 = 3,
+  SHADERD_FEATURE_BUFFER_INT64_ATOMICS = 4,
+  SHADERD_FEATURE_SHARED_INT64_ATOMICS = 5,
+  SHADERD_FEATURE_ROBUST_BUFFER_ACCESS2 = 6,
+  SHADERD_FEATURE_SUBGROUP_OPERATIONS = 7,
+  SHADERD_FEATURE_SUBGROUP_SIZE_CONTROL = 8,
+  SHADERD_FEATURE_BUFFER_DEVICE_ADDRESS = 9,
+  SHADERD_FEATURE_DESCRIPTOR_INDEXING = 10,
+  SHADERD_FEATURE_PRESERVE_SPECIALS32 = 11,
+  SHADERD_FEATURE_PRESERVE_SPECIALS64 = 12,
+  SHADERD_FEATURE_DENORM_FLUSH32 = 13,
+  SHADERD_FEATURE_DENORM_PRESERVE32 = 14,
+  SHADERD_FEATURE_DENORM_FLUSH64 = 15,
+  SHADERD_FEATURE_DENORM_PRESERVE64 = 16,
+  SHADERD_FEATURE_STORAGE_IMAGE_WITHOUT_FORMAT = 17,
+  SHADERD_FEATURE_IMAGE_GATHER_EXTENDED = 18,
+  SHADERD_FEATURE_SHADER_CLOCK = 19
+};
+#define SHADERD_FEATURE_BIT(feature) (UINT64_C(1) << (feature))
+
+typedef struct shaderd_target {
+  uint32_t struct_size;
+  uint32_t subgroup_size;
+  uint64_t features;
+  uint32_t min_subgroup_size;
+  uint32_t max_subgroup_size;
+  uint32_t storage_buffer_alignment;
+  uint32_t max_shared_bytes;
+  uint32_t max_group_invocations;
+  uint32_t reserved;
+} shaderd_target;
+
+typedef struct shaderd_binding_layout {
+  uint32_t struct_size;
+  uint32_t set;
+  uint32_t first_binding;
+  uint32_t push_offset;
+  uint32_t push_size; /* zero puts all data in a buffer */
+} shaderd_binding_layout;
+
+enum {
+  SHADERD_COMPUTE_GROUP_ID_X = 1 << 0,
+  SHADERD_COMPUTE_GROUP_ID_Y = 1 << 1,
+  SHADERD_COMPUTE_GROUP_ID_Z = 1 << 2,
+  SHADERD_COMPUTE_GROUP_SIZE = 1 << 3,
+  SHADERD_COMPUTE_PARTIAL_GROUPS = 1 << 4
+};
+
+typedef struct shaderd_compute_state {
+  uint32_t struct_size;
+  uint32_t flags;
+  uint32_t group_size[3];
+  uint32_t lds_bytes;
+} shaderd_compute_state;
+
+enum { SHADERD_CHIP_GFX1013 = 0, SHADERD_CHIP_GFX1030 = 1 };
+
+/* The MODE register at entry. */
+enum {
+  SHADERD_MODE_FLOAT_MODE = 1 << 0, /* float_mode is set; otherwise it is 0xc0 */
+  SHADERD_MODE_NO_DX10_CLAMP = 1 << 1,
+  SHADERD_MODE_IEEE = 1 << 2,
+  SHADERD_MODE_FP16_OVERFLOW = 1 << 3
+};
+
+enum {
+  SHADERD_OPTION_KEEP_CONSTANT_LOADS = 1 << 0,
+  SHADERD_OPTION_SKIP_VALIDATION = 1 << 1,
+  SHADERD_OPTION_OPTIMISE = 1 << 2,
+  SHADERD_OPTION_FAST_MATH = 1 << 3,
+  SHADERD_OPTION_FORCE_FULL_WAVE = 1 << 4
+};
+
+/* All that stays the same from draw to draw. */
+typedef struct shaderd_shader_info {
+  uint32_t struct_size;
+  uint32_t chip;
+  const uint32_t* code;
+  size_t code_words;
+  uint32_t wave_size;
+  uint32_t mode;
+  uint32_t float_mode;
+  uint32_t scratch_bytes;
+  uint32_t user_data_base;
+  uint32_t user_data_count;
+  uint64_t options;
+  const shaderd_target* target;         /* NULL: a current desktop GPU */
+  const shaderd_binding_layout* layout; /* NULL: set 0 from binding 0, and 128 bytes of push constants */
+  /* Exactly one stage's state is set. */
+  const shaderd_compute_state* compute;
+} shaderd_shader_info;
+
+/* Copies the code and state, and does not call the daemon. Equal shaders share their cache entries. */
+SHADERD_API shaderd_status shaderd_shader_register(shaderd_client* client, const shaderd_shader_info* info,
+                                                   shaderd_shader** shader, shaderd_error** error);
+
+/* No call with this handle may be in progress. */
+SHADERD_API void shaderd_shader_release(shaderd_shader* shader);
+
+/* Loads every plan and variant that the daemon has kept for the shader, from this or an earlier run. It
+ * needs no guest memory and compiles nothing. `variant_count` may be NULL. */
+SHADERD_API shaderd_status shaderd_shader_preload(shaderd_shader* shader, uint64_t timeout_us,
+                                                  uint32_t* variant_count, shaderd_error** error);
+
+/* Gives up the compiles in progress for this handle. Draws that wait for one fail with
+ * SHADERD_ERROR_CANCELLED. */
+SHADERD_API void shaderd_shader_cancel(shaderd_shader* shader);
+
+/* ---- Variants ---- */
+
+enum {
+  SHADERD_BINDING_BUFFER = 1,
+  SHADERD_BINDING_SAMPLED_IMAGE = 2,
+  SHADERD_BINDING_STORAGE_IMAGE = 3,
+  SHADERD_BINDING_SAMPLER = 4,
+  SHADERD_BINDING_DATA = 5,
+  SHADERD_BINDING_GDS = 6,
+  SHADERD_BINDING_PAGE_TABLE = 7,
+  SHADERD_BINDING_FAULT_BUFFER = 8
+};
+
+typedef struct shaderd_binding {
+  uint32_t kind;
+  uint32_t set;
+  uint32_t number;
+  uint32_t count;
+  /* For buffers, images and samplers: element n is shaderd_result_descriptor(first_descriptor + n). */
+  uint32_t first_descriptor;
+  bool read;
+  bool written;
+  bool atomic;
+  bool formatted;
+} shaderd_binding;
+
+enum { SHADERD_WAVE_MODEL_ONE_LANE = 1, SHADERD_WAVE_MODEL_FULL_WAVE = 2 };
+
+typedef struct shaderd_approximation {
+  const char* name;
+  const char* detail;
+} shaderd_approximation;
+
+/* One module and its layout. Keep pipelines by content_id, not by this struct's address. */
+typedef struct shaderd_variant {
+  uint64_t content_id;
+  const uint32_t* spirv;
+  size_t spirv_words;
+  const shaderd_binding* const* bindings;
+  uint32_t binding_count;
+  /* The first push_words of shaderd_result.data are push constants, at this byte offset. */
+  uint32_t push_offset;
+  uint32_t push_words;
+  /* A buffer is bound from its address rounded down to this. The module adds the remainder. */
+  uint32_t buffer_alignment;
+  uint32_t wave_model;
+  /* If not zero, the pipeline must have full subgroups of this size. */
+  uint32_t subgroup_size;
+  const char* wave_model_reason;
+  uint64_t required_features;
+  uint64_t user_data_read;
+  const shaderd_approximation* const* approximations;
+  uint32_t approximation_count;
+} shaderd_variant;
+
+/* ---- Draws ---- */
+
+typedef struct shaderd_resolver shaderd_resolver;
+
+SHADERD_API shaderd_status shaderd_resolver_create(shaderd_client* client, shaderd_resolver** resolver,
+                                                   shaderd_error** error);
+SHADERD_API void shaderd_resolver_destroy(shaderd_resolver* resolver);
+
+/* Copies `size` bytes of guest memory to `out`, or returns false if any of them is unmapped. The address
+ * comes from guest data and may be anything. It is called only inside shaderd_resolve, on that thread. */
+typedef bool (*shaderd_read_fn)(void* context, uint64_t address, void* out, size_t size);
+
+enum {
+  /* On a miss, compile in the background and give SHADERD_PENDING. */
+  SHADERD_DRAW_NO_WAIT = 1 << 0,
+  /* No frame needs this draw yet, so others go first. */
+  SHADERD_DRAW_WARM_UP = 1 << 1
+};
+
+typedef struct shaderd_draw {
+  uint32_t struct_size;
+  uint32_t flags;
+  const uint32_t* user_data; /* as many words as the shader's user_data_count */
+  uint64_t code_address;
+  shaderd_read_fn read; /* NULL: nothing is mapped */
+  void* read_context;
+  uint64_t timeout_us; /* zero: the client's */
+  uint32_t dispatch_threads[3];
+  uint32_t reserved;
+} shaderd_draw;
+
+enum {
+  SHADERD_POISON_NONE = 0,
+  SHADERD_POISON_NULL = 1,
+  SHADERD_POISON_UNMAPPED = 2,
+  SHADERD_POISON_BAD_TYPE = 3,
+  SHADERD_POISON_BAD_FORMAT = 4
+};
+
+typedef struct shaderd_descriptor {
+  uint32_t words[8]; /* the V#, T# or S# */
+  /* The guest memory that a buffer can reach, which the caller cuts to what is mapped; an image's base. */
+  uint64_t address;
+  uint64_t size;
+  uint32_t word_count;
+  uint32_t poison; /* unless SHADERD_POISON_NONE, bind a dummy */
+} shaderd_descriptor;
+
+/* This one struct never grows. */
+typedef struct shaderd_range {
+  uint64_t address;
+  uint64_t size;
+} shaderd_range;
+
+/* Where a result came from. */
+enum {
+  SHADERD_SOURCE_COMPILED = 0,
+  SHADERD_SOURCE_DAEMON_MEMORY = 1,
+  SHADERD_SOURCE_DAEMON_DISK = 2,
+  SHADERD_SOURCE_CLIENT = 3
+};
+
+typedef struct shaderd_result {
+  shaderd_status status;
+  uint32_t source;
+  const shaderd_error* error; /* NULL with SHADERD_OK and SHADERD_PENDING */
+  /* The rest is set only with SHADERD_OK. */
+  const shaderd_variant* variant;
+  const void* descriptors; /* see shaderd_result_descriptor */
+  uint32_t descriptor_count;
+  uint32_t descriptor_stride;
+  /* User data, constants and buffer bounds, as the module reads them. */
+  const uint32_t* data;
+  /* The guest memory that was read. While it and the user data stay the same, so does this result. */
+  const shaderd_range* reads;
+  uint32_t data_words;
+  uint32_t read_count;
+} shaderd_result;
+
+static inline const shaderd_descriptor* shaderd_result_descriptor(const shaderd_result* result,
+                                                                  uint32_t index) {
+  return (const shaderd_descriptor*)((const char*)result->descriptors +
+                                     (size_t)index * result->descriptor_stride);
+}
+
+/* Finds the variant and the resources for one draw. The result is never NULL. It and all that it points
+ * to stay valid until the resolver is next used or destroyed.
+ *
+ * A draw whose variant is in the client's cache makes no system call and takes no lock. It allocates only
+ * if its plan is larger than any that the resolver has run. */
+SHADERD_API const shaderd_result* shaderd_resolve(shaderd_resolver* resolver, shaderd_shader* shader,
+                                                  const shaderd_draw* draw);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

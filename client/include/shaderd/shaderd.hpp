@@ -1,0 +1,153 @@
+// Owning C++17 handles over shaderd.h, which documents every call. Setting up throws Error; a draw never
+// throws, and reports through its Result.
+
+#ifndef SHADERD_SHADERD_HPP
+#define SHADERD_SHADERD_HPP
+
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+#include <string_view>
+
+#include "shaderd/shaderd.h"
+
+namespace shaderd::client {
+
+// A zeroed input struct with its struct_size set.
+template <typename Struct>
+constexpr Struct make() {
+  Struct value{};
+  value.struct_size = sizeof(Struct);
+  return value;
+}
+
+class Error : public std::runtime_error {
+ public:
+  Error(shaderd_status status, const char* message) : std::runtime_error(message), status_(status) {}
+  shaderd_status status() const noexcept { return status_; }
+
+ private:
+  shaderd_status status_;
+};
+
+namespace detail {
+
+template <auto destroy>
+struct Deleter {
+  template <typename T>
+  void operator()(T* handle) const noexcept {
+    destroy(handle);
+  }
+};
+
+template <typename T, auto destroy>
+using Handle = std::unique_ptr<T, Deleter<destroy>>;
+
+template <typename Function, typename... Arguments>
+void call(Function function, Arguments... arguments) {
+  shaderd_error* error = nullptr;
+  const shaderd_status status = function(arguments..., &error);
+  const Handle<shaderd_error, shaderd_error_free> owner(error);
+  if (status != SHADERD_OK) throw Error(status, error ? error->message : shaderd_status_name(status));
+}
+
+template <typename T, typename Function, typename... Arguments>
+T* create(Function function, Arguments... arguments) {
+  T* handle = nullptr;
+  call(function, arguments..., &handle);
+  return handle;
+}
+
+}  // namespace detail
+
+// A view of one draw's outcome, valid until its resolver is next used.
+class Result {
+ public:
+  explicit Result(const shaderd_result* result) noexcept : result_(result) {}
+
+  explicit operator bool() const noexcept { return result_->status == SHADERD_OK; }
+  bool pending() const noexcept { return result_->status == SHADERD_PENDING; }
+  shaderd_status status() const noexcept { return result_->status; }
+  std::string_view message() const noexcept { return result_->error ? result_->error->message : ""; }
+
+  const shaderd_variant& variant() const noexcept { return *result_->variant; }
+  const shaderd_descriptor& descriptor(uint32_t index) const noexcept {
+    return *shaderd_result_descriptor(result_, index);
+  }
+
+  const shaderd_result& operator*() const noexcept { return *result_; }
+  const shaderd_result* operator->() const noexcept { return result_; }
+
+ private:
+  const shaderd_result* result_;
+};
+
+class Client {
+ public:
+  explicit Client(const shaderd_client_options& options = make<shaderd_client_options>())
+      : handle_(detail::create<shaderd_client>(shaderd_client_create, &options)) {}
+
+  void connect(std::chrono::microseconds timeout = {}) const {
+    detail::call(shaderd_client_connect, get(), static_cast<uint64_t>(timeout.count()));
+  }
+
+  shaderd_statistics statistics() const noexcept {
+    auto statistics = make<shaderd_statistics>();
+    shaderd_client_statistics(get(), &statistics);
+    return statistics;
+  }
+
+  shaderd_client* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Handle<shaderd_client, shaderd_client_destroy> handle_;
+};
+
+class Shader {
+ public:
+  Shader(const Client& client, const shaderd_shader_info& info)
+      : handle_(detail::create<shaderd_shader>(shaderd_shader_register, client.get(), &info)) {}
+
+  // Returns how many variants were loaded.
+  uint32_t preload(std::chrono::microseconds timeout = {}) const {
+    uint32_t count = 0;
+    detail::call(shaderd_shader_preload, get(), static_cast<uint64_t>(timeout.count()), &count);
+    return count;
+  }
+
+  void cancel() const noexcept { shaderd_shader_cancel(get()); }
+
+  shaderd_shader* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Handle<shaderd_shader, shaderd_shader_release> handle_;
+};
+
+class Resolver {
+ public:
+  explicit Resolver(const Client& client)
+      : handle_(detail::create<shaderd_resolver>(shaderd_resolver_create, client.get())) {}
+
+  Result resolve(const Shader& shader, const shaderd_draw& draw) noexcept {
+    return Result(shaderd_resolve(get(), shader.get(), &draw));
+  }
+
+  shaderd_resolver* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Handle<shaderd_resolver, shaderd_resolver_destroy> handle_;
+};
+
+// Makes the draw read through memory.read(uint64_t address, void* out, size_t size), which returns whether
+// all of the range is mapped.
+template <typename Memory>
+void read_from(Memory& memory, shaderd_draw& draw) noexcept {
+  draw.read_context = const_cast<void*>(static_cast<const void*>(&memory));
+  draw.read = [](void* context, uint64_t address, void* out, size_t size) -> bool {
+    return static_cast<Memory*>(context)->read(address, out, size);
+  };
+}
+
+}  // namespace shaderd::client
+
+#endif
