@@ -2,3 +2,5 @@
 add_library(shaderd_headers INTERFACE)
 target_include_directories(shaderd_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
+add_subdirectory(vulkan)
+

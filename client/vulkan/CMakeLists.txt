@@ -1,0 +1,11 @@
+find_package(Vulkan REQUIRED)
+
+# Takes a result to a dispatch, and runs cases.
+add_library(shaderd_vulkan STATIC
+  case_runner.cpp
+  comparison.cpp
+  device.cpp
+  guest_mirror.cpp
+  pipeline.cpp)
+shaderd_export_headers(shaderd_vulkan vulkan)
+target_link_libraries(shaderd_vulkan PUBLIC shaderd_common shaderd_headers Vulkan::Vulkan PRIVATE shaderd_proto)

@@ -1,0 +1,316 @@
+#include "vulkan/device.h"
+
+#include <algorithm>
+#include <cstring>
+#include <string_view>
+
+namespace shaderd::vulkan {
+namespace {
+
+// Above this width lavapipe reports wider subgroups than it runs.
+constexpr uint32_t kWidestLavapipeSubgroup = 16;
+
+// Vulkan's two-call idiom.
+template <typename T, typename Function, typename... Arguments>
+std::vector<T> enumerate(Function function, Arguments... arguments) {
+  uint32_t count = 0;
+  function(arguments..., &count, nullptr);
+  std::vector<T> items(count);
+  function(arguments..., &count, items.data());
+  items.resize(count);
+  return items;
+}
+
+// What a device offers. The feature structures, chained, also serve to enable it.
+struct Abilities {
+  explicit Abilities(VkPhysicalDevice device) {
+    const auto offered =
+        enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr);
+    const auto use = [&](const char* name, auto& extra) {
+      const auto matches = [&](const auto& other) { return std::string_view(other.extensionName) == name; };
+      if (std::none_of(offered.begin(), offered.end(), matches)) return false;
+      extensions.push_back(name);
+      extra.pNext = std::exchange(features.pNext, &extra);
+      return true;
+    };
+    if (use(VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, robustness)) properties13.pNext = &robustness_properties;
+    use(VK_KHR_SHADER_CLOCK_EXTENSION_NAME, clock);
+    vkGetPhysicalDeviceFeatures2(device, &features);
+    vkGetPhysicalDeviceProperties2(device, &properties);
+  }
+
+  // Which of shaderd's features the device has. Those in `without` are switched off.
+  Features settle(Features without);
+
+  std::vector<const char*> extensions;
+  VkPhysicalDeviceShaderClockFeaturesKHR clock{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
+  VkPhysicalDeviceRobustness2FeaturesEXT robustness{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT};
+  VkPhysicalDeviceVulkan13Features features13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
+  VkPhysicalDeviceVulkan12Features features12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+                                              &features13};
+  VkPhysicalDeviceVulkan11Features features11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_FEATURES,
+                                              &features12};
+  VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &features11};
+
+  VkPhysicalDeviceRobustness2PropertiesEXT robustness_properties{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_PROPERTIES_EXT};
+  VkPhysicalDeviceVulkan13Properties properties13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
+  VkPhysicalDeviceVulkan12Properties properties12{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES,
+                                                  &properties13};
+  VkPhysicalDeviceVulkan11Properties properties11{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES,
+                                                  &properties12};
+  VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties11};
+};
+
+Features Abilities::settle(Features without) {
+  Features found;
+  const auto offer = [&](Feature feature, bool possible, auto&... switches) {
+    if (without.has(feature)) {
+      ((switches = VK_FALSE), ...);
+    } else if (possible && (... && switches)) {
+      found.add(feature);
+    }
+  };
+  VkPhysicalDeviceFeatures& core = features.features;
+  constexpr VkSubgroupFeatureFlags kOperations =
+      VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
+      VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
+  const VkShaderFloatControlsIndependence independence = properties12.denormBehaviorIndependence;
+  const bool own32 = independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
+  const bool own64 = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+
+  offer(Feature::Float16, true, features12.shaderFloat16);
+  offer(Feature::Float64, true, core.shaderFloat64);
+  offer(Feature::Int64, true, core.shaderInt64);
+  offer(Feature::BufferInt64Atomics, core.shaderInt64, features12.shaderBufferInt64Atomics);
+  offer(Feature::SharedInt64Atomics, core.shaderInt64, features12.shaderSharedInt64Atomics);
+  offer(Feature::RobustBufferAccess2, robustness_properties.robustStorageBufferAccessSizeAlignment <= 4,
+        robustness.robustBufferAccess2, core.robustBufferAccess);
+  offer(Feature::SubgroupOperations,
+        (properties11.subgroupSupportedOperations & kOperations) == kOperations &&
+            (properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT));
+  offer(Feature::SubgroupSizeControl, properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT,
+        features13.subgroupSizeControl, features13.computeFullSubgroups);
+  offer(Feature::BufferDeviceAddress, true, features12.bufferDeviceAddress);
+  offer(Feature::DescriptorIndexing,
+        core.shaderStorageBufferArrayDynamicIndexing && core.shaderSampledImageArrayDynamicIndexing &&
+            core.shaderStorageImageArrayDynamicIndexing,
+        features12.runtimeDescriptorArray, features12.shaderStorageBufferArrayNonUniformIndexing,
+        features12.shaderSampledImageArrayNonUniformIndexing,
+        features12.shaderStorageImageArrayNonUniformIndexing);
+  offer(Feature::PreserveSpecials32, properties12.shaderSignedZeroInfNanPreserveFloat32);
+  offer(Feature::PreserveSpecials64, properties12.shaderSignedZeroInfNanPreserveFloat64);
+  offer(Feature::DenormFlush32, own32 && properties12.shaderDenormFlushToZeroFloat32);
+  offer(Feature::DenormPreserve32, own32 && properties12.shaderDenormPreserveFloat32);
+  offer(Feature::DenormFlush64, own64 && properties12.shaderDenormFlushToZeroFloat64);
+  offer(Feature::DenormPreserve64, own64 && properties12.shaderDenormPreserveFloat64);
+  offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageReadWithoutFormat,
+        core.shaderStorageImageWriteWithoutFormat);
+  offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);
+  offer(Feature::ShaderClock, true, clock.shaderSubgroupClock);
+  return found;
+}
+
+// Higher is better: real hardware first, then the newer of two software drivers.
+std::pair<int, uint32_t> rank(const VkPhysicalDeviceProperties& device) {
+  switch (device.deviceType) {
+  case VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: return {2, device.apiVersion};
+  case VK_PHYSICAL_DEVICE_TYPE_CPU: return {0, device.apiVersion};
+  default: return {1, device.apiVersion};
+  }
+}
+
+}  // namespace
+
+Device::Device(const DeviceOptions& options) {
+  try {
+    create_instance(options.validate);
+    choose_physical_device();
+    create_device(options.without);
+  } catch (...) {
+    destroy();
+    throw;
+  }
+}
+
+Device::~Device() { destroy(); }
+
+void Device::destroy() {
+  if (device_) vkDestroyDevice(device_, nullptr);
+  if (messenger_) {
+    reinterpret_cast<PFN_vkDestroyDebugUtilsMessengerEXT>(
+        vkGetInstanceProcAddr(instance_, "vkDestroyDebugUtilsMessengerEXT"))(instance_, messenger_, nullptr);
+  }
+  if (instance_) vkDestroyInstance(instance_, nullptr);
+}
+
+void Device::create_instance(bool validate) {
+  const char* layer = "VK_LAYER_KHRONOS_validation";
+  const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
+  const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                      .pApplicationName = "shaderd",
+                                      .apiVersion = VK_API_VERSION_1_3};
+  const VkInstanceCreateInfo info{.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                  .pApplicationInfo = &application,
+                                  .enabledLayerCount = validate,
+                                  .ppEnabledLayerNames = &layer,
+                                  .enabledExtensionCount = validate,
+                                  .ppEnabledExtensionNames = &extension};
+  const VkResult result = vkCreateInstance(&info, nullptr, &instance_);
+  if (result == VK_ERROR_LAYER_NOT_PRESENT) throw Failure("the Khronos validation layer is not installed");
+  if (result == VK_ERROR_INCOMPATIBLE_DRIVER) throw Failure("no Vulkan driver is installed");
+  check(result, "vkCreateInstance");
+  if (!validate) return;
+
+  const VkDebugUtilsMessengerCreateInfoEXT messenger{
+      .sType = VK_STRUCTURE_TYPE_DEBUG_UTILS_MESSENGER_CREATE_INFO_EXT,
+      .messageSeverity =
+          VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT | VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT,
+      .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
+      .pfnUserCallback = [](auto, auto, const VkDebugUtilsMessengerCallbackDataEXT* data,
+                            void* self) -> VkBool32 {
+        Device& device = *static_cast<Device*>(self);
+        const std::lock_guard lock(device.messages_mutex_);
+        device.messages_.append("\n").append(data->pMessage);
+        return VK_FALSE;
+      },
+      .pUserData = this};
+  const auto create = reinterpret_cast<PFN_vkCreateDebugUtilsMessengerEXT>(
+      vkGetInstanceProcAddr(instance_, "vkCreateDebugUtilsMessengerEXT"));
+  check(create(instance_, &messenger, nullptr, &messenger_), "vkCreateDebugUtilsMessengerEXT");
+}
+
+void Device::choose_physical_device() {
+  for (VkPhysicalDevice candidate : enumerate<VkPhysicalDevice>(vkEnumeratePhysicalDevices, instance_)) {
+    VkPhysicalDeviceProperties properties;
+    vkGetPhysicalDeviceProperties(candidate, &properties);
+    const auto families =
+        enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, candidate);
+    // Only a graphics queue can copy into depth images.
+    static constexpr VkQueueFlags kNeeded = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
+    const auto family = std::find_if(families.begin(), families.end(), [](const auto& queues) {
+      return (queues.queueFlags & kNeeded) == kNeeded;
+    });
+    if (properties.apiVersion < VK_API_VERSION_1_3 || family == families.end()) continue;
+    if (physical_ && rank(properties) <= rank(properties_)) continue;
+    physical_ = candidate;
+    properties_ = properties;
+    queue_family_ = static_cast<uint32_t>(family - families.begin());
+  }
+  if (!physical_) throw Failure("no device supports Vulkan 1.3");
+}
+
+void Device::create_device(Features without) {
+  Abilities abilities(physical_);
+  target_ = {.features = abilities.settle(without),
+             .subgroup_size = abilities.properties11.subgroupSize,
+             .min_subgroup_size = abilities.properties13.minSubgroupSize,
+             .max_subgroup_size = abilities.properties13.maxSubgroupSize,
+             .storage_buffer_alignment = static_cast<uint32_t>(limits().minStorageBufferOffsetAlignment),
+             .max_shared_bytes = limits().maxComputeSharedMemorySize,
+             .max_group_invocations = limits().maxComputeWorkGroupInvocations};
+  if (abilities.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
+      target_.subgroup_size > kWidestLavapipeSubgroup) {
+    throw Failure("lavapipe reports subgroups of " + std::to_string(target_.subgroup_size) +
+                  " but runs 16; set LP_NATIVE_VECTOR_WIDTH to 512 or less");
+  }
+
+  const float priority = 1;
+  const VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
+                                      .queueFamilyIndex = queue_family_,
+                                      .queueCount = 1,
+                                      .pQueuePriorities = &priority};
+  const VkDeviceCreateInfo info{.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+                                .pNext = &abilities.features,
+                                .queueCreateInfoCount = 1,
+                                .pQueueCreateInfos = &queue,
+                                .enabledExtensionCount = static_cast<uint32_t>(abilities.extensions.size()),
+                                .ppEnabledExtensionNames = abilities.extensions.data()};
+  check(vkCreateDevice(physical_, &info, nullptr, &device_), "vkCreateDevice");
+}
+
+Device::Memory Device::allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags flags) const {
+  VkPhysicalDeviceMemoryProperties memory;
+  vkGetPhysicalDeviceMemoryProperties(physical_, &memory);
+  const VkMemoryAllocateFlagsInfo addressable{.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
+                                              .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
+  for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
+    if (!(needs.memoryTypeBits >> type & 1) || (memory.memoryTypes[type].propertyFlags & flags) != flags)
+      continue;
+    const VkMemoryAllocateInfo info{
+        .sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+        .pNext = target_.features.has(Feature::BufferDeviceAddress) ? &addressable : nullptr,
+        .allocationSize = needs.size,
+        .memoryTypeIndex = type};
+    return {device_, vkAllocateMemory, info, "vkAllocateMemory"};
+  }
+  throw Failure("the device has no suitable memory type");
+}
+
+void Device::submit(const std::function<void(VkCommandBuffer)>& record) {
+  const Handle<VkCommandPool, vkDestroyCommandPool> pool(
+      device_, vkCreateCommandPool,
+      {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = queue_family_},
+      "vkCreateCommandPool");
+  const VkCommandBufferAllocateInfo allocation{
+      .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, .commandPool = *pool, .commandBufferCount = 1};
+  VkCommandBuffer commands = VK_NULL_HANDLE;
+  check(vkAllocateCommandBuffers(device_, &allocation, &commands), "vkAllocateCommandBuffers");
+  const VkCommandBufferBeginInfo begin{VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
+  check(vkBeginCommandBuffer(commands, &begin), "vkBeginCommandBuffer");
+  record(commands);
+  full_barrier(commands);
+  check(vkEndCommandBuffer(commands), "vkEndCommandBuffer");
+  // Invalid commands may crash the driver, so they stop here.
+  check_validation();
+
+  VkQueue queue = VK_NULL_HANDLE;
+  vkGetDeviceQueue(device_, queue_family_, 0, &queue);
+  const VkSubmitInfo work{
+      .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+  check(vkQueueSubmit(queue, 1, &work, VK_NULL_HANDLE), "vkQueueSubmit");
+  check(vkQueueWaitIdle(queue), "vkQueueWaitIdle");
+  check_validation();
+}
+
+void Device::check_validation() {
+  const std::lock_guard lock(messages_mutex_);
+  if (!messages_.empty()) throw Failure("the validation layer objects:" + std::exchange(messages_, {}));
+}
+
+void full_barrier(VkCommandBuffer commands) {
+  const VkMemoryBarrier barrier{
+      .sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+      .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_HOST_READ_BIT};
+  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                       VK_PIPELINE_STAGE_ALL_COMMANDS_BIT | VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &barrier, 0,
+                       nullptr, 0, nullptr);
+}
+
+HostBuffer::HostBuffer(const Device& device, size_t size) {
+  const bool addressable = device.target().features.has(Feature::BufferDeviceAddress);
+  VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                             VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+  if (addressable) usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+  buffer_ = {*device, vkCreateBuffer,
+             VkBufferCreateInfo{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = size, .usage = usage},
+             "vkCreateBuffer"};
+  VkMemoryRequirements needs;
+  vkGetBufferMemoryRequirements(*device, *buffer_, &needs);
+  memory_ =
+      device.allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+  check(vkBindBufferMemory(*device, *buffer_, *memory_, 0), "vkBindBufferMemory");
+  void* mapped = nullptr;
+  check(vkMapMemory(*device, *memory_, 0, VK_WHOLE_SIZE, 0, &mapped), "vkMapMemory");
+  std::memset(mapped, 0, size);
+  bytes_ = {static_cast<std::byte*>(mapped), size};
+  if (addressable) {
+    const VkBufferDeviceAddressInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO,
+                                         .buffer = *buffer_};
+    device_address_ = vkGetBufferDeviceAddress(*device, &info);
+  }
+}
+
+}  // namespace shaderd::vulkan

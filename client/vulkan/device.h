@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "common/request.h"
+#include "vulkan/handle.h"
+
+namespace shaderd::vulkan {
+
+struct DeviceOptions {
+  // Runs under the Khronos validation layer, whose warnings and errors then fail submit().
+  bool validate = false;
+  // Features to leave off, so that the device stands in for a poorer one.
+  Features without;
+};
+
+// A Vulkan 1.3 device with one compute queue and every feature that a module can ask for. It prefers a GPU
+// to a software driver. One thread may use it at a time.
+class Device {
+ public:
+  explicit Device(const DeviceOptions& options = {});
+  ~Device();
+
+  VkDevice operator*() const { return device_; }
+  VkPhysicalDevice physical() const { return physical_; }
+  const char* name() const { return properties_.deviceName; }
+  const Target& target() const { return target_; }
+  const VkPhysicalDeviceLimits& limits() const { return properties_.limits; }
+
+  using Memory = Handle<VkDeviceMemory, vkFreeMemory>;
+  Memory allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags flags) const;
+
+  // Runs the commands that `record` gives and waits. The host then sees all that they wrote.
+  void submit(const std::function<void(VkCommandBuffer)>& record);
+
+  // Throws what the validation layer has said since the last call, if anything.
+  void check_validation();
+
+ private:
+  void create_instance(bool validate);
+  void choose_physical_device();
+  void create_device(Features without);
+  void destroy();
+
+  VkInstance instance_ = VK_NULL_HANDLE;
+  VkDebugUtilsMessengerEXT messenger_ = VK_NULL_HANDLE;
+  VkPhysicalDevice physical_ = VK_NULL_HANDLE;
+  VkDevice device_ = VK_NULL_HANDLE;
+  uint32_t queue_family_ = 0;
+  VkPhysicalDeviceProperties properties_{};
+  Target target_;
+  std::mutex messages_mutex_;
+  std::string messages_;
+};
+
+// Makes every earlier write visible to every later command.
+void full_barrier(VkCommandBuffer commands);
+
+// A storage buffer that the host can read and write. It starts as zeros.
+class HostBuffer {
+ public:
+  HostBuffer(const Device& device, size_t size);
+
+  VkBuffer operator*() const { return *buffer_; }
+  std::span<std::byte> bytes() const { return bytes_; }
+  VkDescriptorBufferInfo whole() const { return {*buffer_, 0, bytes_.size()}; }
+  // Zero without Feature::BufferDeviceAddress.
+  VkDeviceAddress device_address() const { return device_address_; }
+
+ private:
+  Device::Memory memory_;
+  Handle<VkBuffer, vkDestroyBuffer> buffer_;
+  std::span<std::byte> bytes_;
+  VkDeviceAddress device_address_ = 0;
+};
+
+}  // namespace shaderd::vulkan

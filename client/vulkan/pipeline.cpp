@@ -1,0 +1,157 @@
+#include "vulkan/pipeline.h"
+
+#include <algorithm>
+
+namespace shaderd::vulkan {
+namespace {
+
+std::span<const shaderd_binding* const> bindings_of(const shaderd_variant& variant) {
+  return {variant.bindings, variant.binding_count};
+}
+
+VkDescriptorType type_of(const shaderd_binding& binding) {
+  switch (binding.kind) {
+  case SHADERD_BINDING_SAMPLED_IMAGE: return VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
+  case SHADERD_BINDING_STORAGE_IMAGE: return VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
+  case SHADERD_BINDING_SAMPLER: return VK_DESCRIPTOR_TYPE_SAMPLER;
+  default: return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  }
+}
+
+// Fills the elements of one draw's bindings.
+class Writer {
+ public:
+  Writer(const shaderd_result& result, Resources& resources) : result_(result), resources_(resources) {}
+
+  void write(VkDevice device, VkDescriptorSet set, const shaderd_binding& binding) const {
+    std::vector<VkDescriptorBufferInfo> buffers;
+    for (uint32_t element = 0; element < binding.count; ++element) {
+      switch (binding.kind) {
+      case SHADERD_BINDING_BUFFER: buffers.push_back(buffer(binding, descriptor(binding, element))); break;
+      case SHADERD_BINDING_DATA:
+        buffers.push_back(resources_.upload({result_.data, result_.data_words}));
+        break;
+      case SHADERD_BINDING_GDS: buffers.push_back(resources_.gds()); break;
+      default: throw Failure("binding kind " + std::to_string(binding.kind) + " is unknown");
+      }
+    }
+    const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
+                                     .dstSet = set,
+                                     .dstBinding = binding.number,
+                                     .descriptorCount = binding.count,
+                                     .descriptorType = type_of(binding),
+                                     .pBufferInfo = buffers.data()};
+    vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
+  }
+
+ private:
+  const shaderd_descriptor& descriptor(const shaderd_binding& binding, uint32_t element) const {
+    const uint32_t index = binding.first_descriptor + element;
+    if (index >= result_.descriptor_count)
+      throw Failure("a binding names a descriptor that the result lacks");
+    return *shaderd_result_descriptor(&result_, index);
+  }
+
+  VkDescriptorBufferInfo buffer(const shaderd_binding& binding, const shaderd_descriptor& guest) const {
+    const uint32_t alignment = result_.variant->buffer_alignment;
+    if (guest.poison == SHADERD_POISON_NONE && guest.size != 0) {
+      const uint64_t end = (guest.address + guest.size + 3) & ~uint64_t{3};
+      const auto found =
+          resources_.guest_buffer(guest.address - guest.address % alignment, guest.address, end);
+      if (found.buffer) return found;
+    }
+    return resources_.dummy_buffer(alignment, binding.written || binding.atomic);
+  }
+
+  const shaderd_result& result_;
+  Resources& resources_;
+};
+
+}  // namespace
+
+Pipeline::Pipeline(VkDevice device, const shaderd_variant& variant) : device_(device) {
+  create_layout(variant);
+  const Handle<VkShaderModule, vkDestroyShaderModule> module(
+      device, vkCreateShaderModule,
+      {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+       .codeSize = variant.spirv_words * 4,
+       .pCode = variant.spirv},
+      "vkCreateShaderModule");
+  VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                   .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                             .stage = VK_SHADER_STAGE_COMPUTE_BIT,
+                                             .module = *module,
+                                             .pName = "main"},
+                                   .layout = *layout_};
+  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = variant.subgroup_size};
+  if (variant.subgroup_size != 0 &&
+      (variant.required_features & SHADERD_FEATURE_BIT(SHADERD_FEATURE_SUBGROUP_SIZE_CONTROL))) {
+    info.stage.pNext = &subgroup;
+    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  check(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
+        "vkCreateComputePipelines");
+  pipeline_ = {device, pipeline};
+}
+
+void Pipeline::create_layout(const shaderd_variant& variant) {
+  std::vector<std::vector<VkDescriptorSetLayoutBinding>> sets;
+  for (const shaderd_binding* binding : bindings_of(variant)) {
+    sets.resize(std::max(sets.size(), size_t{binding->set} + 1));
+    sets[binding->set].push_back(
+        {binding->number, type_of(*binding), binding->count, VK_SHADER_STAGE_COMPUTE_BIT});
+    pool_sizes_.push_back({type_of(*binding), binding->count});
+  }
+  for (const auto& bindings : sets) {
+    const VkDescriptorSetLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
+                                               .bindingCount = static_cast<uint32_t>(bindings.size()),
+                                               .pBindings = bindings.data()};
+    set_layouts_.push_back(*owned_set_layouts_.emplace_back(device_, vkCreateDescriptorSetLayout, info,
+                                                            "vkCreateDescriptorSetLayout"));
+  }
+  const VkPushConstantRange push{VK_SHADER_STAGE_COMPUTE_BIT, variant.push_offset, variant.push_words * 4};
+  const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
+                                        .setLayoutCount = static_cast<uint32_t>(set_layouts_.size()),
+                                        .pSetLayouts = set_layouts_.data(),
+                                        .pushConstantRangeCount = variant.push_words != 0,
+                                        .pPushConstantRanges = &push};
+  layout_ = {device_, vkCreatePipelineLayout, info, "vkCreatePipelineLayout"};
+}
+
+Pipeline::DescriptorPool Pipeline::bind(VkCommandBuffer commands, const shaderd_result& result,
+                                        Resources& resources) const {
+  const shaderd_variant& variant = *result.variant;
+  vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline_);
+  if (variant.push_words > result.data_words)
+    throw Failure("the result has less data than the variant pushes");
+  if (variant.push_words != 0) {
+    vkCmdPushConstants(commands, *layout_, VK_SHADER_STAGE_COMPUTE_BIT, variant.push_offset,
+                       variant.push_words * 4, result.data);
+  }
+  if (set_layouts_.empty()) return {};
+
+  const auto set_count = static_cast<uint32_t>(set_layouts_.size());
+  DescriptorPool pool(device_, vkCreateDescriptorPool,
+                      {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
+                       .maxSets = set_count,
+                       .poolSizeCount = static_cast<uint32_t>(pool_sizes_.size()),
+                       .pPoolSizes = pool_sizes_.data()},
+                      "vkCreateDescriptorPool");
+  const VkDescriptorSetAllocateInfo allocation{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
+                                               .descriptorPool = *pool,
+                                               .descriptorSetCount = set_count,
+                                               .pSetLayouts = set_layouts_.data()};
+  std::vector<VkDescriptorSet> sets(set_count);
+  check(vkAllocateDescriptorSets(device_, &allocation, sets.data()), "vkAllocateDescriptorSets");
+  const Writer writer(result, resources);
+  for (const shaderd_binding* binding : bindings_of(variant))
+    writer.write(device_, sets[binding->set], *binding);
+  vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *layout_, 0, set_count, sets.data(), 0,
+                          nullptr);
+  return pool;
+}
+
+}  // namespace shaderd::vulkan

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shaderd/shaderd.h"
+#include "vulkan/handle.h"
+
+namespace shaderd::vulkan {
+
+// Where guest resources live on the device. An emulator implements this over its own caches. What it
+// returns must outlive the commands that use it.
+class Resources {
+ public:
+  virtual ~Resources() = default;
+
+  // The guest memory from `start` to `end`, cut short where the mapping that holds `address` ends. `start`
+  // is `address` rounded down, and may lie before that mapping. A null buffer if `address` is unmapped.
+  virtual VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) = 0;
+  // At least `size` bytes of zeros, which a `written` binding may overwrite.
+  virtual VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) = 0;
+  virtual VkDescriptorBufferInfo upload(std::span<const uint32_t> data) = 0;
+  virtual VkDescriptorBufferInfo gds() = 0;
+};
+
+// A variant's compute pipeline, built from its metadata alone. The device must have the variant's
+// required features enabled.
+class Pipeline {
+ public:
+  using DescriptorPool = Handle<VkDescriptorPool, vkDestroyDescriptorPool>;
+
+  Pipeline(VkDevice device, const shaderd_variant& variant);
+
+  // Binds the pipeline and one draw's resources, ready for vkCmdDispatch. Keep the pool until the commands
+  // have run.
+  [[nodiscard]] DescriptorPool bind(VkCommandBuffer commands, const shaderd_result& result,
+                                    Resources& resources) const;
+
+ private:
+  void create_layout(const shaderd_variant& variant);
+
+  VkDevice device_;
+  std::vector<Handle<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout>> owned_set_layouts_;
+  std::vector<VkDescriptorSetLayout> set_layouts_;
+  std::vector<VkDescriptorPoolSize> pool_sizes_;
+  Handle<VkPipelineLayout, vkDestroyPipelineLayout> layout_;
+  Handle<VkPipeline, vkDestroyPipeline> pipeline_;
+};
+
+}  // namespace shaderd::vulkan
