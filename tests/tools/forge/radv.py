@@ -1,0 +1,130 @@
+"""Reads shader binaries out of a pipeline cache written by RADV 22.3 (Debian 12's)."""
+
+import struct
+from dataclasses import dataclass
+
+# Byte offsets into a cached binary.
+_FLOAT_MODE, _RSRC2, _INFO = 44, 56, 64
+_SET_SLOTS, _DATA_SLOTS = _INFO + 24, _INFO + 88
+_PARAMETERS, _VERTEX_STREAMS, _PIXEL_INPUTS = _INFO + 148, _INFO + 372, _INFO + 652
+_SIZES, _ENTRY_HEADER = 1304, 200
+_FIRST_VARYING = 32
+_LDS_SECTION = 0xFF00
+STAGES = {0: "vertex", 4: "pixel", 5: "compute"}
+
+
+@dataclass
+class Binary:
+    raw: bytes
+
+    def word(self, offset: int) -> int:
+        return int(struct.unpack_from("<I", self.raw, offset)[0])
+
+    @property
+    def stage(self) -> str:
+        return STAGES[self.word(4)]
+
+    @property
+    def wave_size(self) -> int:
+        return self.raw[_INFO + 19]
+
+    @property
+    def float_mode(self) -> int:
+        return self.word(_FLOAT_MODE)
+
+    @property
+    def rsrc2(self) -> int:
+        return self.word(_RSRC2)
+
+    @property
+    def lds_bytes(self) -> int:
+        return self.word(32) * 512
+
+    @property
+    def scratch_bytes(self) -> int:
+        return self.word(48) // self.wave_size
+
+    @property
+    def pixel_input_ena(self) -> int:
+        return self.word(36)
+
+    @property
+    def pixel_input_addr(self) -> int:
+        return self.word(40)
+
+    @property
+    def inline_push_words(self) -> list[int]:
+        return bits(struct.unpack_from("<Q", self.raw, _INFO)[0])
+
+    @property
+    def vertex_streams(self) -> list[int]:
+        return bits(self.word(_VERTEX_STREAMS))
+
+    def set_slot(self, number: int) -> int:
+        """The user data index of a descriptor set's pointer, or -1."""
+        return int(struct.unpack_from("b", self.raw, _SET_SLOTS + 2 * number)[0])
+
+    def data_slot(self, kind: int) -> tuple[int, int]:
+        """The user data index and word count of another argument; the index is -1 if unused."""
+        index, count = struct.unpack_from("bB", self.raw, _DATA_SLOTS + 2 * kind)
+        return index, count
+
+    def parameter_of(self, location: int) -> int:
+        return self.raw[_PARAMETERS + _FIRST_VARYING + location]
+
+    @property
+    def pixel_inputs(self) -> list[tuple[int, bool]]:
+        """Each attribute's varying location, and whether it is flat."""
+        flat = self.word(_PIXEL_INPUTS + 8)
+        return [(location, bool(flat >> i & 1)) for i, location in enumerate(bits(self.word(_PIXEL_INPUTS)))]
+
+    @property
+    def code(self) -> list[int]:
+        if self.word(0) == 1:
+            data = _link(self.raw[self.raw.index(b"\x7fELF") :])
+        else:
+            size, _, _, _, statistics = struct.unpack_from("<5I", self.raw, _SIZES)
+            data = self.raw[_SIZES + 20 + statistics :][:size]
+        return list(struct.unpack(f"<{len(data) // 4}I", data))
+
+
+def bits(mask: int) -> list[int]:
+    return [i for i in range(mask.bit_length()) if mask >> i & 1]
+
+
+def binaries(cache: bytes) -> list[Binary]:
+    start = struct.unpack_from("<I", cache)[0]
+    found, at = [], start + _ENTRY_HEADER
+    for size in struct.unpack_from("<8I", cache, start + 20):
+        if size:
+            found.append(Binary(cache[at : at + size]))
+            if found[-1].word(_SIZES - 8) != size:
+                raise ValueError("this pipeline cache is not RADV 22.3's")
+            at += size
+    return found
+
+
+def _link(elf: bytes) -> bytes:
+    """Lays out LLVM's code and constants, and resolves references to the constants and to LDS."""
+    table, count = struct.unpack_from("<Q", elf, 40)[0], struct.unpack_from("<H", elf, 60)[0]
+    sections = [struct.unpack_from("<IIQQQQIIQQ", elf, table + 64 * i) for i in range(count)]
+    image, placed = bytearray(), {}
+    for number, (_, kind, flags, _, offset, size, *_) in enumerate(sections):
+        if kind == 1 and flags & 2:
+            image += bytes(-len(image) % 16)
+            placed[number] = len(image)
+            image += elf[offset : offset + size]
+    for _, kind, _, _, offset, size, symbols, target, *_ in sections:
+        if kind != 9 or target not in placed:
+            continue
+        for where, info in struct.iter_unpack("<QQ", elf[offset : offset + size]):
+            section, value = struct.unpack_from("<HQ", elf, sections[symbols][4] + 24 * (info >> 32) + 6)
+            where += placed[target]
+            addend = struct.unpack_from("<i", image, where)[0]
+            if section == _LDS_SECTION and info & 0xFF == 6:
+                continue  # The only LDS symbol is at address 0, so the addend is already right.
+            if section not in placed or info & 0xFF not in (10, 11):
+                raise ValueError(f"relocation {info & 0xFF} is not handled")
+            distance = placed[section] + value + addend - where
+            struct.pack_into("<I", image, where, (distance >> 32 if info & 0xFF == 11 else distance) & 0xFFFFFFFF)
+    return bytes(image + bytes(-len(image) % 4))
