@@ -1,0 +1,37 @@
+#!/bin/bash
+# Installs whatever a Debian 12 machine lacks to build and test shaderd. --lint adds the linters, and
+# --forge what tests/tools/forge needs.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+packages=(
+  g++ cmake ninja-build ccache pkg-config git file dpkg-dev python3
+  libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+  spirv-tools spirv-headers libspdlog-dev libfmt-dev libxxhash-dev libcli11-dev libsqlite3-dev libseccomp-dev
+  catch2 llvm-19 openssl libvulkan-dev vulkan-validationlayers mesa-vulkan-drivers
+)
+for option in "$@"; do
+  case $option in
+    --lint) packages+=(clang-format clang-tidy mypy) ;;
+    --forge) packages+=(glslang-tools) ;;
+    *) echo "usage: $0 [--lint] [--forge]" >&2; exit 2 ;;
+  esac
+done
+
+missing=()
+for package in "${packages[@]}"; do
+  [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+done
+if ((${#missing[@]})); then
+  echo "Installing ${missing[*]}"
+  as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
+fi
+
+# Debian's lavapipe lacks descriptor indexing, and Debian has no ruff.
+if command -v micromamba >/dev/null && [[ ! -x .deps/bin/ruff ]]; then
+  echo "Installing lavapipe and ruff into .deps"
+  micromamba create -y -q -p "$PWD/.deps" -c conda-forge mesa-lavapipe ruff
+fi
