@@ -188,10 +188,10 @@ void Device::choose_physical_device() {
     const auto families =
         enumerate<VkQueueFamilyProperties>(vkGetPhysicalDeviceQueueFamilyProperties, candidate);
     // Only a graphics queue can copy into depth images.
-    static constexpr VkQueueFlags kNeeded = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
-    const auto family = std::find_if(families.begin(), families.end(), [](const auto& queues) {
-      return (queues.queueFlags & kNeeded) == kNeeded;
-    });
+    constexpr VkQueueFlags kNeeded = VK_QUEUE_COMPUTE_BIT | VK_QUEUE_GRAPHICS_BIT;
+    const auto family = std::find_if(
+        families.begin(), families.end(),
+        [](const VkQueueFamilyProperties& queues) { return (queues.queueFlags & kNeeded) == kNeeded; });
     if (properties.apiVersion < VK_API_VERSION_1_3 || family == families.end()) continue;
     if (physical_ && rank(properties) <= rank(properties_)) continue;
     physical_ = candidate;
