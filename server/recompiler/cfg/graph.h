@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace shaderd {
+
+using BlockId = uint32_t;
+inline constexpr BlockId kNoBlock = ~BlockId{0};
+inline constexpr BlockId kEntryBlock = 0;
+
+// No successor ends the shader and one is a jump. With two, the first is taken when the block's
+// condition is true, and they differ.
+using Successors = std::array<BlockId, 2>;
+
+// A wave's control flow, with its dominators and loops. It is built once and shared by every pass; an
+// edge that is never taken stays, behind a constant condition.
+//
+// Blocks are numbered in reverse postorder with each loop contiguous. So an edge goes to a lower or
+// equal number only if it closes a loop, and the entry has no predecessor.
+class Graph {
+ public:
+  struct Edge {
+    BlockId from;
+    uint32_t side;  // which of `from`'s successors
+  };
+
+  struct Block {
+    Successors successors{kNoBlock, kNoBlock};
+    // The place of each outgoing edge among its target's predecessors.
+    std::array<uint32_t, 2> slots{};
+    BlockId dominator = kNoBlock;
+    // The header of the innermost loop that holds the block. A header is in its own loop.
+    BlockId loop = kNoBlock;
+    // For a header: the enclosing loop, one past the last block, and whether other blocks are entries.
+    BlockId outer_loop = kNoBlock;
+    BlockId loop_end = 0;
+    bool irreducible = false;
+    uint32_t first_edge = 0;
+    uint32_t edge_count = 0;
+    // The block's subtree in a preorder of the dominator tree.
+    uint32_t subtree_begin = 0;
+    uint32_t subtree_size = 0;
+
+    bool branches() const { return successors[1] != kNoBlock; }
+  };
+
+  // Every node must be reachable from node 0. Returns the node that each block was made from.
+  std::span<const uint32_t> build(std::span<const Successors> nodes);
+
+  uint32_t size() const { return static_cast<uint32_t>(blocks_.size()); }
+  const Block& operator[](BlockId block) const { return blocks_[block]; }
+
+  // In order of their source, so edges that close a loop come last.
+  std::span<const Edge> predecessors(BlockId block) const {
+    return {edges_.data() + blocks_[block].first_edge, blocks_[block].edge_count};
+  }
+
+  bool dominates(BlockId above, BlockId below) const {
+    return blocks_[below].subtree_begin - blocks_[above].subtree_begin < blocks_[above].subtree_size;
+  }
+
+  bool is_loop_header(BlockId block) const { return blocks_[block].loop == block; }
+
+  // kNoBlock stands for the whole shader.
+  bool loop_contains(BlockId header, BlockId block) const {
+    return header == kNoBlock || (header <= block && block < blocks_[header].loop_end);
+  }
+
+ private:
+  void link_predecessors();
+  void find_dominators();
+
+  std::vector<Block> blocks_;
+  std::vector<Edge> edges_;
+  std::vector<uint32_t> origins_;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,100 @@
+#include <algorithm>
+#include <bit>
+
+#include "recompiler/ir/fold.h"
+
+namespace shaderd::ir {
+namespace {
+
+uint32_t low_bits(uint32_t width) { return width >= 32 ? ~0U : (1U << width) - 1; }
+
+uint32_t reversed(uint32_t bits) {
+  uint32_t result = 0;
+  for (int bit = 0; bit < 32; ++bit) result |= (bits >> bit & 1) << (31 - bit);
+  return result;
+}
+
+uint32_t signed_field(uint32_t bits, uint32_t offset, uint32_t width) {
+  if (width == 0) return 0;
+  const uint32_t sign = 1U << (std::min(width, 32U) - 1);
+  return ((bits >> (offset & 31) & low_bits(width)) ^ sign) - sign;
+}
+
+}  // namespace
+
+std::optional<uint32_t> evaluate(Op op, const std::array<uint32_t, 4>& operands) {
+  const auto [x, y, z, w] = operands;
+  const auto signed_x = static_cast<int32_t>(x);
+  const auto signed_y = static_cast<int32_t>(y);
+  switch (op) {
+  case Op::Select: return x != 0 ? y : z;
+  case Op::LogicalNot: return x == 0;
+  case Op::Add: return x + y;
+  case Op::Sub: return x - y;
+  case Op::Mul: return x * y;
+  case Op::UMulHigh: return static_cast<uint32_t>(uint64_t{x} * y >> 32);
+  case Op::SMulHigh: return static_cast<uint32_t>(int64_t{signed_x} * signed_y >> 32);
+  case Op::UDiv: return y == 0 ? 0 : x / y;
+  case Op::UMod: return y == 0 ? 0 : x % y;
+  case Op::Not: return ~x;
+  case Op::LogicalAnd:
+  case Op::And: return x & y;
+  case Op::LogicalOr:
+  case Op::Or: return x | y;
+  case Op::LogicalXor:
+  case Op::Xor: return x ^ y;
+  case Op::ShiftLeft: return x << (y & 31);
+  case Op::ShiftRight: return x >> (y & 31);
+  case Op::ShiftSigned: return signed_x >> (y & 31);
+  case Op::UField: return x >> (y & 31) & low_bits(z);
+  case Op::SField: return signed_field(x, y, z);
+  case Op::InsertField: return (x & ~(low_bits(w) << (z & 31))) | (y & low_bits(w)) << (z & 31);
+  case Op::BitCount: return std::popcount(x);
+  case Op::BitReverse: return reversed(x);
+  case Op::LowestBit: return x == 0 ? -1 : std::countr_zero(x);
+  case Op::HighestBit: return 31 - std::countl_zero(x);
+  case Op::UMin: return std::min(x, y);
+  case Op::UMax: return std::max(x, y);
+  case Op::SMin: return std::min(signed_x, signed_y);
+  case Op::SMax: return std::max(signed_x, signed_y);
+  case Op::Equal: return x == y;
+  case Op::NotEqual: return x != y;
+  case Op::ULess: return x < y;
+  case Op::ULessEqual: return x <= y;
+  case Op::SLess: return signed_x < signed_y;
+  case Op::SLessEqual: return signed_x <= signed_y;
+  case Op::PairNonZero: return (x | y) != 0;
+  default: return std::nullopt;
+  }
+}
+
+uint32_t upper_bound(const Function& function, Value value, int depth) {
+  const Inst& inst = function[value];
+  if (inst.op == Op::Constant) return inst.imm;
+  if (inst.op == Op::LaneId) return function.wave_size() - 1;
+  if (inst.op == Op::LocalId || inst.op == Op::LocalIndex) return 1023;
+  if (depth == 0) return ~0U;
+
+  const auto bound = [&](int operand) { return upper_bound(function, inst.args[operand], depth - 1); };
+  const auto unless_wrapped = [](uint64_t wide) {
+    return static_cast<uint32_t>(std::min<uint64_t>(wide, ~0U));
+  };
+  const bool by_constant = function.is_constant(inst.args[1]);
+  switch (inst.op) {
+  case Op::And:
+  case Op::UMin: return std::min(bound(0), bound(1));
+  case Op::Or:
+  case Op::Xor: return low_bits(std::bit_width(bound(0) | bound(1)));
+  case Op::UMax: return std::max(bound(0), bound(1));
+  case Op::Select: return std::max(bound(1), bound(2));
+  case Op::Add: return unless_wrapped(uint64_t{bound(0)} + bound(1));
+  case Op::Mul: return unless_wrapped(uint64_t{bound(0)} * bound(1));
+  case Op::ShiftLeft: return by_constant ? unless_wrapped(uint64_t{bound(0)} << (bound(1) & 31)) : ~0U;
+  case Op::ShiftRight: return by_constant ? bound(0) >> (bound(1) & 31) : ~0U;
+  case Op::UField: return low_bits(bound(2));
+  case Op::BitCount: return 32;
+  default: return ~0U;
+  }
+}
+
+}  // namespace shaderd::ir

@@ -1,0 +1,195 @@
+#include "recompiler/ir/fold.h"
+
+#include <bit>
+
+namespace shaderd::ir {
+namespace {
+
+// Instructions are copied here rather than referred to, since emitting may move them.
+
+bool uses(const Inst& inst, Value value) { return inst.args[0] == value || inst.args[1] == value; }
+
+bool complementary(const Builder& b, Value x, Value y) {
+  const auto negates = [&](Value p, Value q) { return b[p].op == Op::LogicalNot && b[p].args[0] == q; };
+  return negates(x, y) || negates(y, x);
+}
+
+// And and or are duals. Absorption is what restores EXEC after a masked region.
+Value fold_lattice(const Builder& b, const Inst& inst, Op dual, Value identity, Value absorbing) {
+  const Value x = inst.args[0];
+  const Value y = inst.args[1];
+  if (y == identity || x == y) return x;
+  if (y == absorbing) return y;
+  for (const auto& [compound, other] : {std::pair(x, y), std::pair(y, x)}) {
+    if (b[compound].op == inst.op && uses(b[compound], other)) return compound;
+    if (b[compound].op == dual && uses(b[compound], other)) return other;
+  }
+  return inst.type == Type::Bool && complementary(b, x, y) ? absorbing : Value{};
+}
+
+Value fold_xor(Builder& b, const Inst& inst, Op negation, Value zero, Value ones) {
+  const Value x = inst.args[0];
+  const Value y = inst.args[1];
+  if (y == zero) return x;
+  if (y == ones) return b.emit(negation, {}, x);
+  return x == y ? zero : Value{};
+}
+
+Value fold_select(Builder& b, const Inst& inst) {
+  const Value condition = inst.args[0];
+  const Value yes = inst.args[1];
+  const Value no = inst.args[2];
+  if (condition == kTrue || yes == no) return yes;
+  if (condition == kFalse) return no;
+  if (b[condition].op == Op::LogicalNot) return b.select(b[condition].args[0], no, yes);
+  if (b[no].op == Op::Select && b[no].args[0] == condition) return b.select(condition, yes, b[no].args[2]);
+  if (b[yes].op == Op::Select && b[yes].args[0] == condition) return b.select(condition, b[yes].args[1], no);
+  if (no == kFalse) return b.logical_and(condition, yes);
+  if (yes == kTrue) return b.logical_or(condition, no);
+  if (yes == kFalse) return b.logical_and(b.logical_not(condition), no);
+  if (no == kTrue) return b.logical_or(b.logical_not(condition), yes);
+  return {};
+}
+
+// Guest code keeps Bools as words, chosen between two constants. Looking through that recovers them.
+Value fold_through_select(Builder& b, const Inst& inst) {
+  const Inst choice = b[inst.args[0]];
+  const Function& function = b.function();
+  if (choice.op != Op::Select || !function.is_constant(choice.args[1]) ||
+      !function.is_constant(choice.args[2]) || !function.is_constant(inst.args[1])) {
+    return {};
+  }
+  const Value yes = b.emit(inst.op, {}, choice.args[1], inst.args[1]);
+  const Value no = b.emit(inst.op, {}, choice.args[2], inst.args[1]);
+  return b.select(choice.args[0], yes, no);
+}
+
+Value fold_and(Builder& b, const Inst& inst) {
+  if (const Value simpler = fold_lattice(b, inst, Op::Or, kAllOnes, kZero)) return simpler;
+  const auto mask = b.constant_of(inst.args[1]);
+  if (!mask) return {};
+  if (std::has_single_bit(*mask + 1) && upper_bound(b.function(), inst.args[0], 2) <= *mask)
+    return inst.args[0];
+  const Inst x = b[inst.args[0]];
+  if (x.op == Op::And && b.constant_of(x.args[1])) return b.bit_and(x.args[0], *mask & b[x.args[1]].imm);
+  return fold_through_select(b, inst);
+}
+
+Value fold_add(Builder& b, const Inst& inst) {
+  if (inst.args[1] == kZero) return inst.args[0];
+  const auto addend = b.constant_of(inst.args[1]);
+  const Inst x = b[inst.args[0]];
+  if (addend && x.op == Op::Add && b.constant_of(x.args[1]))
+    return b.add(x.args[0], *addend + b[x.args[1]].imm);
+  return {};
+}
+
+Value fold_mul(Builder& b, const Inst& inst) {
+  const auto factor = b.constant_of(inst.args[1]);
+  if (factor == 0U) return kZero;
+  return factor && std::has_single_bit(*factor) ? b.shl(inst.args[0], std::countr_zero(*factor)) : Value{};
+}
+
+Value fold_division(Builder& b, const Inst& inst) {
+  const auto divisor = b.constant_of(inst.args[1]);
+  if (!divisor || !std::has_single_bit(*divisor)) return {};
+  return inst.op == Op::UDiv ? b.shr(inst.args[0], std::countr_zero(*divisor))
+                             : b.bit_and(inst.args[0], *divisor - 1);
+}
+
+Value fold_field(Builder& b, const Inst& inst) {
+  const auto width = b.constant_of(inst.args[2]);
+  if (width == 0U) return kZero;
+  if (!width || inst.args[1] != kZero) return {};
+  if (*width >= 32) return inst.args[0];
+  return inst.op == Op::UField ? b.bit_and(inst.args[0], (1U << *width) - 1) : Value{};
+}
+
+Value fold_comparison(Builder& b, const Inst& inst) {
+  const Value x = inst.args[0];
+  const Value y = inst.args[1];
+  if (x == y) return Builder::boolean(evaluate(inst.op, {}) == 1U);
+  if (inst.op == Op::ULess && y == kZero) return kFalse;
+  if (inst.op == Op::ULessEqual && x == kZero) return kTrue;
+  if (const auto limit = b.constant_of(y); limit && inst.op == Op::ULess) {
+    if (upper_bound(b.function(), x) < *limit) return kTrue;
+  }
+  return fold_through_select(b, inst);
+}
+
+Value fold_lane_bit(const Builder& b, const Inst& inst, uint32_t wave_size) {
+  const Value low = inst.args[0];
+  const Value high = inst.args[1];
+  if (low == high && (low == kZero || low == kAllOnes)) return Builder::boolean(low == kAllOnes);
+  const bool ballots = b[low].op == Op::Ballot && b[high].op == Op::Ballot && b[low].args == b[high].args;
+  return ballots && b[low].imm == 0 && b[high].imm == wave_size / 64 ? b[low].args[0] : Value{};
+}
+
+Value fold_constants(Builder& b, const Inst& inst) {
+  std::array<uint32_t, 4> operands{};
+  for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
+    if (b[inst.args[i]].op != Op::Constant) return {};
+    operands[i] = b[inst.args[i]].imm;
+  }
+  const auto result = evaluate(inst.op, operands);
+  return result ? b.constant_bits({*result, inst.type}) : Value{};
+}
+
+}  // namespace
+
+Value fold(Builder& b, const Inst& inst) {
+  const Value x = inst.args[0];
+  const Value y = inst.args[1];
+  const bool constant_x = b[x].op == Op::Constant;
+  if (constant_x) {
+    if (const Value constant = fold_constants(b, inst)) return constant;
+  }
+  switch (inst.op) {
+  case Op::Select: return fold_select(b, inst);
+  case Op::Extract:
+    if (b[x].type == Type::Word) return x;
+    return b[x].op == Op::Vector ? b[x].args[inst.imm] : Value{};
+  case Op::Vector: return inst.type == Type::Word ? x : Value{};
+  case Op::LogicalNot:
+  case Op::Not: return b[x].op == inst.op ? b[x].args[0] : Value{};
+  case Op::LogicalAnd: return fold_lattice(b, inst, Op::LogicalOr, kTrue, kFalse);
+  case Op::LogicalOr: return fold_lattice(b, inst, Op::LogicalAnd, kFalse, kTrue);
+  case Op::LogicalXor: return fold_xor(b, inst, Op::LogicalNot, kFalse, kTrue);
+  case Op::And: return fold_and(b, inst);
+  case Op::Or: return fold_lattice(b, inst, Op::And, kZero, kAllOnes);
+  case Op::Xor: return fold_xor(b, inst, Op::Not, kZero, kAllOnes);
+  case Op::Add: return fold_add(b, inst);
+  case Op::Sub:
+    if (const auto subtrahend = b.constant_of(y)) return b.add(x, 0 - *subtrahend);
+    return x == y ? kZero : Value{};
+  case Op::Mul: return fold_mul(b, inst);
+  case Op::UMulHigh:
+  case Op::SMulHigh: return y == kZero ? kZero : Value{};
+  case Op::UDiv:
+  case Op::UMod: return fold_division(b, inst);
+  case Op::ShiftLeft:
+  case Op::ShiftRight:
+  case Op::ShiftSigned: return y == kZero || x == kZero ? x : Value{};
+  case Op::UField:
+  case Op::SField: return fold_field(b, inst);
+  case Op::UMin:
+  case Op::UMax:
+  case Op::SMin:
+  case Op::SMax: return x == y ? x : Value{};
+  case Op::Equal:
+  case Op::NotEqual:
+  case Op::ULess:
+  case Op::ULessEqual:
+  case Op::SLess:
+  case Op::SLessEqual: return fold_comparison(b, inst);
+  case Op::Ballot: return constant_x ? (x == kTrue ? kAllOnes : kZero) : Value{};
+  case Op::LaneBit: return fold_lane_bit(b, inst, b.function().wave_size());
+  case Op::Any:
+  case Op::ReadLane:
+  case Op::ReadFirstLane:
+  case Op::Shuffle: return constant_x ? x : Value{};
+  default: return fold_float(b, inst);
+  }
+}
+
+}  // namespace shaderd::ir

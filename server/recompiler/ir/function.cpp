@@ -1,0 +1,54 @@
+#include "recompiler/ir/function.h"
+
+#include <algorithm>
+
+namespace shaderd::ir {
+
+void Function::reset(const Graph& graph, uint32_t wave_size) {
+  graph_ = &graph;
+  wave_size_ = wave_size;
+  insts_.assign(1, Inst{});
+  blocks_.assign(graph.size(), Block{});
+  incoming_.clear();
+  routines_.clear();
+  add_constant(Type::Bool, 0);
+  add_constant(Type::Bool, 1);
+  add_constant(Type::Word, 0);
+  add_constant(Type::Word, ~0U);
+}
+
+Value Function::add_constant(Type type, uint32_t bits) {
+  return add({.op = Op::Constant, .type = type, .flags = kInput, .imm = bits});
+}
+
+Value Function::add_phi(BlockId block, Type type) {
+  const auto first = static_cast<uint32_t>(incoming_.size());
+  incoming_.resize(first + (*graph_)[block].edge_count);
+  Value& head = blocks_[block].first_phi;
+  head = add({.op = Op::Phi, .type = type, .imm = first, .block = block, .next = head});
+  return head;
+}
+
+Value Function::insert_after(Value anchor, Op op, Type type, std::array<Value, 4> args, uint32_t imm) {
+  const BlockId id = (*this)[anchor].block;
+  const Value value = add({op, type, info(op).flags, imm, args, id, {}});
+  const bool listed = (*this)[anchor].op != Op::Phi && !is_constant(anchor);
+  Value& link = listed ? (*this)[anchor].next : blocks_[id].first;
+  (*this)[value].next = link;
+  if (!link) blocks_[id].last = value;
+  link = value;
+  return value;
+}
+
+void Function::redefine(Value value, Op op, std::array<Value, 4> args, uint32_t imm) {
+  Inst& inst = (*this)[value];
+  inst = {op, inst.type, info(op).flags, imm, args, inst.block, inst.next};
+}
+
+uint32_t Function::index_of(const Routine& routine) {
+  const auto index = std::find(routines_.begin(), routines_.end(), &routine) - routines_.begin();
+  if (index == std::ssize(routines_)) routines_.push_back(&routine);
+  return static_cast<uint32_t>(index);
+}
+
+}  // namespace shaderd::ir

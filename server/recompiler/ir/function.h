@@ -1,0 +1,154 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "recompiler/cfg/graph.h"
+#include "recompiler/ir/op.h"
+
+namespace shaderd::ir {
+
+// The result of an instruction, and its place in Function. Zero is no value.
+struct Value {
+  uint32_t id = 0;
+
+  explicit constexpr operator bool() const { return id != 0; }
+  constexpr bool operator==(const Value&) const = default;
+};
+
+// Every function starts with these constants.
+inline constexpr Value kFalse{1};
+inline constexpr Value kTrue{2};
+inline constexpr Value kZero{3};
+inline constexpr Value kAllOnes{4};
+
+struct Inst {
+  Op op = Op::None;
+  Type type = Type::Void;
+  uint16_t flags = 0;  // a copy of info(op).flags
+  uint32_t imm = 0;
+  std::array<Value, 4> args{};  // those that are absent come last
+  BlockId block = kEntryBlock;
+  Value next;
+
+  bool is(uint16_t any_of) const { return (flags & any_of) != 0; }
+};
+static_assert(sizeof(Inst) == 32);
+
+class Builder;
+
+// A long expansion that a module holds once, as a function. It is straight-line and pure.
+struct Routine {
+  const char* name;
+  Type result;
+  std::array<Type, 4> parameters;  // Void past the last
+  Value (*build)(Builder& builder, const std::array<Value, 4>& parameters);
+};
+
+// Facts about values that one pass owns.
+template <typename T>
+class ValueMap {
+ public:
+  void reset(size_t size, T initial = {}) { items_.assign(size, initial); }
+  void grow(size_t size, T initial = {}) { items_.resize(size, initial); }
+  T& operator[](Value value) { return items_[value.id]; }
+  const T& operator[](Value value) const { return items_[value.id]; }
+
+ private:
+  std::vector<T> items_;
+};
+
+// SSA over a Graph. It describes a whole wave: each value has a copy in every lane, and all lanes take
+// each branch together. Constants belong to no block.
+class Function {
+ public:
+  struct Block {
+    Value first_phi;
+    Value first;
+    Value last;
+    // Present where the graph's block branches.
+    Value condition;
+    // False once constant conditions have cut the block off. It is then empty.
+    bool reachable = true;
+  };
+
+  // Walks a list that is linked through Inst::next.
+  class List {
+   public:
+    List(const Function& function, Value at) : function_(&function), at_(at) {}
+    List begin() const { return *this; }
+    Value end() const { return {}; }
+    Value operator*() const { return at_; }
+    void operator++() { at_ = (*function_)[at_].next; }
+    bool operator!=(Value other) const { return at_ != other; }
+
+   private:
+    const Function* function_;
+    Value at_;
+  };
+
+  // Empties the function and keeps its memory.
+  void reset(const Graph& graph, uint32_t wave_size);
+
+  const Graph& graph() const { return *graph_; }
+  uint32_t wave_size() const { return wave_size_; }
+  uint32_t size() const { return static_cast<uint32_t>(insts_.size()); }
+
+  Inst& operator[](Value value) { return insts_[value.id]; }
+  const Inst& operator[](Value value) const { return insts_[value.id]; }
+  Block& block(BlockId id) { return blocks_[id]; }
+  const Block& block(BlockId id) const { return blocks_[id]; }
+
+  List phis(BlockId id) const { return {*this, blocks_[id].first_phi}; }
+  List body(BlockId id) const { return {*this, blocks_[id].first}; }
+
+  // A phi's operands, in the order of its block's predecessors. Edges that are never taken have none.
+  std::span<Value> incoming(Value phi) {
+    return {incoming_.data() + (*this)[phi].imm, (*graph_)[(*this)[phi].block].edge_count};
+  }
+  std::span<const Value> incoming(Value phi) const {
+    return {incoming_.data() + (*this)[phi].imm, (*graph_)[(*this)[phi].block].edge_count};
+  }
+
+  bool is_constant(Value value) const { return (*this)[value].op == Op::Constant; }
+
+  bool can_take(Graph::Edge edge) const {
+    const Block& from = blocks_[edge.from];
+    return from.reachable && from.condition != (edge.side == 0 ? kFalse : kTrue);
+  }
+
+  // None of these folds or numbers values; Builder does.
+  Value add_constant(Type type, uint32_t bits);
+  Value add_phi(BlockId block, Type type);
+  Value append(const Inst& inst) {
+    const Value value = add(inst);
+    Block& into = blocks_[inst.block];
+    (into.last ? (*this)[into.last].next : into.first) = value;
+    into.last = value;
+    return value;
+  }
+  // After a phi or a constant means first in its block.
+  Value insert_after(Value anchor, Op op, Type type, std::array<Value, 4> args = {}, uint32_t imm = 0);
+  // Changes what computes `value`, which keeps its type and place. Neither may be a phi.
+  void redefine(Value value, Op op, std::array<Value, 4> args = {}, uint32_t imm = 0);
+
+  const Routine& routine(uint32_t index) const { return *routines_[index]; }
+  uint32_t index_of(const Routine& routine);
+
+ private:
+  Value add(const Inst& inst) {
+    insts_.push_back(inst);
+    return {size() - 1};
+  }
+
+  const Graph* graph_ = nullptr;
+  uint32_t wave_size_ = 0;
+  std::vector<Inst> insts_;
+  std::vector<Block> blocks_;
+  std::vector<Value> incoming_;
+  std::vector<const Routine*> routines_;
+};
+
+}  // namespace shaderd::ir

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace shaderd::ir {
+
+// A Word has no number class: each operation reads it as it needs, and the SPIR-V writer adds the casts.
+// A Handle is a descriptor or an address, which only a lowering looks inside.
+enum class Type : uint8_t { Void, Bool, Word, Double, Vector2, Vector3, Vector4, Handle };
+
+constexpr Type vector_of(uint32_t words) {
+  return words == 1 ? Type::Word : static_cast<Type>(static_cast<uint32_t>(Type::Vector2) + words - 2);
+}
+
+constexpr uint32_t components_of(Type type) {
+  const bool vector = type >= Type::Vector2 && type <= Type::Vector4;
+  return vector ? static_cast<uint32_t>(type) - static_cast<uint32_t>(Type::Vector2) + 2 : 1;
+}
+
+enum OpFlags : uint16_t {
+  // Has no operands and one value for the whole run, so it lives in the entry block.
+  kInput = 1 << 0,
+  kCommutative = 1 << 1,
+  // Differs between lanes even when its operands do not.
+  kDivergent = 1 << 2,
+  // Depends on other lanes' operands. The result is uniform unless it is kDivergent too.
+  kAcrossLanes = 1 << 3,
+  // Depends on more than its operands, so it is never merged with another. It can be dropped.
+  kReads = 1 << 4,
+  // Never merged or dropped.
+  kEffect = 1 << 5,
+  // The first operand is a Bool. Where it is false nothing happens, and the result is unspecified.
+  kPredicated = 1 << 6,
+  // Reaches LDS or GDS: a load is kReads, a store kEffect and an atomic both.
+  kShared = 1 << 7,
+  // Likewise for memory outside the group. The second operand tells resources apart.
+  kGlobal = 1 << 8,
+  // Which lowering replaces it when a variant is made.
+  kFloat = 1 << 9,
+  kMemory = 1 << 10,
+  kImage = 1 << 11,
+};
+
+enum class Op : uint8_t {
+#define OP(name, method, signature, flags, spirv) name,
+#include "recompiler/ir/ops.def"
+#undef OP
+};
+
+struct OpInfo {
+  const char* name;
+  std::string_view signature;
+  uint16_t flags;
+
+  constexpr char result() const { return signature[0]; }
+  constexpr std::string_view operands() const { return signature.substr(2); }
+};
+
+inline constexpr OpInfo kOps[] = {
+#define OP(name, method, signature, flags, spirv) {#method, signature, flags},
+#include "recompiler/ir/ops.def"
+#undef OP
+};
+
+constexpr const OpInfo& info(Op op) { return kOps[static_cast<size_t>(op)]; }
+
+}  // namespace shaderd::ir

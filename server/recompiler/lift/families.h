@@ -1,0 +1,27 @@
+#pragma once
+
+#include "recompiler/lift/lifter.h"
+
+// The lifter of each family of instructions. They refuse() what they cannot translate, and the caller
+// adds the instruction's offset and words to the error.
+namespace shaderd {
+
+// SOP1, SOP2, SOPK, SOPC, s_round_mode and s_denorm_mode, less control flow and hints.
+void lift_scalar_alu(Lifter& lifter, const Instruction& inst);
+// VOP1, VOP2, VOPC, VOP3 and VOP3P, less those that lift_cross_lane takes.
+void lift_vector_alu(Lifter& lifter, const Instruction& inst);
+// SMEM, DS, MUBUF, MTBUF, FLAT, GLOBAL and SCRATCH, less those that lift_cross_lane takes.
+void lift_memory(Lifter& lifter, const Instruction& inst);
+void lift_image(Lifter& lifter, const Instruction& inst);
+
+// Lane reads and writes, v_mbcnt, permlane, swizzle and permute. Returns false for any other opcode.
+bool lift_cross_lane(Lifter& lifter, const Instruction& inst);
+
+// The first source of a DPP instruction, and the lanes that write their result.
+struct DppSource {
+  ir::Value value;
+  ir::Value lanes;
+};
+DppSource read_dpp_source(Lifter& lifter, const Instruction& inst);
+
+}  // namespace shaderd

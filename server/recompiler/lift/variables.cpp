@@ -1,0 +1,109 @@
+#include "recompiler/lift/variables.h"
+
+#include <algorithm>
+
+namespace shaderd {
+
+void Variables::begin(ir::Builder& builder, uint32_t names) {
+  builder_ = &builder;
+  block_ = kEntryBlock;
+  numbers_.assign(names, 0);
+  variables_.assign(1, Variable{});
+  current_.assign(1, kUnwritten);
+  saved_.clear();
+  saved_ranges_.clear();
+  phis_.clear();
+  open_phis_.clear();
+}
+
+uint32_t Variables::add_variable(Name name) {
+  variables_.push_back({.type = name == bool_name_ ? ir::Type::Bool : ir::Type::Word});
+  current_.push_back(current_[0]);
+  return numbers_[name] = static_cast<uint32_t>(variables_.size() - 1);
+}
+
+void Variables::declare_lane(Name name, Name vector, uint32_t lane) {
+  const uint32_t whole = variable_of(vector);
+  Variable& variable = variables_[variable_of(name)];
+  variable.vector = whole;
+  variable.lane = lane;
+  forget(name);
+}
+
+uint32_t Variables::definition_after(BlockId block, uint32_t variable) const {
+  const auto [first, size] = saved_ranges_[block];
+  return saved_[first + (variable < size ? variable : 0)];
+}
+
+void Variables::load_edge(BlockId from, std::vector<uint32_t>& into) const {
+  const auto [first, size] = saved_ranges_[from];
+  into.resize(variables_.size());
+  std::fill(std::copy_n(saved_.data() + first, size, into.begin()), into.end(), saved_[first]);
+
+  // What a finished loop did not write is as it was before the loop, which saves a chain of phis.
+  const Graph& graph = builder_->function().graph();
+  const BlockId header = graph[from].loop;
+  if (header == kNoBlock || graph[header].loop_end > block_ || graph[header].irreducible) return;
+  const auto entries = graph.predecessors(header);
+  if (entries[1].from < header) return;
+  for (uint32_t variable = 0; variable < into.size(); ++variable) {
+    if (variables_[variable].last_written < header)
+      into[variable] = definition_after(entries[0].from, variable);
+  }
+}
+
+void Variables::enter(BlockId block) {
+  block_ = block;
+  builder_->set_block(block);
+  if (block == kEntryBlock) return;
+
+  const Graph& graph = builder_->function().graph();
+  const auto edges = graph.predecessors(block);
+  const uint32_t join = kJoin | block;
+  if (edges.back().from >= block) return std::fill(current_.begin(), current_.end(), join);
+  load_edge(edges[0].from, current_);
+  for (const Graph::Edge edge : edges.subspan(1)) {
+    load_edge(edge.from, other_edge_);
+    std::transform(current_.begin(), current_.end(), other_edge_.begin(), current_.begin(),
+                   [join](uint32_t one, uint32_t other) { return one == other ? one : join; });
+  }
+}
+
+void Variables::leave() {
+  saved_ranges_.push_back({saved_.size(), current_.size()});
+  saved_.insert(saved_.end(), current_.begin(), current_.end());
+}
+
+ir::Value Variables::resolve(uint32_t variable, BlockId block) {
+  const uint32_t definition = block == block_ ? current_[variable] : definition_after(block, variable);
+  const Variable about = variables_[variable];
+  if (definition < kUnwritten) return {definition};
+  if (definition == kUnwritten) return about.type == ir::Type::Bool ? ir::kFalse : ir::kZero;
+  if (definition == kInVector) {
+    builder_->set_block(block);
+    return builder_->read_lane(resolve(about.vector, block), about.lane);
+  }
+  const BlockId join = definition - kJoin;
+  uint32_t& phi = phis_[ir::FlatMap::key(join, variable)];
+  if (phi == 0) {
+    phi = builder_->function().add_phi(join, about.type).id;
+    open_phis_.push_back({{phi}, variable});
+  }
+  return {phi};
+}
+
+void Variables::finish() {
+  block_ = kNoBlock;
+  ir::Function& function = builder_->function();
+  while (!open_phis_.empty()) {
+    const OpenPhi open = open_phis_.back();
+    open_phis_.pop_back();
+    const auto edges = function.graph().predecessors(function[open.phi].block);
+    for (size_t slot = 0; slot < edges.size(); ++slot) {
+      const ir::Value operand = resolve(open.variable, edges[slot].from);
+      function.incoming(open.phi)[slot] = operand;
+    }
+  }
+}
+
+}  // namespace shaderd

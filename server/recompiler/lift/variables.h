@@ -1,0 +1,87 @@
+#pragma once
+
+#include <vector>
+
+#include "recompiler/ir/builder.h"
+
+namespace shaderd {
+
+// Builds SSA for the guest's registers while blocks are lifted in order.
+//
+// Phis are made on demand, as in Braun et al., "Simple and Efficient Construction of Static Single
+// Assignment Form". Unlike there, each block starts from a copy of its predecessors' definitions, so a
+// read never searches the graph: it finds a value, or the join at which a phi is due.
+class Variables {
+ public:
+  // A register, or anything else that the lifter keeps a value in.
+  using Name = uint32_t;
+
+  void begin(ir::Builder& builder, uint32_t names);
+  void enter(BlockId block);
+  void leave();
+  // Gives every phi its operands.
+  void finish();
+
+  // Variables hold Words, which start as zero, unless this says otherwise before the first block.
+  void declare_bool(Name name) { bool_name_ = name; }
+  // Makes `name` stand for one lane of `vector` until it is written, and again after each forget().
+  void declare_lane(Name name, Name vector, uint32_t lane);
+
+  ir::Value read(Name name) {
+    const uint32_t variable = variable_of(name);
+    const uint32_t definition = current_[variable];
+    return definition < kUnwritten ? ir::Value{definition} : resolve(variable, block_);
+  }
+  void write(Name name, ir::Value value) { set(variable_of(name), value.id); }
+  void forget(Name lane) { set(variable_of(lane), kInVector); }
+
+ private:
+  // A definition is a value's id, one of these two, or kJoin plus the block whose phi it would be.
+  static constexpr uint32_t kUnwritten = (1U << 31) - 2;
+  static constexpr uint32_t kInVector = (1U << 31) - 1;
+  static constexpr uint32_t kJoin = 1U << 31;
+
+  struct Variable {
+    ir::Type type = ir::Type::Word;
+    BlockId last_written = kEntryBlock;
+    uint32_t vector = 0;
+    uint32_t lane = 0;
+  };
+
+  struct Range {
+    size_t first = 0;
+    size_t size = 0;
+  };
+
+  struct OpenPhi {
+    ir::Value phi;
+    uint32_t variable;
+  };
+
+  // Variables are numbered as they are first touched, so that blocks copy only those in use. Variable 0
+  // is never written, and stands in for the rest.
+  uint32_t variable_of(Name name) { return numbers_[name] != 0 ? numbers_[name] : add_variable(name); }
+  uint32_t add_variable(Name name);
+  void set(uint32_t variable, uint32_t definition) {
+    current_[variable] = definition;
+    variables_[variable].last_written = block_;
+  }
+  uint32_t definition_after(BlockId block, uint32_t variable) const;
+  void load_edge(BlockId from, std::vector<uint32_t>& into) const;
+  // The value at the end of `block`, or so far if it is being lifted.
+  ir::Value resolve(uint32_t variable, BlockId block);
+
+  ir::Builder* builder_ = nullptr;
+  BlockId block_ = kNoBlock;
+  Name bool_name_ = 0;
+  std::vector<uint32_t> numbers_;
+  std::vector<Variable> variables_;
+  std::vector<uint32_t> current_;
+  std::vector<uint32_t> other_edge_;
+  std::vector<uint32_t> saved_;
+  std::vector<Range> saved_ranges_;
+  ir::FlatMap phis_;
+  std::vector<OpenPhi> open_phis_;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,178 @@
+#include "recompiler/spirv/operations.h"
+
+#include <algorithm>
+
+namespace shaderd::spirv {
+namespace {
+
+using ir::Op;
+using ir::Type;
+
+enum class Form : uint8_t { Core, Glsl, Custom, Lowered };
+
+struct Translation {
+  Form form;
+  uint16_t instruction = 0;
+};
+
+constexpr Translation kTranslations[] = {
+#define CORE(name) Core, spv::Op##name
+#define GLSL(name) Glsl, GLSLstd450##name
+#define OP(name, method, signature, flags, spirv) {Form::spirv},
+#include "recompiler/ir/ops.def"
+#undef OP
+#undef GLSL
+#undef CORE
+};
+
+constexpr Class class_for(char letter) { return letter == 'f' || letter == 's' ? Class::Float : Class::Uint; }
+
+constexpr uint32_t kAllMemory = spv::MemorySemanticsAcquireReleaseMask |
+                                spv::MemorySemanticsUniformMemoryMask |
+                                spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask;
+
+}  // namespace
+
+void Operations::emit(ir::Value value) {
+  const ir::Inst& inst = e_.function()[value];
+  switch (kTranslations[static_cast<size_t>(inst.op)].form) {
+  case Form::Core:
+  case Form::Glsl: return emit_from_table(value, inst);
+  case Form::Custom: return emit_custom(value, inst);
+  case Form::Lowered: refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(inst.op).name);
+  }
+}
+
+void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
+  const auto [form, instruction] = kTranslations[static_cast<size_t>(inst.op)];
+  const std::string_view letters = info(inst.op).operands();
+  std::array<Id, 4> ids{};
+  for (size_t i = 0; i < letters.size(); ++i) ids[i] = e_.use(inst.args[i], class_for(letters[i]));
+
+  const std::span operands(ids.data(), letters.size());
+  const Class result = class_for(info(inst.op).result());
+  const Id type = e_.type_of(inst.type, result);
+  const Id id = form == Form::Core ? e_.op_from(static_cast<spv::Op>(instruction), type, operands)
+                                   : e_.glsl_from(static_cast<GLSLstd450>(instruction), type, operands);
+  // The guest's compiler has already fused what it wanted fused.
+  const bool contractible =
+      inst.op == Op::FAdd || inst.op == Op::FSub || inst.op == Op::FMul || inst.op == Op::Fma;
+  if (contractible && !e_.context().host.fast_math) e_.module().decorate(id, spv::DecorationNoContraction);
+  e_.define(value, id, result);
+}
+
+void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
+  Module& module = e_.module();
+  const Id uint = module.uint_type();
+  const ir::Value x = inst.args[0];
+  const ir::Value y = inst.args[1];
+  const auto component = [&](Id vector) {
+    e_.define(value, e_.op(spv::OpCompositeExtract, uint, {vector, inst.imm}));
+  };
+  switch (inst.op) {
+  case Op::Select: {
+    const Class as = std::max(e_.class_of(y), e_.class_of(inst.args[2]));
+    const Id type = e_.type_of(inst.type, as);
+    return e_.define(value, e_.op(spv::OpSelect, type, {e_.use(x), e_.use(y, as), e_.use(inst.args[2], as)}),
+                     as);
+  }
+  case Op::Vector: return emit_vector(value, inst);
+  case Op::Extract: {
+    const Class as = e_.class_of(x);
+    return e_.define(
+        value, e_.op(spv::OpCompositeExtract, e_.type_of(Type::Word, as), {e_.use(x, as), inst.imm}), as);
+  }
+  case Op::Call: return emit_call(value, inst);
+  case Op::Parameter: return;
+  case Op::UMulHigh: return e_.define(value, high_product(spv::OpUMulExtended, inst));
+  case Op::SMulHigh: return e_.define(value, high_product(spv::OpSMulExtended, inst));
+  case Op::PackDouble: {
+    const Id words = e_.op(spv::OpCompositeConstruct, e_.type_of(Type::Vector2), {e_.use(x), e_.use(y)});
+    return e_.define(value, e_.op(spv::OpBitcast, e_.type_of(Type::Double), {words}));
+  }
+  case Op::DoubleWord: return component(e_.op(spv::OpBitcast, e_.type_of(Type::Vector2), {e_.use(x)}));
+
+  case Op::GroupId: return component(load_built_in(spv::BuiltInWorkgroupId, Type::Vector3));
+  case Op::LocalId: return component(load_built_in(spv::BuiltInLocalInvocationId, Type::Vector3));
+  case Op::LocalIndex: return e_.define(value, load_built_in(spv::BuiltInLocalInvocationIndex, Type::Word));
+  case Op::SubgroupId: return e_.define(value, load_built_in(spv::BuiltInSubgroupId, Type::Word));
+  case Op::SubgroupLane:
+    return e_.define(value, load_built_in(spv::BuiltInSubgroupLocalInvocationId, Type::Word));
+  case Op::Clock:
+    e_.context().require(Feature::ShaderClock, "shaderSubgroupClock", "reading the clock");
+    module.capability(spv::CapabilityShaderClockKHR);
+    module.extension("SPV_KHR_shader_clock");
+    return e_.define(
+        value, e_.op(spv::OpReadClockKHR, e_.type_of(Type::Vector2), {module.uint(spv::ScopeSubgroup)}));
+
+  case Op::SubgroupBallot:
+    return e_.define(value, subgroup_op(spv::CapabilityGroupNonUniformBallot, spv::OpGroupNonUniformBallot,
+                                        Type::Vector4, e_.use(x)));
+  case Op::SubgroupAny:
+    return e_.define(value, subgroup_op(spv::CapabilityGroupNonUniformVote, spv::OpGroupNonUniformAny,
+                                        Type::Bool, e_.use(x)));
+  case Op::SubgroupShuffle: {
+    const Id lane = e_.use(y);
+    return e_.define(value, subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffle,
+                                        Type::Word, e_.use(x), lane));
+  }
+  case Op::GroupBarrier: return barrier(spv::ScopeWorkgroup);
+  case Op::WaveBarrier: return barrier(spv::ScopeSubgroup);
+  case Op::MemoryFence:
+    return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeDevice), module.uint(kAllMemory)});
+  default: return resources_.emit(value, inst);
+  }
+}
+
+void Operations::emit_vector(ir::Value value, const ir::Inst& inst) {
+  const uint32_t count = components_of(inst.type);
+  const Class as = e_.class_of(inst.args[0]);
+  std::array<Id, 4> ids{};
+  for (uint32_t i = 0; i < count; ++i) ids[i] = e_.use(inst.args[i], as);
+  e_.define(value, e_.op_from(spv::OpCompositeConstruct, e_.type_of(inst.type, as), {ids.data(), count}), as);
+}
+
+void Operations::emit_call(ir::Value value, const ir::Inst& inst) {
+  const ir::Routine* routine = &e_.function().routine(inst.imm);
+  auto callee =
+      std::find_if(callees_.begin(), callees_.end(), [&](const Callee& c) { return c.routine == routine; });
+  if (callee == callees_.end()) callee = callees_.insert(callee, {routine, e_.module().new_id()});
+
+  std::array<Id, 5> ids{callee->id};
+  size_t count = 1;
+  for (const ir::Value arg : inst.args) {
+    if (arg) ids[count++] = e_.use(arg);
+  }
+  e_.define(value, e_.op_from(spv::OpFunctionCall, e_.type_of(inst.type), {ids.data(), count}));
+}
+
+Id Operations::high_product(spv::Op op, const ir::Inst& inst) {
+  const Id uint = e_.module().uint_type();
+  const Id halves = e_.module().type(spv::OpTypeStruct, {uint, uint});
+  return e_.op(spv::OpCompositeExtract, uint,
+               {e_.op(op, halves, {e_.use(inst.args[0]), e_.use(inst.args[1])}), 1});
+}
+
+Id Operations::load_built_in(spv::BuiltIn built_in, Type type) {
+  auto known =
+      std::find_if(built_ins_.begin(), built_ins_.end(), [&](auto entry) { return entry.first == built_in; });
+  if (known == built_ins_.end()) {
+    known =
+        built_ins_.insert(known, {built_in, e_.module().variable(spv::StorageClassInput, e_.type_of(type))});
+    e_.module().decorate(known->second, spv::DecorationBuiltIn, {built_in});
+  }
+  return e_.op(spv::OpLoad, e_.type_of(type), {known->second});
+}
+
+Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id x, Id y) {
+  e_.module().capability(capability);
+  const std::array operands{e_.module().uint(spv::ScopeSubgroup), x, y};
+  return e_.op_from(op, e_.type_of(type), {operands.data(), y != 0 ? 3U : 2U});
+}
+
+void Operations::barrier(spv::Scope scope) {
+  const Id scope_id = e_.module().uint(scope);
+  e_.statement(spv::OpControlBarrier, {scope_id, scope_id, e_.module().uint(kAllMemory)});
+}
+
+}  // namespace shaderd::spirv

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/resource_emitter.h"
+
+namespace shaderd::spirv {
+
+// Writes every instruction but phis. One instance serves one module.
+class Operations {
+ public:
+  struct Callee {
+    const ir::Routine* routine;
+    Id id;
+  };
+
+  explicit Operations(Emitter& emitter) : e_(emitter), resources_(emitter) {}
+
+  void emit(ir::Value value);
+
+  // The routines that have been called, which the module has yet to define.
+  const std::vector<Callee>& callees() const { return callees_; }
+
+ private:
+  void emit_from_table(ir::Value value, const ir::Inst& inst);
+  void emit_custom(ir::Value value, const ir::Inst& inst);
+  void emit_vector(ir::Value value, const ir::Inst& inst);
+  void emit_call(ir::Value value, const ir::Inst& inst);
+  Id high_product(spv::Op op, const ir::Inst& inst);
+  Id load_built_in(spv::BuiltIn built_in, ir::Type type);
+  Id subgroup_op(spv::Capability capability, spv::Op op, ir::Type type, Id x, Id y = 0);
+  void barrier(spv::Scope scope);
+
+  Emitter& e_;
+  ResourceEmitter resources_;
+  std::vector<Callee> callees_;
+  std::vector<std::pair<spv::BuiltIn, Id>> built_ins_;
+};
+
+}  // namespace shaderd::spirv
