@@ -228,7 +228,7 @@ class Decoder {
     const bool known = number == 0x3f   ? identify(Encoding::Vop1, field(16, 9), 1)
                        : number == 0x3e ? identify(Encoding::Vopc, field(24, 17), 1)
                                         : identify(Encoding::Vop2, number, 1);
-    if (!known || op_->src[0] == Type::None) return;
+    if (!known || in_.opcode == Opcode::v_illegal) return;
     vector_destination(op_->dst == Type::Mask ? kVccLo : field(24, 17));
     in_.src[1] = vgpr(field(16, 9), op_->src[1]);
     if (op_->src[2] != Type::None) implicit_operands();
@@ -299,6 +299,16 @@ class Decoder {
     in_.alu.omod = static_cast<OutputModifier>(field(47, 46));
   }
 
+  // On the integer source of a float opcode, such as v_ldexp's exponent, the NEG bit means sext.
+  void modify(Operand& src, bool abs, bool neg) const {
+    if (is_float(op_->src[0]) && !is_float(src.type)) {
+      src.sext = neg;
+    } else {
+      src.abs = abs;
+      src.neg = neg;
+    }
+  }
+
   void dpp16() {
     extend(Form::Dpp16);
     in_.alu.dpp_control = field(48, 40);
@@ -306,8 +316,7 @@ class Decoder {
     in_.alu.fetch_inactive = bit(50);
     in_.alu.bound_control = bit(51);
     for (unsigned i = 0; i < 2 && in_.src[i].present(); ++i) {
-      in_.src[i].neg = bit(52 + 2 * i);
-      in_.src[i].abs = bit(53 + 2 * i);
+      modify(in_.src[i], bit(53 + 2 * i), bit(52 + 2 * i));
       in_.src[i].neg_hi = in_.src[i].neg && is_packed(in_.src[i].type);
     }
     in_.alu.bank_mask = field(59, 56);
@@ -341,8 +350,7 @@ class Decoder {
       }
       src = source(vop3_source(slot), op_->src[slot - first]);
       if (src.type == Type::Mask) break;
-      src.abs = (abs >> slot & 1) != 0;
-      src.neg = bit(61 + slot);
+      modify(src, (abs >> slot & 1) != 0, bit(61 + slot));
       if ((op_sel >> slot & 1) != 0 && bit_width(src.type) == 16) src.select = Select::Word1;
     }
 
@@ -499,8 +507,7 @@ class Decoder {
     require_vgprs(field(39, 32), listed == 0 ? image.address_count : 1);
     in_.src[0] = vgpr(field(39, 32), Type::B32);
 
-    const bool four =
-        op_->has(OpFlag::Gather) || op_->dst == Type::B128 || in_.opcode == Opcode::image_msaa_load;
+    const bool four = op_->has(OpFlag::Gather) || op_->dst == Type::B128;
     const unsigned values = four ? 4 : std::max(std::popcount(field(11, 8)), 1);
     const unsigned dwords = image.d16 ? (values + 1) / 2 : values;
     if (op_->src[1] != Type::None) in_.src[1] = vgpr(field(47, 40), kRawTypes[dwords]);

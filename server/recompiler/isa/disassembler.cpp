@@ -51,8 +51,8 @@ std::string small_or_hex(unsigned value) {
 
 class Printer {
  public:
-  Printer(const Instruction& instruction, unsigned wave_size)
-      : in_(instruction), op_(instruction.info()), wave_size_(wave_size), text_(op_.name) {}
+  Printer(const Instruction& instruction, unsigned wave_size, Chip chip)
+      : in_(instruction), op_(instruction.info()), wave_size_(wave_size), chip_(chip), text_(op_.name) {}
 
   std::string run() {
     switch (op_.encoding) {
@@ -142,11 +142,11 @@ class Printer {
     const uint16_t immediate = in_.alu.simm16;
     if (in_.opcode == Opcode::s_version) return add(symbols::code_version(immediate));
     if (in_.opcode == Opcode::s_setreg_b32 || in_.opcode == Opcode::s_setreg_imm32_b32) {
-      add(symbols::hardware_register(immediate));
-      return add({in_.src[0]});
+      add(symbols::hardware_register(immediate, chip_));
+      return in_.src[0].is_literal() ? add_hex(in_.alu.literal) : add({in_.src[0]});
     }
     add({in_.dst.present() ? in_.dst : in_.src[0]});
-    if (in_.opcode == Opcode::s_getreg_b32) return add(symbols::hardware_register(immediate));
+    if (in_.opcode == Opcode::s_getreg_b32) return add(symbols::hardware_register(immediate, chip_));
     if (op_.has(OpFlag::Branch)) return add(std::to_string(immediate));
     add_hex(immediate);
   }
@@ -164,7 +164,7 @@ class Printer {
     case Opcode::s_wait_idle: return;
     case Opcode::s_endpgm: return flag(std::to_string(immediate), immediate != 0);
     case Opcode::s_waitcnt: return add(symbols::wait_counts(immediate));
-    case Opcode::s_waitcnt_depctr: return add(symbols::dependency_counts(immediate));
+    case Opcode::s_waitcnt_depctr: return add(symbols::dependency_counts(immediate, chip_));
     case Opcode::s_sendmsg:
     case Opcode::s_sendmsghalt: return add(symbols::message(immediate));
     case Opcode::s_inst_prefetch:
@@ -196,9 +196,10 @@ class Printer {
   }
 
   std::string_view form_suffix() const {
+    if (op_.dst == Type::None) return "";
     switch (in_.form) {
-    case Form::Native: return promoted_number(op_) && (op_.dst != Type::None) ? "_e32" : "";
-    case Form::Promoted: return op_.dst != Type::None ? "_e64" : "";
+    case Form::Native: return promoted_number(op_) ? "_e32" : "";
+    case Form::Promoted: return "_e64";
     case Form::Sdwa: return "_sdwa";
     default: return "_dpp";
     }
@@ -382,14 +383,15 @@ class Printer {
   const Instruction& in_;
   const OpcodeInfo& op_;
   const unsigned wave_size_;
+  const Chip chip_;
   std::string text_;
   unsigned operand_count_ = 0;
 };
 
 }  // namespace
 
-std::string disassemble(const Instruction& instruction, unsigned wave_size) {
-  return Printer(instruction, wave_size).run();
+std::string disassemble(const Instruction& instruction, unsigned wave_size, Chip chip) {
+  return Printer(instruction, wave_size, chip).run();
 }
 
 }  // namespace shaderd

@@ -35,16 +35,19 @@ std::string wait_counts(uint16_t immediate) {
                              Counter{"expcnt", bits >> 4 & 7, 7}, Counter{"lgkmcnt", bits >> 8 & 63, 63}});
 }
 
-std::string dependency_counts(uint16_t immediate) {
+std::string dependency_counts(uint16_t immediate, Chip chip) {
   const unsigned bits = immediate;
-  if ((bits & 0xe0) != 0) return fmt::format("{:#x}", bits);
-  return counters(
-      std::array{Counter{"depctr_sa_sdst", bits & 1, 1}, Counter{"depctr_va_vdst", bits >> 12, 15},
-                 Counter{"depctr_va_sdst", bits >> 9 & 7, 7}, Counter{"depctr_va_ssrc", bits >> 8 & 1, 1},
-                 Counter{"depctr_va_vcc", bits >> 1 & 1, 1}, Counter{"depctr_vm_vsrc", bits >> 2 & 7, 7}});
+  const bool holds = chip == Chip::Gfx1030;
+  if ((bits & (holds ? 0x60 : 0xe0)) != 0) return fmt::format("{:#x}", bits);
+  const std::array all{
+      Counter{"depctr_hold_cnt", bits >> 7 & 1, 1}, Counter{"depctr_sa_sdst", bits & 1, 1},
+      Counter{"depctr_va_vdst", bits >> 12, 15},    Counter{"depctr_va_sdst", bits >> 9 & 7, 7},
+      Counter{"depctr_va_ssrc", bits >> 8 & 1, 1},  Counter{"depctr_va_vcc", bits >> 1 & 1, 1},
+      Counter{"depctr_vm_vsrc", bits >> 2 & 7, 7}};
+  return counters(std::span(all).subspan(holds ? 0 : 1));
 }
 
-std::string hardware_register(uint16_t immediate) {
+std::string hardware_register(uint16_t immediate, Chip chip) {
   // clang-format off
   constexpr std::array<std::string_view, 30> kNames{
       "", "MODE", "STATUS", "TRAPSTS", "", "GPR_ALLOC", "LDS_ALLOC", "IB_STS", "", "", "", "", "", "", "",
@@ -54,8 +57,9 @@ std::string hardware_register(uint16_t immediate) {
   const unsigned id = immediate & 63;
   const unsigned offset = immediate >> 6 & 31;
   const unsigned width = (immediate >> 11) + 1;
-  const std::string name =
-      id < kNames.size() && !kNames[id].empty() ? fmt::format("HW_REG_{}", kNames[id]) : std::to_string(id);
+  const bool named = id < kNames.size() && !kNames[id].empty() &&
+                     kNames[id] != (chip == Chip::Gfx1013 ? "SHADER_CYCLES" : "XNACK_MASK");
+  const std::string name = named ? fmt::format("HW_REG_{}", kNames[id]) : std::to_string(id);
   return offset == 0 && width == 32 ? fmt::format("hwreg({})", name)
                                     : fmt::format("hwreg({}, {}, {})", name, offset, width);
 }

@@ -1,0 +1,1 @@
+shaderd_test(decoder_test SOURCES decoder_test.cpp LIBRARIES shaderd_isa)
