@@ -1,4 +1,8 @@
 # No Protobuf here, so that the recompiler can link it.
-add_library(shaderd_common STATIC error.cpp)
+add_library(shaderd_common STATIC
+  error.cpp
+  image_descriptor.cpp
+  image_format.cpp
+)
 shaderd_export_headers(shaderd_common common)
 target_link_libraries(shaderd_common PUBLIC fmt::fmt)

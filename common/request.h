@@ -63,6 +63,11 @@ enum class Feature : uint8_t {
   StorageImageWithoutFormat,
   ImageGatherExtended,
   ShaderClock,
+  RobustImageAccess2,
+  ImageCubeArray,
+  StorageImageMultisample,
+  ImageInt64Atomics,
+  ResourceMinLod,
   End,
 };
 

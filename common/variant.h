@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/image_shape.h"
 #include "common/request.h"
 
 // A variant without Protobuf. result.proto says what each field means, and numbers the enums.
@@ -20,6 +21,35 @@ enum class BindingKind : uint8_t {
   FaultBuffer,
 };
 
+enum class ViewFormat : uint8_t {
+  Native,
+  Srgb,
+  Linear,
+  R8Uint,
+  R16Uint,
+  R32Uint,
+  R32G32Uint,
+  R32G32B32A32Uint,
+  R64Uint
+};
+
+struct ImageBinding {
+  ImageShape shape{};
+  NumberClass number_class{};
+  ViewFormat view_format = ViewFormat::Native;
+  bool comparison = false;
+  uint32_t mip_views = 0;
+  bool operator==(const ImageBinding&) const = default;
+};
+
+struct SamplerBinding {
+  bool comparison = false;
+  bool nearest = false;
+  bool ignores_lod = false;
+  bool integer_border = false;
+  bool operator==(const SamplerBinding&) const = default;
+};
+
 struct Binding {
   BindingKind kind = BindingKind::Buffer;
   uint32_t set = 0;
@@ -30,6 +60,9 @@ struct Binding {
   bool written = false;
   bool atomic = false;
   bool formatted = false;
+  ImageBinding image;
+  SamplerBinding sampler;
+  std::vector<uint32_t> samplers;  // ImageBinding.samplers
 };
 
 enum class WaveModel : uint8_t { OneLane = 1, FullWave };

@@ -35,6 +35,7 @@ struct Abilities {
     };
     if (use(VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, robustness)) properties13.pNext = &robustness_properties;
     use(VK_KHR_SHADER_CLOCK_EXTENSION_NAME, clock);
+    use(VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME, image_atomics);
     vkGetPhysicalDeviceFeatures2(device, &features);
     vkGetPhysicalDeviceProperties2(device, &properties);
   }
@@ -43,6 +44,8 @@ struct Abilities {
   Features settle(Features without);
 
   std::vector<const char*> extensions;
+  VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT image_atomics{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_IMAGE_ATOMIC_INT64_FEATURES_EXT};
   VkPhysicalDeviceShaderClockFeaturesKHR clock{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
   VkPhysicalDeviceRobustness2FeaturesEXT robustness{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_FEATURES_EXT};
@@ -105,10 +108,15 @@ Features Abilities::settle(Features without) {
   offer(Feature::DenormPreserve32, own32 && properties12.shaderDenormPreserveFloat32);
   offer(Feature::DenormFlush64, own64 && properties12.shaderDenormFlushToZeroFloat64);
   offer(Feature::DenormPreserve64, own64 && properties12.shaderDenormPreserveFloat64);
-  offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageReadWithoutFormat,
-        core.shaderStorageImageWriteWithoutFormat);
+  offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageWriteWithoutFormat);
   offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);
   offer(Feature::ShaderClock, true, clock.shaderSubgroupClock);
+  offer(Feature::RobustImageAccess2, true, robustness.robustImageAccess2, features13.robustImageAccess);
+  offer(Feature::ImageCubeArray, true, core.imageCubeArray);
+  offer(Feature::StorageImageMultisample, true, core.shaderStorageImageMultisample);
+  offer(Feature::ImageInt64Atomics, core.shaderInt64, image_atomics.shaderImageInt64Atomics);
+  offer(Feature::ResourceMinLod, true, core.shaderResourceMinLod);
+  if (without.has(Feature::ImageInt64Atomics)) image_atomics.sparseImageInt64Atomics = VK_FALSE;
   return found;
 }
 

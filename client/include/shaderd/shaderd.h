@@ -151,7 +151,12 @@ enum {
   SHADERD_FEATURE_DENORM_PRESERVE64 = 16,
   SHADERD_FEATURE_STORAGE_IMAGE_WITHOUT_FORMAT = 17,
   SHADERD_FEATURE_IMAGE_GATHER_EXTENDED = 18,
-  SHADERD_FEATURE_SHADER_CLOCK = 19
+  SHADERD_FEATURE_SHADER_CLOCK = 19,
+  SHADERD_FEATURE_ROBUST_IMAGE_ACCESS2 = 20,
+  SHADERD_FEATURE_IMAGE_CUBE_ARRAY = 21,
+  SHADERD_FEATURE_STORAGE_IMAGE_MULTISAMPLE = 22,
+  SHADERD_FEATURE_IMAGE_INT64_ATOMICS = 23,
+  SHADERD_FEATURE_RESOURCE_MIN_LOD = 24
 };
 #define SHADERD_FEATURE_BIT(feature) (UINT64_C(1) << (feature))
 
@@ -256,6 +261,31 @@ enum {
   SHADERD_BINDING_FAULT_BUFFER = 8
 };
 
+enum {
+  SHADERD_SHAPE_1D = 1,
+  SHADERD_SHAPE_2D = 2,
+  SHADERD_SHAPE_3D = 3,
+  SHADERD_SHAPE_CUBE_ARRAY = 4,
+  SHADERD_SHAPE_1D_ARRAY = 5,
+  SHADERD_SHAPE_2D_ARRAY = 6,
+  SHADERD_SHAPE_2D_MULTISAMPLED = 7,
+  SHADERD_SHAPE_2D_MULTISAMPLED_ARRAY = 8
+};
+
+enum { SHADERD_CLASS_FLOAT = 1, SHADERD_CLASS_UINT = 2, SHADERD_CLASS_SINT = 3 };
+
+enum {
+  SHADERD_VIEW_NATIVE = 0,
+  SHADERD_VIEW_SRGB = 1,
+  SHADERD_VIEW_LINEAR = 2,
+  SHADERD_VIEW_R8_UINT = 3,
+  SHADERD_VIEW_R16_UINT = 4,
+  SHADERD_VIEW_R32_UINT = 5,
+  SHADERD_VIEW_R32G32_UINT = 6,
+  SHADERD_VIEW_R32G32B32A32_UINT = 7,
+  SHADERD_VIEW_R64_UINT = 8
+};
+
 typedef struct shaderd_binding {
   uint32_t kind;
   uint32_t set;
@@ -267,6 +297,18 @@ typedef struct shaderd_binding {
   bool written;
   bool atomic;
   bool formatted;
+  /* Images. A storage image's element n is level n % mip_views of descriptor n / mip_views. */
+  uint32_t shape;
+  uint32_t number_class;
+  uint32_t view_format;
+  uint32_t mip_views;
+  const uint32_t* samplers; /* indices into the variant's bindings */
+  uint32_t sampler_count;
+  bool comparison; /* samplers too */
+  /* Samplers. */
+  bool nearest;
+  bool ignores_lod;
+  bool integer_border;
 } shaderd_binding;
 
 enum { SHADERD_WAVE_MODEL_ONE_LANE = 1, SHADERD_WAVE_MODEL_FULL_WAVE = 2 };

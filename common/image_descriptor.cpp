@@ -1,0 +1,60 @@
+#include "common/image_descriptor.h"
+
+#include "common/evaluator.h"
+
+namespace shaderd {
+namespace {
+
+constexpr uint32_t kUnorm16 = 7;
+constexpr uint32_t kFloat32 = 22;
+constexpr uint32_t kClampedFloat32 = 140;
+
+}  // namespace
+
+Poison image_poison(std::span<const uint32_t, 8> words) {
+  const ImageDescriptor image{words};
+  if (image.address() == 0) return Poison::Null;
+  if (ImageDescriptor::kType.of(words) < ImageDescriptor::kFirstType) return Poison::BadType;
+  return image_format(image.format()).bits == 0 ? Poison::BadFormat : Poison::None;
+}
+
+uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses) {
+  if (image_poison(words) != Poison::None) return 0;
+  const ImageDescriptor image{words};
+  const uint32_t number = image.format();
+  const ImageFormat& format = image_format(number);
+  const ImageShape shape = image.shape();
+
+  const bool stored = uses & kImageStored;
+  const bool reloaded = (uses & kImageLoaded) && (uses & (kImageStored | kImageAtomic));
+  const bool coherent = format.has_raw_view() && (reloaded || (uses & kImageLoadedCoherently));
+  const bool converted = format.vk_format == 0 || coherent || (stored && !format.is_storable());
+
+  ImageKind kind{};
+  kind.number_class = static_cast<uint32_t>(format.number_class());
+  kind.type = static_cast<uint32_t>(shape) - 1;
+  if (converted || (uses & (kImageAtomic | kImageLayoutSeen))) kind.format = number;
+  if (converted || stored) kind.selectors = ImageDescriptor::kSelectors.of(words);
+  if ((uses & kImageLevelNamed) && (stored || coherent)) kind.last_level = image.levels() - 1;
+  kind.whole_cubes = (uses & kImageSampled) && shape == ImageShape::CubeArray && image.layers() % 6 == 0 &&
+                     image.width() == image.height();
+  kind.coherent = coherent;
+  kind.depth = (uses & kImageCompared) && shape != ImageShape::D3 &&
+               (number == kUnorm16 || number == kFloat32 || number == kClampedFloat32);
+  return std::bit_cast<uint32_t>(kind);
+}
+
+uint32_t sampler_kind(std::span<const uint32_t, 4> words) {
+  using S = SamplerDescriptor;
+  const uint32_t depth_filter = S::kDepthFilter.of(words);
+  const auto differs = [&](DescriptorField filter) { return (filter.of(words) & 1) != depth_filter >> 1; };
+  return std::bit_cast<uint32_t>(SamplerKind{
+      .unnormalised = S::kUnnormalised.of(words),
+      .force_srgb = S::kForceSrgb.of(words),
+      .skip_srgb = S::kSkipSrgb.of(words),
+      .no_cube_wrap = S::kNoCubeWrap.of(words),
+      .own_depth_filter = depth_filter != 0 && (differs(S::kMagFilter) || differs(S::kMinFilter)),
+  });
+}
+
+}  // namespace shaderd

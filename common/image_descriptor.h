@@ -1,0 +1,152 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <span>
+
+#include "common/image_format.h"
+
+// The fields of a T# and an S#, and which of them change a module.
+namespace shaderd {
+
+enum class Poison : uint32_t;
+
+struct DescriptorField {
+  uint8_t word;
+  uint8_t offset;
+  uint8_t width;
+
+  constexpr uint32_t of(std::span<const uint32_t> words) const {
+    return words[word] >> offset & ((1U << width) - 1);
+  }
+};
+
+// An R128 instruction's T# has zeros in words 4 to 7.
+struct ImageDescriptor {
+  static constexpr DescriptorField kAddressHigh{1, 0, 8};
+  static constexpr DescriptorField kMinLod{1, 8, 12};
+  static constexpr DescriptorField kFormat{1, 20, 9};
+  static constexpr DescriptorField kWidthLow{1, 30, 2};
+  static constexpr DescriptorField kWidthHigh{2, 0, 12};
+  static constexpr DescriptorField kHeight{2, 14, 14};
+  static constexpr DescriptorField kSelectors{3, 0, 12};
+  static constexpr DescriptorField kFirstLevel{3, 12, 4};
+  static constexpr DescriptorField kLastLevel{3, 16, 4};  // or the logarithm of the sample count
+  static constexpr DescriptorField kTiling{3, 20, 5};
+  static constexpr DescriptorField kType{3, 28, 4};
+  static constexpr DescriptorField kDepth{4, 0, 13};  // or the last layer
+  static constexpr DescriptorField kFirstLayer{4, 16, 13};
+  static constexpr DescriptorField kResourceLastLevel{5, 4, 4};
+  static constexpr DescriptorField kCompressed{6, 21, 1};
+  static constexpr uint32_t kFirstType = 8;
+
+  std::span<const uint32_t, 8> words;
+
+  uint64_t address() const { return (uint64_t{kAddressHigh.of(words)} << 32 | words[0]) << 8; }
+  // Meaningful unless the T# is poisoned.
+  ImageShape shape() const { return static_cast<ImageShape>(kType.of(words) % kFirstType + 1); }
+  uint32_t format() const { return kFormat.of(words); }
+  // Of the resource's level 0.
+  uint32_t width() const { return (kWidthHigh.of(words) << 2 | kWidthLow.of(words)) + 1; }
+  uint32_t height() const { return axes_of(shape()) > 1 ? kHeight.of(words) + 1 : 1; }
+  uint32_t depth() const { return shape() == ImageShape::D3 ? kDepth.of(words) + 1 : 1; }
+  uint32_t samples() const { return is_multisampled(shape()) ? 1U << kLastLevel.of(words) : 1; }
+  // Of the view. A range that ends before it starts has its first item alone.
+  uint32_t first_level() const { return is_multisampled(shape()) ? 0 : kFirstLevel.of(words); }
+  uint32_t levels() const {
+    return is_multisampled(shape()) ? 1 : count(first_level(), kLastLevel.of(words));
+  }
+  uint32_t first_layer() const { return shape() == ImageShape::D3 ? 0 : kFirstLayer.of(words); }
+  uint32_t layers() const { return is_arrayed(shape()) ? count(first_layer(), kDepth.of(words)) : 1; }
+  // 0 is zero, 1 is one, and 4 to 7 are the channels in memory.
+  uint32_t selector(unsigned component) const { return kSelectors.of(words) >> 3 * component & 7; }
+
+ private:
+  static uint32_t count(uint32_t first, uint32_t last) { return std::max(first, last) - first + 1; }
+};
+
+struct SamplerDescriptor {
+  static constexpr std::array<DescriptorField, 3> kAddressMode{{{0, 0, 3}, {0, 3, 3}, {0, 6, 3}}};
+  static constexpr DescriptorField kAnisotropy{0, 9, 3};   // a logarithm
+  static constexpr DescriptorField kComparison{0, 12, 3};  // a VkCompareOp
+  static constexpr DescriptorField kUnnormalised{0, 15, 1};
+  static constexpr DescriptorField kForceSrgb{0, 20, 1};
+  static constexpr DescriptorField kNoCubeWrap{0, 28, 1};
+  static constexpr DescriptorField kReduction{0, 29, 2};
+  static constexpr DescriptorField kSkipSrgb{0, 31, 1};
+  // In 256ths of a level. The bias is signed.
+  static constexpr DescriptorField kMinLod{1, 0, 12};
+  static constexpr DescriptorField kMaxLod{1, 12, 12};
+  static constexpr DescriptorField kBias{2, 0, 14};
+  // Bit 0 is linear, and bit 1 anisotropic.
+  static constexpr DescriptorField kMagFilter{2, 20, 2};
+  static constexpr DescriptorField kMinFilter{2, 22, 2};
+  // 0 is none, 1 nearest and 2 linear.
+  static constexpr DescriptorField kDepthFilter{2, 24, 2};
+  static constexpr DescriptorField kMipFilter{2, 26, 2};
+  static constexpr DescriptorField kBorderIndex{3, 0, 12};
+  static constexpr DescriptorField kBorder{3, 30, 2};
+};
+
+// How a shader's instructions use a T#.
+enum ImageUse : uint32_t {
+  kImageLoaded = 1 << 0,
+  kImageLoadedCoherently = 1 << 1,
+  kImageStored = 1 << 2,
+  kImageAtomic = 1 << 3,
+  kImageCompared = 1 << 4,
+  // Some access depends on how a texel's bits are laid out.
+  kImageLayoutSeen = 1 << 5,
+  // Some load or store names a level.
+  kImageLevelNamed = 1 << 6,
+  kImageSampled = 1 << 7,
+};
+
+// All that a module depends on in a T#. It is one word of a specialisation, and zero for a poisoned T#.
+struct ImageKind {
+  uint32_t number_class : 2;
+  uint32_t type : 3;
+  // These two are zero where the host's view takes care of them.
+  uint32_t format : 8;
+  uint32_t selectors : 12;
+  // Zero unless each level needs a storage view of its own.
+  uint32_t last_level : 4;
+  // A cube view is possible.
+  uint32_t whole_cubes : 1;
+  // Loads have to see stores, so they go through a storage view.
+  uint32_t coherent : 1;
+  // The format can be a host's depth format, for a comparison.
+  uint32_t depth : 1;
+
+  static ImageKind from(uint32_t word) { return std::bit_cast<ImageKind>(word); }
+  ImageShape shape() const { return static_cast<ImageShape>(type + 1); }
+};
+
+// Likewise for an S#.
+struct SamplerKind {
+  uint32_t unnormalised : 1;
+  uint32_t force_srgb : 1;
+  uint32_t skip_srgb : 1;
+  uint32_t no_cube_wrap : 1;
+  // The depth filter is not the XY filter, which no host sampler can do.
+  uint32_t own_depth_filter : 1;
+  uint32_t unused : 27;
+
+  static SamplerKind from(uint32_t word) { return std::bit_cast<SamplerKind>(word); }
+};
+
+Poison image_poison(std::span<const uint32_t, 8> words);
+uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses);
+uint32_t sampler_kind(std::span<const uint32_t, 4> words);
+
+// What a module that filters for itself reads at run time: words 1 and 2 of the S#, with the comparison
+// in the top three bits of the first.
+inline constexpr uint32_t kSamplerDataComparison = 29;
+inline std::array<uint32_t, 2> sampler_data(std::span<const uint32_t, 4> words) {
+  return {(words[1] & 0xffffff) | SamplerDescriptor::kComparison.of(words) << kSamplerDataComparison,
+          words[2]};
+}
+
+}  // namespace shaderd
