@@ -2,5 +2,7 @@
 add_library(shaderd_headers INTERFACE)
 target_include_directories(shaderd_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
+add_subdirectory(cases)
+add_subdirectory(library)
 add_subdirectory(vulkan)
 

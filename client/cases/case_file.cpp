@@ -1,0 +1,185 @@
+#include "cases/case_file.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/io/tokenizer.h>
+#include <google/protobuf/text_format.h>
+#include <google/protobuf/util/json_util.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+
+namespace shaderd::cases {
+namespace {
+
+namespace fs = std::filesystem;
+namespace pb = google::protobuf;
+
+enum class Format : uint8_t { Json, Text, Binary };
+
+struct Extension {
+  const char* text;
+  Format format;
+  // Whether a file with this extension in a corpus can be taken for a case.
+  bool distinctive = true;
+};
+
+constexpr std::array kExtensions{
+    Extension{".json", Format::Json},       Extension{".txtpb", Format::Text},
+    Extension{".textproto", Format::Text},  Extension{".textpb", Format::Text},
+    Extension{".pbtxt", Format::Text},      Extension{".prototxt", Format::Text},
+    Extension{".txt", Format::Text, false}, Extension{".binpb", Format::Binary},
+    Extension{".pb", Format::Binary},       Extension{".bin", Format::Binary, false},
+};
+
+const Extension* extension_of(const fs::path& path) {
+  for (const Extension& extension : kExtensions) {
+    if (strcasecmp(path.extension().c_str(), extension.text) == 0) return &extension;
+  }
+  return nullptr;
+}
+
+Error fault(const fs::path& path, std::string_view cause, ErrorCode code = ErrorCode::InvalidRequest) {
+  return {code, fmt::format("{}: {}", path.string(), cause)};
+}
+
+Error system_fault(const fs::path& path) { return fault(path, std::generic_category().message(errno)); }
+
+Error unknown_extension(const fs::path& path) {
+  return fault(path, "a case file's name ends in .json, .txtpb or .binpb");
+}
+
+struct FirstError final : pb::io::ErrorCollector {
+  void AddError(int line, int column, const std::string& message) override {
+    if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
+  }
+  std::string text;
+};
+
+// Returns what is wrong, or nothing.
+std::string parse(std::string bytes, Format format, v1::Case& test) {
+  if (format == Format::Binary) {
+    return test.ParseFromString(bytes) ? "" : "not a shaderd.v1.Case in binary form";
+  }
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return "is UTF-16; save it as UTF-8";
+  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
+  if (format == Format::Json) return pb::util::JsonStringToMessage(bytes, &test).message().ToString();
+  FirstError error;
+  pb::TextFormat::Parser parser;
+  parser.RecordErrorsTo(&error);
+  parser.ParseFromString(bytes, &test);
+  return error.text;
+}
+
+std::string print(const v1::Case& test, Format format) {
+  std::string bytes;
+  if (format == Format::Binary) {
+    test.SerializeToString(&bytes);
+  } else if (format == Format::Text) {
+    pb::TextFormat::Printer printer;
+    printer.SetUseShortRepeatedPrimitives(true);
+    printer.PrintToString(test, &bytes);
+  } else {
+    pb::util::JsonPrintOptions options;
+    options.preserve_proto_field_names = true;
+    pb::util::MessageToJsonString(test, &bytes, options);
+    bytes += '\n';
+  }
+  return bytes;
+}
+
+bool write_in_place(const fs::path& path, std::string_view contents) {
+  std::ofstream file(path, std::ios::binary);
+  file << contents;
+  file.close();
+  return !file.fail();
+}
+
+}  // namespace
+
+Result<std::string> read_file(const fs::path& path, size_t most_bytes) {
+  std::ifstream file(path, std::ios::binary);
+  std::string bytes;
+  std::array<char, 64 << 10> block;
+  while (file.read(block.data(), block.size()) || file.gcount() != 0) {
+    bytes.append(block.data(), file.gcount());
+    if (bytes.size() > most_bytes) {
+      return fault(path, fmt::format("is over the limit of {} MiB", most_bytes >> 20),
+                   ErrorCode::LimitExceeded);
+    }
+  }
+  if (!file.eof()) return system_fault(path);
+  return bytes;
+}
+
+std::optional<Error> write_file(const fs::path& path, std::string_view contents) {
+  std::error_code ignored;
+  // Renaming would replace a link or a device such as /dev/stdout.
+  if (const auto status = fs::symlink_status(path, ignored); exists(status) && !is_regular_file(status)) {
+    return write_in_place(path, contents) ? std::nullopt : std::optional(system_fault(path));
+  }
+  const fs::path partial = path.parent_path() / fmt::format(".shaderd-{}.partial", gettid());
+  if (write_in_place(partial, contents) && rename(partial.c_str(), path.c_str()) == 0) return std::nullopt;
+  const Error error = system_fault(path);
+  fs::remove(partial, ignored);
+  return error;
+}
+
+Result<v1::Case> load_case(const fs::path& path) {
+  Result<std::string> bytes = read_file(path);
+  if (!bytes) return bytes.error();
+  const Extension* extension = extension_of(path);
+  if (extension == nullptr) return unknown_extension(path);
+  if (bytes->empty()) return fault(path, "the file is empty");
+
+  v1::Case test;
+  const std::string cause = parse(std::move(*bytes), extension->format, test);
+  if (!cause.empty()) return fault(path, cause);
+  if (test.requests().empty()) return fault(path, "the case has no requests");
+  if (test.name().empty()) test.set_name(path.stem());
+  return test;
+}
+
+std::optional<Error> save_case(const v1::Case& test, const fs::path& path) {
+  const Extension* extension = extension_of(path);
+  if (extension == nullptr) return unknown_extension(path);
+  return write_file(path, print(test, extension->format));
+}
+
+Result<std::vector<fs::path>> find_cases(std::span<const fs::path> paths) try {
+  std::vector<fs::path> files;
+  for (const fs::path& path : paths) {
+    if (!exists(path)) return fault(path, "no such file or directory");
+    if (!is_directory(path)) {
+      files.push_back(path);
+      continue;
+    }
+    const auto first = static_cast<ptrdiff_t>(files.size());
+    for (fs::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
+      const Extension* extension = extension_of(entry->path());
+      if (entry->path().filename().string().starts_with('.')) {
+        entry.disable_recursion_pending();
+      } else if (extension != nullptr && extension->distinctive && !entry->is_directory()) {
+        files.push_back(entry->path());
+      }
+    }
+    std::sort(files.begin() + first, files.end());
+  }
+  return files;
+} catch (const fs::filesystem_error& error) {
+  return Error{ErrorCode::InvalidRequest, error.what()};
+}
+
+v1::RecompileRequest complete_request(const v1::Case& test, int index) {
+  // The request's own regions come last, so they count where the two overlap.
+  v1::RecompileRequest request;
+  *request.mutable_memory() = test.memory();
+  request.MergeFrom(test.requests(index));
+  request.set_memory_is_complete(true);
+  return request;
+}
+
+}  // namespace shaderd::cases

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/error.h"
+#include "shaderd/v1/case.pb.h"
+
+// A case file's extension gives its format. Every error names the file.
+namespace shaderd::cases {
+
+inline constexpr size_t kFileBytes = 256 << 20;
+
+// A case with no name takes its file's.
+Result<v1::Case> load_case(const std::filesystem::path& path);
+std::optional<Error> save_case(const v1::Case& test, const std::filesystem::path& path);
+
+// The files among `paths`, and the case files anywhere under the directories among them in sorted order.
+Result<std::vector<std::filesystem::path>> find_cases(std::span<const std::filesystem::path> paths);
+
+// One of the case's requests, with all the memory that it sees.
+v1::RecompileRequest complete_request(const v1::Case& test, int index);
+
+Result<std::string> read_file(const std::filesystem::path& path, size_t most_bytes = kFileBytes);
+// A reader of a regular file sees its old contents or its new ones, never a part.
+std::optional<Error> write_file(const std::filesystem::path& path, std::string_view contents);
+
+}  // namespace shaderd::cases

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "common/error.h"
+#include "common/evaluator.h"
+#include "common/variant.h"
+#include "shaderd/shaderd.h"
+
+// The structs of common/ as those of the C interface. A view points into itself, so it stays where it is.
+namespace shaderd::library {
+
+class VariantView {
+ public:
+  VariantView(Variant variant, uint64_t content_id);
+  VariantView(const VariantView&) = delete;
+
+  const shaderd_variant* get() const { return &view_; }
+  size_t bytes() const;
+
+ private:
+  shaderd_variant view_;
+  Variant variant_;
+  std::vector<shaderd_binding> bindings_;
+  std::vector<const shaderd_binding*> binding_pointers_;
+  std::vector<shaderd_approximation> approximations_;
+  std::vector<const shaderd_approximation*> approximation_pointers_;
+};
+
+class ErrorView : public shaderd_error {
+ public:
+  explicit ErrorView(Error error);
+  ErrorView(const ErrorView&) = delete;
+
+  const Error& error() const { return error_; }
+  size_t bytes() const;
+
+ private:
+  Error error_;
+};
+
+// A successful draw. It points into the variant and the evaluator.
+inline shaderd_result result_of(const VariantView& variant, const Evaluator& evaluator,
+                                uint32_t source = SHADERD_SOURCE_COMPILED) {
+  return {.status = SHADERD_OK,
+          .source = source,
+          .error = nullptr,
+          .variant = variant.get(),
+          .descriptors = evaluator.descriptors().data(),
+          .descriptor_count = static_cast<uint32_t>(evaluator.descriptors().size()),
+          .descriptor_stride = sizeof(Descriptor),
+          .data = evaluator.data().data(),
+          .reads = reinterpret_cast<const shaderd_range*>(evaluator.reads().data()),
+          .data_words = static_cast<uint32_t>(evaluator.data().size()),
+          .read_count = static_cast<uint32_t>(evaluator.reads().size())};
+}
+
+inline shaderd_result result_of(const shaderd_error& error, uint32_t source = SHADERD_SOURCE_COMPILED) {
+  return {.status = error.status, .source = source, .error = &error};
+}
+
+}  // namespace shaderd::library
