@@ -6,3 +6,5 @@ add_library(shaderd_common STATIC
 )
 shaderd_export_headers(shaderd_common common)
 target_link_libraries(shaderd_common PUBLIC fmt::fmt)
+
+add_subdirectory(wire)

@@ -1,0 +1,8 @@
+# The protocol's messages as the plain structs of common/. Protobuf, but no gRPC.
+add_library(shaderd_wire STATIC
+  convert.cpp
+  keys.cpp
+  paths.cpp
+  snapshot_memory.cpp
+  validate.cpp)
+target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE PkgConfig::xxhash)

@@ -1,0 +1,280 @@
+#include "common/wire/convert.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "shaderd/v1/result.pb.h"
+
+namespace shaderd::wire {
+namespace {
+
+using google::protobuf::RepeatedField;
+using google::protobuf::RepeatedPtrField;
+
+static_assert(static_cast<int>(Feature::End) == v1::Feature_ARRAYSIZE);
+static_assert(static_cast<int>(ErrorCode::VersionMismatch) == v1::ERROR_CODE_VERSION_MISMATCH);
+
+std::span<const uint32_t> span_of(const RepeatedField<uint32_t>& words) {
+  return {words.data(), static_cast<size_t>(words.size())};
+}
+
+template <typename T, typename Range>
+void assign(RepeatedField<T>* out, const Range& values) {
+  out->Assign(values.begin(), values.end());
+}
+
+// Axes that the message leaves out keep their defaults.
+template <typename T>
+void read_axes(const RepeatedField<T>& values, std::array<T, 3>& out) {
+  std::copy_n(values.begin(), std::min(values.size(), 3), out.begin());
+}
+
+Features read_features(const RepeatedField<int>& values) {
+  Features features;
+  for (const int value : values) {
+    if (value > 0 && value < static_cast<int>(Feature::End)) features.add(static_cast<Feature>(value));
+  }
+  return features;
+}
+
+void write_features(Features features, RepeatedField<int>* out) {
+  out->Clear();
+  for (int value = 1; value < static_cast<int>(Feature::End); ++value) {
+    if (features.has(static_cast<Feature>(value))) out->Add(value);
+  }
+}
+
+void write_ranges(std::span<const AddressRange> ranges, RepeatedPtrField<v1::AddressRange>* out) {
+  for (const AddressRange& range : ranges) {
+    v1::AddressRange& added = *out->Add();
+    added.set_address(range.address);
+    added.set_size(range.size);
+  }
+}
+
+Binding read_binding(const v1::Binding& binding) {
+  return {
+      .kind = static_cast<BindingKind>(binding.kind()),
+      .set = binding.set(),
+      .number = binding.number(),
+      .count = binding.count(),
+      .first_descriptor = binding.first_descriptor(),
+      .read = binding.read(),
+      .written = binding.written(),
+      .atomic = binding.atomic(),
+      .formatted = binding.formatted(),
+  };
+}
+
+void write_binding(const Binding& binding, v1::Binding& out) {
+  out.set_kind(static_cast<v1::BindingKind>(binding.kind));
+  out.set_set(binding.set);
+  out.set_number(binding.number);
+  out.set_count(binding.count);
+  out.set_first_descriptor(binding.first_descriptor);
+  out.set_read(binding.read);
+  out.set_written(binding.written);
+  out.set_atomic(binding.atomic);
+  out.set_formatted(binding.formatted);
+}
+
+void write_descriptor(const Descriptor& descriptor, v1::Descriptor& out) {
+  assign(out.mutable_words(), std::span(descriptor.words).first(descriptor.word_count));
+  out.set_address(descriptor.address);
+  out.set_size(descriptor.size);
+  out.set_poison(static_cast<v1::Poison>(descriptor.poison));
+}
+
+}  // namespace
+
+ShaderInfo shader_info(const v1::RecompileRequest& request) {
+  const v1::Shader& shader = request.shader();
+  ShaderInfo info;
+  info.code = span_of(shader.code());
+  info.chip = static_cast<Chip>(shader.chip());
+  info.wave_size = shader.wave_size();
+  if (shader.has_float_mode()) info.float_mode = shader.float_mode();
+  if (shader.has_dx10_clamp()) info.dx10_clamp = shader.dx10_clamp();
+  info.ieee_mode = shader.ieee_mode();
+  info.fp16_overflow = shader.fp16_overflow();
+  info.scratch_bytes = shader.scratch_bytes();
+  info.user_data_base = request.user_data_base();
+  info.user_data_count = request.user_data_size();
+  info.keep_constant_loads = request.analysis().keep_constant_loads();
+
+  const v1::ComputeState& compute = request.compute();
+  read_axes(compute.group_size(), info.compute.group_size);
+  read_axes(compute.group_id_enabled(), info.compute.group_id_enabled);
+  info.compute.group_size_enabled = compute.group_size_enabled();
+  info.compute.lds_bytes = compute.lds_bytes();
+  info.compute.partial_groups = compute.partial_groups();
+  return info;
+}
+
+void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
+  v1::Shader& shader = *out.mutable_shader();
+  assign(shader.mutable_code(), info.code);
+  shader.set_chip(static_cast<v1::Chip>(info.chip));
+  shader.set_wave_size(info.wave_size);
+  shader.set_float_mode(info.float_mode);
+  shader.set_dx10_clamp(info.dx10_clamp);
+  shader.set_ieee_mode(info.ieee_mode);
+  shader.set_fp16_overflow(info.fp16_overflow);
+  shader.set_scratch_bytes(info.scratch_bytes);
+  out.set_user_data_base(info.user_data_base);
+  out.mutable_user_data()->Resize(static_cast<int>(info.user_data_count), 0);
+  out.mutable_analysis()->set_keep_constant_loads(info.keep_constant_loads);
+
+  v1::ComputeState& compute = *out.mutable_compute();
+  assign(compute.mutable_group_size(), info.compute.group_size);
+  assign(compute.mutable_group_id_enabled(), info.compute.group_id_enabled);
+  compute.set_group_size_enabled(info.compute.group_size_enabled);
+  compute.set_lds_bytes(info.compute.lds_bytes);
+  compute.set_partial_groups(info.compute.partial_groups);
+}
+
+DrawInputs draw_inputs(const v1::RecompileRequest& request) {
+  DrawInputs draw{span_of(request.user_data()), request.shader().address() & kAddressMask};
+  if (!request.dispatch_threads().empty()) draw.dispatch_threads = {1, 1, 1};
+  read_axes(request.dispatch_threads(), draw.dispatch_threads);
+  return draw;
+}
+
+void to_proto(const DrawInputs& draw, v1::RecompileRequest& out) {
+  assign(out.mutable_user_data(), draw.user_data);
+  out.mutable_shader()->set_address(draw.code_address);
+  out.clear_dispatch_threads();
+  if (draw.dispatch_threads != DrawInputs().dispatch_threads) {
+    assign(out.mutable_dispatch_threads(), draw.dispatch_threads);
+  }
+}
+
+HostInfo host_info(const v1::RecompileRequest& request) {
+  HostInfo host;
+  if (request.has_target()) host.target = from_proto(request.target());
+  const v1::BindingLayout& layout = request.layout();
+  host.layout.set = layout.set();
+  host.layout.first_binding = layout.first_binding();
+  host.layout.push_offset = layout.push_offset();
+  if (layout.has_push_size()) host.layout.push_size = layout.push_size();
+  host.fast_math = request.options().fast_math();
+  host.force_full_wave = request.options().force_full_wave();
+  return host;
+}
+
+void to_proto(const HostInfo& host, v1::RecompileRequest& out) {
+  to_proto(host.target, *out.mutable_target());
+  v1::BindingLayout& layout = *out.mutable_layout();
+  layout.set_set(host.layout.set);
+  layout.set_first_binding(host.layout.first_binding);
+  layout.set_push_offset(host.layout.push_offset);
+  layout.set_push_size(host.layout.push_size);
+  out.mutable_options()->set_fast_math(host.fast_math);
+  out.mutable_options()->set_force_full_wave(host.force_full_wave);
+}
+
+Target from_proto(const v1::Target& message) {
+  const auto or_else = [](uint32_t value, uint32_t otherwise) { return value != 0 ? value : otherwise; };
+  Target target;
+  target.features = read_features(message.features());
+  target.subgroup_size = or_else(message.subgroup_size(), target.subgroup_size);
+  target.min_subgroup_size = or_else(message.min_subgroup_size(), target.subgroup_size);
+  target.max_subgroup_size = or_else(message.max_subgroup_size(), target.subgroup_size);
+  target.storage_buffer_alignment =
+      or_else(message.storage_buffer_alignment(), target.storage_buffer_alignment);
+  target.max_shared_bytes = or_else(message.max_shared_bytes(), target.max_shared_bytes);
+  target.max_group_invocations = or_else(message.max_group_invocations(), target.max_group_invocations);
+  return target;
+}
+
+void to_proto(const Target& target, v1::Target& out) {
+  write_features(target.features, out.mutable_features());
+  out.set_subgroup_size(target.subgroup_size);
+  out.set_min_subgroup_size(target.min_subgroup_size);
+  out.set_max_subgroup_size(target.max_subgroup_size);
+  out.set_storage_buffer_alignment(target.storage_buffer_alignment);
+  out.set_max_shared_bytes(target.max_shared_bytes);
+  out.set_max_group_invocations(target.max_group_invocations);
+}
+
+Error from_proto(const v1::Error& message) {
+  Error error{ErrorCode::Internal, message.message(), message.pass()};
+  if (message.code() != v1::ERROR_CODE_UNSPECIFIED && v1::ErrorCode_IsValid(message.code())) {
+    error.code = static_cast<ErrorCode>(message.code());
+  }
+  if (message.has_offset()) error.offset = message.offset();
+  error.words.assign(message.words().begin(), message.words().end());
+  if (message.has_address()) error.address = message.address();
+  for (const v1::AddressRange& range : message.missing())
+    error.missing.push_back({range.address(), range.size()});
+  return error;
+}
+
+void to_proto(const Error& error, v1::Error& out) {
+  out.set_code(static_cast<v1::ErrorCode>(error.code));
+  out.set_message(error.message);
+  out.set_pass(error.pass);
+  if (error.offset) out.set_offset(*error.offset);
+  assign(out.mutable_words(), error.words);
+  if (error.address) out.set_address(*error.address);
+  write_ranges(error.missing, out.mutable_missing());
+}
+
+Variant from_proto(const v1::Variant& message) {
+  Variant variant;
+  variant.spirv.assign(message.spirv().begin(), message.spirv().end());
+  for (const v1::Binding& binding : message.bindings()) variant.bindings.push_back(read_binding(binding));
+  variant.push_offset = message.push_offset();
+  variant.push_words = message.push_words();
+  variant.buffer_alignment = message.buffer_alignment();
+  variant.wave_model = static_cast<WaveModel>(message.wave_model());
+  variant.wave_model_reason = message.wave_model_reason();
+  variant.subgroup_size = message.subgroup_size();
+  variant.required_features = read_features(message.required_features());
+  for (const v1::Approximation& approximation : message.approximations()) {
+    variant.approximations.push_back({approximation.name(), approximation.detail()});
+  }
+  variant.user_data_read = message.user_data_read();
+  return variant;
+}
+
+void to_proto(const Variant& variant, v1::Variant& out) {
+  assign(out.mutable_spirv(), variant.spirv);
+  for (const Binding& binding : variant.bindings) write_binding(binding, *out.add_bindings());
+  out.set_push_offset(variant.push_offset);
+  out.set_push_words(variant.push_words);
+  out.set_buffer_alignment(variant.buffer_alignment);
+  out.set_wave_model(static_cast<v1::WaveModel>(variant.wave_model));
+  out.set_wave_model_reason(variant.wave_model_reason);
+  out.set_subgroup_size(variant.subgroup_size);
+  write_features(variant.required_features, out.mutable_required_features());
+  for (const Approximation& approximation : variant.approximations) {
+    v1::Approximation& added = *out.add_approximations();
+    added.set_name(approximation.name);
+    added.set_detail(approximation.detail);
+  }
+  out.set_user_data_read(variant.user_data_read);
+  out.set_content_id(content_id(out));
+}
+
+// Hashes field by field, not the serialised message, so that a reader that knows fewer fields than
+// the writer still finds the same id.
+uint64_t content_id(const v1::Variant& variant) {
+  std::vector<uint32_t> layout{variant.push_offset(), variant.push_words(), variant.subgroup_size()};
+  for (const v1::Binding& binding : variant.bindings()) {
+    layout.insert(layout.end(),
+                  {static_cast<uint32_t>(binding.kind()), binding.set(), binding.number(), binding.count()});
+  }
+  return XXH3_64bits_withSeed(variant.spirv().data(), span_of(variant.spirv()).size_bytes(),
+                              XXH3_64bits(layout.data(), std::span(layout).size_bytes()));
+}
+
+void to_proto(const Evaluator& evaluator, v1::DrawResources& out) {
+  for (const Descriptor& descriptor : evaluator.descriptors())
+    write_descriptor(descriptor, *out.add_descriptors());
+  assign(out.mutable_data(), evaluator.data());
+  write_ranges(evaluator.reads(), out.mutable_reads());
+}
+
+}  // namespace shaderd::wire

@@ -1,0 +1,232 @@
+#include "common/wire/validate.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+
+#include "common/limits.h"
+#include "common/wire/convert.h"
+#include "common/wire/protocol.h"
+#include "shaderd/v1/result.pb.h"
+
+namespace shaderd::wire {
+namespace {
+
+constexpr uint32_t kSgprs = 106;
+constexpr uint32_t kMaxSubgroupSize = 128;
+constexpr uint32_t kMaxBufferAlignment = 256;
+constexpr uint32_t kMaxPushBytes = 4096;
+constexpr uint32_t kMaxBindingNumber = 1 << 20;
+constexpr int kMaxFeatures = 1024;
+constexpr uint32_t kSpirvMagic = 0x07230203;
+constexpr int kSpirvHeaderWords = 5;
+
+// Keeps the first fault, so that the rules below read as a list.
+class Checker {
+ public:
+  explicit Checker(ErrorCode code) : code_(code) {}
+
+  template <typename... Args>
+  void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
+    if (!holds) fail(code_, fmt::format(message, std::forward<Args>(args)...));
+  }
+
+  void limit(std::string_view field, uint64_t value, uint64_t most, std::string_view unit) {
+    if (value <= most) return;
+    fail(ErrorCode::LimitExceeded, fmt::format("{} has {} {}; the limit is {}", field, value, unit, most));
+  }
+
+  // Ignoring a field from a later release could give code that the caller did not ask for.
+  void known_fields(std::string_view name, const google::protobuf::Message& message) {
+    const auto& unknown = message.GetReflection()->GetUnknownFields(message);
+    if (unknown.empty()) return;
+    fail(ErrorCode::VersionMismatch,
+         fmt::format("field {} of {} is unknown to this version", unknown.field(0).number(), name));
+  }
+
+  void fail(ErrorCode code, std::string message) {
+    if (!fault_) fault_ = Error{code, std::move(message)};
+  }
+
+  const std::optional<Error>& fault() const { return fault_; }
+
+ private:
+  ErrorCode code_;
+  std::optional<Error> fault_;
+};
+
+bool fits_address_space(uint64_t address, uint64_t size) {
+  return size <= kAddressMask + 1 - (address & kAddressMask);
+}
+
+void check_shader(Checker& check, const v1::Shader& shader) {
+  const uint64_t bytes = uint64_t{4} * shader.code_size();
+  check.known_fields("shader", shader);
+  if (bytes == 0) check.fail(ErrorCode::EmptyCode, "shader.code is empty");
+  check.limit("shader.code", bytes, limits::kCodeBytes, "bytes");
+  check.require(shader.address() % 4 == 0, "shader.address {:#x} is not a multiple of 4", shader.address());
+  check.require(fits_address_space(shader.address(), bytes),
+                "shader.code runs past the end of the 48-bit address space");
+  check.require(shader.wave_size() == 32 || shader.wave_size() == 64,
+                "shader.wave_size is {}; it must be 32 or 64", shader.wave_size());
+  check.require(shader.float_mode() <= 0xff, "shader.float_mode {:#x} has more than 8 bits",
+                shader.float_mode());
+  check.require(v1::Chip_IsValid(shader.chip()), "shader.chip {} is unknown",
+                static_cast<int>(shader.chip()));
+  check.limit("shader.scratch_bytes", shader.scratch_bytes(), limits::kScratchBytes, "bytes");
+}
+
+void check_compute(Checker& check, const v1::RecompileRequest& request) {
+  const v1::ComputeState& compute = request.compute();
+  check.known_fields("compute", compute);
+  check.require(compute.group_size_size() >= 1 && compute.group_size_size() <= 3,
+                "compute.group_size has {} values; it takes x, y and z", compute.group_size_size());
+  check.require(compute.group_id_enabled_size() <= 3,
+                "compute.group_id_enabled has {} values; it takes x, y and z",
+                compute.group_id_enabled_size());
+  check.require(request.dispatch_threads_size() <= 3, "dispatch_threads has {} values; it takes x, y and z",
+                request.dispatch_threads_size());
+  if (check.fault()) return;
+
+  uint64_t threads = 1;
+  for (const uint32_t size : compute.group_size()) {
+    check.require(size != 0, "compute.group_size has a zero");
+    threads *= size;
+    check.limit("compute.group_size", threads, limits::kGroupThreads, "threads");
+  }
+  check.limit("compute.lds_bytes", compute.lds_bytes(), limits::kLdsBytes, "bytes");
+
+  uint64_t sgprs = uint64_t{request.user_data_base()} + request.user_data_size();
+  for (const bool enabled : compute.group_id_enabled()) sgprs += enabled ? 1 : 0;
+  sgprs += (compute.group_size_enabled() ? 1 : 0) + (request.shader().scratch_bytes() != 0 ? 1 : 0);
+  check.require(sgprs <= kSgprs,
+                "user_data_base, user_data and the system values need {} SGPRs; there are {}", sgprs, kSgprs);
+}
+
+void check_stage(Checker& check, const v1::RecompileRequest& request) {
+  switch (request.stage_case()) {
+  case v1::RecompileRequest::kCompute: return check_compute(check, request);
+  case v1::RecompileRequest::kVertex:
+    return check.fail(ErrorCode::Unsupported, "vertex shaders are not supported");
+  case v1::RecompileRequest::kPixel:
+    return check.fail(ErrorCode::Unsupported, "pixel shaders are not supported");
+  case v1::RecompileRequest::STAGE_NOT_SET:
+    return check.require(false, "the request has no stage: set compute, vertex or pixel");
+  }
+}
+
+void check_memory(Checker& check, const v1::RecompileRequest& request) {
+  check.limit("memory", request.memory_size(), limits::kMemoryRegions, "regions");
+  check.limit("unmapped", request.unmapped_size(), limits::kMemoryRegions, "ranges");
+  if (check.fault()) return;
+
+  uint64_t bytes = 0;
+  for (int i = 0; i < request.memory_size(); ++i) {
+    const v1::MemoryRegion& region = request.memory(i);
+    bytes += region.data().size();
+    check.require(fits_address_space(region.address(), region.data().size()),
+                  "memory[{}] runs past the end of the 48-bit address space", i);
+  }
+  check.limit("memory", bytes, limits::kMemoryBytes, "bytes");
+  for (int i = 0; i < request.unmapped_size(); ++i) {
+    check.require(fits_address_space(request.unmapped(i).address(), request.unmapped(i).size()),
+                  "unmapped[{}] runs past the end of the 48-bit address space", i);
+  }
+}
+
+// Unknown features and target fields are let through: a module need not use all that its host can do.
+void check_host(Checker& check, const v1::RecompileRequest& request) {
+  check.known_fields("layout", request.layout());
+  check.known_fields("options", request.options());
+  check.limit("target.features", request.target().features_size(), kMaxFeatures, "values");
+
+  const HostInfo host = host_info(request);
+  const auto power_of_two = [&](std::string_view field, uint32_t value, uint32_t most) {
+    check.require(std::has_single_bit(value) && value <= most,
+                  "target.{} is {}; it must be a power of two up to {}", field, value, most);
+  };
+  const Target& target = host.target;
+  power_of_two("subgroup_size", target.subgroup_size, kMaxSubgroupSize);
+  power_of_two("min_subgroup_size", target.min_subgroup_size, kMaxSubgroupSize);
+  power_of_two("max_subgroup_size", target.max_subgroup_size, kMaxSubgroupSize);
+  power_of_two("storage_buffer_alignment", target.storage_buffer_alignment, kMaxBufferAlignment);
+  check.require(target.min_subgroup_size <= target.max_subgroup_size,
+                "target.min_subgroup_size {} is above target.max_subgroup_size {}", target.min_subgroup_size,
+                target.max_subgroup_size);
+
+  const BindingLayout& layout = host.layout;
+  check.require(layout.push_offset % 4 == 0, "layout.push_offset {} is not a multiple of 4",
+                layout.push_offset);
+  check.require(layout.push_size % 4 == 0, "layout.push_size {} is not a multiple of 4", layout.push_size);
+  check.limit("layout.push_offset with layout.push_size", uint64_t{layout.push_offset} + layout.push_size,
+              kMaxPushBytes, "bytes");
+  check.limit("layout.first_binding", layout.first_binding, kMaxBindingNumber, "bindings before it");
+}
+
+void check_call(Checker& check, const v1::CallOptions& call) {
+  check.limit("call.client", call.client().size(), kNameBytes, "bytes");
+  check.limit("call.game", call.game().size(), kNameBytes, "bytes");
+  if (call.plan_format() != 0 && call.plan_format() != kPlanFormat) {
+    check.fail(ErrorCode::VersionMismatch,
+               fmt::format("call.plan_format is {}, but plans here have format {}", call.plan_format(),
+                           kPlanFormat));
+  }
+}
+
+bool takes_descriptors(v1::BindingKind kind) {
+  return kind == v1::BINDING_KIND_BUFFER || kind == v1::BINDING_KIND_SAMPLED_IMAGE ||
+         kind == v1::BINDING_KIND_STORAGE_IMAGE || kind == v1::BINDING_KIND_SAMPLER;
+}
+
+}  // namespace
+
+std::optional<Error> validate(const v1::RecompileRequest& request) {
+  Checker check(ErrorCode::InvalidRequest);
+  check_call(check, request.call());
+  check.known_fields("the request", request);
+  check.known_fields("analysis", request.analysis());
+  check_shader(check, request.shader());
+  check.limit("user_data", request.user_data_size(), limits::kUserDataWords, "words");
+  check_stage(check, request);
+  check_memory(check, request);
+  check_host(check, request);
+  return check.fault();
+}
+
+std::optional<Error> validate(const v1::Variant& variant) {
+  Checker check(ErrorCode::Internal);
+  check.require(variant.spirv_size() > kSpirvHeaderWords && variant.spirv(0) == kSpirvMagic,
+                "variant.spirv is not a SPIR-V module");
+  for (const v1::Binding& binding : variant.bindings()) {
+    check.require(binding.kind() != v1::BINDING_KIND_UNSPECIFIED && v1::BindingKind_IsValid(binding.kind()),
+                  "binding {} has the unknown kind {}", binding.number(), static_cast<int>(binding.kind()));
+    check.require(binding.count() != 0, "binding {} has no elements", binding.number());
+  }
+  check.require(
+      variant.wave_model() != v1::WAVE_MODEL_UNSPECIFIED && v1::WaveModel_IsValid(variant.wave_model()),
+      "variant.wave_model {} is unknown", static_cast<int>(variant.wave_model()));
+  check.require(std::has_single_bit(variant.buffer_alignment()),
+                "variant.buffer_alignment {} is not a power of two", variant.buffer_alignment());
+  for (const int feature : variant.required_features()) {
+    check.require(v1::Feature_IsValid(feature), "variant.required_features has the unknown value {}",
+                  feature);
+  }
+  check.require(variant.content_id() == content_id(variant), "variant.content_id does not match its content");
+  return check.fault();
+}
+
+std::optional<Error> validate_against_plan(const v1::Variant& variant, size_t descriptors,
+                                           size_t data_words) {
+  Checker check(ErrorCode::Internal);
+  for (const v1::Binding& binding : variant.bindings()) {
+    const uint64_t end = uint64_t{binding.first_descriptor()} + binding.count();
+    check.require(!takes_descriptors(binding.kind()) || end <= descriptors,
+                  "binding {} needs {} descriptors, but the plan yields {}", binding.number(), end,
+                  descriptors);
+  }
+  check.require(variant.push_words() <= data_words, "variant.push_words is {}, but the plan yields {}",
+                variant.push_words(), data_words);
+  return check.fault();
+}
+
+}  // namespace shaderd::wire
