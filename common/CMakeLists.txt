@@ -1,8 +1,13 @@
 # No Protobuf here, so that the recompiler can link it.
 add_library(shaderd_common STATIC
+  descriptor.cpp
   error.cpp
+  evaluator.cpp
   image_descriptor.cpp
   image_format.cpp
+  plan.cpp
+  plan_machine.cpp
+  table.cpp
 )
 shaderd_export_headers(shaderd_common common)
 target_link_libraries(shaderd_common PUBLIC fmt::fmt)

@@ -1,14 +1,130 @@
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "common/descriptor.h"
 #include "common/error.h"
 
 namespace shaderd {
 
-// A loop-free program over user data and guest memory that yields one draw's resources.
-struct Plan {};
+// A node's place in Plan::nodes, which also names its result.
+using NodeId = uint32_t;
+
+// Every plan starts with these constants.
+inline constexpr NodeId kZeroNode = 0;
+inline constexpr NodeId kOneNode = 1;
+
+enum class PlanOp : uint8_t {
+  Constant,     // imm
+  UserData,     // imm: the index
+  CodeAddress,  // imm: the half
+  ThreadLimit,  // imm: the axis
+  Key,          // opens a table source's nodes, which run once for each key
+  Select,       // condition, if true, if false
+  BufferSize,   // of a scalar buffer, from words 1 and 2 of its V#
+  // Address low and high, offset, and whether the shader may get there. `imm` adds to the offset. It
+  // gives `words` dwords: its own and those of the Continued nodes that follow.
+  Load,
+  BufferLoad,  // the same, and the buffer's size
+  Continued,
+#define ARITHMETIC(name, result) name,
+#include "common/plan_ops.def"
+#undef ARITHMETIC
+  End,
+};
+
+struct PlanNode {
+  // For the dwords of a load.
+  enum Flags : uint8_t {
+    kWanted = 1 << 0,   // not just a gap between two loads that were merged
+    kCertain = 1 << 1,  // if the shader may load it, then it does
+  };
+  static constexpr uint32_t kMaxLoadWords = 64;
+
+  PlanOp op = PlanOp::Constant;
+  uint8_t flags = 0;
+  uint16_t words = 1;
+  uint32_t imm = 0;
+  std::array<NodeId, 5> operands{};  // earlier nodes
+};
+
+// Descriptors that follow from one key, which is first + n * stride for some n below `keys`.
+struct TableSource {
+  // More keys than this are not looked up.
+  static constexpr uint32_t kMaxKeys = 1 << 16;
+  static constexpr uint32_t kMaxNodes = 256;
+
+  NodeId begin = 0;
+  NodeId end = 0;
+  NodeId first = kZeroNode;
+  uint32_t stride = 1;
+  uint32_t keys = 1;
+  std::array<NodeId, 8> words{};
+};
+
+// One descriptor, or a table of those that the shader picks from at run time.
+struct PlanResource {
+  static constexpr uint32_t kMaxSources = 256;
+
+  ResourceUse use;
+  // False on a draw that cannot reach any use.
+  NodeId reached = kOneNode;
+  std::array<NodeId, 8> words{};
+  // A table has at least one source, and no words of its own.
+  uint32_t first_source = 0;
+  uint32_t source_count = 0;
+
+  bool is_table() const { return source_count != 0; }
+  // A table has two words for each source: its number of keys, and where its map starts.
+  uint32_t data_size() const { return is_table() ? 2 * source_count : data_words(use.kind); }
+};
+
+struct PlanGuard {
+  NodeId node = kZeroNode;
+  uint32_t expected = 0;
+};
+
+// Code outside the shader that the analysis read.
+struct CodeGuard {
+  uint64_t address = 0;
+  std::vector<uint32_t> words;
+};
+
+// A loop-free program over user data and guest memory that yields one draw's resources:
+//
+//   descriptors     one for a plain resource, and for a table its capacity for each shape
+//   specialisation  a Shape for a plain resource; for a table its capacity, its number of shapes, and those
+//   data            each resource's words, then `constants`, then the tables' records and maps
+struct Plan {
+  static constexpr uint32_t kMaxResources = 4096;
+  // Over all tables, which bounds the time and memory that a run takes.
+  static constexpr uint32_t kMaxTableKeys = 64 * TableSource::kMaxKeys;
+
+  // Those that run once, and then those of each source in turn.
+  std::vector<PlanNode> nodes{{.imm = 0}, {.imm = 1}};
+  std::vector<TableSource> sources;
+  std::vector<PlanResource> resources;
+  std::vector<NodeId> constants;
+  std::vector<PlanGuard> guards;
+  std::vector<CodeGuard> code_guards;
+  // The shader has memory to work on that no descriptor leads to: pointers or GDS.
+  bool has_other_memory = false;
+
+  NodeId common_end() const { return sources.empty() ? static_cast<NodeId>(nodes.size()) : sources[0].begin; }
+};
+
+// What a table's map leads to, as offsets in the draw's data. A key without a record gets zeros.
+namespace table_record {
+inline constexpr uint32_t kElement = 0;
+inline constexpr uint32_t kShapeNumber = 1;  // counted from one; zero if the record is poisoned
+inline constexpr uint32_t kData = 2;
+inline constexpr uint32_t kShape = 4;
+inline constexpr uint32_t kWords = 6;
+}  // namespace table_record
 
 std::string serialise(const Plan& plan);
 

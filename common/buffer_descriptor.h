@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "common/image_descriptor.h"
+
+// The fields of a V#, and which of them change a module.
+namespace shaderd {
+
+// OOB_SELECT: what puts an access out of range.
+enum class RangeCheck : uint8_t { IndexAndOffset, Index, Empty, Bytes };
+
+struct BufferDescriptor {
+  static constexpr DescriptorField kAddressHigh{1, 0, 16};
+  static constexpr DescriptorField kStride{1, 16, 14};
+  static constexpr DescriptorField kSwizzled{1, 31, 1};
+  static constexpr DescriptorField kSelectors{3, 0, 12};
+  static constexpr DescriptorField kFormat{3, 12, 7};
+  static constexpr DescriptorField kIndexStride{3, 21, 2};  // 8 << this many records interleave
+  static constexpr DescriptorField kAddsLane{3, 23, 1};
+  static constexpr DescriptorField kRangeCheck{3, 28, 2};
+  static constexpr DescriptorField kType{3, 30, 2};
+  // Word 3 of a plain range of bytes.
+  static constexpr uint32_t kRawWord3 = 0x31016fac;
+
+  std::span<const uint32_t, 4> words;
+
+  uint64_t address() const { return uint64_t{kAddressHigh.of(words)} << 32 | words[0]; }
+  uint32_t stride() const { return kStride.of(words); }
+  uint32_t records() const { return words[2]; }
+  uint32_t format() const { return kFormat.of(words); }
+  uint32_t selector(unsigned component) const { return kSelectors.of(words) >> 3 * component & 7; }
+  bool swizzled() const { return kSwizzled.of(words) != 0; }
+  uint32_t index_stride() const { return 8U << kIndexStride.of(words); }
+  bool adds_lane() const { return kAddsLane.of(words) != 0; }
+  RangeCheck range_check() const { return static_cast<RangeCheck>(kRangeCheck.of(words)); }
+};
+
+// No buffer reaches further, which leaves a module some offsets that are sure to be out of range.
+inline constexpr uint32_t kMaxBufferBytes = 0xffff0000;
+
+// How a shader's instructions use a V#.
+enum BufferUse : uint32_t {
+  kBufferIndexed = 1 << 0,
+  // Some access converts by the V#'s own format and selectors.
+  kBufferConverted = 1 << 1,
+  // The shader has scratch memory, so a swizzled V# that adds the lane stands for it.
+  kBufferMayBeScratch = 1 << 2,
+};
+
+// The bits of a V#'s words 1 and 3 that a module depends on stay where they are in the two words of its
+// shape. This one, in the first, marks scratch memory.
+inline constexpr uint32_t kShapeIsScratch = 1;
+
+// The bytes that a scalar access can reach, in whole dwords.
+constexpr uint32_t scalar_buffer_size(uint32_t word1, uint32_t records) {
+  const uint64_t size = uint64_t{records} * std::max(word1 >> 16 & 0x3fff, 1U);
+  return static_cast<uint32_t>(std::min<uint64_t>(size, kMaxBufferBytes)) & ~3U;
+}
+
+}  // namespace shaderd

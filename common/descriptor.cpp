@@ -1,0 +1,108 @@
+#include "common/descriptor.h"
+
+#include <algorithm>
+
+#include "common/buffer_descriptor.h"
+#include "common/image_descriptor.h"
+
+namespace shaderd {
+namespace {
+
+using V = BufferDescriptor;
+
+constexpr uint32_t mask_of(DescriptorField field) { return ((1U << field.width) - 1) << field.offset; }
+
+uint32_t capped(uint64_t bytes) { return static_cast<uint32_t>(std::min<uint64_t>(bytes, kMaxBufferBytes)); }
+
+void poison(Descriptor& descriptor, Poison reason) {
+  if (descriptor.poison == Poison::None) descriptor.poison = reason;
+}
+
+// The bytes past its address that the shader can reach through a V#.
+uint64_t reach_of(const V& v, const ResourceUse& use, bool indexed) {
+  if (v.records() == 0) return 0;
+  const RangeCheck check = v.range_check();
+  if (check == RangeCheck::Bytes) return uint64_t{v.records()} + (v.swizzled() ? use.scalar_reach : 0);
+  if (check == RangeCheck::Empty && indexed && v.stride() != 0) return kMaxBufferBytes;
+  if (check == RangeCheck::IndexAndOffset && v.stride() == 0) return 0;
+
+  const uint64_t last_record =
+      check == RangeCheck::IndexAndOffset ? v.stride() : std::max(v.stride(), use.offset_reach);
+  const uint64_t group = v.swizzled() ? v.index_stride() : 1;
+  const uint64_t earlier_records = indexed ? (v.records() - 1) / group * group : 0;
+  return earlier_records * v.stride() + group * (v.swizzled() ? (last_record + 3) & ~3ULL : last_record) +
+         use.scalar_reach;
+}
+
+Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
+  const V v{std::span(descriptor.words).first<4>()};
+  if ((use.flags & kBufferMayBeScratch) != 0 && v.swizzled() && v.adds_lane()) {
+    poison(descriptor, Poison::Null);
+    return {.shape = {kShapeIsScratch, 0}};
+  }
+  const bool indexed = (use.flags & kBufferIndexed) != 0 || v.adds_lane();
+  const uint32_t size = capped(reach_of(v, use, indexed));
+  if (V::kType.of(v.words) != 0) poison(descriptor, Poison::BadType);
+  if (v.address() == 0 || size == 0) poison(descriptor, Poison::Null);
+  if (v.format() == 0) poison(descriptor, Poison::BadFormat);
+
+  // Most rules come down to a check of the byte offset, and then they share a variant.
+  const RangeCheck check = v.range_check();
+  const bool checks_stride = check == RangeCheck::IndexAndOffset && use.scalar_reach != 0 && v.stride() != 0;
+  const bool by_bytes = !v.swizzled() && (check >= RangeCheck::Empty || (!indexed && !checks_stride));
+  Resolution result;
+  auto& [word1, word3] = result.shape;
+  if (indexed || !by_bytes) word1 = v.words[1] & (mask_of(V::kStride) | mask_of(V::kSwizzled));
+  word3 = v.words[3] & (mask_of(V::kAddsLane) | mask_of(V::kRangeCheck));
+  if (by_bytes) word3 |= mask_of(V::kRangeCheck);
+  if (v.swizzled()) word3 |= v.words[3] & mask_of(V::kIndexStride);
+  if ((use.flags & kBufferConverted) != 0)
+    word3 |= v.words[3] & (mask_of(V::kFormat) | mask_of(V::kSelectors));
+
+  descriptor.address = v.address();
+  if (descriptor.poison != Poison::None) return result;
+  descriptor.size = size;
+  uint32_t limit = by_bytes ? size : v.records();
+  // An index past this would wrap the byte offset.
+  if (!by_bytes && check < RangeCheck::Empty && size == kMaxBufferBytes && v.stride() != 0)
+    limit = std::min(limit, kMaxBufferBytes / v.stride());
+  result.data = {v.words[0], std::min(limit, kMaxBufferBytes)};
+  return result;
+}
+
+Resolution resolve_scalar_buffer(Descriptor& descriptor) {
+  const V v{std::span(descriptor.words).first<4>()};
+  const uint32_t size = scalar_buffer_size(v.words[1], v.records());
+  descriptor.address = v.address() & ~uint64_t{3};
+  if (descriptor.address == 0 || size == 0) poison(descriptor, Poison::Null);
+  if (descriptor.poison != Poison::None) return {};
+  descriptor.size = size;
+  return {.data = {v.words[0] & ~3U, size}};
+}
+
+Resolution resolve_image(const ResourceUse& use, Descriptor& descriptor) {
+  poison(descriptor, image_poison(descriptor.words));
+  if (descriptor.poison != Poison::None) return {};
+  descriptor.address = ImageDescriptor{descriptor.words}.address();
+  return {.shape = {image_kind(descriptor.words, use.flags), 0}};
+}
+
+Resolution resolve_sampler(const Descriptor& descriptor) {
+  const auto words = std::span(descriptor.words).first<4>();
+  return {.shape = {sampler_kind(words), 0}, .data = sampler_data(words)};
+}
+
+}  // namespace
+
+Resolution resolve(const ResourceUse& use, Descriptor& descriptor) {
+  descriptor.word_count = descriptor_words(use.kind);
+  switch (use.kind) {
+  case ResourceKind::Buffer: return resolve_buffer(use, descriptor);
+  case ResourceKind::ScalarBuffer: return resolve_scalar_buffer(descriptor);
+  case ResourceKind::Image: return resolve_image(use, descriptor);
+  case ResourceKind::Sampler: return resolve_sampler(descriptor);
+  }
+  return {};
+}
+
+}  // namespace shaderd

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace shaderd {
+
+// Numbered as shaderd.v1.Poison.
+enum class Poison : uint32_t { None, Null, Unmapped, BadType, BadFormat };
+
+// shaderd.v1.Descriptor, laid out so that the C API can hand it out as it is.
+struct Descriptor {
+  std::array<uint32_t, 8> words{};
+  uint64_t address = 0;
+  uint64_t size = 0;
+  uint32_t word_count = 0;
+  Poison poison = Poison::None;
+};
+
+// Scalar instructions see other bounds in a V# than vector ones do, so each view is a resource of its own.
+enum class ResourceKind : uint32_t { Buffer, ScalarBuffer, Image, Sampler };
+
+constexpr bool is_buffer(ResourceKind kind) { return kind <= ResourceKind::ScalarBuffer; }
+constexpr uint32_t descriptor_words(ResourceKind kind) { return kind == ResourceKind::Image ? 8 : 4; }
+
+// What a shader does with a descriptor, which decides the bits that matter.
+struct ResourceUse {
+  ResourceKind kind = ResourceKind::Buffer;
+  uint32_t flags = 0;  // BufferUse or ImageUse
+  // No access to a buffer ends past this offset in its record, or has a larger scalar offset.
+  uint32_t offset_reach = 0;
+  uint32_t scalar_reach = 0;
+};
+
+// The part of a descriptor that changes the generated code.
+using Shape = std::array<uint32_t, 2>;
+
+// What a module needs to know of a descriptor.
+struct Resolution {
+  Shape shape{};
+  // Read at run time. For a buffer: its address's low word, and what its range check compares with.
+  std::array<uint32_t, 2> data{};
+};
+
+// How many words of Resolution::data a kind has.
+constexpr uint32_t data_words(ResourceKind kind) { return kind == ResourceKind::Image ? 0 : 2; }
+
+// Completes a descriptor from its words. A poison that it already has stays.
+Resolution resolve(const ResourceUse& use, Descriptor& descriptor);
+
+}  // namespace shaderd

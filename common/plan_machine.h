@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "common/guest_memory.h"
+#include "common/plan.h"
+#include "common/request.h"
+
+namespace shaderd {
+
+// Runs a plan's nodes. A dword that could not be loaded is zero, and taints all that follows from it.
+class PlanMachine {
+ public:
+  enum Taint : uint32_t {
+    kSkipped = 1 << 0,  // on a path that the draw does not take
+    kUnmapped = 1 << 1,
+    kMissing = 1 << 2,
+  };
+
+  // What the loads of one run met.
+  class Log {
+   public:
+    void note(uint64_t address, uint64_t size, ReadStatus status);
+    void clear();
+
+    // Each is all mapped, all unmapped or all missing.
+    std::vector<AddressRange> reads;
+    std::vector<AddressRange> missing;
+    // The first unmapped address, and the first that the shader is sure to load from.
+    std::optional<uint64_t> unmapped;
+    std::optional<uint64_t> fault;
+    // A buffer load began past its buffer's end.
+    bool past_buffer = false;
+
+   private:
+    ReadStatus last_status_ = ReadStatus::Ok;
+  };
+
+  // Runs the common nodes. Returns false if the draw lacks some user data.
+  bool start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log);
+  void run_source(const TableSource& source, uint32_t key, GuestMemory& memory, Log& log);
+
+  uint32_t value(NodeId node) const { return results_[node].value; }
+  uint32_t taint(NodeId node) const { return results_[node].taint; }
+  // With its words alone, or a poison if they could not be loaded.
+  void read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words, Descriptor& descriptor) const;
+
+ private:
+  struct Tainted {
+    uint32_t value;
+    uint32_t taint;
+  };
+
+  bool run(NodeId begin, NodeId end, GuestMemory& memory, Log& log);
+  void load(NodeId at, GuestMemory& memory, Log& log);
+  void load_singly(NodeId at, uint64_t address, uint32_t words, GuestMemory& memory, Log& log);
+
+  const PlanNode* nodes_ = nullptr;
+  const DrawInputs* draw_ = nullptr;
+  std::vector<Tainted> results_;
+};
+
+}  // namespace shaderd
