@@ -3,6 +3,7 @@ add_library(shaderd_common STATIC
   descriptor.cpp
   error.cpp
   evaluator.cpp
+  host_sampler.cpp
   image_descriptor.cpp
   image_format.cpp
   plan.cpp

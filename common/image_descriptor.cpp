@@ -29,18 +29,20 @@ uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses) {
   const bool reloaded = (uses & kImageLoaded) && (uses & (kImageStored | kImageAtomic));
   const bool coherent = format.has_raw_view() && (reloaded || (uses & kImageLoadedCoherently));
   const bool converted = format.vk_format == 0 || coherent || (stored && !format.is_storable());
+  const bool compared = uses & kImageCompared;
+  const bool depth = compared && shape != ImageShape::D3 &&
+                     (number == kUnorm16 || number == kFloat32 || number == kClampedFloat32);
 
   ImageKind kind{};
   kind.number_class = static_cast<uint32_t>(format.number_class());
   kind.type = static_cast<uint32_t>(shape) - 1;
-  if (converted || (uses & (kImageAtomic | kImageLayoutSeen))) kind.format = number;
+  if (converted || (compared && !depth) || (uses & (kImageAtomic | kImageLayoutSeen))) kind.format = number;
   if (converted || stored) kind.selectors = ImageDescriptor::kSelectors.of(words);
   if ((uses & kImageLevelNamed) && (stored || coherent)) kind.last_level = image.levels() - 1;
   kind.whole_cubes = (uses & kImageSampled) && shape == ImageShape::CubeArray && image.layers() % 6 == 0 &&
                      image.width() == image.height();
   kind.coherent = coherent;
-  kind.depth = (uses & kImageCompared) && shape != ImageShape::D3 &&
-               (number == kUnorm16 || number == kFloat32 || number == kClampedFloat32);
+  kind.depth = depth;
   return std::bit_cast<uint32_t>(kind);
 }
 

@@ -13,6 +13,9 @@ namespace shaderd {
 
 enum class Poison : uint32_t;
 
+// The step of every LOD in a descriptor.
+inline constexpr float kLodUnit = 1.0F / 256;
+
 struct DescriptorField {
   uint8_t word;
   uint8_t offset;
@@ -53,6 +56,11 @@ struct ImageDescriptor {
   uint32_t height() const { return axes_of(shape()) > 1 ? kHeight.of(words) + 1 : 1; }
   uint32_t depth() const { return shape() == ImageShape::D3 ? kDepth.of(words) + 1 : 1; }
   uint32_t samples() const { return is_multisampled(shape()) ? 1U << kLastLevel.of(words) : 1; }
+  uint32_t resource_levels() const {
+    return is_multisampled(shape()) ? 1
+                                    : std::max(kResourceLastLevel.of(words) + 1, first_level() + levels());
+  }
+  float min_lod() const { return static_cast<float>(kMinLod.of(words)) * kLodUnit; }
   // Of the view. A range that ends before it starts has its first item alone.
   uint32_t first_level() const { return is_multisampled(shape()) ? 0 : kFirstLevel.of(words); }
   uint32_t levels() const {
@@ -76,10 +84,9 @@ struct SamplerDescriptor {
   static constexpr DescriptorField kNoCubeWrap{0, 28, 1};
   static constexpr DescriptorField kReduction{0, 29, 2};
   static constexpr DescriptorField kSkipSrgb{0, 31, 1};
-  // In 256ths of a level. The bias is signed.
   static constexpr DescriptorField kMinLod{1, 0, 12};
   static constexpr DescriptorField kMaxLod{1, 12, 12};
-  static constexpr DescriptorField kBias{2, 0, 14};
+  static constexpr DescriptorField kBias{2, 0, 14};  // signed
   // Bit 0 is linear, and bit 1 anisotropic.
   static constexpr DescriptorField kMagFilter{2, 20, 2};
   static constexpr DescriptorField kMinFilter{2, 22, 2};

@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "shaderd/v1/case.pb.h"
+#include "vulkan/case_images.h"
 #include "vulkan/comparison.h"
 #include "vulkan/guest_mirror.h"
 #include "vulkan/pipeline.h"
@@ -52,12 +53,23 @@ std::array<uint32_t, 3> groups_of(const v1::Case& test, const VkPhysicalDeviceLi
   return groups;
 }
 
+std::map<uint64_t, CaseImages::Extent> image_extents(const v1::Case& test) {
+  std::map<uint64_t, CaseImages::Extent> extents;
+  for (const v1::Image& image : test.images()) {
+    extents[image.address()] = {std::max(image.width(), 1U), std::max(image.height(), 1U),
+                                std::max(image.depth(), 1U), std::max(image.levels(), 1U)};
+  }
+  return extents;
+}
+
 class CaseResources final : public Resources {
  public:
   CaseResources(const Device& device, const v1::Case& test)
-      : device_(device), memory_(device, regions_of(test)) {}
+      : device_(device), memory_(device, regions_of(test)), images_(device, memory_, image_extents(test)) {}
 
   const GuestMirror& memory() const { return memory_; }
+  const CaseImages& images() const { return images_; }
+  void record_uploads_to(VkCommandBuffer commands) { commands_ = commands; }
 
   VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) override {
     const GuestMirror::Mapping* mapping = memory_.find(address);
@@ -81,11 +93,29 @@ class CaseResources final : public Resources {
 
   VkDescriptorBufferInfo gds() override { return allocate(kGdsBytes).whole(); }
 
+  VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,
+                    uint32_t level) override {
+    return images_.view(commands_, binding, descriptor, level);
+  }
+
+  VkImageView dummy_image(const shaderd_binding& binding) override {
+    return images_.dummy(commands_, binding);
+  }
+
+  VkSampler sampler(const shaderd_binding& binding, const shaderd_descriptor& descriptor) override {
+    shaderd_sampler_info info{sizeof info};
+    shaderd_decode_sampler(&descriptor, &info);
+    return *samplers_.emplace_back(create_sampler(*device_, device_.limits(), binding, info));
+  }
+
  private:
   const HostBuffer& allocate(size_t size) { return buffers_.emplace_back(device_, size); }
 
   const Device& device_;
   GuestMirror memory_;
+  CaseImages images_;
+  VkCommandBuffer commands_ = VK_NULL_HANDLE;
+  std::vector<Sampler> samplers_;
   std::deque<HostBuffer> buffers_;
   VkDescriptorBufferInfo zeros_{};
 };
@@ -121,9 +151,14 @@ RunReport run_case(Device& device, const v1::Case& test, std::span<const shaderd
   const Pipeline pipeline(*device, *result.variant);
   Pipeline::DescriptorPool pool;
   device.submit([&](VkCommandBuffer commands) {
+    resources.record_uploads_to(commands);
     pool = pipeline.bind(commands, result, resources);
+    full_barrier(commands);
     vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
+    full_barrier(commands);
+    resources.images().record_downloads(commands);
   });
+  resources.images().write_back();
   return check_expectations(test, resources.memory());
 }
 

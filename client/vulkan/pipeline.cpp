@@ -25,6 +25,7 @@ class Writer {
 
   void write(VkDevice device, VkDescriptorSet set, const shaderd_binding& binding) const {
     std::vector<VkDescriptorBufferInfo> buffers;
+    std::vector<VkDescriptorImageInfo> images;
     for (uint32_t element = 0; element < binding.count; ++element) {
       switch (binding.kind) {
       case SHADERD_BINDING_BUFFER: buffers.push_back(buffer(binding, descriptor(binding, element))); break;
@@ -32,6 +33,11 @@ class Writer {
         buffers.push_back(resources_.upload({result_.data, result_.data_words}));
         break;
       case SHADERD_BINDING_GDS: buffers.push_back(resources_.gds()); break;
+      case SHADERD_BINDING_SAMPLED_IMAGE:
+      case SHADERD_BINDING_STORAGE_IMAGE: images.push_back(image(binding, element)); break;
+      case SHADERD_BINDING_SAMPLER:
+        images.push_back({resources_.sampler(binding, descriptor(binding, element))});
+        break;
       default: throw Failure("binding kind " + std::to_string(binding.kind) + " is unknown");
       }
     }
@@ -40,6 +46,7 @@ class Writer {
                                      .dstBinding = binding.number,
                                      .descriptorCount = binding.count,
                                      .descriptorType = type_of(binding),
+                                     .pImageInfo = images.data(),
                                      .pBufferInfo = buffers.data()};
     vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
   }
@@ -61,6 +68,15 @@ class Writer {
       if (found.buffer) return found;
     }
     return resources_.dummy_buffer(alignment, binding.written || binding.atomic);
+  }
+
+  VkDescriptorImageInfo image(const shaderd_binding& binding, uint32_t element) const {
+    const uint32_t views = std::max(binding.mip_views, 1U);
+    const shaderd_descriptor& guest = descriptor(binding, element / views);
+    VkImageView view = VK_NULL_HANDLE;
+    if (guest.poison == SHADERD_POISON_NONE) view = resources_.image(binding, guest, element % views);
+    return {.imageView = view ? view : resources_.dummy_image(binding),
+            .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
   }
 
   const shaderd_result& result_;

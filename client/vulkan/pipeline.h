@@ -22,6 +22,13 @@ class Resources {
   virtual VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) = 0;
   virtual VkDescriptorBufferInfo upload(std::span<const uint32_t> data) = 0;
   virtual VkDescriptorBufferInfo gds() = 0;
+
+  // Views are in VK_IMAGE_LAYOUT_GENERAL; see image_state.h. A null view if there is no such image.
+  virtual VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,
+                            uint32_t level) = 0;
+  // A view of zeros with the binding's shape, number class and view format.
+  virtual VkImageView dummy_image(const shaderd_binding& binding) = 0;
+  virtual VkSampler sampler(const shaderd_binding& binding, const shaderd_descriptor& descriptor) = 0;
 };
 
 // A variant's compute pipeline, built from its metadata alone. The device must have the variant's

@@ -54,6 +54,8 @@ void write_ranges(std::span<const AddressRange> ranges, RepeatedPtrField<v1::Add
 }
 
 Binding read_binding(const v1::Binding& binding) {
+  const v1::ImageBinding& image = binding.image();
+  const v1::SamplerBinding& sampler = binding.sampler();
   return {
       .kind = static_cast<BindingKind>(binding.kind()),
       .set = binding.set(),
@@ -64,6 +66,10 @@ Binding read_binding(const v1::Binding& binding) {
       .written = binding.written(),
       .atomic = binding.atomic(),
       .formatted = binding.formatted(),
+      .image = {static_cast<ImageShape>(image.shape()), static_cast<NumberClass>(image.number_class()),
+                static_cast<ViewFormat>(image.view_format()), image.comparison(), image.mip_views()},
+      .sampler = {sampler.comparison(), sampler.nearest(), sampler.ignores_lod(), sampler.integer_border()},
+      .samplers = {image.samplers().begin(), image.samplers().end()},
   };
 }
 
@@ -77,6 +83,21 @@ void write_binding(const Binding& binding, v1::Binding& out) {
   out.set_written(binding.written);
   out.set_atomic(binding.atomic);
   out.set_formatted(binding.formatted);
+  if (binding.kind == BindingKind::SampledImage || binding.kind == BindingKind::StorageImage) {
+    v1::ImageBinding& image = *out.mutable_image();
+    image.set_shape(static_cast<v1::ImageShape>(binding.image.shape));
+    image.set_number_class(static_cast<v1::NumberClass>(binding.image.number_class));
+    image.set_view_format(static_cast<v1::ViewFormat>(binding.image.view_format));
+    image.set_comparison(binding.image.comparison);
+    image.set_mip_views(binding.image.mip_views);
+    assign(image.mutable_samplers(), binding.samplers);
+  } else if (binding.kind == BindingKind::Sampler) {
+    v1::SamplerBinding& sampler = *out.mutable_sampler();
+    sampler.set_comparison(binding.sampler.comparison);
+    sampler.set_nearest(binding.sampler.nearest);
+    sampler.set_ignores_lod(binding.sampler.ignores_lod);
+    sampler.set_integer_border(binding.sampler.integer_border);
+  }
 }
 
 void write_descriptor(const Descriptor& descriptor, v1::Descriptor& out) {

@@ -201,6 +201,17 @@ std::optional<Error> validate(const v1::Variant& variant) {
     check.require(binding.kind() != v1::BINDING_KIND_UNSPECIFIED && v1::BindingKind_IsValid(binding.kind()),
                   "binding {} has the unknown kind {}", binding.number(), static_cast<int>(binding.kind()));
     check.require(binding.count() != 0, "binding {} has no elements", binding.number());
+    if (binding.kind() != v1::BINDING_KIND_SAMPLED_IMAGE && binding.kind() != v1::BINDING_KIND_STORAGE_IMAGE)
+      continue;
+    const v1::ImageBinding& image = binding.image();
+    check.require(v1::ImageShape_IsValid(image.shape()) && v1::NumberClass_IsValid(image.number_class()) &&
+                      v1::ViewFormat_IsValid(image.view_format()) &&
+                      binding.count() % std::max(image.mip_views(), 1U) == 0,
+                  "binding {} describes no known kind of image", binding.number());
+    for (const uint32_t sampler : image.samplers()) {
+      check.require(sampler < static_cast<uint32_t>(variant.bindings_size()),
+                    "binding {} is paired with a sampler that the variant lacks", binding.number());
+    }
   }
   check.require(
       variant.wave_model() != v1::WAVE_MODEL_UNSPECIFIED && v1::WaveModel_IsValid(variant.wave_model()),
@@ -219,7 +230,8 @@ std::optional<Error> validate_against_plan(const v1::Variant& variant, size_t de
                                            size_t data_words) {
   Checker check(ErrorCode::Internal);
   for (const v1::Binding& binding : variant.bindings()) {
-    const uint64_t end = uint64_t{binding.first_descriptor()} + binding.count();
+    const uint64_t end =
+        uint64_t{binding.first_descriptor()} + binding.count() / std::max(binding.image().mip_views(), 1U);
     check.require(!takes_descriptors(binding.kind()) || end <= descriptors,
                   "binding {} needs {} descriptors, but the plan yields {}", binding.number(), end,
                   descriptors);
