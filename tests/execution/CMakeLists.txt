@@ -1,0 +1,64 @@
+find_package(SPIRV-Tools REQUIRED)
+
+# The lavapipe that deploy/setup.sh takes from conda-forge, or else Debian's.
+file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/.deps/share/vulkan/icd.d/lvp_icd.*.json)
+if(NOT lavapipe)
+  file(GLOB lavapipe /usr/share/vulkan/icd.d/lvp_icd.*.json)
+endif()
+list(JOIN lavapipe : lavapipe)
+
+# Runs a test on lavapipe with subgroups of `size`: 4, 8 or 16.
+function(shaderd_on_lavapipe test size)
+  math(EXPR width "${size} * 32")
+  # Left to itself, lavapipe filters in 8 bits and shares one LOD among four invocations.
+  set_tests_properties(${test} PROPERTIES ENVIRONMENT
+    "VK_ICD_FILENAMES=${SHADERD_LAVAPIPE};LP_NATIVE_VECTOR_WIDTH=${width};GALLIVM_PERF=no_aos_sampling,no_quad_lod;MESA_SHADER_CACHE_DISABLE=true")
+endfunction()
+set(SHADERD_LAVAPIPE ${lavapipe} CACHE INTERNAL "")
+
+add_library(shaderd_harness STATIC assembler.cpp harness.cpp snippet.cpp)
+shaderd_export_headers(shaderd_harness execution)
+target_compile_options(shaderd_harness PRIVATE -O0)
+target_link_libraries(shaderd_harness
+  PUBLIC shaderd_common
+  PRIVATE shaderd_cases shaderd_client_core shaderd_recompiler shaderd_vulkan shaderd_wire SPIRV-Tools-static)
+
+# A Catch2 program on the harness. CTest runs it once for each of SUBGROUP_SIZES, which defaults to 8.
+function(shaderd_execution_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;SUBGROUP_SIZES")
+  shaderd_test(${name} SOURCES ${arg_SOURCES} LIBRARIES shaderd_harness ${arg_LIBRARIES})
+  if(NOT arg_SUBGROUP_SIZES)
+    set(arg_SUBGROUP_SIZES 8)
+  endif()
+  set(test ${name})
+  foreach(size IN LISTS arg_SUBGROUP_SIZES)
+    if(NOT test)
+      set(test ${name}.subgroup${size})
+      add_test(NAME ${test} COMMAND ${name})
+    endif()
+    shaderd_on_lavapipe(${test} ${size})
+    set_tests_properties(${test} PROPERTIES SKIP_REGULAR_EXPRESSION "Skipped: .*All tests passed")
+    set(test "")
+  endforeach()
+endfunction()
+
+add_executable(run_case EXCLUDE_FROM_ALL run_case.cpp)
+target_link_libraries(run_case PRIVATE shaderd_harness shaderd_cases)
+target_compile_options(run_case PRIVATE -O0)
+set_target_properties(run_case PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+function(shaderd_corpus_test name size)
+  add_test(NAME corpus.${name}.subgroup${size} COMMAND run_case --waiting waiting.txt ${ARGN}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/corpus)
+  shaderd_on_lavapipe(corpus.${name}.subgroup${size} ${size})
+  set_tests_properties(corpus.${name}.subgroup${size} PROPERTIES SKIP_RETURN_CODE 77)
+endfunction()
+
+foreach(size 4 8 16)
+  foreach(directory compute draw edge random scale)
+    shaderd_corpus_test(${directory} ${size} ${directory})
+  endforeach()
+endforeach()
+foreach(directory compute edge random scale)
+  shaderd_corpus_test(${directory}.full_wave 16 --full-wave ${directory})
+endforeach()

@@ -1,0 +1,169 @@
+#include "execution/harness.h"
+
+#include <fmt/core.h>
+#include <spirv-tools/libspirv.hpp>
+
+#include <fstream>
+
+#include "cases/case_file.h"
+#include "common/wire/convert.h"
+#include "common/wire/keys.h"
+#include "common/wire/snapshot_memory.h"
+#include "common/wire/validate.h"
+#include "library/views.h"
+#include "recompiler/recompiler.h"
+#include "shaderd/v1/case.pb.h"
+#include "shaderd/v1/result.pb.h"
+#include "vulkan/case_runner.h"
+
+namespace shaderd::test {
+namespace {
+
+// Devices are slow to make. They are never destroyed, since drivers do not expect that during exit.
+vulkan::Device& device_without(Features without) {
+  static auto& devices = *new std::map<uint64_t, vulkan::Device>;
+  return devices.try_emplace(without.bits, vulkan::DeviceOptions{.validate = true, .without = without})
+      .first->second;
+}
+
+class Checker final : public Observer {
+ public:
+  explicit Checker(std::filesystem::path directory) : directory_(std::move(directory)) {
+    if (wants_dumps()) std::filesystem::create_directories(directory_);
+  }
+
+  bool wants_verification() const override { return true; }
+  bool wants_dumps() const override { return !directory_.empty(); }
+  void dump(std::string_view name, std::string_view text) override {
+    if (wants_dumps()) std::ofstream(directory_ / name, std::ios::binary) << text;
+  }
+
+ private:
+  std::filesystem::path directory_;
+};
+
+std::optional<Error> validate_spirv(const std::vector<uint32_t>& module) {
+  Error error{.code = ErrorCode::InvalidSpirv};
+  spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_2);
+  tools.SetMessageConsumer([&](auto, auto, const auto&, const char* message) { error.message += message; });
+  spvtools::ValidatorOptions options;
+  options.SetFriendlyNames(false);
+  if (tools.Validate(module.data(), module.size(), options)) return std::nullopt;
+  return error;
+}
+
+// Whether the shader would compile with the features that Debian's lavapipe lacks and conda-forge's has.
+bool needs_newer_lavapipe(Recompiler& recompiler, const Outcome& outcome, HostInfo host, Features without) {
+  host.target.features.bits |=
+      features({Feature::DescriptorIndexing, Feature::ImageInt64Atomics}).bits & ~without.bits;
+  Observer quiet;
+  return static_cast<bool>(recompiler.specialise(outcome.specialisation, host, quiet));
+}
+
+std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptions& options,
+                             Evaluator& evaluator, Outcome& outcome) {
+  // One instance for all cases, as in a worker, so that state left over from a job shows.
+  static Recompiler recompiler;
+  if (auto error = wire::validate(request)) return error;
+  wire::SnapshotMemory memory(request);
+  const DrawInputs draw = wire::draw_inputs(request);
+  Checker checker(options.dump_directory);
+
+  const Result<Plan> analysed = recompiler.analyse(wire::shader_info(request), draw, memory, checker);
+  if (!analysed) return analysed.error();
+  const Result<Plan> plan = parse_plan(serialise(*analysed));
+  if (!plan) return plan.error();
+
+  switch (evaluator.run(*plan, draw, memory)) {
+  case Evaluation::Ok: break;
+  case Evaluation::GuardFailed:
+    return Error{.message = "the plan's guard fails on the memory that it was made from"};
+  case Evaluation::Failed: return evaluator.error();
+  }
+  const auto keep = [](auto& to, auto from) { to.assign(from.begin(), from.end()); };
+  keep(outcome.specialisation, evaluator.specialisation());
+  keep(outcome.descriptors, evaluator.descriptors());
+  keep(outcome.data, evaluator.data());
+  keep(outcome.reads, evaluator.reads());
+
+  HostInfo host = wire::host_info(request);
+  host.target = options.target ? *options.target : device_without(options.without).target();
+  host.target.features.bits &= ~options.without.bits;
+  host.layout = options.layout.value_or(host.layout);
+  host.force_full_wave |= options.force_full_wave;
+  host.fast_math |= options.fast_math;
+  Result<Variant> variant = recompiler.specialise(outcome.specialisation, host, checker);
+  if (!variant) {
+    outcome.skipped = variant.error().code == ErrorCode::UnsupportedTarget && !options.target &&
+                      needs_newer_lavapipe(recompiler, outcome, host, options.without);
+    return variant.error();
+  }
+  outcome.variant = std::move(*variant);
+  checker.dump("module.spv", wire::bytes_of(outcome.variant.spirv));
+  if (outcome.variant.required_features.bits & ~host.target.features.bits) {
+    return Error{.message = "the variant requires a feature that the target lacks"};
+  }
+  v1::Variant message;
+  wire::to_proto(outcome.variant, message);
+  if (auto error = wire::validate(message)) return error;
+  if (auto error = wire::validate_against_plan(message, outcome.descriptors.size(), outcome.data.size()))
+    return error;
+  outcome.variant = wire::from_proto(message);
+  return validate_spirv(outcome.variant.spirv);
+}
+
+void execute(const v1::Case& test, const RunOptions& options, const Evaluator& evaluator, Outcome& outcome) {
+  const library::VariantView variant(outcome.variant, 0);
+  const shaderd_result result = library::result_of(variant, evaluator);
+  const shaderd_result* results[] = {&result};
+  try {
+    vulkan::RunReport report = vulkan::run_case(device_without(options.without), test, results);
+    outcome.mismatch = std::move(report.mismatch);
+    for (vulkan::MemoryContents& range : report.actual)
+      outcome.memory[range.address] = std::move(range.bytes);
+  } catch (const vulkan::Failure& failure) {
+    outcome.error = Error{.message = failure.what()};
+  }
+}
+
+}  // namespace
+
+std::vector<uint32_t> Outcome::words(uint64_t address) const {
+  if (error) throw std::runtime_error(problem());
+  auto range = memory.upper_bound(address);
+  if (range == memory.begin() || (--range, address - range->first >= range->second.size())) {
+    throw std::runtime_error(fmt::format("nothing was read back at {:#x}", address));
+  }
+  const std::string_view bytes = std::string_view(range->second).substr(address - range->first);
+  std::vector<uint32_t> result((bytes.size() + 3) / 4);
+  bytes.copy(reinterpret_cast<char*>(result.data()), bytes.size());
+  return result;
+}
+
+Outcome run(const v1::Case& test, const RunOptions& options) {
+  Outcome outcome;
+  Evaluator evaluator;
+  for (int index = 0; index < test.requests_size(); ++index) {
+    outcome.error = compile(cases::complete_request(test, index), options, evaluator, outcome);
+    if (outcome.error) return outcome;
+  }
+  if (!options.compile_only && !options.target && test.work_case() != v1::Case::WORK_NOT_SET)
+    execute(test, options, evaluator, outcome);
+  return outcome;
+}
+
+const Target& device_target() { return device_without({}).target(); }
+
+bool skip_without(Feature feature) {
+  if (device_target().features.has(feature)) return false;
+  fmt::print("Skipped: the device lacks {}\n", v1::Feature_Name(static_cast<v1::Feature>(feature)));
+  return true;
+}
+
+Features features(std::initializer_list<Feature> list) {
+  Features all;
+  for (const Feature feature : list) all.add(feature);
+  return all;
+}
+
+}  // namespace shaderd::test

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/error.h"
+#include "common/evaluator.h"
+#include "common/request.h"
+#include "common/variant.h"
+
+namespace shaderd::v1 {
+class Case;
+}
+
+// Compiles and runs a case in this process, with every check on: the IR verifier after each pass,
+// SPIRV-Tools' validator, and Vulkan's validation layer.
+namespace shaderd::test {
+
+struct RunOptions {
+  bool force_full_wave = false;
+  bool fast_math = false;
+  // Taken out of the target, and switched off on the device.
+  Features without;
+  std::optional<BindingLayout> layout;
+  bool compile_only = false;
+  // Stands in for the device's own target. Another device's module cannot run here, so this implies
+  // compile_only.
+  std::optional<Target> target;
+  // Receives the disassembly, the CFG, the IR after each pass and the module.
+  std::filesystem::path dump_directory;
+};
+
+struct Outcome {
+  // A refusal, an invalid module, or (as ErrorCode::Internal) a failure on the device.
+  std::optional<Error> error;
+  // The refusal is only for a feature that this old lavapipe lacks.
+  bool skipped = false;
+  // Empty if the case's expectations are met.
+  std::string mismatch;
+
+  Variant variant;
+  std::vector<uint32_t> specialisation;
+  std::vector<Descriptor> descriptors;
+  std::vector<uint32_t> data;
+  std::vector<AddressRange> reads;
+  // What each expected range holds after the run, by address. For a snippet, all of its memory.
+  std::map<uint64_t, std::string> memory;
+
+  // Empty if all went well, so CHECK(outcome.problem() == "") shows the cause.
+  std::string problem() const {
+    return error ? std::string(name_of(error->code)) + ": " + error->message : mismatch;
+  }
+  // From `address` to the end of its range. Throws with problem() if the shader did not run.
+  std::vector<uint32_t> words(uint64_t address) const;
+};
+
+Outcome run(const v1::Case& test, const RunOptions& options = {});
+
+// The device's own target.
+const Target& device_target();
+
+// Whether the device lacks the feature. If so the caller returns, and CTest reports the program as skipped
+// unless something else in it fails.
+bool skip_without(Feature feature);
+
+Features features(std::initializer_list<Feature> list);
+
+}  // namespace shaderd::test
