@@ -8,6 +8,9 @@ namespace shaderd {
 // Numbered as shaderd.v1.Poison.
 enum class Poison : uint32_t { None, Null, Unmapped, BadType, BadFormat };
 
+// Scalar instructions see other bounds in a V# than vector ones do, so each view is a resource of its own.
+enum class ResourceKind : uint32_t { Buffer, ScalarBuffer, Image, Sampler };
+
 // shaderd.v1.Descriptor, laid out so that the C API can hand it out as it is.
 struct Descriptor {
   std::array<uint32_t, 8> words{};
@@ -15,10 +18,8 @@ struct Descriptor {
   uint64_t size = 0;
   uint32_t word_count = 0;
   Poison poison = Poison::None;
+  ResourceKind kind = ResourceKind::Buffer;  // unless it is poisoned
 };
-
-// Scalar instructions see other bounds in a V# than vector ones do, so each view is a resource of its own.
-enum class ResourceKind : uint32_t { Buffer, ScalarBuffer, Image, Sampler };
 
 constexpr bool is_buffer(ResourceKind kind) { return kind <= ResourceKind::ScalarBuffer; }
 constexpr uint32_t descriptor_words(ResourceKind kind) { return kind == ResourceKind::Image ? 8 : 4; }

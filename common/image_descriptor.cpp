@@ -1,7 +1,5 @@
 #include "common/image_descriptor.h"
 
-#include "common/evaluator.h"
-
 namespace shaderd {
 namespace {
 

@@ -6,12 +6,11 @@
 #include <cstdint>
 #include <span>
 
+#include "common/descriptor.h"
 #include "common/image_format.h"
 
 // The fields of a T# and an S#, and which of them change a module.
 namespace shaderd {
-
-enum class Poison : uint32_t;
 
 // The step of every LOD in a descriptor.
 inline constexpr float kLodUnit = 1.0F / 256;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "common/buffer_descriptor.h"
 #include "common/host_sampler.h"
 #include "common/image_descriptor.h"
 
@@ -18,6 +19,20 @@ shaderd_status decode_into(const shaderd_descriptor* descriptor, Info* out, Deco
 }
 
 }  // namespace
+
+shaderd_status shaderd_decode_buffer(const shaderd_descriptor* descriptor, shaderd_buffer_info* info) {
+  return decode_into(descriptor, info, [](std::span<const uint32_t, 8> words) -> shaderd_buffer_info {
+    const shaderd::BufferDescriptor buffer{words.first<4>()};
+    return {.stride = buffer.stride(),
+            .records = buffer.records(),
+            .format = buffer.format(),
+            .selectors = {buffer.selector(0), buffer.selector(1), buffer.selector(2), buffer.selector(3)},
+            .swizzled = buffer.swizzled(),
+            .index_stride = buffer.index_stride(),
+            .adds_lane = buffer.adds_lane(),
+            .oob_select = static_cast<uint32_t>(buffer.range_check())};
+  });
+}
 
 shaderd_status shaderd_decode_image(const shaderd_descriptor* descriptor, shaderd_image_info* info) {
   return decode_into(descriptor, info, [](std::span<const uint32_t, 8> words) -> shaderd_image_info {

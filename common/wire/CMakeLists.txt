@@ -1,6 +1,7 @@
 # The protocol's messages as the plain structs of common/. Protobuf, but no gRPC.
 add_library(shaderd_wire STATIC
   convert.cpp
+  decoded_descriptor.cpp
   keys.cpp
   paths.cpp
   snapshot_memory.cpp

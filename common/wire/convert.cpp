@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/wire/decoded_descriptor.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::wire {
@@ -105,6 +106,7 @@ void write_descriptor(const Descriptor& descriptor, v1::Descriptor& out) {
   out.set_address(descriptor.address);
   out.set_size(descriptor.size);
   out.set_poison(static_cast<v1::Poison>(descriptor.poison));
+  write_decoded(descriptor, out);
 }
 
 }  // namespace
