@@ -15,6 +15,7 @@ inline constexpr uint32_t kLdsBytes = 64 << 10;
 inline constexpr uint32_t kScratchBytes = 128 << 10;
 // After every call has been inlined.
 inline constexpr size_t kInstructions = 2 << 20;
+inline constexpr size_t kBlocks = 1 << 17;
 inline constexpr uint32_t kCallDepth = 16;
 
 }  // namespace shaderd::limits

@@ -1,15 +1,39 @@
 add_subdirectory(isa)
 
 add_library(shaderd_recompiler STATIC
+  cfg/graph.cpp
+  cfg/listing.cpp
+  cfg/program.cpp
+
   ir/builder.cpp
   ir/evaluate.cpp
   ir/fold.cpp
   ir/fold_float.cpp
   ir/function.cpp
+  ir/printer.cpp
+  ir/verifier.cpp
 
+  lift/cross_lane.cpp
+  lift/lift.cpp
   lift/lifter.cpp
   lift/variables.cpp
 
+  passes/liveness.cpp
+  passes/masks.cpp
+  passes/structure.cpp
+  passes/trivial_phis.cpp
+
+  stages/compute.cpp
+
+  waves/full_wave.cpp
+  waves/idle_lanes.cpp
+  waves/lane_facts.cpp
+  waves/lane_uses.cpp
+  waves/lockstep.cpp
+  waves/uniformity.cpp
+  waves/wave_analysis.cpp
+
+  spirv/control_flow.cpp
   spirv/emitter.cpp
   spirv/module.cpp
   spirv/operations.cpp

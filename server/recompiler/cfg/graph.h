@@ -47,8 +47,10 @@ class Graph {
     bool branches() const { return successors[1] != kNoBlock; }
   };
 
-  // Every node must be reachable from node 0. Returns the node that each block was made from.
-  std::span<const uint32_t> build(std::span<const Successors> nodes);
+  // Makes a block of each node that node 0 reaches.
+  void build(std::span<const Successors> nodes);
+  uint32_t node_of(BlockId block) const { return nodes_[block]; }
+  BlockId block_of(uint32_t node) const { return visits_[node].block; }
 
   uint32_t size() const { return static_cast<uint32_t>(blocks_.size()); }
   const Block& operator[](BlockId block) const { return blocks_[block]; }
@@ -70,12 +72,40 @@ class Graph {
   }
 
  private:
+  // What building needs to know about a node.
+  struct Visit {
+    uint32_t preorder = kNoBlock;
+    uint32_t last_descendant = 0;
+    uint32_t loop = kNoBlock;     // the innermost header other than itself
+    uint32_t outermost = 0;       // union-find over the loops found so far
+    uint32_t entries = kNoBlock;  // lists in links_
+    uint32_t back_edges = kNoBlock;
+    uint32_t size = 1;  // with its loop, if it is a header
+    BlockId block = kNoBlock;
+    BlockId next_free = 0;
+    bool irreducible = false;
+  };
+
+  struct Link {
+    uint32_t from;
+    uint32_t next;
+  };
+
+  void search(std::span<const Successors> nodes);
+  void find_loop(uint32_t header);
+  uint32_t outermost(uint32_t node);
+  void link(uint32_t& list, uint32_t from);
+  void number_blocks(std::span<const Successors> nodes);
   void link_predecessors();
   void find_dominators();
 
   std::vector<Block> blocks_;
   std::vector<Edge> edges_;
-  std::vector<uint32_t> origins_;
+  std::vector<uint32_t> nodes_;
+  std::vector<Visit> visits_;
+  std::vector<Link> links_;
+  std::vector<uint32_t> postorder_;
+  std::vector<uint32_t> stack_;
 };
 
 }  // namespace shaderd

@@ -29,15 +29,19 @@ Value Function::add_phi(BlockId block, Type type) {
   return head;
 }
 
-Value Function::insert_after(Value anchor, Op op, Type type, std::array<Value, 4> args, uint32_t imm) {
-  const BlockId id = (*this)[anchor].block;
-  const Value value = add({op, type, info(op).flags, imm, args, id, {}});
-  const bool listed = (*this)[anchor].op != Op::Phi && !is_constant(anchor);
-  Value& link = listed ? (*this)[anchor].next : blocks_[id].first;
+Value Function::insert(BlockId block, Value previous, Op op, Type type, std::array<Value, 4> args,
+                       uint32_t imm) {
+  const Value value = add({op, type, info(op).flags, imm, args, block, {}});
+  Value& link = previous ? (*this)[previous].next : blocks_[block].first;
   (*this)[value].next = link;
-  if (!link) blocks_[id].last = value;
+  if (!link) blocks_[block].last = value;
   link = value;
   return value;
+}
+
+Value Function::insert_after(Value anchor, Op op, Type type, std::array<Value, 4> args, uint32_t imm) {
+  const bool listed = (*this)[anchor].op != Op::Phi && !is_constant(anchor);
+  return insert((*this)[anchor].block, listed ? anchor : Value{}, op, type, args, imm);
 }
 
 void Function::redefine(Value value, Op op, std::array<Value, 4> args, uint32_t imm) {

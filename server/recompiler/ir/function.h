@@ -129,6 +129,9 @@ class Function {
     into.last = value;
     return value;
   }
+  // With no `previous`, first in the block.
+  Value insert(BlockId block, Value previous, Op op, Type type, std::array<Value, 4> args = {},
+               uint32_t imm = 0);
   // After a phi or a constant means first in its block.
   Value insert_after(Value anchor, Op op, Type type, std::array<Value, 4> args = {}, uint32_t imm = 0);
   // Changes what computes `value`, which keeps its type and place. Neither may be a phi.

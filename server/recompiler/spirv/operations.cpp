@@ -27,7 +27,7 @@ constexpr Translation kTranslations[] = {
 
 constexpr Class class_for(char letter) { return letter == 'f' || letter == 's' ? Class::Float : Class::Uint; }
 
-constexpr uint32_t kAllMemory = spv::MemorySemanticsAcquireReleaseMask |
+constexpr uint32_t kAllMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask} |
                                 spv::MemorySemanticsUniformMemoryMask |
                                 spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask;
 

@@ -1,0 +1,160 @@
+#include "recompiler/lift/lift.h"
+
+#include "recompiler/lift/families.h"
+#include "recompiler/refusal.h"
+#include "recompiler/stages/compute.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Value;
+using operand::kExecHi;
+using operand::kExecLo;
+
+class BlockLifter {
+ public:
+  BlockLifter(const Program& program, Lifter& lifter, std::vector<Value>& jump_indices)
+      : program_(program), lifter_(lifter), b_(lifter.b), jump_indices_(jump_indices) {}
+
+  void lift(BlockId id) {
+    block_ = &program_.block(id);
+    location_ = block_->location;
+    for (const Instruction& inst : program_.instructions(id)) {
+      try {
+        lift(inst);
+      } catch (Refusal& refusal) {
+        program_.blame(inst, location_, refusal.error);
+        throw;
+      }
+      location_.bytes += 4 * inst.size;
+    }
+    if (!program_.graph()[id].branches()) return;
+    if (block_->jump != Program::kNoJump)
+      taken_ = b_.equal(jump_indices_[block_->jump], block_->tested_index);
+    b_.function().block(id).condition = taken_;
+  }
+
+ private:
+  void lift(const Instruction& inst) {
+    const OpcodeInfo& info = inst.info();
+    if (info.has(OpFlag::Hint)) return;
+    if (inst.opcode == Opcode::s_code_end)
+      refuse(ErrorCode::TruncatedCode, "control runs into the padding after the code");
+    if (info.has(OpFlag::Privileged))
+      refuse(ErrorCode::Unsupported, "only a debugger or the kernel has a use for this instruction");
+    switch (info.encoding) {
+    case Encoding::Sop1:
+    case Encoding::Sopk:
+    case Encoding::Sopp:
+      if (lift_control(inst)) return;
+      [[fallthrough]];
+    case Encoding::Sop2:
+    case Encoding::Sopc: return lift_scalar_alu(lifter_, inst);
+    case Encoding::Vop1:
+    case Encoding::Vop3:
+      if (lift_cross_lane(lifter_, inst)) return;
+      [[fallthrough]];
+    case Encoding::Vop2:
+    case Encoding::Vopc:
+    case Encoding::Vop3p: return lift_vector_alu(lifter_, inst);
+    case Encoding::Mimg: return lift_image(lifter_, inst);
+    case Encoding::Vintrp:
+    case Encoding::Exp: refuse(ErrorCode::Unsupported, "a compute shader cannot interpolate or export");
+    default:
+      if (!lift_cross_lane(lifter_, inst)) lift_memory(lifter_, inst);
+    }
+  }
+
+  bool lift_control(const Instruction& inst) {
+    switch (inst.opcode) {
+    case Opcode::s_cbranch_scc0: taken_ = b_.logical_not(lifter_.scc()); break;
+    case Opcode::s_cbranch_scc1: taken_ = lifter_.scc(); break;
+    case Opcode::s_cbranch_vccz: taken_ = b_.logical_not(lifter_.any_bit(operand::kVccLo)); break;
+    case Opcode::s_cbranch_vccnz: taken_ = lifter_.any_bit(operand::kVccLo); break;
+    case Opcode::s_cbranch_execz: taken_ = b_.logical_not(lifter_.any_bit(kExecLo)); break;
+    case Opcode::s_cbranch_execnz: taken_ = lifter_.any_bit(kExecLo); break;
+    case Opcode::s_subvector_loop_begin: begin_subvector_loop(inst); break;
+    case Opcode::s_subvector_loop_end: end_subvector_loop(inst); break;
+    case Opcode::s_setpc_b64:
+    case Opcode::s_swappc_b64: {
+      const Value low = lifter_.read(inst, inst.src[0], 0);
+      jump_indices_[block_->jump] = b_.jump_index({block_->jump}, low, lifter_.read(inst, inst.src[0], 1));
+      if (inst.dst.present()) write_next_address(inst);
+      break;
+    }
+    case Opcode::s_getpc_b64:
+    case Opcode::s_call_b64: write_next_address(inst); break;
+    case Opcode::s_barrier: b_.group_barrier(); break;
+    // Messages go to the geometry engine or interrupt the CPU, so a compute shader's have no listener.
+    case Opcode::s_sendmsg:
+    case Opcode::s_branch:
+    case Opcode::s_endpgm:
+    case Opcode::s_endpgm_ordered_ps_done: break;
+    default: return false;
+    }
+    return true;
+  }
+
+  void write_next_address(const Instruction& inst) {
+    const auto [bytes, external] = location_.plus(4 * inst.size);
+    Value low = b_.constant(bytes);
+    Value high = b_.constant(bytes >> 32);
+    if (!external) {
+      low = b_.add(b_.code_address({0}), bytes);
+      const Value carry = b_.select(b_.uless(low, bytes), 1, 0);
+      high = b_.add(b_.code_address({1}), carry);
+    }
+    lifter_.write(inst.dst, low, 0);
+    lifter_.write(inst.dst, high, 1);
+  }
+
+  // A subvector loop runs its body for the low half of a wave64, and then for the high half. The register
+  // holds the half of EXEC that is waiting.
+  void begin_subvector_loop(const Instruction& inst) {
+    const Value low = lifter_.scalar(kExecLo);
+    const Value high = lifter_.scalar(kExecHi);
+    taken_ = b_.logical_not(b_.pair_non_zero(low, high));
+    const Value low_first = b_.not_equal(low, 0);
+    const Value waiting = b_.select(low_first, high, 0);
+    lifter_.write(inst.dst, b_.select(taken_, lifter_.read(inst, inst.src[0]), waiting));
+    lifter_.set_scalar(kExecHi, b_.select(low_first, 0, high));
+  }
+
+  void end_subvector_loop(const Instruction& inst) {
+    const Value low = lifter_.scalar(kExecLo);
+    const Value high = lifter_.scalar(kExecHi);
+    const Value waiting = lifter_.read(inst, inst.src[0]);
+    const Value high_done = b_.not_equal(high, 0);
+    const Value high_waits = b_.not_equal(waiting, 0);
+    taken_ = b_.logical_and(b_.logical_not(high_done), high_waits);
+    lifter_.set_scalar(kExecLo, b_.select(high_done, waiting, b_.select(taken_, 0, low)));
+    lifter_.set_scalar(kExecHi, b_.select(taken_, waiting, high));
+    lifter_.write(inst.dst, b_.select(taken_, low, waiting));
+  }
+
+  const Program& program_;
+  Lifter& lifter_;
+  ir::Builder& b_;
+  std::vector<Value>& jump_indices_;
+  const Program::Block* block_ = nullptr;
+  CodeLocation location_;
+  Value taken_;
+};
+
+}  // namespace
+
+void lift(const ShaderInfo& shader, const Program& program, Lifter& lifter,
+          std::vector<Value>& jump_indices) {
+  jump_indices.assign(program.jumps().size(), {});
+  lifter.begin(shader, program.instructions());
+  BlockLifter blocks(program, lifter, jump_indices);
+  for (BlockId block = 0; block < program.graph().size(); ++block) {
+    lifter.variables().enter(block);
+    if (block == kEntryBlock) set_up_compute_registers(lifter);
+    blocks.lift(block);
+    lifter.variables().leave();
+  }
+  lifter.variables().finish();
+}
+
+}  // namespace shaderd

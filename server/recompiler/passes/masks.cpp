@@ -1,0 +1,190 @@
+#include "recompiler/passes/masks.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+// A mask that takes more trips round a loop than this to show up is tested as an integer, which is still
+// right.
+constexpr int kSweeps = 8;
+
+// The operation on Bools that does for one lane what `op` does for 32.
+Op twin_op(Op op) {
+  switch (op) {
+  case Op::And: return Op::LogicalAnd;
+  case Op::Or: return Op::LogicalOr;
+  case Op::Xor: return Op::LogicalXor;
+  case Op::Not: return Op::LogicalNot;
+  case Op::Select:
+  case Op::Phi: return op;
+  default: return Op::None;
+  }
+}
+
+}  // namespace
+
+void MaskRecovery::run(ir::Function& function) {
+  function_ = &function;
+  twins_.clear();
+  find_ballot_words();
+  words_end_ = function.size();
+  for (Value value{1}; value.id < words_end_; ++value.id) {
+    const ir::Inst inst = function[value];
+    if (inst.op == Op::LaneBit) {
+      const Value twin = twin_of({inst.args[0], inst.args[1]});
+      function.redefine(value, Op::LogicalAnd, {twin, ir::kTrue});
+    } else if (inst.op == Op::PairNonZero ||
+               ((inst.op == Op::Equal || inst.op == Op::NotEqual) && inst.args[1] == ir::kZero)) {
+      recover_test(value);
+    }
+  }
+  while (!open_.empty()) {
+    const OpenTwin open = open_.back();
+    open_.pop_back();
+    complete_twin(open);
+  }
+}
+
+void MaskRecovery::find_ballot_words() {
+  const ir::Function& function = *function_;
+  from_ballot_.reset(function.size());
+  const auto any_from_ballot = [&](std::span<const Value> operands) {
+    return std::any_of(operands.begin(), operands.end(), [&](Value v) { return from_ballot_[v] != 0; });
+  };
+  const auto spread_to_phis = [&](BlockId block) {
+    bool spread = false;
+    for (const Value phi : function.phis(block)) {
+      if (from_ballot_[phi] == 0 && any_from_ballot(function.incoming(phi)))
+        from_ballot_[phi] = spread = true;
+    }
+    return spread;
+  };
+  bool again = true;
+  for (int sweep = 0; again && sweep < kSweeps; ++sweep) {
+    for (BlockId block = 0; block < function.graph().size(); ++block) {
+      spread_to_phis(block);
+      for (const Value value : function.body(block)) {
+        const ir::Inst& inst = function[value];
+        if (inst.op == Op::Ballot || (twin_op(inst.op) != Op::None && any_from_ballot(inst.args)))
+          from_ballot_[value] = 1;
+      }
+    }
+    again = false;
+    for (BlockId block = 0; block < function.graph().size(); ++block) {
+      if (function.graph().is_loop_header(block)) again |= spread_to_phis(block);
+    }
+  }
+}
+
+void MaskRecovery::recover_test(Value test) {
+  ir::Function& function = *function_;
+  const ir::Inst inst = function[test];
+  const bool pair = inst.op == Op::PairNonZero;
+  Mask mask{inst.args[0], inst.args[pair ? 1 : 0]};
+  const bool is_mask = from_ballot_[mask.low] != 0 || from_ballot_[mask.high] != 0;
+  const bool wave64 = function.wave_size() == 64;
+
+  if (pair && !(is_mask && wave64)) {
+    const Value either = function.insert_after(later_word(mask), Op::Or, Type::Word, {mask.low, mask.high});
+    return function.redefine(test, Op::NotEqual, {either, ir::kZero});
+  }
+  if (!is_mask) return;
+  if (!pair && wave64) {
+    // The halves of a mask may be joined by hand.
+    if (function[mask.low].op != Op::Or) return;
+    mask = {function[mask.low].args[0], function[mask.low].args[1]};
+    if (function[mask.low].op == Op::Ballot && function[mask.low].imm == 1) std::swap(mask.low, mask.high);
+  }
+  const Value twin = twin_of(mask);
+  if (inst.op != Op::Equal) return function.redefine(test, Op::Any, {twin});
+  const Value any = function.insert_after(twin, Op::Any, Type::Bool, {twin});
+  function.redefine(test, Op::LogicalNot, {any});
+}
+
+Value MaskRecovery::later_word(Mask mask) const {
+  const auto rank = [&](Value word) {
+    const ir::Inst& inst = (*function_)[word];
+    return std::tuple(inst.block, inst.op != Op::Phi && inst.op != Op::Constant, word.id);
+  };
+  if (!mask.low || !mask.high) return mask.low ? mask.low : mask.high;
+  return rank(mask.low) > rank(mask.high) ? mask.low : mask.high;
+}
+
+// Whether the same operation makes both words, so that one twin serves all lanes.
+bool MaskRecovery::halves_match(Mask mask) const {
+  if (!mask.low || !mask.high || mask.low == mask.high) return true;
+  const ir::Inst& low = (*function_)[mask.low];
+  const ir::Inst& high = (*function_)[mask.high];
+  if (low.op != high.op) return false;
+  if (low.op == Op::Phi) return low.block == high.block;
+  return (low.op != Op::Select && low.op != Op::Ballot) || low.args[0] == high.args[0];
+}
+
+Value MaskRecovery::twin_of(Mask mask) {
+  uint32_t& twin = twins_[ir::FlatMap::key(mask.low.id, mask.high.id)];
+  if (twin == 0) twin = start_twin(mask).id;
+  return {twin};
+}
+
+// A twin is placed before its operands are known, which is what ends cycles and avoids recursion. It goes
+// just after the later of its words, and so after its operands' twins.
+Value MaskRecovery::start_twin(Mask mask) {
+  ir::Function& function = *function_;
+  const Value anchor = later_word(mask);
+  const ir::Inst word = function[anchor];
+  const Value low = mask.low ? mask.low : mask.high;
+  const Value high = mask.high ? mask.high : mask.low;
+  const auto open = [&](Value twin) {
+    open_.push_back({twin, mask});
+    return twin;
+  };
+
+  if (low == high && (low == ir::kZero || low == ir::kAllOnes))
+    return low == ir::kZero ? ir::kFalse : ir::kTrue;
+  if (!halves_match(mask)) return join_halves(mask);
+  if (word.op == Op::Ballot && (!mask.low || function[low].imm == 0) &&
+      (!mask.high || function[high].imm == function.wave_size() / 64)) {
+    return word.args[0];
+  }
+  if (word.op == Op::Phi) return open(function.add_phi(word.block, Type::Bool));
+  if (twin_op(word.op) != Op::None) return open(function.insert_after(anchor, twin_op(word.op), Type::Bool));
+  return function.insert_after(anchor, Op::LaneBit, Type::Bool, {low, high});
+}
+
+Value MaskRecovery::join_halves(Mask mask) {
+  ir::Function& function = *function_;
+  const Value in_low_half = twin_of({ir::kAllOnes, ir::kZero});
+  const Value lower = twin_of({mask.low, {}});
+  const Value upper = twin_of({{}, mask.high});
+  Value anchor = later_word(mask);
+  const Value own_twin = anchor == mask.low ? lower : upper;
+  const bool follows_anchor = own_twin.id >= words_end_;
+  if (follows_anchor) anchor = own_twin;
+  return function.insert_after(anchor, Op::Select, Type::Bool, {in_low_half, lower, upper});
+}
+
+void MaskRecovery::complete_twin(const OpenTwin& open) {
+  ir::Function& function = *function_;
+  const auto [low, high] = open.mask;
+  if (function[open.twin].op == Op::Phi) {
+    for (size_t slot = 0; slot < function.incoming(open.twin).size(); ++slot) {
+      const Value operand =
+          twin_of({low ? function.incoming(low)[slot] : low, high ? function.incoming(high)[slot] : high});
+      function.incoming(open.twin)[slot] = operand;
+    }
+    return;
+  }
+  std::array<Value, 4> args = function[low ? low : high].args;
+  for (size_t i = function[open.twin].op == Op::Select ? 1 : 0; args[i]; ++i) {
+    args[i] = twin_of({function[low].args[i], function[high].args[i]});
+  }
+  function[open.twin].args = args;
+}
+
+}  // namespace shaderd

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <vector>
+
+#include "recompiler/ir/flat_map.h"
+#include "recompiler/ir/function.h"
+
+namespace shaderd {
+
+// Guest code keeps lane masks in scalar registers, and combines them with integer instructions. This pass
+// gives each mask that is read by lane, or tested for zero, a twin made of Bools, in place. The integers
+// then die, unless the shader really does use a mask as a number.
+class MaskRecovery {
+ public:
+  void run(ir::Function& function);
+
+ private:
+  // In wave32 both words are the same. In wave64 one may be absent, and its lanes then do not matter.
+  struct Mask {
+    ir::Value low;
+    ir::Value high;
+  };
+
+  struct OpenTwin {
+    ir::Value twin;
+    Mask mask;
+  };
+
+  void find_ballot_words();
+  void recover_test(ir::Value test);
+  ir::Value twin_of(Mask mask);
+  ir::Value start_twin(Mask mask);
+  ir::Value join_halves(Mask mask);
+  void complete_twin(const OpenTwin& open);
+  ir::Value later_word(Mask mask) const;
+  bool halves_match(Mask mask) const;
+
+  ir::Function* function_ = nullptr;
+  uint32_t words_end_ = 0;  // later values are this pass's own
+  ir::ValueMap<uint8_t> from_ballot_;
+  ir::FlatMap twins_;
+  std::vector<OpenTwin> open_;
+};
+
+}  // namespace shaderd

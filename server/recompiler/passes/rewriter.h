@@ -1,0 +1,139 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "recompiler/ir/builder.h"
+
+namespace shaderd {
+
+// What a pass needs to copy one function into another. The owner keeps it from job to job.
+struct RewriteMemory {
+  ir::Builder builder;
+  std::vector<ir::Value> copies;
+};
+
+// Copies the live part of a function through a Builder, which folds and numbers it afresh, and leaves out
+// the blocks that constant conditions cut off. `Pass` derives from this, and hides the hooks that it needs.
+template <typename Pass>
+class Rewriter {
+ public:
+  // Each value has `copies` replacements, one for each lane that an invocation carries.
+  Rewriter(const ir::Function& from, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+           RewriteMemory& memory, uint32_t copies = 1)
+      : from_(from), to_(to), b_(memory.builder), live_(live), memory_(memory), copies_(copies) {
+    to.reset(from.graph(), from.wave_size());
+    b_.begin(to);
+    memory.copies.assign(size_t{from.size()} * copies, {});
+  }
+
+  void run() {
+    const Graph& graph = from_.graph();
+    for (BlockId block = 0; block < graph.size(); ++block) {
+      to_.block(block).reachable = is_reachable(block);
+      if (!to_.block(block).reachable) continue;
+      b_.set_block(block);
+      enter(block);
+      for (const ir::Value value : from_.body(block)) {
+        if (live_[value] != 0) pass().rewrite(value);
+      }
+      if (graph[block].branches()) to_.block(block).condition = pass().condition(block);
+      for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
+        if (to_.can_take({block, side})) pass_to_phis({block, side});
+      }
+    }
+  }
+
+  // Hooks.
+  void rewrite(ir::Value value) { replacement(value) = b_.emit(translated(value)); }
+  ir::Value operand(ir::Value value, uint32_t copy = 0) {
+    ir::Value& known = replacement(value, copy);
+    if (!known && from_.is_constant(value)) known = b_.emit(from_[value]);
+    return known;
+  }
+  ir::Value condition(BlockId block) { return pass().operand(from_.block(block).condition); }
+  // How many of a phi's copies differ. With none, operand() has to stand in for it.
+  uint32_t distinct_copies(ir::Value /*phi*/) const { return 1; }
+
+ protected:
+  ir::Value& replacement(ir::Value value, uint32_t copy = 0) {
+    return memory_.copies[size_t{value.id} * copies_ + copy];
+  }
+
+  // The instruction with the new function's operands.
+  ir::Inst translated(ir::Value value, uint32_t copy = 0) {
+    ir::Inst inst = from_[value];
+    for (size_t i = 0; i < inst.args.size() && inst.args[i]; ++i)
+      inst.args[i] = pass().operand(inst.args[i], copy);
+    if (inst.op == ir::Op::Call) inst.imm = to_.index_of(from_.routine(inst.imm));
+    return inst;
+  }
+
+  const ir::Function& from_;
+  ir::Function& to_;
+  ir::Builder& b_;
+
+ private:
+  Pass& pass() { return static_cast<Pass&>(*this); }
+  uint32_t copies_of(ir::Value phi) { return live_[phi] != 0 ? pass().distinct_copies(phi) : 0; }
+
+  bool is_reachable(BlockId block) const {
+    const Graph& graph = from_.graph();
+    if (block == kEntryBlock) return true;
+    if (!from_.block(block).reachable) return false;
+    // The way in may be an edge from a block that is yet to come.
+    if (graph[block].irreducible) return to_.block(graph[block].dominator).reachable;
+    const auto edges = graph.predecessors(block);
+    return std::any_of(edges.begin(), edges.end(),
+                       [&](Graph::Edge edge) { return edge.from < block && to_.can_take(edge); });
+  }
+
+  void enter(BlockId block) {
+    for (const ir::Value phi : from_.phis(block)) {
+      const uint32_t distinct = copies_of(phi);
+      for (uint32_t copy = 0; distinct != 0 && copy < copies_; ++copy) {
+        replacement(phi, copy) = copy < distinct ? simplified(new_phi(phi, copy)) : replacement(phi);
+      }
+    }
+  }
+
+  ir::Value new_phi(ir::Value phi, uint32_t copy) {
+    ir::Value& made = replacement(phi, copy);
+    if (!made) made = to_.add_phi(from_[phi].block, from_[phi].type);
+    return made;
+  }
+
+  ir::Value simplified(ir::Value phi) const {
+    const BlockId block = to_[phi].block;
+    if (to_.graph().is_loop_header(block)) return phi;
+    ir::Value only;
+    for (const ir::Value operand : to_.incoming(phi)) {
+      if (operand && only && operand != only) return phi;
+      if (operand) only = operand;
+    }
+    return to_.graph().dominates(to_[only].block, block) ? only : phi;
+  }
+
+  void pass_to_phis(Graph::Edge edge) {
+    const Graph::Block& source = from_.graph()[edge.from];
+    const uint32_t slot = source.slots[edge.side];
+    for (const ir::Value phi : from_.phis(source.successors[edge.side])) {
+      for (uint32_t copy = 0, distinct = copies_of(phi); copy < distinct; ++copy) {
+        const ir::Value operand = pass().operand(from_.incoming(phi)[slot], copy);
+        const ir::Value target = new_phi(phi, copy);
+        to_.incoming(target)[slot] = operand;
+      }
+    }
+  }
+
+  const ir::ValueMap<uint8_t>& live_;
+  RewriteMemory& memory_;
+  uint32_t copies_;
+};
+
+// Copying alone simplifies: it folds what the lifter could not see past phis and masks.
+struct Simplifier : Rewriter<Simplifier> {
+  using Rewriter::Rewriter;
+};
+
+}  // namespace shaderd

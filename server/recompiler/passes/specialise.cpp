@@ -1,0 +1,121 @@
+#include "recompiler/passes/specialise.h"
+
+#include "recompiler/passes/lower_float.h"
+#include "recompiler/resources/resource_lowering.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+class Lowerings {
+ public:
+  explicit Lowerings(const SpecialiseInputs& inputs)
+      : lowering_(inputs.lowering), resources_(inputs.lowering, inputs.resources) {}
+
+  Value lower(const ir::Inst& inst) {
+    if (inst.is(ir::kFloat)) return lower_float(lowering_, inst);
+    const bool drawn = inst.op == Op::UserData || inst.op == Op::CodeAddress || inst.op == Op::ThreadLimit;
+    return drawn || inst.is(ir::kMemory | ir::kImage) ? resources_.lower(inst) : lowering_.b.emit(inst);
+  }
+
+  void finish() { resources_.finish(); }
+
+ private:
+  Lowering& lowering_;
+  ResourceLowering resources_;
+};
+
+class WaveSpecialiser : public Rewriter<WaveSpecialiser> {
+ public:
+  WaveSpecialiser(const SpecialiseInputs& inputs, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+                  RewriteMemory& memory)
+      : Rewriter(inputs.function, live, to, memory), lowerings(inputs) {}
+
+  void rewrite(Value value) {
+    const Value result = lowerings.lower(translated(value));
+    replacement(value) = result;
+  }
+
+  Lowerings lowerings;
+};
+
+class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
+ public:
+  LaneSpecialiser(const SpecialiseInputs& inputs, const WaveAnalysis& analysis, ir::Function& to,
+                  RewriteMemory& memory)
+      : Rewriter(inputs.function, analysis.uses().needed(), to, memory),
+        lowerings(inputs),
+        facts_(analysis.facts()) {}
+
+  Value operand(Value value, uint32_t /*copy*/ = 0) {
+    const Literal literal = facts_.at(value, b_.block());
+    const Value root = Rewriter::operand(literal.root());
+    return literal.negated() ? b_.logical_not(root) : root;
+  }
+
+  uint32_t distinct_copies(Value value) const { return facts_.alias(value) == Literal(value) ? 1 : 0; }
+
+  void rewrite(Value value) {
+    if (distinct_copies(value) == 0) return;
+    const Value result = lower(value);
+    replacement(value) = result;
+  }
+
+  Lowerings lowerings;
+
+ private:
+  // The analysis has shown that whatever crosses lanes finds the same in each.
+  Value lower(Value value) {
+    const ir::Inst inst = translated(value);
+    switch (inst.op) {
+    case Op::ReadLane:
+    case Op::ReadFirstLane:
+    case Op::Shuffle: return inst.args[0];
+    case Op::Ballot: return b_.select(inst.args[0], ~0U, 0);
+    case Op::LaneBit: {
+      const Value word = b_.select(b_.uless(b_.lane_id(), 32), inst.args[0], inst.args[1]);
+      return b_.not_equal(b_.ufield(word, b_.bit_and(b_.lane_id(), 31), 1), 0);
+    }
+    default: return lowerings.lower(inst);
+    }
+  }
+
+  const LaneFacts& facts_;
+};
+
+// The lowerings emit these too, so they are replaced afterwards.
+void define_lane_inputs(ir::Function& function, ir::Builder& b) {
+  Value index;
+  for (const Value value : function.body(kEntryBlock)) {
+    const Op op = function[value].op;
+    if (op != Op::LaneId && op != Op::WaveIndex && op != Op::LaneCopy) continue;
+    if (!index) index = function.insert(kEntryBlock, {}, Op::LocalIndex, ir::Type::Word);
+    const uint32_t wave_size = function.wave_size();
+    if (op == Op::WaveIndex) {
+      function.redefine(value, Op::UDiv, {index, b.constant(wave_size)});
+    } else {
+      function.redefine(value, Op::And, {index, b.constant(op == Op::LaneId ? wave_size - 1 : 0)});
+    }
+  }
+}
+
+}  // namespace
+
+void specialise_wave(const SpecialiseInputs& inputs, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+                     RewriteMemory& memory) {
+  WaveSpecialiser pass(inputs, live, to, memory);
+  pass.run();
+  pass.lowerings.finish();
+}
+
+void specialise_lane(const SpecialiseInputs& inputs, const WaveAnalysis& analysis, ir::Function& to,
+                     RewriteMemory& memory) {
+  LaneSpecialiser pass(inputs, analysis, to, memory);
+  pass.run();
+  pass.lowerings.finish();
+  define_lane_inputs(to, memory.builder);
+}
+
+}  // namespace shaderd

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "recompiler/passes/lowering.h"
+#include "recompiler/passes/rewriter.h"
+#include "recompiler/resources/resources.h"
+#include "recompiler/waves/wave_analysis.h"
+
+namespace shaderd {
+
+struct SpecialiseInputs {
+  const ir::Function& function;
+  const Resources& resources;
+  // Its builder is the one in the RewriteMemory.
+  Lowering& lowering;
+};
+
+// Copies the function with resources and floating point lowered for one variant.
+void specialise_wave(const SpecialiseInputs& inputs, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+                     RewriteMemory& memory);
+
+// The same, and makes each invocation a wave with one live lane.
+void specialise_lane(const SpecialiseInputs& inputs, const WaveAnalysis& analysis, ir::Function& to,
+                     RewriteMemory& memory);
+
+}  // namespace shaderd

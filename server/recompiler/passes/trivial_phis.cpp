@@ -1,0 +1,70 @@
+#include "recompiler/passes/trivial_phis.h"
+
+#include <algorithm>
+
+namespace shaderd {
+namespace {
+
+// Each sweep carries a discovery around one more back edge, and real shaders need three or four.
+constexpr int kOptimisticSweeps = 16;
+
+}  // namespace
+
+// The meaning that all of a phi's first `count` operands share, or else the phi.
+ir::Value TrivialPhis::common_meaning(const ir::Function& function, ir::Value phi, size_t count) const {
+  const auto operands = function.incoming(phi).first(count);
+  const ir::Value first = meanings_[operands[0]];
+  const bool shared =
+      std::all_of(operands.begin(), operands.end(), [&](ir::Value v) { return meanings_[v] == first; });
+  return shared ? first : phi;
+}
+
+// Assumes that back edges bring nothing new, except to the phis in `varying_`. Returns whether that held.
+bool TrivialPhis::sweep(const ir::Function& function, bool optimistic) {
+  const Graph& graph = function.graph();
+  assumed_.clear();
+  for (BlockId block = 1; block < graph.size(); ++block) {
+    const auto edges = graph.predecessors(block);
+    size_t forward = edges.size();
+    while (edges[forward - 1].from >= block) --forward;
+    const bool header = forward != edges.size();
+    for (const ir::Value phi : function.phis(block)) {
+      meanings_[phi] =
+          header && (!optimistic || varying_[phi] != 0) ? phi : common_meaning(function, phi, forward);
+      if (header && meanings_[phi] != phi) assumed_.push_back(phi);
+    }
+  }
+  bool held = true;
+  for (const ir::Value phi : assumed_) {
+    if (common_meaning(function, phi, function.incoming(phi).size()) != phi) continue;
+    varying_[phi] = 1;
+    held = false;
+  }
+  return held;
+}
+
+void TrivialPhis::remove(ir::Function& function) {
+  const Graph& graph = function.graph();
+  meanings_.reset(function.size());
+  varying_.reset(function.size());
+  for (ir::Value value{1}; value.id < function.size(); ++value.id) meanings_[value] = value;
+  for (int sweeps = 1; !sweep(function, sweeps < kOptimisticSweeps);) ++sweeps;
+
+  for (BlockId block = 0; block < graph.size(); ++block) {
+    ir::Function::Block& contents = function.block(block);
+    for (ir::Value* link = &contents.first_phi; *link;) {
+      if (meanings_[*link] != *link) {
+        *link = function[*link].next;
+        continue;
+      }
+      for (ir::Value& operand : function.incoming(*link)) operand = meanings_[operand];
+      link = &function[*link].next;
+    }
+    for (const ir::Value value : function.body(block)) {
+      for (ir::Value& operand : function[value].args) operand = meanings_[operand];
+    }
+    contents.condition = meanings_[contents.condition];
+  }
+}
+
+}  // namespace shaderd

@@ -1,0 +1,201 @@
+#include "recompiler/recompiler.h"
+
+#include "recompiler/cfg/listing.h"
+#include "recompiler/ir/printer.h"
+#include "recompiler/ir/verifier.h"
+#include "recompiler/lift/lift.h"
+#include "recompiler/passes/jumps.h"
+#include "recompiler/passes/liveness.h"
+#include "recompiler/passes/masks.h"
+#include "recompiler/passes/specialise.h"
+#include "recompiler/passes/trivial_phis.h"
+#include "recompiler/resources/tracking.h"
+#include "recompiler/spirv/writer.h"
+#include "recompiler/waves/full_wave.h"
+#include "recompiler/waves/lockstep.h"
+
+namespace shaderd {
+namespace {
+
+// Each round finds the code behind one more indirect jump on some path.
+constexpr int kMaxDiscoveryRounds = 256;
+
+// Names the running pass for the observer and for errors, and checks and dumps what it leaves.
+class Passes {
+ public:
+  Passes(Observer& observer, int first_number) : observer_(observer), number_(first_number) {}
+
+  void begin(std::string_view name) {
+    name_ = name;
+    observer_.begin_pass(name);
+  }
+
+  void end(const ir::Function& function) {
+    if (observer_.wants_dumps())
+      observer_.dump(fmt::format("{:02}-{}.ir", number_++, name_), print(function));
+    if (observer_.wants_verification()) verify(function);
+  }
+
+  template <typename Body>
+  auto run(Body body) -> Result<decltype(body())> {
+    try {
+      return body();
+    } catch (Refusal& refusal) {
+      refusal.error.pass = name_;
+      return std::move(refusal.error);
+    }
+  }
+
+ private:
+  Observer& observer_;
+  std::string_view name_;
+  int number_;
+};
+
+}  // namespace
+
+struct Recompiler::State {
+  Plan analyse(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
+  void lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
+  void simplify(Passes& passes);
+  Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
+
+  // What analysis leaves for specialisation.
+  bool analysed = false;
+  ShaderInfo shader;
+  Program program;
+  ir::Function wave;
+  Resources resources;
+  WaveAnalysis wave_analysis;
+  std::string lane_observer;
+
+  // The rest only keeps its memory.
+  ir::Function scratch;
+  ir::Function expanded;
+  RewriteMemory rewriting;
+  Lifter lifter{rewriting.builder};
+  std::vector<ir::Value> jump_indices;
+  JumpGuards guards;
+  std::vector<ir::Value> guarded;
+  TrivialPhis trivial_phis;
+  MaskRecovery masks;
+  Liveness liveness;
+  Lockstep lockstep;
+  Uniformity uniformity;
+  Structure structure;
+  spirv::Writer writer;
+};
+
+Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
+                                Passes& passes) {
+  lift_all_code(draw, memory, observer, passes);
+
+  passes.begin("masks");
+  masks.run(scratch);
+  passes.end(scratch);
+
+  simplify(passes);
+
+  passes.begin("resources");
+  Plan plan =
+      track_resources(wave, shader, liveness.find(wave, guarded), guards.values, guards.code, resources);
+  passes.end(wave);
+
+  passes.begin("waves");
+  lockstep.add_barriers(wave, liveness.find(wave));
+  lane_observer = wave_analysis.find_observer(wave);
+  passes.end(wave);
+  return plan;
+}
+
+void Recompiler::State::lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
+                                      Passes& passes) {
+  JumpTargets targets;
+  for (int round = 0;; ++round) {
+    passes.begin("decode");
+    if (round == kMaxDiscoveryRounds)
+      refuse(ErrorCode::LimitExceeded, "over {} indirect jumps follow one another", round);
+    program.discover(shader, targets, memory);
+
+    passes.begin("lift");
+    scratch.reset(program.graph(), shader.wave_size);
+    rewriting.builder.begin(scratch);
+    lift(shader, program, lifter, jump_indices);
+    trivial_phis.remove(scratch);
+
+    if (resolve_jumps({shader, draw, memory, program, jump_indices}, scratch, targets, guards)) break;
+  }
+  if (observer.wants_dumps()) {
+    observer.dump("code.s", list_code(program, shader.wave_size));
+    observer.dump("cfg.dot", draw_graph(program, shader.wave_size));
+  }
+  passes.end(scratch);
+}
+
+void Recompiler::State::simplify(Passes& passes) {
+  passes.begin("simplify");
+  guarded.clear();
+  for (const Guard& guard : guards.values) guarded.push_back(guard.value);
+  Simplifier simplifier(scratch, liveness.find(scratch, guarded), wave, rewriting);
+  simplifier.run();
+
+  // A jump that has turned out unreachable needs no guard.
+  for (Guard& guard : guards.values) guard.value = simplifier.operand(guard.value);
+  std::erase_if(guards.values, [](const Guard& guard) { return !guard.value; });
+  for (ir::Value& value : guarded) value = simplifier.operand(value);
+  passes.end(wave);
+}
+
+Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, const HostInfo& host,
+                                      Passes& passes) {
+  passes.begin("specialise");
+  if (!analysed) refuse(ErrorCode::Internal, "there is no analysed shader to specialise");
+  Variant variant;
+  Lowering lowering{{shader, host, variant}, rewriting.builder, specialisation};
+  const SpecialiseInputs inputs{wave, resources, lowering};
+  const ir::Function* result = &scratch;
+
+  if (lane_observer.empty() && !host.force_full_wave) {
+    specialise_lane(inputs, wave_analysis, scratch, rewriting);
+  } else {
+    variant.wave_model = WaveModel::FullWave;
+    variant.wave_model_reason = lane_observer.empty() ? "the request asks for it" : lane_observer;
+    choose_subgroup(lowering);
+    specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
+    passes.end(scratch);
+
+    passes.begin("lanes");
+    uniformity.find(scratch);
+    expand_lanes(scratch, liveness.find(scratch), uniformity, lowering, expanded, rewriting);
+    result = &expanded;
+  }
+  passes.end(*result);
+
+  passes.begin("structurise");
+  structure.build(*result);
+
+  passes.begin("spirv");
+  variant.spirv = writer.write(*result, structure, lowering);
+  return variant;
+}
+
+Recompiler::Recompiler() : state_(std::make_unique<State>()) {}
+Recompiler::~Recompiler() = default;
+
+Result<Plan> Recompiler::analyse(const ShaderInfo& shader, const DrawInputs& draw, GuestMemory& memory,
+                                 Observer& observer) {
+  state_->analysed = false;
+  state_->shader = shader;
+  Passes passes(observer, 1);
+  Result<Plan> plan = passes.run([&] { return state_->analyse(draw, memory, observer, passes); });
+  state_->analysed = static_cast<bool>(plan);
+  return plan;
+}
+
+Result<Variant> Recompiler::specialise(std::span<const uint32_t> specialisation, const HostInfo& host,
+                                       Observer& observer) {
+  Passes passes(observer, 11);
+  return passes.run([&] { return state_->specialise(specialisation, host, passes); });
+}
+
+}  // namespace shaderd

@@ -1,0 +1,178 @@
+#include "recompiler/spirv/control_flow.h"
+
+namespace shaderd::spirv {
+namespace {
+
+using ir::Value;
+using Exit = Structure::Exit;
+
+bool yields_float(const Emitter& emitter, Value value) {
+  if (emitter.is_defined(value)) return emitter.class_of(value) == Class::Float;
+  const char result = info(emitter.function()[value].op).result();
+  return result == 'f' || result == 's';
+}
+
+}  // namespace
+
+void ControlFlow::write(Emitter& emitter, Operations& operations, const Structure& structure,
+                        const ir::ValueMap<uint8_t>& live) {
+  e_ = &emitter;
+  structure_ = &structure;
+  live_ = &live;
+  phis_.reset(emitter.function().size());
+  operands_.clear();
+  patches_.clear();
+  selector_ = 0;
+  labels_.assign(structure.node_count(), emitter.current_label());
+  last_labels_.resize(structure.node_count());
+  for (const NodeId id : structure.order().subspan(1)) labels_[id] = emitter.module().new_id();
+  if (structure.has_tests()) demote_stranded_values();
+
+  for (const NodeId id : structure.order()) {
+    const Structure::Node& node = structure.node(id);
+    if (id != structure.order()[0]) emitter.label(labels_[id]);
+    if (node.phis != kNoBlock) write_phis(node);
+    if (node.body != kNoBlock) {
+      for (const Value value : emitter.function().body(node.body)) {
+        if (live[value] != 0) operations.emit(value);
+      }
+      write_edges(node.body);
+    }
+    write_exit(node);
+    last_labels_[id] = emitter.current_label();
+  }
+  for (const Patch& patch : patches_) {
+    emitter.body()[patch.position] = operands_[patch.operand];
+    emitter.body()[patch.position + 1] = last_labels_[patch.from];
+  }
+}
+
+void ControlFlow::demote_stranded_values() {
+  const ir::Function& function = e_->function();
+  const auto check = [&](Value operand, BlockId user) {
+    const BlockId home = function[operand].block;
+    if (home != user && home != kEntryBlock && !structure_->dominates(home, user)) e_->demote(operand);
+  };
+  for (BlockId block = 0; block < function.graph().size(); ++block) {
+    if (!structure_->is_reachable(block)) continue;
+    const auto edges = function.graph().predecessors(block);
+    for (const Value phi : function.phis(block)) {
+      for (size_t slot = 0; (*live_)[phi] != 0 && slot < edges.size(); ++slot) {
+        if (structure_->is_reachable(edges[slot].from)) check(function.incoming(phi)[slot], edges[slot].from);
+      }
+    }
+    for (const Value value : function.body(block)) {
+      if ((*live_)[value] == 0) continue;
+      for (const Value operand : function[value].args) check(operand, block);
+    }
+    check(function.block(block).condition, block);
+  }
+}
+
+const ControlFlow::Phi& ControlFlow::phi_state(Value phi) {
+  Phi& state = phis_[phi];
+  if (state.started) return state;
+  state.started = true;
+  const ir::Function& function = e_->function();
+  const auto operands = function.incoming(phi);
+  for (const Value operand : operands) {
+    if (yields_float(*e_, operand)) state.as = Class::Float;
+  }
+  if (structure_->keeps_phis(function[phi].block)) {
+    state.home = static_cast<uint32_t>(operands_.size());
+    operands_.resize(operands_.size() + operands.size());
+  } else {
+    state.home = e_->local_variable(e_->type_of(function[phi].type, state.as));
+  }
+  return state;
+}
+
+void ControlFlow::write_phis(const Structure::Node& node) {
+  const ir::Function& function = e_->function();
+  const bool kept = structure_->keeps_phis(node.phis);
+  // Defining a value may store it, which has to wait for the last OpPhi.
+  defined_.clear();
+  for (const Value phi : function.phis(node.phis)) {
+    if ((*live_)[phi] == 0) continue;
+    const Phi& state = phi_state(phi);
+    const Id type = e_->type_of(function[phi].type, state.as);
+    if (!kept) {
+      defined_.emplace_back(phi, e_->op(spv::OpLoad, type, {state.home}));
+      continue;
+    }
+    size_t position = e_->body().size() + 3;
+    blank_pairs_.clear();
+    for (uint32_t at = node.arrivals; at != Structure::kNoNode;
+         at = structure_->arrival(at).next, position += 2) {
+      patches_.push_back({position, state.home + structure_->arrival(at).slot, structure_->arrival(at).from});
+      blank_pairs_.resize(blank_pairs_.size() + 2);
+    }
+    defined_.emplace_back(phi, e_->op_from(spv::OpPhi, type, blank_pairs_));
+  }
+  for (const auto& [phi, id] : defined_) e_->define(phi, id, phis_[phi].as);
+}
+
+// Both edges' values can be stored before the branch, since only the target reads them, at its start.
+void ControlFlow::write_edges(BlockId block) {
+  const ir::Function& function = e_->function();
+  const Graph::Block& about = function.graph()[block];
+  for (uint32_t side = 0; side < 2 && about.successors[side] != kNoBlock; ++side) {
+    if (!function.can_take({block, side})) continue;
+    for (const Value phi : function.phis(about.successors[side])) {
+      if ((*live_)[phi] == 0) continue;
+      const Phi state = phi_state(phi);
+      const Id operand = e_->use(function.incoming(phi)[about.slots[side]], state.as);
+      if (structure_->keeps_phis(about.successors[side])) {
+        operands_[state.home + about.slots[side]] = operand;
+      } else {
+        e_->statement(spv::OpStore, {state.home, operand});
+      }
+    }
+  }
+
+  const bool first = structure_->sets_selector({block, 0});
+  const bool second = structure_->sets_selector({block, 1});
+  if (!first && !second) return;
+  Module& module = e_->module();
+  Id target = module.uint(about.successors[first ? 0 : 1]);
+  if (first && second) {
+    const Id condition = e_->use(function.block(block).condition);
+    target = e_->op(spv::OpSelect, module.uint_type(), {condition, target, module.uint(about.successors[1])});
+  }
+  e_->statement(spv::OpStore, {selector(), target});
+}
+
+void ControlFlow::write_exit(const Structure::Node& node) {
+  Module& module = e_->module();
+  Id condition = 0;
+  switch (node.exit) {
+  case Exit::Unreachable: return e_->statement(spv::OpUnreachable, {});
+  case Exit::Return: return e_->statement(spv::OpReturn, {});
+  case Exit::Jump:
+    if (node.latch != Structure::kNoNode) {
+      e_->statement(spv::OpLoopMerge, {labels_[node.merge], labels_[node.latch], spv::LoopControlMaskNone});
+    }
+    return e_->statement(spv::OpBranch, {labels_[node.targets[0]]});
+  case Exit::Branch: condition = e_->use(e_->function().block(node.body).condition); break;
+  case Exit::Test: {
+    const Id target = e_->op(spv::OpLoad, module.uint_type(), {selector()});
+    const Id first = module.uint(node.first_selected);
+    if (node.selected == 1) {
+      condition = e_->op(spv::OpIEqual, module.bool_type(), {target, first});
+    } else {
+      const Id distance = e_->op(spv::OpISub, module.uint_type(), {target, first});
+      condition = e_->op(spv::OpULessThan, module.bool_type(), {distance, module.uint(node.selected)});
+    }
+  }
+  }
+  if (node.merge != Structure::kNoNode)
+    e_->statement(spv::OpSelectionMerge, {labels_[node.merge], spv::SelectionControlMaskNone});
+  e_->statement(spv::OpBranchConditional, {condition, labels_[node.targets[0]], labels_[node.targets[1]]});
+}
+
+Id ControlFlow::selector() {
+  if (selector_ == 0) selector_ = e_->local_variable(e_->module().uint_type());
+  return selector_;
+}
+
+}  // namespace shaderd::spirv

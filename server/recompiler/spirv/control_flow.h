@@ -1,0 +1,55 @@
+#pragma once
+
+#include <vector>
+
+#include "recompiler/passes/structure.h"
+#include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/operations.h"
+
+namespace shaderd::spirv {
+
+// Writes the blocks of the entry point in the shape that Structure gave them.
+class ControlFlow {
+ public:
+  // The emitter is at the function's first label.
+  void write(Emitter& emitter, Operations& operations, const Structure& structure,
+             const ir::ValueMap<uint8_t>& live);
+
+ private:
+  using NodeId = Structure::NodeId;
+
+  struct Phi {
+    bool started = false;
+    Class as = Class::Uint;
+    // The variable that stands in for it, or where its operands' ids start in operands_.
+    uint32_t home = 0;
+  };
+
+  // A pair in an OpPhi, which a back edge has yet to fill in.
+  struct Patch {
+    size_t position;
+    uint32_t operand;
+    NodeId from;
+  };
+
+  void demote_stranded_values();
+  const Phi& phi_state(ir::Value phi);
+  void write_phis(const Structure::Node& node);
+  void write_edges(BlockId block);
+  void write_exit(const Structure::Node& node);
+  Id selector();
+
+  Emitter* e_ = nullptr;
+  const Structure* structure_ = nullptr;
+  const ir::ValueMap<uint8_t>* live_ = nullptr;
+  ir::ValueMap<Phi> phis_;
+  std::vector<Id> operands_;
+  std::vector<Patch> patches_;
+  std::vector<Id> labels_;
+  std::vector<Id> last_labels_;  // an operation may split its node
+  std::vector<uint32_t> blank_pairs_;
+  std::vector<std::pair<ir::Value, Id>> defined_;
+  Id selector_ = 0;
+};
+
+}  // namespace shaderd::spirv

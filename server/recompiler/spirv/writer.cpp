@@ -1,0 +1,91 @@
+#include "recompiler/spirv/writer.h"
+
+#include "recompiler/spirv/float_modes.h"
+#include "recompiler/stages/compute.h"
+
+namespace shaderd::spirv {
+
+Writer::Writer() { one_block_.build(std::array{Successors{kNoBlock, kNoBlock}}); }
+
+std::vector<uint32_t> Writer::write(const ir::Function& function, const Structure& structure,
+                                    const VariantContext& context) {
+  module_.reset();
+  emitter_.begin(module_, function, context);
+  declare_group_size(context);
+
+  Operations operations(emitter_);
+  const Id void_type = emitter_.type_of(ir::Type::Void);
+  const Id signature = module_.type(spv::OpTypeFunction, {void_type});
+  module_.functions().add(spv::OpFunction,
+                          {void_type, module_.entry_point(), spv::FunctionControlMaskNone, signature});
+  begin_body();
+  control_flow_.write(emitter_, operations, structure, liveness_.find(function));
+  end_function();
+
+  // A routine may call others, which join the list.
+  for (size_t next = 0; next < operations.callees().size(); ++next)
+    write_routine(operations.callees()[next], operations, context);
+  declare_float_modes(module_, context, context.variant.required_features.has(Feature::Float64));
+  return module_.finish(spv::ExecutionModelGLCompute);
+}
+
+void Writer::declare_group_size(const VariantContext& context) {
+  std::array<uint32_t, 3> size = context.shader.compute.group_size;
+  if (context.variant.wave_model == WaveModel::FullWave) {
+    size = {waves_in_group(context.shader) * context.variant.subgroup_size, 1, 1};
+    module_.capability(spv::CapabilityGroupNonUniform);
+  }
+  const uint32_t invocations = size[0] * size[1] * size[2];
+  if (invocations > context.host.target.max_group_invocations) {
+    refuse(ErrorCode::UnsupportedTarget,
+           "a group needs {} invocations, and maxComputeWorkGroupInvocations is {}", invocations,
+           context.host.target.max_group_invocations);
+  }
+  module_.execution_mode(spv::ExecutionModeLocalSize, {size[0], size[1], size[2]});
+}
+
+void Writer::write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context) {
+  const ir::Routine& routine = *callee.routine;
+  routine_.reset(one_block_, context.shader.wave_size);
+  builder_.begin(routine_);
+  std::array<ir::Value, 4> parameters{};
+  uint32_t count = 0;
+  for (; count < parameters.size() && routine.parameters[count] != ir::Type::Void; ++count) {
+    parameters[count] = builder_.parameter({count, routine.parameters[count]});
+  }
+  const ir::Value result = routine.build(builder_, parameters);
+
+  emitter_.begin(module_, routine_, context);
+  std::array<Id, 5> types{emitter_.type_of(routine.result)};
+  for (uint32_t i = 0; i < count; ++i) types[i + 1] = emitter_.type_of(routine.parameters[i]);
+  const Id signature = module_.type(spv::OpTypeFunction, std::span(types).first(count + 1));
+  module_.functions().add(spv::OpFunction, {types[0], callee.id, spv::FunctionControlPureMask, signature});
+  for (uint32_t i = 0; i < count; ++i) {
+    const Id id = module_.new_id();
+    module_.functions().add(spv::OpFunctionParameter, {types[i + 1], id});
+    emitter_.define(parameters[i], id);
+  }
+
+  begin_body();
+  const auto& live = liveness_.find(routine_, {&result, 1});
+  for (const ir::Value value : routine_.body(kEntryBlock)) {
+    if (live[value] != 0) operations.emit(value);
+  }
+  emitter_.statement(spv::OpReturnValue, {emitter_.use(result)});
+  end_function();
+}
+
+// Variables turn up along the way, and belong just after the first label.
+void Writer::begin_body() {
+  emitter_.label(module_.new_id());
+  module_.functions().append(emitter_.body());
+  emitter_.body().clear();
+}
+
+void Writer::end_function() {
+  module_.functions().append(emitter_.locals());
+  module_.functions().append(emitter_.body());
+  module_.functions().add(spv::OpFunctionEnd, {});
+}
+
+}  // namespace shaderd::spirv

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "recompiler/ir/builder.h"
+#include "recompiler/passes/liveness.h"
+#include "recompiler/spirv/control_flow.h"
+
+namespace shaderd::spirv {
+
+// Writes a lowered function as a compute module.
+class Writer {
+ public:
+  Writer();
+
+  std::vector<uint32_t> write(const ir::Function& function, const Structure& structure,
+                              const VariantContext& context);
+
+ private:
+  void declare_group_size(const VariantContext& context);
+  void write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context);
+  void begin_body();
+  void end_function();
+
+  Module module_;
+  Emitter emitter_;
+  ControlFlow control_flow_;
+  Liveness liveness_;
+  Graph one_block_;
+  ir::Function routine_;
+  ir::Builder builder_;
+};
+
+}  // namespace shaderd::spirv

@@ -1,0 +1,56 @@
+#include "recompiler/stages/compute.h"
+
+#include "recompiler/refusal.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Value;
+
+Value local_id(ir::Builder& b, const ComputeState& state, uint32_t axis) {
+  return state.group_size[axis] == 1 ? ir::kZero : b.local_id({axis});
+}
+
+// The wave's index goes in both of the places where guest code looks for it.
+Value group_size_word(ir::Builder& b, uint32_t waves) {
+  const Value index = waves == 1 ? ir::kZero : b.wave_index();
+  const Value fields = b.mul(index, 1 << 6 | 1 << 20);
+  return b.bit_or(fields, b.select(b.equal(index, 0), waves | 1U << 31, waves));
+}
+
+Value starting_lanes(ir::Builder& b, const ShaderInfo& shader) {
+  const ComputeState& state = shader.compute;
+  Value lanes = state.threads() % shader.wave_size == 0 ? ir::kTrue : b.lane_present();
+  for (uint32_t axis = 0; state.partial_groups && axis < 3; ++axis) {
+    const Value first = b.mul(b.group_id({axis}), state.group_size[axis]);
+    const Value thread = b.add(first, local_id(b, state, axis));
+    lanes = b.logical_and(lanes, b.uless(thread, b.thread_limit({axis})));
+  }
+  return lanes;
+}
+
+}  // namespace
+
+void set_up_compute_registers(Lifter& lifter) {
+  ir::Builder& b = lifter.b;
+  const ShaderInfo& shader = lifter.shader();
+  const ComputeState& state = shader.compute;
+
+  uint32_t sgpr = shader.user_data_base;
+  const auto pass = [&](Value value) {
+    if (sgpr >= operand::kSgprCount)
+      refuse(ErrorCode::InvalidRequest, "user data and group ids run past s105");
+    lifter.set_scalar(sgpr++, value);
+  };
+  for (uint32_t word = 0; word < shader.user_data_count; ++word) pass(b.user_data({word}));
+  for (uint32_t axis = 0; axis < 3; ++axis) {
+    if (state.group_id_enabled[axis]) pass(b.group_id({axis}));
+    lifter.set_vector_where(ir::kTrue, axis, local_id(b, state, axis));
+  }
+  if (state.group_size_enabled) pass(group_size_word(b, waves_in_group(shader)));
+  // The scratch wave offset comes next. Each lane has its own scratch here, so it is zero.
+
+  lifter.write_mask(operand::kExecLo, starting_lanes(b, shader));
+}
+
+}  // namespace shaderd

@@ -1,0 +1,168 @@
+#include "recompiler/waves/full_wave.h"
+
+#include <bit>
+
+#include "recompiler/stages/compute.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+// Vulkan allows subgroups of one.
+constexpr uint32_t kMostCopies = 64;
+
+class LaneExpander : public Rewriter<LaneExpander> {
+ public:
+  LaneExpander(const ir::Function& from, const ir::ValueMap<uint8_t>& live, const Uniformity& uniformity,
+               const VariantContext& context, ir::Function& to, RewriteMemory& memory)
+      : Rewriter(from, live, to, memory, context.lanes_per_invocation),
+        uniformity_(uniformity),
+        shader_(context.shader),
+        copies_(context.lanes_per_invocation),
+        width_(std::min(context.variant.subgroup_size, shader_.wave_size)) {
+    // Made in the entry block, so that every use shares them.
+    const Value invocation = b_.subgroup_lane();
+    in_wave_ = context.variant.subgroup_size > width_ ? b_.uless(invocation, width_) : ir::kTrue;
+    position_ = in_wave_ == ir::kTrue ? invocation : b_.bit_and(invocation, width_ - 1);
+    wave_ = waves_in_group(shader_) == 1 ? ir::kZero : b_.subgroup_id();
+    for (uint32_t copy = 0; copy < copies_; ++copy) {
+      lanes_[copy] = b_.add(position_, copy * width_);
+      lane_bits_[copy] = b_.shl(1, b_.bit_and(lanes_[copy], 31));
+    }
+  }
+
+  uint32_t distinct_copies(Value value) const { return uniformity_.is_uniform(value) ? 1 : copies_; }
+
+  void rewrite(Value value) {
+    const uint32_t distinct = distinct_copies(value);
+    for (uint32_t copy = 0; copy < copies_; ++copy) {
+      const Value result = copy < distinct ? lower(value, copy) : replacement(value);
+      replacement(value, copy) = result;
+    }
+  }
+
+ private:
+  Value lower(Value value, uint32_t copy) {
+    const ir::Inst& old = from_[value];
+    const Value x = old.args[0];
+    switch (old.op) {
+    case Op::WaveIndex: return wave_;
+    case Op::LaneId: return lanes_[copy];
+    case Op::LaneCopy: return b_.constant(copy);
+    case Op::LocalIndex: return local_index(copy);
+    case Op::LocalId: return local_id(old.imm, copy);
+    case Op::LanePresent: return b_.uless(local_index(copy), shader_.compute.threads());
+    case Op::LaneBit: return lane_bit(operand(x, copy), operand(old.args[1], copy), copy);
+    case Op::Ballot: return ballot(x, old.imm);
+    case Op::Any: return any(x);
+    case Op::ReadLane: return read_lane(x, operand(old.args[1]));
+    case Op::ReadFirstLane: return read_lane(x, first_lane(old.args[1]));
+    case Op::Shuffle: return shuffle(x, operand(old.args[1], copy), old.imm, copy);
+    default: break;
+    }
+    ir::Inst inst = translated(value, copy);
+    if (inst.is(ir::kPredicated) && inst.is(ir::kEffect))
+      inst.args[0] = b_.logical_and(inst.args[0], in_wave_);
+    return b_.emit(inst);
+  }
+
+  Value local_index(uint32_t copy) { return b_.add(b_.mul(wave_, shader_.wave_size), lanes_[copy]); }
+
+  Value local_id(uint32_t axis, uint32_t copy) {
+    const auto& size = shader_.compute.group_size;
+    const uint32_t below = axis == 0 ? 1 : axis == 1 ? size[0] : size[0] * size[1];
+    const Value row = b_.udiv(local_index(copy), below);
+    return below * size[axis] == shader_.compute.threads() ? row : b_.umod(row, size[axis]);
+  }
+
+  Value lane_bit(Value low, Value high, uint32_t copy) {
+    const Value word = width_ == 64         ? b_.select(b_.uless(position_, 32), low, high)
+                       : copy * width_ < 32 ? low
+                                            : high;
+    return b_.not_equal(b_.bit_and(word, lane_bits_[copy]), 0);
+  }
+
+  Value ballot(Value lanes, uint32_t half) {
+    if (uniformity_.is_uniform(lanes)) return b_.select(operand(lanes), ~0U, 0);
+    const auto host_word = [&](uint32_t copy, uint32_t word) {
+      return b_.extract({word}, b_.subgroup_ballot({.type = ir::Type::Vector4}, operand(lanes, copy)));
+    };
+    if (width_ == 64) return host_word(0, half);
+    Value word = ir::kZero;
+    for (uint32_t bit = 0; bit < 32; bit += width_)
+      word = b_.bit_or(word, b_.shl(host_word((32 * half + bit) / width_, 0), bit));
+    return word;
+  }
+
+  Value any(Value lanes) {
+    if (uniformity_.is_uniform(lanes)) return operand(lanes);
+    Value own = ir::kFalse;
+    for (uint32_t copy = 0; copy < copies_; ++copy) own = b_.logical_or(own, operand(lanes, copy));
+    return b_.subgroup_any(b_.logical_and(own, in_wave_));
+  }
+
+  Value first_lane(Value lanes) {
+    if (uniformity_.is_uniform(lanes)) return ir::kZero;
+    Value first = b_.lowest_bit(ballot(lanes, 0));
+    if (shader_.wave_size == 64) first = b_.umin(first, b_.bit_or(b_.lowest_bit(ballot(lanes, 1)), 32));
+    return b_.smax(first, 0);
+  }
+
+  // Every invocation wants the same copy, so it is chosen before the one shuffle.
+  Value read_lane(Value x, Value lane) {
+    if (uniformity_.is_uniform(x)) return operand(x);
+    const Value wanted = b_.udiv(lane, width_);
+    Value chosen = operand(x, 0);
+    for (uint32_t copy = 1; copy < copies_; ++copy)
+      chosen = b_.select(b_.equal(wanted, copy), operand(x, copy), chosen);
+    return b_.subgroup_shuffle(chosen, b_.umod(lane, width_));
+  }
+
+  Value shuffle(Value x, Value lane, uint32_t span, uint32_t copy) {
+    if (uniformity_.is_uniform(x)) return operand(x);
+    const uint32_t candidates = std::max(span / width_, 1U);
+    const uint32_t first = copy / candidates * candidates;
+    const Value source = b_.umod(lane, width_);
+    Value chosen = b_.subgroup_shuffle(operand(x, first), source);
+    for (uint32_t other = first + 1; other < first + candidates; ++other) {
+      const Value moved = b_.subgroup_shuffle(operand(x, other), source);
+      chosen = b_.select(b_.equal(b_.udiv(lane, width_), other), moved, chosen);
+    }
+    return chosen;
+  }
+
+  const Uniformity& uniformity_;
+  const ShaderInfo& shader_;
+  uint32_t copies_;
+  uint32_t width_;  // the invocations that carry lanes
+  Value in_wave_;
+  Value position_;
+  Value wave_;
+  std::array<Value, kMostCopies> lanes_;
+  std::array<Value, kMostCopies> lane_bits_;
+};
+
+}  // namespace
+
+void choose_subgroup(VariantContext& context) {
+  const Target& target = context.host.target;
+  const uint32_t wave_size = context.shader.wave_size;
+  context.require(Feature::SubgroupOperations, "subgroup vote, ballot and shuffle",
+                  fmt::format("the full-wave model ({})", context.variant.wave_model_reason));
+  uint32_t size = target.subgroup_size;
+  if (context.use(Feature::SubgroupSizeControl))
+    size = std::max(std::min(wave_size, target.max_subgroup_size), target.min_subgroup_size);
+  if (!std::has_single_bit(size))
+    refuse(ErrorCode::InvalidRequest, "the target's subgroup size {} is not a power of two", size);
+  context.variant.subgroup_size = size;
+  context.lanes_per_invocation = std::max(wave_size / size, 1U);
+}
+
+void expand_lanes(const ir::Function& from, const ir::ValueMap<uint8_t>& live, const Uniformity& uniformity,
+                  const VariantContext& context, ir::Function& to, RewriteMemory& memory) {
+  LaneExpander(from, live, uniformity, context, to, memory).run();
+}
+
+}  // namespace shaderd

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <vector>
+
+#include "recompiler/waves/literal.h"
+
+namespace shaderd {
+
+// What holds when a lane runs as a wave by itself, where a vote is just its own bit. Behind
+// s_cbranch_execz, for one, EXEC is true, and so the selects that it masks with are their first arm.
+//
+// This is conditional constant propagation over Literals, with what each branch implies added to the
+// blocks that its edge dominates.
+class LaneFacts {
+ public:
+  void find(const ir::Function& function);
+
+  bool is_reachable(BlockId block) const { return reachable_[block] != 0; }
+  bool can_take(Graph::Edge edge) const;
+
+  // What `value` equals wherever it is defined: itself, unless something simpler.
+  Literal alias(ir::Value value) const { return entries_[value].alias; }
+  // The same with what is known in `block`.
+  Literal at(ir::Value value, BlockId block) const { return refine(alias(value), block); }
+
+  // Makes at() answer as on the edge, until it goes out of scope.
+  class OnEdge {
+   public:
+    OnEdge(LaneFacts& facts, Graph::Edge edge) : facts_(facts), mark_(facts.facts_.size()) {
+      facts.assume_edge(edge, kEverywhere);
+    }
+    OnEdge(const OnEdge&) = delete;
+    ~OnEdge() { facts_.retract_to(mark_); }
+
+   private:
+    LaneFacts& facts_;
+    size_t mark_;
+  };
+
+ private:
+  static constexpr BlockId kEverywhere = kEntryBlock;
+
+  struct Entry {
+    Literal alias;
+    uint32_t newest_fact = 0;
+  };
+
+  struct Fact {
+    ir::Value root;
+    BlockId scope;
+    uint32_t older;
+    uint8_t count;  // with the older ones
+    bool truth;
+  };
+
+  struct OpenLoop {
+    BlockId header;
+    size_t facts;
+  };
+
+  Literal refine(Literal literal, BlockId block) const {
+    return entries_[literal.root()].newest_fact == 0 ? literal : look_up(literal, block);
+  }
+  Literal look_up(Literal literal, BlockId block) const;
+  void assume_edge(Graph::Edge edge, BlockId scope);
+  void assume(Literal truth, BlockId known_in, BlockId scope, int depth);
+  void retract_to(size_t facts);
+
+  bool sweep(bool optimistic);
+  void visit(BlockId block, bool optimistic);
+  Literal simplify(const ir::Inst& inst) const;
+  void merge_phis(BlockId block, bool optimistic);
+  bool check_back_edges(BlockId header);
+
+  const ir::Function* function_ = nullptr;
+  ir::ValueMap<Entry> entries_;
+  ir::ValueMap<uint8_t> varies_;  // of a loop's phis
+  std::vector<uint8_t> reachable_;
+  std::vector<Fact> facts_;
+  std::vector<OpenLoop> open_loops_;
+  std::vector<std::array<Literal, 4>> candidates_;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,87 @@
+#include "recompiler/waves/uniformity.h"
+
+#include <algorithm>
+
+namespace shaderd {
+namespace {
+
+using ir::Value;
+
+// Past this many, every loop's phis are taken to be divergent, which is always safe.
+constexpr int kOptimisticSweeps = 12;
+
+}  // namespace
+
+void Uniformity::find(const ir::Function& function, const LaneFacts* facts) {
+  function_ = &function;
+  facts_ = facts;
+  const Graph& graph = function.graph();
+  scopes_.reset(function.size(), kWholeWave);
+  regions_.resize(graph.size());
+
+  BlockId first = 0;
+  for (int sweep = 1; first < graph.size(); ++sweep) {
+    for (BlockId block = first; block < graph.size(); ++block) {
+      if (facts != nullptr) regions_[block] = region_of(block);
+      for (const Value phi : function.phis(block)) scopes_[phi] = std::max(scopes_[phi], scope_of_phi(phi));
+      for (const Value value : function.body(block)) scopes_[value] = scope_of(value);
+    }
+    first = graph.size();
+    for (BlockId block = graph.size(); block-- > 0;) {
+      if (!graph.is_loop_header(block)) continue;
+      for (const Value phi : function.phis(block)) {
+        const Scope scope = sweep < kOptimisticSweeps ? scope_of_phi(phi) : kDivergent;
+        if (scope <= scopes_[phi]) continue;
+        scopes_[phi] = scope;
+        first = block;
+      }
+    }
+  }
+}
+
+// Lanes leave a loop at different times, so agreement that began inside one ends with it.
+Uniformity::Scope Uniformity::scope_at(Value value, BlockId block) const {
+  const Scope scope = scopes_[value];
+  if (scope == kWholeWave || scope == kDivergent) return scope;
+  const Graph& graph = function_->graph();
+  return graph.dominates(scope - 1, block) && graph.loop_contains(graph[scope - 1].loop, block) ? scope
+                                                                                                : kDivergent;
+}
+
+Uniformity::Scope Uniformity::region_of(BlockId block) const {
+  const Graph& graph = function_->graph();
+  const Scope own = block + 1;
+  if (block == kEntryBlock || graph.is_loop_header(block)) return own;
+  const auto edges = graph.predecessors(block);
+  const Scope inherited = regions_[edges[0].from];
+  const bool same_lanes = std::all_of(edges.begin(), edges.end(), [&](Graph::Edge edge) {
+    const Vote vote = vote_of(*function_, edge.from);
+    return regions_[edge.from] == inherited && (!vote.any || agrees(vote.mask, edge.from));
+  });
+  return same_lanes && graph.loop_contains(graph[inherited - 1].loop, block) ? inherited : own;
+}
+
+Uniformity::Scope Uniformity::scope_of(Value value) const {
+  const ir::Inst& inst = (*function_)[value];
+  if (inst.is(ir::kDivergent)) return with_facts(value, kDivergent);
+  if (inst.is(ir::kAcrossLanes)) return kWholeWave;
+  Scope scope = kWholeWave;
+  for (const Value operand : inst.args) scope = std::max(scope, scope_at(operand, inst.block));
+  return with_facts(value, scope);
+}
+
+Uniformity::Scope Uniformity::scope_of_phi(Value phi) const {
+  Scope scope = kWholeWave;
+  for (const Value operand : function_->incoming(phi))
+    scope = std::max(scope, scope_at(operand, (*function_)[phi].block));
+  return with_facts(phi, scope);
+}
+
+Uniformity::Scope Uniformity::with_facts(Value value, Scope plain) const {
+  if (facts_ == nullptr || plain != kDivergent) return plain;
+  const Value root = facts_->alias(value).root();
+  const BlockId block = (*function_)[value].block;
+  return root == value ? plain : std::max(regions_[block], scope_at(root, block));
+}
+
+}  // namespace shaderd

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <vector>
+
+#include "recompiler/waves/lane_facts.h"
+
+namespace shaderd {
+
+// Finds the values that are the same in every lane.
+//
+// With LaneFacts it also finds those that agree among the lanes that would reach a block by themselves:
+// uniform arithmetic that a compiler put in VGPRs, under EXEC. Such agreement holds within a region, which
+// begins wherever those lanes may change.
+class Uniformity {
+ public:
+  void find(const ir::Function& function, const LaneFacts* facts = nullptr);
+
+  bool is_uniform(ir::Value value) const { return scopes_[value] == kWholeWave; }
+  bool agrees(ir::Value value, BlockId block) const { return scope_at(value, block) != kDivergent; }
+
+ private:
+  // In between, one more than the block that begins a region. Narrower is greater.
+  using Scope = uint32_t;
+  static constexpr Scope kWholeWave = 0;
+  static constexpr Scope kDivergent = ~0U;
+
+  Scope scope_at(ir::Value value, BlockId block) const;
+  Scope region_of(BlockId block) const;
+  Scope scope_of(ir::Value value) const;
+  Scope scope_of_phi(ir::Value phi) const;
+  Scope with_facts(ir::Value value, Scope plain) const;
+
+  const ir::Function* function_ = nullptr;
+  const LaneFacts* facts_ = nullptr;
+  ir::ValueMap<Scope> scopes_;
+  std::vector<Scope> regions_;
+};
+
+}  // namespace shaderd
