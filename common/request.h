@@ -68,6 +68,7 @@ enum class Feature : uint8_t {
   StorageImageMultisample,
   ImageInt64Atomics,
   ResourceMinLod,
+  FusedMultiplyAdd,
   End,
 };
 

@@ -66,6 +66,12 @@ struct Abilities {
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties11};
 };
 
+// Vulkan has no property for this. lavapipe, for one, splits an Fma in two.
+bool fuses_multiply_add(VkDriverId driver) {
+  return driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY || driver == VK_DRIVER_ID_AMD_PROPRIETARY ||
+         driver == VK_DRIVER_ID_AMD_OPEN_SOURCE;
+}
+
 Features Abilities::settle(Features without) {
   Features found;
   const auto offer = [&](Feature feature, bool possible, auto&... switches) {
@@ -108,6 +114,7 @@ Features Abilities::settle(Features without) {
   offer(Feature::DenormPreserve32, own32 && properties12.shaderDenormPreserveFloat32);
   offer(Feature::DenormFlush64, own64 && properties12.shaderDenormFlushToZeroFloat64);
   offer(Feature::DenormPreserve64, own64 && properties12.shaderDenormPreserveFloat64);
+  offer(Feature::FusedMultiplyAdd, fuses_multiply_add(properties12.driverID));
   offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageWriteWithoutFormat);
   offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);
   offer(Feature::ShaderClock, true, clock.shaderSubgroupClock);

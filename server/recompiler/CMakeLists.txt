@@ -38,5 +38,24 @@ add_library(shaderd_recompiler STATIC
   spirv/module.cpp
   spirv/operations.cpp
 )
+target_sources(shaderd_recompiler PRIVATE
+  float/emulation.cpp
+  float/native.cpp
+  float/software.cpp
+  ir/wide.cpp
+  lift/alu/bits.cpp
+  lift/alu/bytewise.cpp
+  lift/alu/comparison.cpp
+  lift/alu/conversion.cpp
+  lift/alu/division.cpp
+  lift/alu/float.cpp
+  lift/alu/hardware_registers.cpp
+  lift/alu/integer.cpp
+  lift/alu/relative_registers.cpp
+  lift/alu/scalar.cpp
+  lift/alu/vector.cpp
+  passes/lower_float.cpp
+  spirv/float_modes.cpp
+)
 shaderd_export_headers(shaderd_recompiler recompiler)
 target_link_libraries(shaderd_recompiler PUBLIC shaderd_common shaderd_isa)

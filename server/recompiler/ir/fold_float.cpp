@@ -1,11 +1,55 @@
+#include <bit>
+#include <cmath>
+
+#include "recompiler/float/mode.h"
 #include "recompiler/ir/fold.h"
 
 namespace shaderd::ir {
+namespace {
+
+constexpr uint32_t kSign = fp::kSingle.sign();
+
+// A constant single that means the same in every MODE.
+std::optional<float> plain_number(const Inst& inst) {
+  if (inst.op != Op::Constant) return std::nullopt;
+  const auto number = std::bit_cast<float>(inst.imm);
+  return std::isnormal(number) || inst.imm == 0 ? std::optional(number) : std::nullopt;
+}
+
+Value fold_order(const Inst& inst, const Inst& x, const Inst& y) {
+  const auto p = plain_number(x);
+  const auto q = plain_number(y);
+  if (!p || !q) return {};
+  if (inst.op == Op::GuestEqual) return Builder::boolean(*p == *q);
+  return inst.args[(*p < *q) == (inst.op == Op::GuestMin) ? 0 : 1];
+}
+
+Value fold_widen(Builder& b, const Inst& half) {
+  if (half.op != Op::Constant) return {};
+  const uint32_t size = half.imm & (fp::kHalf.sign() - 1);
+  const uint32_t sign = half.imm << 16 & kSign;
+  if (size == 0) return b.constant(sign);
+  if (size < fp::kHalf.least_normal() || size >= fp::kHalf.infinity()) return {};
+  return b.constant(sign | (((size - fp::kHalf.one()) << 13) + fp::kSingle.one()));
+}
+
+}  // namespace
 
 Value fold_float(Builder& b, const Inst& inst) {
-  const Inst x = b[inst.args[0]];
-  const Inst y = b[inst.args[1]];
+  const Inst& x = b[inst.args[0]];
+  const Inst& y = b[inst.args[1]];
   switch (inst.op) {
+  case Op::FNegate:
+    if (x.op == Op::Constant) return b.constant(x.imm ^ kSign);
+    return x.op == Op::FNegate ? x.args[0] : Value{};
+  case Op::FAbs:
+    if (x.op == Op::Constant) return b.constant(x.imm & ~kSign);
+    return x.op == Op::FNegate || x.op == Op::FAbs ? b.fabs(x.args[0]) : Value{};
+  case Op::IsNan: return plain_number(x) ? kFalse : Value{};
+  case Op::GuestEqual:
+  case Op::GuestMin:
+  case Op::GuestMax: return fold_order(inst, x, y);
+  case Op::GuestWiden: return fold_widen(b, x);
   case Op::DoubleWord: return x.op == Op::PackDouble ? x.args[inst.imm] : Value{};
   case Op::PackDouble: {
     const bool halves = x.op == Op::DoubleWord && y.op == Op::DoubleWord && x.imm == 0 && y.imm == 1;

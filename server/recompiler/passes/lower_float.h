@@ -1,10 +1,16 @@
 #pragma once
 
+#include "recompiler/float/mode.h"
 #include "recompiler/passes/lowering.h"
 
 namespace shaderd {
 
+// What a module asks the host to do with the denormals of one width: what the shader's MODE says at entry,
+// where the target offers that.
+enum class HostDenormals : uint8_t { Unspecified, Flush, Preserve };
+HostDenormals host_denormals(const VariantContext& context, fp::Width width);
+
 // Replaces an operation flagged ir::kFloat by what gives the guest's result on the target.
-inline ir::Value lower_float(Lowering& lowering, const ir::Inst& inst) { return lowering.b.emit(inst); }
+ir::Value lower_float(Lowering& lowering, const ir::Inst& inst);
 
 }  // namespace shaderd

@@ -86,6 +86,10 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::Parameter: return;
   case Op::UMulHigh: return e_.define(value, high_product(spv::OpUMulExtended, inst));
   case Op::SMulHigh: return e_.define(value, high_product(spv::OpSMulExtended, inst));
+  case Op::UnpackHalves:
+    return e_.define(value,
+                     e_.glsl(GLSLstd450UnpackHalf2x16, e_.type_of(Type::Vector2, Class::Float), {e_.use(x)}),
+                     Class::Float);
   case Op::PackDouble: {
     const Id words = e_.op(spv::OpCompositeConstruct, e_.type_of(Type::Vector2), {e_.use(x), e_.use(y)});
     return e_.define(value, e_.op(spv::OpBitcast, e_.type_of(Type::Double), {words}));

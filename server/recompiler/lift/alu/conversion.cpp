@@ -1,0 +1,118 @@
+// Conversions to, from and between floats.
+
+#include "recompiler/float/software.h"
+#include "recompiler/lift/alu/operation.h"
+#include "recompiler/refusal.h"
+
+namespace shaderd::alu {
+namespace {
+
+using fp::Parameters;
+using fp::Software;
+using fp::Width;
+
+template <bool Signed>
+Value from_integer(const Software& s, const Parameters& p) {
+  return s.from_integer(p[0], Signed).value();
+}
+
+template <bool Signed>
+Value to_integer(const Software& s, const Parameters& p) {
+  return s.to_integer(Wide(s.b, p[0]), Signed);
+}
+
+template <Width From>
+Value from_float(const Software& s, const Parameters& p) {
+  return s.convert(format_of(From), p[0]).value();
+}
+
+constexpr auto kDoubleFromU =
+    fp::software_routine<Width::Double, from_integer<false>>("double_from_u", "f:uu");
+constexpr auto kDoubleFromS =
+    fp::software_routine<Width::Double, from_integer<true>>("double_from_s", "f:uu");
+constexpr auto kDoubleToU = fp::software_routine<Width::Double, to_integer<false>>("double_to_u", "u:fu");
+constexpr auto kDoubleToS = fp::software_routine<Width::Double, to_integer<true>>("double_to_s", "u:fu");
+constexpr auto kToDouble =
+    fp::software_routine<Width::Double, from_float<Width::Single>>("to_double", "f:uu");
+constexpr auto kToSingle =
+    fp::software_routine<Width::Single, from_float<Width::Double>>("to_single", "f:du");
+
+// Between -1 or 0 and 1, scaled to 16 bits. A NaN gives zero.
+Value normalised(ir::Builder& b, Value x, bool is_signed) {
+  const Value bounded = b.fclamp(b.select(b.is_nan(x), 0.0F, x), is_signed ? -1.0F : 0.0F, 1.0F);
+  return b.float_to_s(b.round_even(b.fmul(bounded, is_signed ? 32767.0F : 65535.0F)));
+}
+
+Value normalised_pair(const Operation& op, bool is_signed) {
+  const Value low = normalised(op.b, op.x, is_signed);
+  return pack_halves(op.b, low, normalised(op.b, op.y, is_signed));
+}
+
+Value half_pair(const Operation& op, Value mode) {
+  const Value low = op.b.guest_narrow(op.x, mode);
+  return pack_halves(op.b, low, op.b.guest_narrow(op.y, mode));
+}
+
+// The floor of x + 0.5, without the rounding that the sum would suffer.
+Value round_half_up(const Operation& op) {
+  ir::Builder& b = op.b;
+  const Value floor = b.floor(op.x);
+  const Value upper = b.fless_equal(0.5F, b.fsub(op.x, floor));
+  return b.guest_to_s(b.select(upper, b.fadd(floor, 1.0F), floor), op.mode);
+}
+
+Value insert_byte(const Operation& op) {
+  ir::Builder& b = op.b;
+  const Value byte = b.umin(b.guest_to_u(b.round_even(op.x), op.mode), 255);
+  return b.insert_field(op.z, byte, b.shl(b.bit_and(op.y, 3), 3), 8);
+}
+
+}  // namespace
+
+Value conversion_result(Operation& op) {
+  using enum Opcode;
+  ir::Builder& b = op.b;
+  const Value x = op.x;
+  const Value mode = op.mode;
+  switch (op.opcode) {
+  // Reading and writing a half convert it.
+  case v_cvt_f32_f16:
+  case v_cvt_f16_f32: return x;
+  case v_cvt_f64_f32: return b.call(kToDouble, x, mode);
+  case v_cvt_f32_f64: return b.call(kToSingle, x, mode);
+  case v_pack_b32_f16: return half_pair(op, mode);
+  case v_cvt_pkrtz_f16_f32: return half_pair(op, b.bit_or(mode, fp::kHalf.rounding()));
+
+  case v_cvt_f16_u16: return b.u_to_float(x);
+  case v_cvt_f16_i16: return b.s_to_float(x);
+  case v_cvt_f32_u32: return b.guest_from_u(x, mode);
+  case v_cvt_f32_i32: return b.guest_from_s(x, mode);
+  case v_cvt_f64_u32: return b.call(kDoubleFromU, x, mode);
+  case v_cvt_f64_i32: return b.call(kDoubleFromS, x, mode);
+  case v_cvt_f32_ubyte0: return b.u_to_float(b.ufield(x, 0, 8));
+  case v_cvt_f32_ubyte1: return b.u_to_float(b.ufield(x, 8, 8));
+  case v_cvt_f32_ubyte2: return b.u_to_float(b.ufield(x, 16, 8));
+  case v_cvt_f32_ubyte3: return b.u_to_float(b.shr(x, 24));
+  case v_cvt_off_f32_i4: return b.fmul(b.s_to_float(b.sfield(x, 0, 4)), 0.0625F);
+
+  case v_cvt_u16_f16: return b.umin(b.guest_to_u(x, mode), 0xffff);
+  case v_cvt_i16_f16: return b.smin(b.smax(b.guest_to_s(x, mode), -0x8000), 0x7fff);
+  case v_cvt_u32_f32: return b.guest_to_u(x, mode);
+  case v_cvt_i32_f32: return b.guest_to_s(x, mode);
+  case v_cvt_u32_f64: return b.call(kDoubleToU, x, mode);
+  case v_cvt_i32_f64: return b.call(kDoubleToS, x, mode);
+  case v_cvt_flr_i32_f32: return b.guest_to_s(b.guest_floor(x, mode), mode);
+  case v_cvt_rpi_i32_f32: return round_half_up(op);
+  case v_cvt_pk_u8_f32: return insert_byte(op);
+
+  case v_cvt_norm_u16_f16: return normalised(b, x, false);
+  case v_cvt_norm_i16_f16: return normalised(b, x, true);
+  case v_cvt_pknorm_u16_f16:
+  case v_cvt_pknorm_u16_f32: return normalised_pair(op, false);
+  case v_cvt_pknorm_i16_f16:
+  case v_cvt_pknorm_i16_f32: return normalised_pair(op, true);
+  default: refuse(ErrorCode::Internal, "{} is not vector arithmetic", op.info().name);
+  }
+}
+
+}  // namespace shaderd::alu

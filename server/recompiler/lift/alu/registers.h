@@ -1,0 +1,24 @@
+#pragma once
+
+#include "recompiler/lift/lifter.h"
+
+// Instructions that reach registers other than the ones they name.
+namespace shaderd::alu {
+
+// s_getreg, s_setreg, s_round_mode and s_denorm_mode.
+void lift_hardware_register(Lifter& lifter, const Instruction& inst);
+
+// What M0 adds to the numbers of an instruction's source and destination.
+struct Displacement {
+  ir::Value source = ir::kZero;
+  ir::Value destination = ir::kZero;
+};
+Displacement displacement_of(Lifter& lifter, Opcode opcode);
+
+// The SGPR or VGPR `offset` places past operand code `code`. Past the last one, the first is read and
+// nothing is written. A VGPR is read in all lanes and written in `lanes`.
+ir::Value read_relative(Lifter& lifter, unsigned code, ir::Value offset);
+void write_relative(Lifter& lifter, unsigned code, ir::Value offset, ir::Value value,
+                    ir::Value lanes = ir::kTrue);
+
+}  // namespace shaderd::alu

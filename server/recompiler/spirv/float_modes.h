@@ -1,0 +1,11 @@
+#pragma once
+
+#include "recompiler/passes/lowering.h"
+#include "recompiler/spirv/module.h"
+
+namespace shaderd::spirv {
+
+// Declares the execution modes that lower_float relies on.
+void declare_float_modes(Module& module, const VariantContext& context, bool uses_double);
+
+}  // namespace shaderd::spirv
