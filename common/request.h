@@ -28,6 +28,7 @@ struct ShaderInfo {
   bool dx10_clamp = true;
   bool ieee_mode = false;
   bool fp16_overflow = false;
+  uint32_t first_shared_vgpr = 0;
   uint32_t scratch_bytes = 0;
   uint32_t user_data_base = 0;
   uint32_t user_data_count = 0;

@@ -121,6 +121,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   if (shader.has_dx10_clamp()) info.dx10_clamp = shader.dx10_clamp();
   info.ieee_mode = shader.ieee_mode();
   info.fp16_overflow = shader.fp16_overflow();
+  info.first_shared_vgpr = shader.first_shared_vgpr();
   info.scratch_bytes = shader.scratch_bytes();
   info.user_data_base = request.user_data_base();
   info.user_data_count = request.user_data_size();
@@ -144,6 +145,7 @@ void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   shader.set_dx10_clamp(info.dx10_clamp);
   shader.set_ieee_mode(info.ieee_mode);
   shader.set_fp16_overflow(info.fp16_overflow);
+  shader.set_first_shared_vgpr(info.first_shared_vgpr);
   shader.set_scratch_bytes(info.scratch_bytes);
   out.set_user_data_base(info.user_data_base);
   out.mutable_user_data()->Resize(static_cast<int>(info.user_data_count), 0);

@@ -120,6 +120,15 @@ Value Lifter::vector(unsigned vgpr) {
 }
 
 void Lifter::set_vector_where(Value lanes, unsigned vgpr, Value value) {
+  if (is_wave64() && shader_->first_shared_vgpr != 0 && vgpr >= shader_->first_shared_vgpr) {
+    // Both halves keep a copy. The high half runs second, so its write wins.
+    const Value twin = b.bit_xor(b.lane_id(), 32);
+    const Value twin_writes = b.not_equal(b.shuffle({64}, b.select(lanes, 1, 0), twin), 0);
+    const Value overruled = b.logical_and(twin_writes, b.uless(b.lane_id(), 32));
+    const Value own = b.logical_and(lanes, b.logical_not(overruled));
+    value = b.select(own, value, b.shuffle({64}, value, twin));
+    lanes = b.logical_or(lanes, twin_writes);
+  }
   replace_vector(vgpr, lanes == ir::kTrue ? value : b.select(lanes, value, vector_in_all_lanes(vgpr)));
 }
 
