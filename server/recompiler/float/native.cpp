@@ -156,8 +156,11 @@ Value to_signed(Builder& b, const Parameters& p) {
 // The signature is as in ops.def.
 constexpr ir::Routine routine(const char* name, std::string_view signature,
                               Value (*build)(Builder&, const Parameters&)) {
-  ir::Routine result{name, Type::Word, {}, build};
-  for (size_t i = 2; i < signature.size(); ++i) result.parameters[i - 2] = Type::Word;
+  ir::Routine result{name, Type::Word, {}, build, signature[0] == 's'};
+  for (size_t i = 2; i < signature.size(); ++i) {
+    result.parameters[i - 2] = Type::Word;
+    result.float_parameters[i - 2] = signature[i] == 's';
+  }
   return result;
 }
 

@@ -45,6 +45,9 @@ struct Routine {
   Type result;
   std::array<Type, 4> parameters;  // Void past the last
   Value (*build)(Builder& builder, const std::array<Value, 4>& parameters);
+  // Which Words are passed as floats. That only spares casts.
+  bool float_result = false;
+  std::array<bool, 4> float_parameters{};
 };
 
 // Facts about values that one pass owns.

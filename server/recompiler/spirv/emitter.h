@@ -9,6 +9,8 @@ namespace shaderd::spirv {
 // How SPIR-V sees a Word, or a vector of them.
 enum class Class : uint8_t { Uint, Float };
 
+constexpr Class float_if(bool is_float) { return is_float ? Class::Float : Class::Uint; }
+
 // Writes the body of one function, and keeps track of the id that stands for each IR value. A value
 // keeps the class that it was computed in, and is cast only where a use needs the other.
 class Emitter {

@@ -143,11 +143,11 @@ void Operations::emit_call(ir::Value value, const ir::Inst& inst) {
   if (callee == callees_.end()) callee = callees_.insert(callee, {routine, e_.module().new_id()});
 
   std::array<Id, 5> ids{callee->id};
-  size_t count = 1;
-  for (const ir::Value arg : inst.args) {
-    if (arg) ids[count++] = e_.use(arg);
-  }
-  e_.define(value, e_.op_from(spv::OpFunctionCall, e_.type_of(inst.type), {ids.data(), count}));
+  size_t count = 0;
+  for (; count < inst.args.size() && inst.args[count]; ++count)
+    ids[count + 1] = e_.use(inst.args[count], float_if(routine->float_parameters[count]));
+  const Class as = float_if(routine->float_result);
+  e_.define(value, e_.op_from(spv::OpFunctionCall, e_.type_of(inst.type, as), {ids.data(), count + 1}), as);
 }
 
 Id Operations::high_product(spv::Op op, const ir::Inst& inst) {

@@ -56,14 +56,14 @@ void Writer::write_routine(Operations::Callee callee, Operations& operations, co
   const ir::Value result = routine.build(builder_, parameters);
 
   emitter_.begin(module_, routine_, context);
-  std::array<Id, 5> types{emitter_.type_of(routine.result)};
-  for (uint32_t i = 0; i < count; ++i) types[i + 1] = emitter_.type_of(routine.parameters[i]);
+  std::array<Id, 5> types{emitter_.type_of(routine.result, float_if(routine.float_result))};
+  for (uint32_t i = 0; i < count; ++i) types[i + 1] = emitter_.type_of(routine.parameters[i], float_if(routine.float_parameters[i]));
   const Id signature = module_.type(spv::OpTypeFunction, std::span(types).first(count + 1));
   module_.functions().add(spv::OpFunction, {types[0], callee.id, spv::FunctionControlPureMask, signature});
   for (uint32_t i = 0; i < count; ++i) {
     const Id id = module_.new_id();
     module_.functions().add(spv::OpFunctionParameter, {types[i + 1], id});
-    emitter_.define(parameters[i], id);
+    emitter_.define(parameters[i], id, float_if(routine.float_parameters[i]));
   }
 
   begin_body();
@@ -71,7 +71,7 @@ void Writer::write_routine(Operations::Callee callee, Operations& operations, co
   for (const ir::Value value : routine_.body(kEntryBlock)) {
     if (live[value] != 0) operations.emit(value);
   }
-  emitter_.statement(spv::OpReturnValue, {emitter_.use(result)});
+  emitter_.statement(spv::OpReturnValue, {emitter_.use(result, float_if(routine.float_result))});
   end_function();
 }
 
