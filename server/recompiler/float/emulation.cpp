@@ -34,8 +34,19 @@ Wide reciprocal_or_root(const Software& s, Op op, const Wide& x) {
   return s.nan_or(x, result);
 }
 
+// Singles go in, and MODE's rounding of halves decides the sign of an exact zero.
+Wide fma_for_half(const Software& s, const Parameters& p) {
+  const Value rounding = s.b.ufield(s.mode, kHalf.rounding_shift, 2);
+  Software odd(s.b, kSingle, s.b.bit_or(rounding, kSingle.keeps_outputs()));
+  odd.rounds_to_odd = true;
+  const Wide x = s.input(p[0]);
+  const Wide y = s.input(p[1]);
+  return odd.multiply_add(x, y, s.input(p[2]));
+}
+
 Value emulate(const Software& s, Op op, const Parameters& p) {
   if (op == Op::GuestFromU || op == Op::GuestFromS) return s.from_integer(p[0], op == Op::GuestFromS).value();
+  if (op == Op::GuestMixedFma) return fma_for_half(s, p).value();
   if (op == Op::GuestNarrow) return Software(s.b, kHalf, s.mode).convert(kSingle, p[0]).value();
   // It follows another operation, whose result is no input.
   if (op == Op::GuestClamp) return s.clamp(Wide(s.b, p[0])).value();
@@ -87,7 +98,7 @@ constexpr std::array kEmulations{
     emulation<Op::GuestFract>("f:fu"),  emulation<Op::GuestRcp>("f:fu"),
     emulation<Op::GuestRsq>("f:fu"),    emulation<Op::GuestSqrt>("f:fu"),
     emulation<Op::GuestFromU>("f:uu"),  emulation<Op::GuestFromS>("f:uu"),
-    emulation<Op::GuestNarrow>("u:fu"),
+    emulation<Op::GuestNarrow>("u:fu"), emulation<Op::GuestMixedFma>("f:fffu"),
 };
 
 }  // namespace

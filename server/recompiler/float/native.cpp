@@ -88,19 +88,31 @@ Value sqrt(Builder& b, const Parameters& p) { return nan_below_zero(b, p[0], b.s
 
 Value exp(Builder& b, const Parameters& p) { return b.select(b.fless(p[0], -126.0F), 0.0F, b.exp2(p[0])); }
 
+// x times a polynomial in its square, whose highest coefficient comes first.
+Value odd_polynomial(Builder& b, Value x, std::initializer_list<float> coefficients) {
+  const Value square = b.fmul(x, x);
+  Value sum;
+  for (const float coefficient : coefficients)
+    sum = sum ? b.fma(sum, square, coefficient) : b.value_of(coefficient);
+  return b.fmul(x, sum);
+}
+
+// Vulkan bounds only the absolute error near one, where the series of artanh takes over.
 Value log(Builder& b, const Parameters& p) {
-  return b.select(b.fequal(p[0], 0.0F), -kInfinity, nan_below_zero(b, p[0], b.log2(p[0])));
+  constexpr float kScale = 2 * std::numbers::log2e_v<float>;
+  const Value excess = b.fsub(p[0], 1.0F);
+  const Value ratio = b.fdiv(excess, b.fadd(p[0], 1.0F));
+  const Value series = odd_polynomial(b, ratio, {kScale / 9, kScale / 7, kScale / 5, kScale / 3, kScale});
+  const Value logarithm = b.select(b.fless(b.fabs(excess), 0.3F), series, b.log2(p[0]));
+  return b.select(b.fequal(p[0], 0.0F), -kInfinity, nan_below_zero(b, p[0], logarithm));
 }
 
 // Of at most a quarter turn either way. Vulkan bounds only the absolute error of its sine, so this is the
 // Taylor series, which is within an ulp or two there.
 Value sine_near_zero(Builder& b, Value turns) {
-  constexpr std::array kCoefficients{3.81995258F,  -15.0946426F, 42.0586939F,
-                                     -76.7058598F, 81.6052493F,  -41.3417022F};
-  const Value square = b.fmul(turns, turns);
-  Value sum = b.value_of(kCoefficients[0]);
-  for (size_t i = 1; i < kCoefficients.size(); ++i) sum = b.fma(sum, square, kCoefficients[i]);
-  const Value sine = b.fmul(turns, b.fma(sum, square, 2 * std::numbers::pi_v<float>));
+  const Value sine = odd_polynomial(
+      b, turns,
+      {3.81995258F, -15.0946426F, 42.0586939F, -76.7058598F, 81.6052493F, -41.3417022F, 6.28318531F});
   return b.select(b.fless(0.24997F, b.fabs(turns)), b.bit_or(b.bit_and(turns, kSign), 1.0F), sine);
 }
 

@@ -20,8 +20,12 @@ Wide Software::with_sign(Value negative, const Wide& magnitude) const {
   return magnitude | select(negative, constant(format.sign()), constant(0));
 }
 
+Wide Software::quiet_in_ieee_mode(const Wide& nan) const {
+  return nan | select(has(kIeee), constant(format.quiet()), constant(0));
+}
+
 Wide Software::nan_or(const Wide& x, const Wide& otherwise) const {
-  return select(is_nan(x), x | constant(format.quiet()), otherwise);
+  return select(is_nan(x), quiet_in_ieee_mode(x), otherwise);
 }
 
 Value Software::rounds(Rounding direction) const {
@@ -64,21 +68,25 @@ Wide Software::round(const Number& number) const {
 
   // The leading digit adds one to this when the two are summed.
   const Value field = b.add(number.exponent, format.bias() - 1);
-  digits = shift_keeping_trace(digits, b.smax(b.sub(0, field), 0));
+  // A flushed result is one that is still too small when rounded to full precision.
+  const Value may_escape = b.logical_and(b.logical_not(has(format.keeps_outputs())), b.equal(field, -1));
+  const Value held = b.select(may_escape, field, b.smax(field, 0));
+  digits = shift_keeping_trace(digits, b.sub(held, field));
   const unsigned dropped = digits.bits() - 1 - format.fraction_bits;
   const Wide kept = digits >> dropped;
   const Value rest = b.ufield(digits[0], 0, dropped);
 
-  const Value nearest = rounds(kNearestEven);
-  const Value away = b.select(number.negative, rounds(kDownward), rounds(kUpward));
+  const Value nearest = rounds_to_odd ? ir::kFalse : rounds(kNearestEven);
+  const Value away =
+      rounds_to_odd ? ir::kFalse : b.select(number.negative, rounds(kDownward), rounds(kUpward));
   const Value past_half = b.uless(1U << (dropped - 1), b.add(rest, b.bit_and(kept[0], 1)));
   const Value grows = b.select(nearest, past_half, b.logical_and(away, b.not_equal(rest, 0)));
 
   Wide exponent = constant(0);
-  exponent[format.words() - 1] =
-      b.shl(b.smin(b.smax(field, 0), 2 * format.bias()), format.fraction_bits % 32);
+  exponent[format.words() - 1] = b.shl(b.smin(held, 2 * format.bias()), format.fraction_bits % 32);
   exponent[0] = b.bit_or(exponent[0], b.select(grows, 1, 0));
-  const Wide unbounded = exponent + kept;
+  Wide unbounded = exponent + kept;
+  if (rounds_to_odd) unbounded[0] = b.bit_or(unbounded[0], b.umin(rest, 1));
 
   Value overflows = b.logical_or(nearest, away);
   if (format.bits() == 16) overflows = b.logical_and(overflows, b.logical_not(has(kHalfOverflow)));
@@ -138,10 +146,11 @@ Wide Software::multiply_add(const Wide& x, const Wide& y, const Wide& z, Value s
   addend.significand = addend.significand.slice(-static_cast<int>(z.size()), 2 * z.size());
   Number total = sum(product(x, y), addend);
   total.exponent = b.add(total.exponent, scale);
-  const Wide of_finite_factors = select(is_finite(z), round(total), z);
-  const Wide result = select(b.logical_and(is_finite(x), is_finite(y)), of_finite_factors,
-                             infinite_sum(infinite_product(x, y), z));
-  return nan_or(x, nan_or(y, nan_or(z, result)));
+  const Wide of_finite_factors = select(is_finite(z), round(total), nan_or(z, z));
+  const Wide unbounded = infinite_product(x, y);
+  const Wide otherwise = select(is_nan(unbounded), unbounded, nan_or(z, infinite_sum(unbounded, z)));
+  return nan_or(x,
+                nan_or(y, select(b.logical_and(is_finite(x), is_finite(y)), of_finite_factors, otherwise)));
 }
 
 Wide Software::scale(const Wide& x, Value exponent) const {
@@ -177,7 +186,7 @@ Wide Software::integral(const Wide& x, Rounding direction) const {
 }
 
 Wide Software::fraction(const Wide& x) const {
-  const Wide difference = magnitude(add(x, integral(x, kDownward) ^ constant(format.sign())));
+  const Wide difference = add(x, integral(x, kDownward) ^ constant(format.sign()));
   return select(difference.equals(constant(format.one())), constant(format.one() - 1), difference);
 }
 
@@ -198,8 +207,7 @@ Value Software::less(const Wide& x, const Wide& y) const {
 
 Wide Software::extreme(const Wide& x, const Wide& y, bool greatest) const {
   const Value y_wins = greatest ? precedes(x, y) : precedes(y, x);
-  Wide result =
-      output(select(b.logical_or(is_nan(x), b.logical_and(y_wins, b.logical_not(is_nan(y)))), y, x));
+  Wide result = select(b.logical_or(is_nan(x), b.logical_and(y_wins, b.logical_not(is_nan(y)))), y, x);
   for (const Wide& operand : {y, x})
     result =
         select(b.logical_and(has(kIeee), is_signalling(operand)), operand | constant(format.quiet()), result);
@@ -217,7 +225,9 @@ Wide Software::convert(const Format& from, Value value) const {
   const Wide x = source.input(value);
   const Wide aligned = (x << (x.bits() - from.fraction_bits))
                            .slice(static_cast<int>(x.size() - format.words()), format.words());
-  const Wide payload = (aligned >> (aligned.bits() - format.fraction_bits)) | constant(format.quiet());
+  const Wide kept = aligned >> (aligned.bits() - format.fraction_bits);
+  const Wide payload =
+      format.bits() < from.bits() ? kept | constant(format.quiet()) : quiet_in_ieee_mode(kept);
   const Wide special = constant(format.infinity()) | select(source.is_nan(x), payload, constant(0));
   return select(source.is_finite(x), round(source.unpack(x)), with_sign(source.is_negative(x), special));
 }

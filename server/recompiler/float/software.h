@@ -37,7 +37,7 @@ class Software {
   Value exponent_field(const Wide& x) const;
   Wide magnitude(const Wide& x) const { return x & constant(format.sign() - 1); }
   Wide with_sign(Value negative, const Wide& magnitude) const;
-  // `x` made quiet if it is a NaN, and else `otherwise`.
+  // `x` if it is a NaN, made quiet in IEEE mode, and else `otherwise`.
   Wide nan_or(const Wide& x, const Wide& otherwise) const;
 
   // The top bit of an unpacked or normalised significand is set unless the number is zero.
@@ -66,11 +66,15 @@ class Software {
   ir::Builder& b;
   const Format format;
   const Value mode;
+  // Rounds toward zero and then sets the lowest bit of an inexact result, which can be rounded again to a
+  // narrower format without harm.
+  bool rounds_to_odd = false;
 
  private:
   Value has(uint32_t mode_bit) const { return b.not_equal(b.bit_and(mode, mode_bit), 0); }
   Value rounds(Rounding direction) const;
   Wide flushed(const Wide& x, uint32_t unless_mode_bit) const;
+  Wide quiet_in_ieee_mode(const Wide& nan) const;
   Wide shift_keeping_trace(const Wide& x, Value count) const;
   Number product(const Wide& x, const Wide& y) const;
   Number sum(const Number& x, const Number& y) const;

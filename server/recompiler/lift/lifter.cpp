@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "recompiler/lift/alu/registers.h"
 #include "recompiler/refusal.h"
 
 namespace shaderd {
@@ -20,17 +21,6 @@ bool is_inert(unsigned code) {
   return code >= operand::kTtmp0 && code <= operand::kNull && code != operand::kM0;
 }
 
-bool writes_mode(const Instruction& inst) {
-  constexpr unsigned kModeRegister = 1;
-  switch (inst.opcode) {
-  case Opcode::s_round_mode:
-  case Opcode::s_denorm_mode: return true;
-  case Opcode::s_setreg_b32:
-  case Opcode::s_setreg_imm32_b32: return (inst.alu.simm16 & 63) == kModeRegister;
-  default: return false;
-  }
-}
-
 uint32_t mode_at_entry(const ShaderInfo& shader) {
   return (shader.float_mode & 0xff) | uint32_t{shader.dx10_clamp} << 8 | uint32_t{shader.ieee_mode} << 9 |
          uint32_t{shader.fp16_overflow} << 23;
@@ -44,9 +34,17 @@ void Lifter::begin(const ShaderInfo& shader, std::span<const Instruction> instru
   variables_.declare_bool(kScc);
   variables_.begin(b, kSpill0 + kSpillSlots);
   find_spills(instructions);
-  fixed_mode_ = b.constant(mode_at_entry(shader));
-  if (std::any_of(instructions.begin(), instructions.end(), writes_mode))
-    set_mode(std::exchange(fixed_mode_, {}));
+  entry_mode_ = b.constant(mode_at_entry(shader));
+  varying_mode_bits_ = 0;
+  for (const Instruction& inst : instructions) varying_mode_bits_ |= alu::mode_bits_written(inst);
+  if (varying_mode_bits_ != 0) variables_.write(kMode, entry_mode_);
+}
+
+// Bits that nothing writes come from the entry, so that a loop which puts MODE back leaves it a constant.
+void Lifter::set_mode(uint32_t mask, Value bits) {
+  const Value others =
+      b.bit_or(b.bit_and(mode(), varying_mode_bits_ & ~mask), b.bit_and(entry_mode_, ~varying_mode_bits_));
+  variables_.write(kMode, b.bit_or(others, b.bit_and(bits, mask)));
 }
 
 void Lifter::find_spills(std::span<const Instruction> instructions) {

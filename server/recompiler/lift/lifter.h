@@ -47,8 +47,12 @@ class Lifter {
   void set_scc(ir::Value truth) { variables_.write(kScc, truth); }
 
   // The MODE register, which is a constant throughout a shader that never writes it.
-  ir::Value mode() { return fixed_mode_ ? fixed_mode_ : variables_.read(kMode); }
-  void set_mode(ir::Value mode) { variables_.write(kMode, mode); }
+  ir::Value mode() { return varying_mode_bits_ == 0 ? entry_mode_ : variables_.read(kMode); }
+  void set_mode(uint32_t mask, ir::Value bits);
+
+  // Only read back: scratch memory does not lie at this address.
+  ir::Value flat_scratch(unsigned half) { return variables_.read(kFlatScratch + half); }
+  void set_flat_scratch(unsigned half, ir::Value value) { variables_.write(kFlatScratch + half, value); }
 
   ir::Builder& b;
 
@@ -56,7 +60,8 @@ class Lifter {
   // Variables::Name: scalar registers by operand code, and then these.
   static constexpr uint32_t kScc = 128;
   static constexpr uint32_t kMode = 129;
-  static constexpr uint32_t kVgpr0 = 130;
+  static constexpr uint32_t kFlatScratch = 130;
+  static constexpr uint32_t kVgpr0 = 132;
   static constexpr uint32_t kSpill0 = kVgpr0 + operand::kVgprCount;
   static constexpr uint32_t kSpillSlots = 1024;
 
@@ -75,7 +80,8 @@ class Lifter {
   const ShaderInfo* shader_ = nullptr;
   Variables variables_;
   std::array<Spills, operand::kVgprCount> spills_{};
-  ir::Value fixed_mode_;
+  ir::Value entry_mode_;
+  uint32_t varying_mode_bits_ = 0;
   // The last result of exec(), and the block that it holds in.
   ir::Value exec_;
   BlockId exec_block_ = kNoBlock;

@@ -24,7 +24,8 @@ Op nearest_host_op(Op op) {
   case Op::GuestAdd: return Op::FAdd;
   case Op::GuestSub: return Op::FSub;
   case Op::GuestMul: return Op::FMul;
-  case Op::GuestFma: return Op::Fma;
+  case Op::GuestFma:
+  case Op::GuestMixedFma: return Op::Fma;
   case Op::GuestMin: return Op::FMin;
   case Op::GuestMax: return Op::FMax;
   case Op::GuestEqual: return Op::FEqual;
@@ -241,6 +242,7 @@ Value FloatLowering::lower_exact() {
   case Op::GuestFromU:
   case Op::GuestFromS: return rounds_to_nearest() ? host() : emulate();
   case Op::GuestWiden: return b.call(routine_of(Native::Widen), args_[0], args_[1]);
+  case Op::GuestMixedFma:
   case Op::GuestNarrow: return emulate();
   case Op::GuestTrunc:
   case Op::GuestRoundEven: return host();

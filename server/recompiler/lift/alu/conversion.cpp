@@ -63,7 +63,10 @@ Value round_half_up(const Operation& op) {
 
 Value insert_byte(const Operation& op) {
   ir::Builder& b = op.b;
-  const Value byte = b.umin(b.guest_to_u(b.round_even(op.x), op.mode), 255);
+  const Value rounding = b.bit_and(op.mode, fp::kSingle.rounding());
+  const Value directed = b.select(b.equal(rounding, +fp::kUpward), b.guest_ceil(op.x, op.mode), op.x);
+  const Value rounded = b.select(b.equal(rounding, +fp::kNearestEven), b.round_even(op.x), directed);
+  const Value byte = b.umin(b.guest_to_u(rounded, op.mode), 255);
   return b.insert_field(op.z, byte, b.shl(b.bit_and(op.y, 3), 3), 8);
 }
 
@@ -80,7 +83,7 @@ Value conversion_result(Operation& op) {
   case v_cvt_f16_f32: return x;
   case v_cvt_f64_f32: return b.call(kToDouble, x, mode);
   case v_cvt_f32_f64: return b.call(kToSingle, x, mode);
-  case v_pack_b32_f16: return half_pair(op, mode);
+  case v_pack_b32_f16: return half_pair(op, b.bit_or(mode, fp::kHalf.keeps_outputs()));
   case v_cvt_pkrtz_f16_f32: return half_pair(op, b.bit_or(mode, fp::kHalf.rounding()));
 
   case v_cvt_f16_u16: return b.u_to_float(x);

@@ -75,25 +75,21 @@ Value fma_and_unscale(const Software& s, const Parameters& p) {
   return s.multiply_add(Wide(b, p[0]), Wide(b, p[1]), quotient, b.select(undo, exponent, 0)).value();
 }
 
-// Halves are divided as singles, so their quotient has been through no scaling that could spoil it.
-template <bool Scaled>
+// The quotient is never flushed. One that is not finite, from operands that are, has overflowed.
 Value fix_up(const Software& s, const Parameters& p) {
   ir::Builder& b = s.b;
   const fp::Format& format = s.format;
-  const Wide quotient = s.input(p[0]);
+  const Wide quotient(b, p[0]);
   const Wide denominator = s.input(p[1]);
   const Wide numerator = s.input(p[2]);
   const Value negative = s.is_negative(denominator ^ numerator);
 
-  Wide result = s.output(s.with_sign(negative, s.magnitude(quotient)));
-  if (Scaled) {
-    const int least = -format.bias() - static_cast<int>(format.fraction_bits);
-    const Value underflows =
-        b.sless(b.sub(s.exponent_field(numerator), s.exponent_field(denominator)), least);
-    const Wide out_of_range =
-        s.round({negative, b.select(underflows, 2 * least, -2 * least), Wide::word(b, ir::kAllOnes)});
-    result = select(b.logical_or(underflows, b.logical_not(s.is_finite(quotient))), out_of_range, result);
-  }
+  const int least = -format.bias() - static_cast<int>(format.fraction_bits);
+  const Value underflows = b.sless(b.sub(s.exponent_field(numerator), s.exponent_field(denominator)), least);
+  const Wide out_of_range =
+      s.round({negative, b.select(underflows, 2 * least, -2 * least), Wide::word(b, ir::kAllOnes)});
+  Wide result = select(b.logical_or(underflows, b.logical_not(s.is_finite(quotient))), out_of_range,
+                       s.with_sign(negative, s.magnitude(quotient)));
   const Value zero = b.logical_or(s.is_infinite(denominator), s.is_zero(numerator));
   const Value infinite = b.logical_or(s.is_zero(denominator), s.is_infinite(numerator));
   result = select(b.logical_or(zero, infinite),
@@ -132,8 +128,8 @@ Value segment_of_two_over_pi(const Software& s, const Parameters& p) {
 constexpr auto kScale = fp::software_routines<scale>("div_scale", "f:fffu");
 constexpr auto kScalesQuotient = fp::software_routines<scales_quotient>("div_scale_flag", "b:fffu");
 constexpr auto kFmaAndUnscale = fp::software_routines<fma_and_unscale>("div_fmas", "f:fffu");
-constexpr auto kFixUp = fp::software_routines<fix_up<true>>("div_fixup", "f:fffu");
-constexpr auto kFixUpHalf = fp::software_routine<Width::Single, fix_up<false>>("div_fixup_half", "f:fffu");
+constexpr auto kFixUp = fp::software_routines<fix_up>("div_fixup", "f:fffu");
+
 constexpr auto kSegment = fp::software_routine<Width::Double, segment_of_two_over_pi>("trig_preop", "f:fuu");
 
 }  // namespace
@@ -153,7 +149,10 @@ Value division_result(Operation& op) {
     return b.call(kFmaAndUnscale[width], op.x, op.y, op.z,
                   b.bit_or(mode, b.select(op.mask, kUndoScaling, 0)));
   }
-  case v_div_fixup_f16: return b.call(kFixUpHalf, op.x, op.y, op.z, op.mode);
+  case v_div_fixup_f16:
+    // An overflow becomes the largest single, which overflows again in the way that halves do.
+    op.passes_source = true;
+    return b.call(kFixUp.singles, op.x, op.y, op.z, b.bit_or(op.mode, fp::kSingle.rounding()));
   case v_div_fixup_f32:
   case v_div_fixup_f64: return b.call(kFixUp[width], op.x, op.y, op.z, op.mode);
   case v_trig_preop_f64: return b.call(kSegment, op.x, op.y, op.mode);

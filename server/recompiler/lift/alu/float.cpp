@@ -69,6 +69,8 @@ class Arithmetic {
   }
 
   Value median(Value x, Value y, Value z) const;
+  // A function that may be infinite at a finite point.
+  Value unbounded(Op op, Value x) const;
 
  private:
   bool is_number(Value value) const {
@@ -97,7 +99,20 @@ Value Arithmetic::median(Value x, Value y, Value z) const {
   return b.select(unordered, least, middle);
 }
 
-Value cube(const Operation& op, const Arithmetic& a) {
+// FP16_OVFL counts that as an overflow.
+Value Arithmetic::unbounded(Op op, Value x) const {
+  constexpr float kLargestHalf = 65504.0F;
+  const Value result = apply(op, x);
+  if (width_ != Width::Half) return result;
+  const Value saturates = b.not_equal(b.bit_and(mode_, fp::kHalfOverflow), 0);
+  const Value from_finite = b.logical_and(saturates, b.fless_equal(b.fabs(x), kLargestHalf));
+  const Value overflows = b.logical_and(from_finite, b.fless(kLargestHalf, b.fabs(result)));
+  return b.select(overflows, b.fclamp(result, -kLargestHalf, kLargestHalf), result);
+}
+
+Value cube(Operation& op, const Arithmetic& a) {
+  // An output modifier works here even where denormals are kept.
+  op.mode = op.b.bit_and(op.mode, ~fp::kSingle.keeps_outputs());
   ir::Builder& b = op.b;
   const auto negated = [&](Value value) { return b.bit_xor(value, fp::kSingle.sign()); };
   const auto size = [&](Value value) { return b.bit_and(value, ~fp::kSingle.sign()); };
@@ -171,6 +186,10 @@ Value float_result(Operation& op) {
   const Value x = op.x;
   const Value y = op.y;
   const Value z = op.z;
+  const auto chosen = [&](Value source) {
+    op.passes_source = true;
+    return source;
+  };
   // clang-format off
   switch (op.opcode) {
   case v_add_f16: case v_add_f32: case v_add_f64: return a.add(x, y);
@@ -179,7 +198,8 @@ Value float_result(Operation& op) {
   case v_mul_f16: case v_mul_f32: case v_mul_f64: return a.mul(x, y);
   case v_fma_f16: case v_fmac_f16: case v_fmamk_f16: case v_fmaak_f16:
   case v_fma_f32: case v_fmac_f32: case v_fmamk_f32: case v_fmaak_f32: case v_fma_f64:
-  case v_fma_mix_f32: case v_fma_mixlo_f16: case v_fma_mixhi_f16: return a.fma(x, y, z);
+  case v_fma_mix_f32: return a.fma(x, y, z);
+  case v_fma_mixlo_f16: case v_fma_mixhi_f16: return b.guest_mixed_fma(x, y, z, op.mode);
   // These round the product, and flush denormals in every mode.
   case v_mad_f32: case v_mac_f32: case v_madmk_f32: case v_madak_f32: {
     const Arithmetic flushing = a.flushing();
@@ -191,11 +211,11 @@ Value float_result(Operation& op) {
   case v_mullit_f32: return lighting_product(op, a);
   case v_dot2_f32_f16: case v_dot2c_f32_f16: return dot_product(op, a.flushing());
 
-  case v_min_f16: case v_min_f32: case v_min_f64: return a.min(x, y);
-  case v_max_f16: case v_max_f32: case v_max_f64: return a.max(x, y);
-  case v_min3_f16: case v_min3_f32: return a.min(a.min(x, y), z);
-  case v_max3_f16: case v_max3_f32: return a.max(a.max(x, y), z);
-  case v_med3_f16: case v_med3_f32: return a.median(x, y, z);
+  case v_min_f16: case v_min_f32: case v_min_f64: return chosen(a.min(x, y));
+  case v_max_f16: case v_max_f32: case v_max_f64: return chosen(a.max(x, y));
+  case v_min3_f16: case v_min3_f32: return chosen(a.min(a.min(x, y), z));
+  case v_max3_f16: case v_max3_f32: return chosen(a.max(a.max(x, y), z));
+  case v_med3_f16: case v_med3_f32: return chosen(a.median(x, y, z));
   case v_cubeid_f32: case v_cubesc_f32: case v_cubetc_f32: case v_cubema_f32: return cube(op, a);
 
   case v_floor_f16: case v_floor_f32: case v_floor_f64: return a.apply(Op::GuestFloor, x);
@@ -203,11 +223,11 @@ Value float_result(Operation& op) {
   case v_trunc_f16: case v_trunc_f32: case v_trunc_f64: return a.apply(Op::GuestTrunc, x);
   case v_rndne_f16: case v_rndne_f32: case v_rndne_f64: return a.apply(Op::GuestRoundEven, x);
   case v_fract_f16: case v_fract_f32: case v_fract_f64: return a.apply(Op::GuestFract, x);
-  case v_rcp_f16: case v_rcp_f32: case v_rcp_f64: case v_rcp_iflag_f32: return a.apply(Op::GuestRcp, x);
-  case v_rsq_f16: case v_rsq_f32: case v_rsq_f64: return a.apply(Op::GuestRsq, x);
+  case v_rcp_f16: case v_rcp_f32: case v_rcp_f64: case v_rcp_iflag_f32: return a.unbounded(Op::GuestRcp, x);
+  case v_rsq_f16: case v_rsq_f32: case v_rsq_f64: return a.unbounded(Op::GuestRsq, x);
   case v_sqrt_f16: case v_sqrt_f32: case v_sqrt_f64: return a.apply(Op::GuestSqrt, x);
-  case v_exp_f16: case v_exp_f32: return a.apply(Op::GuestExp, x);
-  case v_log_f16: case v_log_f32: return a.apply(Op::GuestLog, x);
+  case v_exp_f16: case v_exp_f32: return a.unbounded(Op::GuestExp, x);
+  case v_log_f16: case v_log_f32: return a.unbounded(Op::GuestLog, x);
   case v_sin_f16: case v_sin_f32: return a.apply(Op::GuestSin, x);
   case v_cos_f16: case v_cos_f32: return a.apply(Op::GuestCos, x);
 

@@ -11,6 +11,8 @@ enum Register : unsigned {
   kMode = 1,
   kStatus = 2,
   kMemoryBases = 15,
+  kFlatScratchLow = 20,
+  kFlatScratchHigh = 21,
   kShaderCycles = 29,
 };
 
@@ -18,6 +20,8 @@ struct Field {
   unsigned id;
   unsigned offset;
   unsigned width;
+
+  uint32_t mask() const { return ~0U >> (32 - width) << offset; }
 };
 
 Field field_of(const Instruction& inst) {
@@ -45,6 +49,8 @@ Value read_register(Lifter& lifter, unsigned id) {
   case kMode: return lifter.mode();
   case kStatus: return read_status(lifter);
   case kMemoryBases: return b.constant(0x80007000);
+  case kFlatScratchLow:
+  case kFlatScratchHigh: return lifter.flat_scratch(id - kFlatScratchLow);
   case kShaderCycles:
     if (lifter.shader().chip != Chip::Gfx1030) break;
     return b.ufield(b.extract({0}, b.clock({.type = ir::Type::Vector2})), 0, 20);
@@ -54,14 +60,25 @@ Value read_register(Lifter& lifter, unsigned id) {
 
 }  // namespace
 
+uint32_t mode_bits_written(const Instruction& inst) {
+  using enum Opcode;
+  const bool writes = inst.opcode == s_setreg_b32 || inst.opcode == s_setreg_imm32_b32 ||
+                      inst.opcode == s_round_mode || inst.opcode == s_denorm_mode;
+  return writes && field_of(inst).id == kMode ? field_of(inst).mask() : 0;
+}
+
 void lift_hardware_register(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;
   const Field field = field_of(inst);
   if (inst.opcode == Opcode::s_getreg_b32)
     return lifter.write(inst.dst, b.ufield(read_register(lifter, field.id), field.offset, field.width));
-  if (field.id != kMode) return;
+
   const Value bits = inst.src[0].present() ? lifter.read(inst, inst.src[0]) : b.constant(inst.alu.simm16);
-  lifter.set_mode(b.insert_field(lifter.mode(), bits, field.offset, field.width));
+  if (field.id == kMode) lifter.set_mode(field.mask(), b.shl(bits, field.offset));
+  if (field.id == kFlatScratchLow || field.id == kFlatScratchHigh) {
+    const unsigned half = field.id - kFlatScratchLow;
+    lifter.set_flat_scratch(half, b.insert_field(lifter.flat_scratch(half), bits, field.offset, field.width));
+  }
 }
 
 }  // namespace shaderd::alu

@@ -21,6 +21,8 @@ struct Operation {
   // The lane's bit of a mask that is read, and of one that is written.
   Value mask = ir::kFalse;
   Value carry = ir::kFalse;
+  // Whether the result is one of the sources, which MODE does not flush again.
+  bool passes_source = false;
 
   const OpcodeInfo& info() const { return shaderd::info(opcode); }
 };

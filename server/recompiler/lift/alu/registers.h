@@ -8,6 +8,9 @@ namespace shaderd::alu {
 // s_getreg, s_setreg, s_round_mode and s_denorm_mode.
 void lift_hardware_register(Lifter& lifter, const Instruction& inst);
 
+// None for most instructions.
+uint32_t mode_bits_written(const Instruction& inst);
+
 // What M0 adds to the numbers of an instruction's source and destination.
 struct Displacement {
   ir::Value source = ir::kZero;

@@ -49,6 +49,13 @@ Opcode half_of(Opcode packed) {
   }
 }
 
+// Whether a single that is a denormal counts, even where MODE would flush it.
+bool reads_denormals(Opcode opcode) {
+  using enum Opcode;
+  return opcode == v_cmp_class_f32 || opcode == v_cmpx_class_f32 || opcode == v_div_fmas_f32 ||
+         opcode == v_div_fixup_f32 || opcode == v_cubesc_f32 || opcode == v_cubetc_f32;
+}
+
 class VectorInstruction {
  public:
   VectorInstruction(Lifter& lifter, const Instruction& inst)
@@ -106,36 +113,32 @@ Value VectorInstruction::read_half(unsigned index, bool high, Type type) {
 
 Value VectorInstruction::modify(const Operand& source, Value bits) {
   const bool narrow = bit_width(source.type) == 16;
-  if (source.select != Select::Dword || narrow) {
+  if (source.select != Select::Dword) {
     const auto [offset, width] = field_of(source.select);
-    if (narrow && width >= 16) {
-      bits = is_signed(source.type) ? b.sfield(bits, offset, 16) : b.ufield(bits, offset, 16);
-    } else {
-      bits = source.sext ? b.sfield(bits, offset, width) : b.ufield(bits, offset, width);
-      if (narrow && !is_signed(source.type)) bits = b.bit_and(bits, 0xffff);
-    }
+    bits = source.sext ? b.sfield(bits, offset, width) : b.ufield(bits, offset, width);
   }
   if (source.abs || source.neg) bits = change_sign(source, bits);
-  if (source.type != Type::F16) return bits;
-  const bool tests_class = inst_.dst.type == Type::Mask && inst_.info().predicate() == Predicate::Class;
-  return tests_class ? bits : b.guest_widen(bits, mode_);
+  if (!narrow) return bits;
+  if (source.type != Type::F16)
+    return is_signed(source.type) ? b.sfield(bits, 0, 16) : b.bit_and(bits, 0xffff);
+
+  if (inst_.info().predicate() == Predicate::Class) return bits;
+  const bool is_quotient = inst_.opcode == Opcode::v_div_fixup_f16 && &source == inst_.src.data();
+  return b.guest_widen(bits, is_quotient ? b.bit_or(mode_, fp::kHalf.keeps_inputs()) : mode_);
 }
 
+// These modifiers work on the top bit whatever the type.
 Value VectorInstruction::change_sign(const Operand& source, Value value) {
-  // Moves treat their data as floats here. Integer arithmetic ignores these modifiers.
-  const bool moves = inst_.opcode == Opcode::v_cndmask_b32 || inst_.opcode == Opcode::v_mov_b32;
-  if (!is_float(source.type) && !moves) return value;
-
   // The host's operations keep a float a float, but may flush it. That is harmless if the reader will too.
   const bool flushed = (b.constant_of(mode_).value_or(~0U) & fp::kSingle.keeps_inputs()) == 0 &&
-                       inst_.info().predicate() != Predicate::Class;
+                       !reads_denormals(inst_.opcode);
   if (source.type == Type::F32 && flushed && !b.constant_of(value)) {
     if (source.abs) value = b.fabs(value);
     return source.neg ? b.fnegate(value) : value;
   }
   Wide bits(b, value);
-  const uint64_t sign = format_of(width_of(source.type)).sign();
-  if (source.abs) bits = bits & bits.like(~sign);
+  const uint64_t sign = uint64_t{1} << (std::min(bit_width(source.type), 64U) - 1);
+  if (source.abs) bits = bits & ~bits.like(sign);
   if (source.neg) bits = bits ^ bits.like(sign);
   return bits.value();
 }
@@ -147,7 +150,8 @@ Value VectorInstruction::finish(const Operation& op, Type type, Value result) {
   if (inst_.alu.omod != OutputModifier::None)
     result = scale_result(op, width, static_cast<unsigned>(inst_.alu.omod), result);
   if (op.clamp) result = b.guest_clamp(with(width), result, mode_);
-  return type == Type::F16 ? b.guest_narrow(result, mode_) : result;
+  if (type != Type::F16) return result;
+  return b.guest_narrow(result, op.passes_source ? b.bit_or(mode_, fp::kHalf.keeps_outputs()) : mode_);
 }
 
 Value VectorInstruction::merge(Value result, Value old) const {
