@@ -1,5 +1,6 @@
 #include "library/views.h"
 
+#include <algorithm>
 #include <cstddef>
 
 namespace shaderd::library {
@@ -53,7 +54,12 @@ std::vector<const T*> pointers_to(const std::vector<T>& items) {
 }  // namespace
 
 VariantView::VariantView(Variant variant, uint64_t content_id) : variant_(std::move(variant)) {
-  for (const Binding& binding : variant_.bindings) bindings_.push_back(view_of(binding));
+  for (const Binding& binding : variant_.bindings) {
+    bindings_.push_back(view_of(binding));
+    if (binding.kind > BindingKind::Sampler) continue;
+    const uint64_t descriptors = binding.count / std::max(binding.image.mip_views, 1U);
+    descriptors_needed_ = std::max(descriptors_needed_, binding.first_descriptor + descriptors);
+  }
   for (const Approximation& approximation : variant_.approximations) {
     approximations_.push_back({approximation.name.c_str(), approximation.detail.c_str()});
   }

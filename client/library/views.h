@@ -19,7 +19,14 @@ class VariantView {
   const shaderd_variant* get() const { return &view_; }
   size_t bytes() const;
 
+  // Whether the draw has every descriptor and push constant that the variant refers to.
+  bool is_served_by(const Evaluator& evaluator) const {
+    return descriptors_needed_ <= evaluator.descriptors().size() &&
+           view_.push_words <= evaluator.data().size();
+  }
+
  private:
+  uint64_t descriptors_needed_ = 0;
   shaderd_variant view_;
   Variant variant_;
   std::vector<shaderd_binding> bindings_;

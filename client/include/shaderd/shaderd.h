@@ -93,8 +93,9 @@ typedef struct shaderd_client_options {
   const char* daemon_path; /* the program to start; NULL: the shaderd installed with this library */
   const char* const* daemon_arguments; /* more arguments for it, ending with NULL */
   const char* record_directory;        /* if set, each draw that reaches the daemon is saved as a case */
-  uint64_t cache_bytes;                /* zero: 256 MiB */
-  uint64_t timeout_us;                 /* for calls that name none; zero: 30 s */
+  const char* game; /* the name, such as a title id, under which the daemon remembers shaders to preload */
+  uint64_t cache_bytes; /* zero: 256 MiB */
+  uint64_t timeout_us;  /* for calls that name none; zero: 30 s */
 } shaderd_client_options;
 
 /* Does not wait for a daemon: the client connects, and reconnects, in the background. `options` may be
@@ -192,7 +193,7 @@ enum {
 typedef struct shaderd_compute_state {
   uint32_t struct_size;
   uint32_t flags;
-  uint32_t group_size[3];
+  uint32_t group_size[3]; /* zero counts as 1 */
   uint32_t lds_bytes;
 } shaderd_compute_state;
 
@@ -240,8 +241,14 @@ SHADERD_API shaderd_status shaderd_shader_register(shaderd_client* client, const
 /* No call with this handle may be in progress. */
 SHADERD_API void shaderd_shader_release(shaderd_shader* shader);
 
-/* Loads every plan and variant that the daemon has kept for the shader, from this or an earlier run. It
- * needs no guest memory and compiles nothing. `variant_count` may be NULL. */
+/* Fills the client's cache with every variant that the game has used, in this run or an earlier one, for the
+ * target, layout and options of `like`. It needs no registered shader and no guest memory, and compiles
+ * nothing. `like` and `variant_count` may be NULL. */
+SHADERD_API shaderd_status shaderd_client_preload(shaderd_client* client, const shaderd_shader_info* like,
+                                                  uint64_t timeout_us, uint32_t* variant_count,
+                                                  shaderd_error** error);
+
+/* The same for one shader. */
 SHADERD_API shaderd_status shaderd_shader_preload(shaderd_shader* shader, uint64_t timeout_us,
                                                   uint32_t* variant_count, shaderd_error** error);
 

@@ -91,6 +91,13 @@ class Client {
     detail::call(shaderd_client_connect, get(), static_cast<uint64_t>(timeout.count()));
   }
 
+  // Returns how many variants were loaded.
+  uint32_t preload(const shaderd_shader_info* like = nullptr, std::chrono::microseconds timeout = {}) const {
+    uint32_t count = 0;
+    detail::call(shaderd_client_preload, get(), like, static_cast<uint64_t>(timeout.count()), &count);
+    return count;
+  }
+
   shaderd_statistics statistics() const noexcept {
     auto statistics = make<shaderd_statistics>();
     shaderd_client_statistics(get(), &statistics);

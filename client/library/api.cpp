@@ -1,0 +1,173 @@
+// The C interface. Nothing thrown gets past this file.
+
+#include <cstring>
+#include <filesystem>
+
+#include "library/handles.h"
+#include "library/inputs.h"
+#include "shaderd/shaderd.h"
+#include "shaderd/v1/request.pb.h"
+
+namespace {
+
+using namespace shaderd;
+using namespace shaderd::library;
+
+constexpr shaderd_error kOutOfMemory{SHADERD_ERROR_INTERNAL, "out of memory", ""};
+constexpr shaderd_error kNoResolver{SHADERD_ERROR_INVALID_REQUEST, "resolver is NULL", ""};
+constexpr shaderd_result kOutOfMemoryResult{kOutOfMemory.status, SHADERD_SOURCE_CLIENT, &kOutOfMemory};
+constexpr shaderd_result kNoResolverResult{kNoResolver.status, SHADERD_SOURCE_CLIENT, &kNoResolver};
+
+Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::filesystem::filesystem_error& error) {
+    return {ErrorCode::InvalidRequest, error.what()};
+  } catch (const std::exception& error) {
+    return {ErrorCode::Internal, error.what()};
+  } catch (...) {
+    return {ErrorCode::Internal, "the read callback threw"};
+  }
+}
+
+template <typename Body>
+shaderd_status guarded(shaderd_error** out, const Body& body) noexcept try {
+  if (out != nullptr) *out = nullptr;
+  try {
+    body();
+    return SHADERD_OK;
+  } catch (...) {
+    const Error error = current_error();
+    if (out != nullptr) *out = new ErrorView(error);
+    return static_cast<shaderd_status>(error.code);
+  }
+} catch (const std::bad_alloc&) {
+  return kOutOfMemory.status;
+}
+
+template <typename T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error{ErrorCode::InvalidRequest, fmt::format("{} is NULL", name)};
+  return *pointer;
+}
+
+void report(const Result<uint32_t>& loaded, uint32_t* count) {
+  if (count != nullptr) *count = loaded ? *loaded : 0;
+  if (!loaded) throw Error(loaded.error());
+}
+
+const shaderd_result& resolve(Resolver& resolver, shaderd_shader* shader, const shaderd_draw* draw) {
+  shaderd_draw copy;
+  if (draw == nullptr || draw->struct_size != sizeof *draw) [[unlikely]] {
+    copy = read_struct(draw, "draw");
+    draw = &copy;
+  }
+  if (draw->flags >= 2 * SHADERD_DRAW_WARM_UP || draw->reserved != 0) [[unlikely]] {
+    return resolver.fail({ErrorCode::VersionMismatch, "draw sets a flag or field unknown to this library"});
+  }
+  return resolver.resolve(required(shader, "shader"), *draw);
+}
+
+}  // namespace
+
+const char* shaderd_version() { return SHADERD_VERSION; }
+
+const char* shaderd_status_name(shaderd_status status) {
+  if (status == SHADERD_OK) return "ok";
+  if (status == SHADERD_PENDING) return "pending";
+  if (status < 0 || status > SHADERD_ERROR_VERSION_MISMATCH) return "unknown";
+  return name_of(static_cast<ErrorCode>(status));
+}
+
+void shaderd_error_free(shaderd_error* error) { delete static_cast<ErrorView*>(error); }
+
+shaderd_status shaderd_client_create(const shaderd_client_options* options, shaderd_client** client,
+                                     shaderd_error** error) {
+  return guarded(error, [&] {
+    required(client, "client") = nullptr;
+    *client = new shaderd_client{std::make_shared<Client>(read_options(options))};
+  });
+}
+
+void shaderd_client_destroy(shaderd_client* client) { delete client; }
+
+shaderd_status shaderd_client_connect(shaderd_client* client, uint64_t timeout_us, shaderd_error** error) {
+  return guarded(error, [&] {
+    Client& shared = *required(client, "client").shared;
+    if (auto failure = shared.connection().connect(shared.deadline(timeout_us))) throw std::move(*failure);
+  });
+}
+
+shaderd_status shaderd_client_preload(shaderd_client* client, const shaderd_shader_info* like,
+                                      uint64_t timeout_us, uint32_t* variant_count, shaderd_error** error) {
+  return guarded(error, [&] {
+    Client& shared = *required(client, "client").shared;
+    const v1::RecompileRequest host = like != nullptr ? read_host(like) : v1::RecompileRequest();
+    report(shared.preload(host, shared.deadline(timeout_us)), variant_count);
+  });
+}
+
+shaderd_status shaderd_client_statistics(shaderd_client* client, shaderd_statistics* statistics) {
+  return guarded(nullptr, [&] {
+    Client& shared = *required(client, "client").shared;
+    const uint32_t size = required(statistics, "statistics").struct_size;
+    if (size < sizeof size) throw Error{ErrorCode::InvalidRequest};
+    const CacheCounters cache = shared.cache().counters();
+    const Recorder* recorder = shared.recorder();
+    const shaderd_statistics all{.struct_size = size,
+                                 .connected = shared.connection().connected(),
+                                 .turnovers = cache.turnovers,
+                                 .hits = cache.hits,
+                                 .misses = cache.misses,
+                                 .inserts = cache.inserts,
+                                 .evictions = cache.evictions,
+                                 .oversize = cache.oversize,
+                                 .bytes = cache.bytes,
+                                 .recorded_cases = recorder != nullptr ? recorder->recorded() : 0,
+                                 .recording_failures = recorder != nullptr ? recorder->failures() : 0};
+    std::memcpy(statistics, &all, std::min<size_t>(size, sizeof all));
+  });
+}
+
+shaderd_status shaderd_shader_register(shaderd_client* client, const shaderd_shader_info* info,
+                                       shaderd_shader** shader, shaderd_error** error) {
+  return guarded(error, [&] {
+    required(shader, "shader") = nullptr;
+    *shader = new shaderd_shader(required(client, "client").shared, read_shader(info));
+  });
+}
+
+void shaderd_shader_release(shaderd_shader* shader) { delete shader; }
+
+shaderd_status shaderd_shader_preload(shaderd_shader* shader, uint64_t timeout_us, uint32_t* variant_count,
+                                      shaderd_error** error) {
+  return guarded(error, [&] { report(required(shader, "shader").preload(timeout_us), variant_count); });
+}
+
+void shaderd_shader_cancel(shaderd_shader* shader) {
+  if (shader != nullptr) shader->cancel();
+}
+
+shaderd_status shaderd_resolver_create(shaderd_client* client, shaderd_resolver** resolver,
+                                       shaderd_error** error) {
+  return guarded(error, [&] {
+    required(resolver, "resolver") = nullptr;
+    *resolver = new shaderd_resolver(required(client, "client").shared);
+  });
+}
+
+void shaderd_resolver_destroy(shaderd_resolver* resolver) { delete resolver; }
+
+const shaderd_result* shaderd_resolve(shaderd_resolver* resolver, shaderd_shader* shader,
+                                      const shaderd_draw* draw) try {
+  if (resolver == nullptr) return &kNoResolverResult;
+  try {
+    return &resolve(*resolver, shader, draw);
+  } catch (...) {
+    return &resolver->fail(current_error());
+  }
+} catch (const std::bad_alloc&) {
+  return &kOutOfMemoryResult;
+}

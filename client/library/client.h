@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "library/cache.h"
+#include "library/connection.h"
+#include "library/recorder.h"
+
+namespace shaderd::v1 {
+class CallOptions;
+}
+
+namespace shaderd::library {
+
+struct ClientOptions {
+  Endpoint endpoint;
+  bool no_cache = false;
+  size_t cache_bytes = 256 << 20;
+  uint64_t timeout_us = 30'000'000;
+  std::string game;
+  std::filesystem::path record_directory;
+};
+
+// A response that has been checked.
+struct Answer {
+  const Error* error() const { return outcome->error ? &outcome->error->error() : nullptr; }
+  bool failed_with(ErrorCode code) const { return error() != nullptr && error()->code == code; }
+
+  std::shared_ptr<const KnownPlan> plan;  // null if analysis failed
+  std::shared_ptr<const Outcome> outcome;
+  uint32_t source = SHADERD_SOURCE_COMPILED;
+  bool plan_cached = false;
+  bool outcome_cached = false;
+};
+
+Answer answer_of(Error error);
+
+// What a process's shaders and resolvers share.
+class Client {
+ public:
+  explicit Client(ClientOptions options);
+
+  Cache& cache() { return cache_; }
+  Connection& connection() { return connection_; }
+  Recorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
+
+  // Zero stands for the client's own time-out.
+  Deadline deadline(uint64_t timeout_us) const;
+  void fill(v1::CallOptions& call) const;
+
+  // The cache's key for a valid request.
+  static std::string key_of(const v1::RecompileRequest& request);
+
+  // Checks a response, and caches as much of it as may be reused.
+  Answer accept(const Cache::Handle& shader, const v1::RecompileResponse& response);
+
+  // `like` is as in PreloadRequest. Returns how many variants were loaded.
+  Result<uint32_t> preload(const v1::RecompileRequest& like, Deadline deadline);
+
+ private:
+  const ClientOptions options_;
+  Cache cache_;
+  std::optional<Recorder> recorder_;
+  Connection connection_;
+};
+
+}  // namespace shaderd::library

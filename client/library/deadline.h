@@ -1,0 +1,17 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+
+namespace shaderd::library {
+
+using Clock = std::chrono::steady_clock;
+using Deadline = Clock::time_point;
+
+inline Deadline deadline_after(uint64_t microseconds) {
+  constexpr uint64_t kYear = uint64_t{365} * 24 * 3600 * 1'000'000;  // far from overflowing any clock
+  return Clock::now() + std::chrono::microseconds(std::min(microseconds, kYear));
+}
+
+}  // namespace shaderd::library

@@ -1,0 +1,62 @@
+#include "library/recorder.h"
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include "cases/case_file.h"
+#include "common/wire/keys.h"
+#include "shaderd/v1/service.pb.h"
+
+namespace shaderd::library {
+namespace {
+
+// Whether the response says something about the shader, not about the call.
+bool is_verdict(const v1::RecompileResponse& response) {
+  switch (response.error().code()) {
+  case v1::ERROR_CODE_MISSING_MEMORY:
+  case v1::ERROR_CODE_DEADLINE_EXCEEDED:
+  case v1::ERROR_CODE_CANCELLED:
+  case v1::ERROR_CODE_QUEUE_FULL:
+  case v1::ERROR_CODE_UNAVAILABLE:
+  case v1::ERROR_CODE_VERSION_MISMATCH: return false;
+  default: return true;
+  }
+}
+
+std::string_view bytes_of(const google::protobuf::RepeatedField<uint32_t>& words) {
+  return wire::bytes_of({words.data(), static_cast<size_t>(words.size())});
+}
+
+uint64_t hash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+// One shader's variants sort together.
+std::string name_of(const v1::RecompileRequest& request, const v1::RecompileResponse& response) {
+  const std::string plan_key = wire::plan_key(request);
+  const std::string host_key = wire::host_key(request);
+  const wire::VariantKey variant{plan_key, response.plan(), bytes_of(response.specialisation()), host_key};
+  return fmt::format("{:016x}-{:016x}", hash(bytes_of(request.shader().code())), hash(variant.encode()));
+}
+
+}  // namespace
+
+Recorder::Recorder(const std::filesystem::path& directory) : directory_(absolute(directory)) {
+  create_directories(directory_);
+}
+
+void Recorder::record(const v1::RecompileRequest& request, const v1::RecompileResponse& response) {
+  if (!is_verdict(response)) return;
+  v1::Case test;
+  test.set_name(name_of(request, response));
+  const std::filesystem::path path = directory_ / (test.name() + ".json");
+  if (std::error_code ignored; exists(path, ignored)) return;
+
+  test.set_about(response.has_error() ? "Recorded from a draw that failed: " + response.error().message()
+                                      : "Recorded from a draw");
+  v1::RecompileRequest& copy = *test.add_requests() = request;
+  test.mutable_memory()->Swap(copy.mutable_memory());
+  copy.clear_unmapped();
+  copy.clear_call();
+  ++(cases::save_case(test, path) ? failures_ : recorded_);
+}
+
+}  // namespace shaderd::library
