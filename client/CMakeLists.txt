@@ -7,4 +7,5 @@ target_include_directories(shaderd_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 add_subdirectory(cases)
 add_subdirectory(library)
 add_subdirectory(vulkan)
+add_subdirectory(cli)
 

@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+
+add_executable(shaderctl
+  admin.cpp
+  baseline.cpp
+  bench.cpp
+  compile.cpp
+  corpus.cpp
+  json.cpp
+  junit.cpp
+  main.cpp
+  replay.cpp
+  report.cpp
+  run.cpp
+  session.cpp)
+shaderd_export_headers(shaderctl cli)
+target_compile_definitions(shaderctl PRIVATE SHADERD_VERSION="${PROJECT_VERSION}")
+target_link_libraries(shaderctl PRIVATE
+  shaderd_client shaderd_cases shaderd_wire shaderd_vulkan
+  CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml)
+# These are mostly templates from libraries: slow to optimise, and never hot.
+set_property(SOURCE baseline.cpp json.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+// shaderctl's commands, and what their flags say.
+namespace shaderd::cli {
+
+// Where several apply, the highest counts.
+enum class Exit : uint8_t { Ok, CaseFailed, BadInput, NoDaemon };
+
+// Ends the command.
+struct Fatal : std::runtime_error {
+  Fatal(Exit exit, const std::string& message) : std::runtime_error(message), code(exit) {}
+  Exit code;
+};
+
+struct DaemonFlags {
+  std::filesystem::path socket;
+  std::string address;
+  std::filesystem::path tls_ca;
+  std::filesystem::path tls_cert;
+  std::filesystem::path tls_key;
+  double timeout_seconds = 300;
+  bool no_cache = false;
+  std::filesystem::path record_directory;
+};
+
+// Options that are turned on in every request.
+struct RequestFlags {
+  bool optimise = false;
+  bool skip_validation = false;
+  bool fast_math = false;
+  bool force_full_wave = false;
+  bool keep_constant_loads = false;
+  bool verify_ir = false;
+};
+
+struct CorpusFlags {
+  std::vector<std::filesystem::path> paths;
+  bool json = false;
+  bool progress = false;
+  unsigned jobs = 1;
+  std::pair<unsigned, unsigned> shard{1, 1};  // which, from 1, and of how many
+  std::filesystem::path junit;
+};
+
+enum class Change : uint8_t { Failure, Output, Size, Time };
+
+struct BaselineFlags {
+  std::vector<std::filesystem::path> compare;
+  std::filesystem::path save;
+  std::set<Change> fail_on{Change::Failure, Change::Output, Change::Size};
+  double size_tolerance = 2;  // per cent
+  double time_tolerance = 25;
+};
+
+// The state of a shader that comes as bare machine code.
+struct RawShaderFlags {
+  std::string stage;  // empty for a case file
+  std::string chip = "gfx1013";
+  uint32_t wave_size = 64;
+  uint64_t address = 0;
+  std::optional<uint32_t> float_mode;
+  uint32_t scratch_bytes = 0;
+  std::vector<uint32_t> user_data;
+  uint32_t user_data_base = 0;
+  std::vector<uint32_t> group_size{64, 1, 1};
+  std::set<std::string> group_ids;
+  bool group_size_sgpr = false;
+  uint32_t lds_bytes = 0;
+  std::vector<std::pair<uint64_t, std::string>> memory;  // an address and a file
+};
+
+struct CompileFlags {
+  std::filesystem::path file;
+  std::filesystem::path output;
+  std::set<std::string> dumps;
+  std::filesystem::path save_case;
+  RawShaderFlags raw;
+};
+
+Exit compile(const DaemonFlags&, const RequestFlags&, const CompileFlags&);
+Exit replay(DaemonFlags, const RequestFlags&, const CorpusFlags&, const BaselineFlags&);
+Exit run(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, bool validate);
+Exit bench(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, unsigned threads);
+
+Exit status(const DaemonFlags&, bool json);
+Exit restart_workers(const DaemonFlags&, std::optional<uint32_t> id, bool json);
+Exit list_quarantine(const DaemonFlags&, bool json);
+Exit clear_quarantine(const DaemonFlags&, const std::string& id, bool json);
+
+}  // namespace shaderd::cli

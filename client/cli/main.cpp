@@ -1,0 +1,215 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <map>
+#include <thread>
+
+#include "cli/commands.h"
+#include "cli/report.h"
+
+namespace shaderd::cli {
+namespace {
+
+constexpr unsigned kMostJobs = 256;
+
+void add_daemon_flags(CLI::App& app, DaemonFlags& flags) {
+  auto* socket = app.add_option("--socket", flags.socket,
+                                "The daemon's socket; without it, the user's daemon, started if need be");
+  auto* address =
+      app.add_option("--address", flags.address, "A daemon's TCP listener, as HOST:PORT")->excludes(socket);
+  for (auto* option :
+       {app.add_option("--tls-ca", flags.tls_ca, "The authority that signed the daemon's certificate"),
+        app.add_option("--tls-cert", flags.tls_cert, "This client's certificate"),
+        app.add_option("--tls-key", flags.tls_key, "This client's private key")}) {
+    option->needs(address);
+    address->needs(option);
+  }
+  app.add_option("--timeout", flags.timeout_seconds, "Seconds to wait for each answer")
+      ->check(CLI::Range(0.001, 1e6))
+      ->capture_default_str();
+}
+
+void add_request_flags(CLI::App& command, RequestFlags& flags) {
+  command.add_flag("--optimise", flags.optimise, "Run SPIRV-Tools' optimiser");
+  command.add_flag("--skip-validation", flags.skip_validation, "Do not validate the SPIR-V");
+  command.add_flag("--fast-math", flags.fast_math, "Leave floating-point edge cases to the host");
+  command.add_flag("--force-full-wave", flags.force_full_wave, "Use the full-wave model throughout");
+  command.add_flag("--keep-constant-loads", flags.keep_constant_loads, "Load constants on the GPU");
+}
+
+void add_corpus_flags(CLI::App& command, CorpusFlags& flags) {
+  command.add_option("paths", flags.paths, "Case files, and directories to search for them")->required();
+  command.add_flag("--json", flags.json, "Print a line of JSON for each case");
+  command.add_flag("--progress,!--no-progress", flags.progress,
+                   "Show a progress bar; the default on a terminal");
+  command.add_option("--junit", flags.junit, "Write a JUnit report to this file");
+  command.add_option("--shard", flags.shard, "Take every Nth case, starting with the Ith; I counts from 1")
+      ->delimiter('/')
+      ->allow_extra_args(false)
+      ->type_name("I/N");
+}
+
+void add_baseline_flags(CLI::App& command, BaselineFlags& flags) {
+  const std::map<std::string, Change> changes{{"failure", Change::Failure},
+                                              {"output", Change::Output},
+                                              {"size", Change::Size},
+                                              {"time", Change::Time}};
+  command.add_option("--save-baseline", flags.save, "Save the results to compare with later");
+  auto* compare =
+      command.add_option("--baseline", flags.compare, "Compare with saved results; may be repeated")
+          ->allow_extra_args(false);
+  const auto set_changes = [&flags, changes](const std::vector<std::string>& names) {
+    flags.fail_on.clear();
+    for (const std::string& name : names) flags.fail_on.insert(changes.at(name));
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--fail-on", set_changes,
+                                                     "Changes that give exit code 1; all but time by default")
+      ->check(CLI::IsMember(changes))
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->needs(compare);
+  command.add_option("--size-tolerance", flags.size_tolerance, "Per cent by which a case's SPIR-V may grow")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+  command
+      .add_option("--time-tolerance", flags.time_tolerance,
+                  "Per cent by which the total compile time may grow")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
+}
+
+void add_raw_shader_flags(CLI::App& command, RawShaderFlags& flags) {
+  const std::string group = "Raw shaders";
+  auto* stage = command.add_option("--stage", flags.stage, "The file is machine code for this stage")
+                    ->check(CLI::IsMember({"compute"}))
+                    ->group(group);
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->needs(stage)->group(group)->allow_extra_args(false);
+  };
+  add("--chip", flags.chip, "The instruction set")
+      ->check(CLI::IsMember({"gfx1013", "gfx1030"}))
+      ->capture_default_str();
+  add("--wave-size", flags.wave_size, "32 or 64")->capture_default_str();
+  add("--code-address", flags.address, "The guest address of the first word");
+  add("--float-mode", flags.float_mode, "PGM_RSRC1.FLOAT_MODE");
+  add("--scratch-bytes", flags.scratch_bytes, "Private memory of each lane");
+  add("--user-data", flags.user_data, "Words, such as 0x1000,0,64")->delimiter(',');
+  add("--user-data-base", flags.user_data_base, "The SGPR of the first");
+  add("--group-size", flags.group_size, "Threads in x, y and z")->delimiter(',')->capture_default_str();
+  add("--group-ids", flags.group_ids, "The group ids that follow the user data")
+      ->delimiter(',')
+      ->check(CLI::IsMember({"x", "y", "z"}));
+  add("--lds-bytes", flags.lds_bytes, "Shared memory of each group");
+  add("--memory", flags.memory, "Guest memory; may be repeated")->type_name("ADDRESS FILE");
+  command.add_flag("--group-size-sgpr", flags.group_size_sgpr, "The group size word follows the group ids")
+      ->needs(stage)
+      ->group(group);
+}
+
+Exit dispatch(int argc, char** argv) {
+  DaemonFlags daemon;
+  RequestFlags request;
+  CorpusFlags corpus{.progress = isatty(STDERR_FILENO) != 0};
+  BaselineFlags baseline;
+  CompileFlags compilation;
+  unsigned jobs = std::clamp(std::thread::hardware_concurrency(), 1U, kMostJobs);
+  unsigned threads = 1;
+  bool validate = false;
+  bool json = false;
+  std::optional<uint32_t> worker;
+  std::string entry;
+
+  CLI::App app("Compiles, replays and runs shaders through shaderd, and looks after it.", "shaderctl");
+  app.set_version_flag("--version", "shaderctl " SHADERD_VERSION);
+  app.footer("Exit codes: 0 all well, 1 some case failed, 2 bad usage or unreadable input, 3 no daemon.");
+  app.require_subcommand(1)->fallthrough();
+  add_daemon_flags(app, daemon);
+
+  Exit exit = Exit::Ok;
+  const auto add_command = [&](CLI::App& parent, const char* name, const char* help,
+                               std::function<Exit()> body) -> CLI::App& {
+    return *parent.add_subcommand(name, help)->callback([&exit, body] { exit = body(); });
+  };
+
+  CLI::App& compiling = add_command(app, "compile", "Write each request's SPIR-V and metadata",
+                                    [&] { return compile(daemon, request, compilation); });
+  compiling.add_option("file", compilation.file, "A case, or with --stage a shader binary")->required();
+  compiling.add_option("-o,--output", compilation.output, "The directory to write to")->required();
+  compiling
+      .add_option("--dump", compilation.dumps,
+                  "Also write the disassembly, the graph or the IR after each pass")
+      ->check(CLI::IsMember({"asm", "cfg", "ir", "all"}))
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  compiling.add_option("--save-case", compilation.save_case,
+                       "Also save the input as a case, in the format of this name");
+  add_raw_shader_flags(compiling, compilation.raw);
+
+  CLI::App& replaying = add_command(app, "replay", "Compile every case", [&] {
+    corpus.jobs = jobs;
+    return replay(daemon, request, corpus, baseline);
+  });
+  replaying.add_option("-j,--jobs", jobs, "Cases in progress at once")->check(CLI::Range(1U, kMostJobs));
+  add_baseline_flags(replaying, baseline);
+
+  CLI::App& running = add_command(app, "run", "Execute every case on Vulkan and check its results",
+                                  [&] { return run(daemon, request, corpus, validate); });
+  running.add_flag("--validate", validate, "Run under the Khronos validation layer");
+  running.add_option("--record", daemon.record_directory,
+                     "Save the requests that the library makes as cases");
+
+  CLI::App& timing = add_command(app, "bench", "Time warm draws and the daemon's cache hits",
+                                 [&] { return bench(daemon, request, corpus, threads); });
+  timing.add_option("--threads", threads, "Threads that draw at once")->check(CLI::Range(1U, kMostJobs));
+
+  for (CLI::App* command : {&replaying, &running, &timing}) add_corpus_flags(*command, corpus);
+  for (CLI::App* command : {&compiling, &replaying, &running, &timing}) add_request_flags(*command, request);
+  for (CLI::App* command : {&compiling, &replaying, &running}) {
+    command->add_flag("--no-cache", daemon.no_cache, "Bypass every cache");
+  }
+  for (CLI::App* command : {&compiling, &replaying}) {
+    command->add_flag("--verify-ir", request.verify_ir, "Check the IR after each pass");
+  }
+
+  CLI::App& showing =
+      add_command(app, "status", "Show workers, queue and caches", [&] { return status(daemon, json); });
+  CLI::App& workers = *app.add_subcommand("workers", "Look after the workers")->require_subcommand(1);
+  CLI::App& restarting = add_command(workers, "restart", "Replace one worker, or all",
+                                     [&] { return restart_workers(daemon, worker, json); });
+  restarting.add_option("id", worker, "As status shows it");
+  CLI::App& quarantine =
+      *app.add_subcommand("quarantine", "Requests that killed workers")->require_subcommand(1);
+  CLI::App& listing =
+      add_command(quarantine, "list", "Show them", [&] { return list_quarantine(daemon, json); });
+  CLI::App& clearing = add_command(quarantine, "clear", "Let one, or all, be tried again",
+                                   [&] { return clear_quarantine(daemon, entry, json); });
+  clearing.add_option("id", entry, "As list shows it");
+  for (CLI::App* command : {&showing, &restarting, &listing, &clearing}) {
+    command->add_flag("--json", json, "Print JSON");
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::Ok : Exit::BadInput;
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw Fatal(Exit::BadInput, "cannot write the output");
+  return exit;
+}
+
+}  // namespace
+}  // namespace shaderd::cli
+
+int main(int argc, char** argv) {
+  using namespace shaderd::cli;
+  try {
+    return static_cast<int>(dispatch(argc, argv));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "shaderctl: {}\n", printable(error.what()));
+    const auto* fatal = dynamic_cast<const Fatal*>(&error);
+    return static_cast<int>(fatal != nullptr ? fatal->code : Exit::BadInput);
+  }
+}

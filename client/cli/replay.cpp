@@ -1,0 +1,41 @@
+#include <fmt/core.h>
+
+#include "cli/baseline.h"
+#include "cli/corpus.h"
+#include "cli/session.h"
+#include "shaderd/v1/service.pb.h"
+
+namespace shaderd::cli {
+
+Exit replay(DaemonFlags daemon, const RequestFlags& request_flags, const CorpusFlags& corpus_flags,
+            const BaselineFlags& flags) {
+  Corpus corpus(corpus_flags);
+  const Baseline baseline(flags);
+  const bool comparing = !flags.compare.empty();
+  // A cache hit has no compile time.
+  daemon.no_cache |= comparing || !flags.save.empty();
+  const Session session(daemon);
+
+  const auto compile_case = [&](const v1::Case& test, CaseReport& report) {
+    for (int i = 0; i < test.requests_size(); ++i) {
+      v1::RecompileResponse response;
+      report.add(session.recompile(request_of(test, i, request_flags), response));
+    }
+  };
+  Exit exit = corpus.run("replay", compile_case, [&](CaseReport& report) {
+    if (comparing) report.differences = baseline.compare(report);
+  });
+
+  if (comparing) {
+    const Baseline::Totals totals = baseline.compare_totals(corpus.reports());
+    fmt::print(corpus.notes(), "{}", totals.text);
+    if (totals.too_slow) exit = std::max(exit, Exit::CaseFailed);
+  }
+  if (!flags.save.empty()) {
+    if (exit == Exit::NoDaemon) throw Fatal(exit, "lost the daemon, so the baseline was not saved");
+    write_or_exit(flags.save, Baseline::print(corpus.reports()));
+  }
+  return exit;
+}
+
+}  // namespace shaderd::cli

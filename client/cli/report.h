@@ -1,0 +1,93 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/commands.h"
+#include "common/error.h"
+
+namespace shaderd::cli {
+
+struct Verdict {
+  static constexpr std::string_view kOk = "ok";
+  static constexpr std::string_view kUnreadable = "unreadable";
+
+  Verdict() = default;
+  Verdict(std::string_view word, std::string text) : status(word), message(std::move(text)) {}
+  Verdict(const Error& error) : status(name_of(error.code)), message(error.message), cause(error) {}
+
+  bool ok() const { return status == kOk; }
+  Exit exit() const;
+
+  std::string status{kOk};
+  std::string message;
+  std::optional<Error> cause;
+};
+
+struct Compilation {
+  std::string cache = "miss";
+  uint64_t spirv_words = 0;
+  double compile_us = 0;
+  double tools_us = 0;
+  uint64_t code_words = 0;
+  std::string content_id;
+  std::vector<std::string> approximations;
+  std::vector<std::string> warnings;
+};
+
+struct Timing {
+  double warm_ns = 0;
+  double daemon_hit_us = 0;
+  double echo_us = 0;
+};
+
+struct RequestReport {
+  Verdict verdict;
+  std::optional<Compilation> compilation;
+  std::optional<Timing> timing;
+};
+
+struct MemoryReport {
+  uint64_t address = 0;
+  std::string bytes;
+};
+
+// How a case departs from the baseline.
+struct Difference {
+  Change change;
+  std::string detail;
+  bool gates = false;
+};
+
+struct CaseReport {
+  // A case fails as its first failing request does.
+  void add(RequestReport request);
+  // With a baseline, a failure that it already had does not count, and a change may.
+  bool counts_as_failure() const;
+
+  std::string name;
+  std::filesystem::path path;
+  Verdict verdict;
+  double seconds = 0;
+  std::vector<RequestReport> requests;
+  std::optional<std::vector<MemoryReport>> actual;
+  std::optional<std::vector<Difference>> differences;
+};
+
+const char* name_of(Change change);
+
+// Spells out control characters and invalid UTF-8, so that text from a file cannot act on a terminal or
+// break a document.
+std::string printable(std::string_view text);
+
+std::string describe(const CaseReport& report);
+// The totals, with the failures grouped by cause.
+std::string summarise(std::span<const CaseReport> reports);
+std::string junit_report(std::string_view suite, std::span<const CaseReport> reports);
+
+}  // namespace shaderd::cli

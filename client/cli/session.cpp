@@ -1,0 +1,114 @@
+#include "cli/session.h"
+
+#include <thread>
+
+#include "cli/json.h"
+#include "common/wire/convert.h"
+#include "common/wire/validate.h"
+#include "shaderd/v1/service.pb.h"
+
+namespace shaderd::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kQueueFullPause{20};
+
+library::ClientOptions options_of(const DaemonFlags& flags) {
+  library::ClientOptions options{.endpoint = {.socket = flags.socket},
+                                 .no_cache = flags.no_cache,
+                                 .timeout_us = static_cast<uint64_t>(flags.timeout_seconds * 1e6),
+                                 .record_directory = flags.record_directory};
+  if (!flags.address.empty()) {
+    const auto read = [](const std::filesystem::path& path) { return value_or_exit(cases::read_file(path)); };
+    options.endpoint.remote = {flags.address, read(flags.tls_ca), read(flags.tls_cert), read(flags.tls_key)};
+  } else if (flags.socket.empty()) {
+    options.endpoint.start = library::DaemonCommand{};
+  }
+  return options;
+}
+
+bool read_case_memory(void* memory, uint64_t address, void* out, size_t size) {
+  const std::span bytes(static_cast<std::byte*>(out), size);
+  return static_cast<wire::SnapshotMemory*>(memory)->read(address, bytes) == ReadStatus::Ok;
+}
+
+}  // namespace
+
+Session::Session(const DaemonFlags& flags) : client_(std::make_shared<library::Client>(options_of(flags))) {
+  if (const auto error = connection().connect(deadline())) throw Fatal(Exit::NoDaemon, error->message);
+}
+
+RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResponse& response) const {
+  RequestReport report{.compilation =
+                           Compilation{.code_words = static_cast<uint64_t>(request.shader().code_size())}};
+  client_->fill(*request.mutable_call());
+  if (const auto fault = wire::validate(request)) {
+    report.verdict = *fault;
+    return report;
+  }
+
+  // A busy daemon is no fault of the case.
+  for (const library::Deadline limit = deadline();; std::this_thread::sleep_for(kQueueFullPause)) {
+    connection().recompile(request, response, limit);
+    if (response.error().code() != v1::ERROR_CODE_QUEUE_FULL) break;
+  }
+
+  Compilation& compiled = *report.compilation;
+  if (const auto* level = v1::CacheLevel_descriptor()->FindValueByNumber(response.cache())) {
+    compiled.cache = word_for(*level);
+  }
+  compiled.compile_us = response.compile_us();
+  compiled.tools_us = response.tools_us();
+  compiled.warnings.assign(response.warnings().begin(), response.warnings().end());
+  if (response.has_error()) {
+    report.verdict = wire::from_proto(response.error());
+  } else if (const auto fault = wire::validate(response.variant())) {
+    report.verdict = *fault;
+  } else {
+    compiled.spirv_words = response.variant().spirv_size();
+    compiled.content_id = std::to_string(response.variant().content_id());
+    for (const auto& approximation : response.variant().approximations()) {
+      compiled.approximations.push_back(approximation.name());
+    }
+  }
+  return report;
+}
+
+v1::RecompileRequest request_of(const v1::Case& test, int index, const RequestFlags& flags) {
+  v1::RecompileRequest request = cases::complete_request(test, index);
+  request.clear_call();
+  if (flags.optimise) request.mutable_options()->set_optimise(true);
+  if (flags.skip_validation) request.mutable_options()->set_skip_validation(true);
+  if (flags.fast_math) request.mutable_options()->set_fast_math(true);
+  if (flags.force_full_wave) request.mutable_options()->set_force_full_wave(true);
+  if (flags.keep_constant_loads) request.mutable_analysis()->set_keep_constant_loads(true);
+  if (flags.verify_ir) request.mutable_call()->set_verify_ir(true);
+  return request;
+}
+
+CaseDraw::CaseDraw(const Session& session, v1::RecompileRequest request)
+    : request_(std::move(request)),
+      memory_(request_),
+      shader_(session.client(), request_),
+      resolver_(session.client()) {
+  const DrawInputs inputs = wire::draw_inputs(request_);
+  const auto [x, y, z] = inputs.dispatch_threads;
+  draw_ = {.struct_size = sizeof draw_,
+           .user_data = inputs.user_data.data(),
+           .code_address = inputs.code_address,
+           .read = read_case_memory,
+           .read_context = &memory_,
+           .dispatch_threads = {x, y, z}};
+}
+
+Verdict verdict_of(const shaderd_result& result) {
+  if (result.error == nullptr) return {};
+  const shaderd_error& error = *result.error;
+  return Error{.code = static_cast<ErrorCode>(error.status),
+               .message = error.message,
+               .pass = error.pass,
+               .offset = error.has_offset ? std::optional(error.offset) : std::nullopt,
+               .words = {error.words, error.words + error.word_count},
+               .address = error.has_address ? std::optional(error.address) : std::nullopt};
+}
+
+}  // namespace shaderd::cli
