@@ -3,6 +3,7 @@ project(shaderd VERSION 0.1.0 DESCRIPTION "Out-of-process RDNA shader recompiler
 
 option(SHADERD_BUILD_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SHADERD_WERROR "Treat compiler warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(SHADERD_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,6 +23,13 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${SHADERD_WERROR}>:-Werror>)
 # GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
+
+if(SHADERD_SANITIZE)
+  # The vptr check opens a pipe, which the worker's sandbox forbids.
+  add_compile_options(-fsanitize=${SHADERD_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${SHADERD_SANITIZE})
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)

@@ -33,3 +33,6 @@ shaderd_proto_library(shaderd_proto FILES
 
 shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/service)
 target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
+
+shaderd_proto_library(shaderd_worker_proto FILES shaderd/v1/worker)
+target_link_libraries(shaderd_worker_proto PUBLIC shaderd_proto)

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "common/error.h"
+
+namespace shaderd::v1 {
+class Report;
+}
+
+// What the scheduler and the supervisor know of work, whatever its kind.
+namespace shaderd::daemon {
+
+using Clock = std::chrono::steady_clock;
+
+// How a worker was lost.
+struct Failure {
+  std::string cause;  // completes "the worker ..."
+  int signal = 0;
+  std::string pass;
+  // It was killed from outside or had not begun its task, so the task is not to blame.
+  bool innocent = false;
+};
+
+// Work for one worker. Only the thread that has taken a job from the scheduler calls it.
+class Job {
+ public:
+  virtual ~Job() = default;
+
+  // Starts an attempt afresh, and returns the serialised v1::Task.
+  virtual std::string begin(const std::string& build_id) = 0;
+  // Checks and keeps a report. Returns what is wrong with it, which counts as a crash.
+  virtual std::optional<std::string> receive(v1::Report& report) = 0;
+  // The job has killed two workers, the second in the attempt just made.
+  virtual void condemn(const Failure& failure) = 0;
+
+  // Jobs with equal keys run as one. An empty key equals no other.
+  std::string key;
+  // A worker whose last job had the same value may still hold something useful.
+  uint64_t affinity = 0;
+  int workers_lost = 0;
+  int workers_killed = 0;
+};
+
+enum class Priority : uint8_t { Draw, Normal, WarmUp };
+
+struct Caller {
+  std::string client;
+  Priority priority = Priority::Normal;
+  Clock::time_point deadline = Clock::time_point::max();
+  size_t bytes = 0;  // held for as long as it waits
+};
+
+// A call that needs a job done. Each submission ends in exactly one of the two callbacks, on any thread
+// and with no lock held.
+class Waiter {
+ public:
+  explicit Waiter(Caller who) : caller(std::move(who)) {}
+  virtual ~Waiter() = default;
+
+  // `job` is the waiter's own, or another with the same key.
+  virtual void finished(const Job& job) = 0;
+  virtual void refused(const Error& error) = 0;
+
+  const Caller caller;
+
+ private:
+  friend class Scheduler;
+  bool cancelled_ = false;
+};
+
+}  // namespace shaderd::daemon

@@ -1,0 +1,106 @@
+#include "daemon/settings.h"
+
+#include <pwd.h>
+#include <sched.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "common/wire/paths.h"
+
+namespace shaderd::daemon {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kBadUsage = 2;
+// Sanitizers reserve terabytes of address space.
+constexpr size_t kWorkerMemory = SHADERD_SANITIZED ? 0 : size_t{4} << 30;
+
+fs::path default_cache_directory() {
+  const auto usable = [](const char* path) { return path != nullptr && path[0] == '/'; };
+  if (const char* cache = std::getenv("XDG_CACHE_HOME"); usable(cache)) return fs::path(cache) / "shaderd";
+  if (const char* home = std::getenv("HOME"); usable(home)) return fs::path(home) / ".cache/shaderd";
+  if (const passwd* user = getpwuid(geteuid()); user != nullptr && usable(user->pw_dir)) {
+    return fs::path(user->pw_dir) / ".cache/shaderd";
+  }
+  return {};
+}
+
+// Half of the cores are left to the game.
+size_t default_worker_count() {
+  cpu_set_t cores{};
+  sched_getaffinity(0, sizeof cores, &cores);
+  return std::clamp(CPU_COUNT(&cores) / 2, 2, 16);
+}
+
+}  // namespace
+
+Settings parse_command_line(int argc, char** argv) {
+  Settings settings;
+  EngineOptions& engine = settings.engine;
+  settings.socket = wire::default_socket_path();
+  engine.cache_directory = default_cache_directory();
+  engine.workers.executable = fs::read_symlink("/proc/self/exe").replace_filename("shaderd-worker");
+  engine.workers.count = default_worker_count();
+  engine.workers.memory_bytes = kWorkerMemory;
+  double job_seconds = std::chrono::duration<double>(engine.workers.job_timeout).count();
+  int64_t drain_seconds = settings.drain_timeout.count();
+  int64_t idle_seconds = 0;
+  bool no_cache = false;
+
+  CLI::App app("Recompiles RDNA shaders to SPIR-V for its clients. Serves in the foreground.", "shaderd");
+  app.set_version_flag("--version", SHADERD_VERSION);
+  app.option_defaults()->always_capture_default();
+  const CLI::AsSizeValue size(/*kb_is_1000=*/false);
+  app.add_option("--socket", settings.socket, "The Unix socket to listen on");
+  app.add_option("--cache-dir", engine.cache_directory, "Holds the disk cache and quarantined cases")
+      ->required(engine.cache_directory.empty());
+  app.add_option("--workers", engine.workers.count, "How many workers to run")->check(CLI::Range(1, 256));
+  app.add_option("--worker", engine.workers.executable, "The worker's executable");
+  app.add_option("--worker-memory", engine.workers.memory_bytes, "A worker's address space; 0 for no limit")
+      ->transform(size);
+  app.add_option("--job-timeout", job_seconds, "Seconds that a worker may spend on a job")
+      ->check(CLI::Range(0.01, 86400.0));
+  app.add_option("--queue-calls", engine.queue.calls, "How many calls may wait")
+      ->check(CLI::Range(2, 1 << 20));
+  app.add_option("--queue-size", engine.queue.bytes, "How many bytes waiting calls may hold")
+      ->transform(size);
+  app.add_option("--memory-cache", engine.cache.memory_bytes, "The memory cache's size; 0 for none")
+      ->transform(size);
+  app.add_option("--disk-cache", engine.cache.disk_bytes, "The disk cache's size; 0 for none")
+      ->transform(size);
+  app.add_flag("--no-cache", no_cache, "Turns both caches off");
+  app.add_option("--drain-timeout", drain_seconds, "Seconds that calls get to finish after SIGTERM")
+      ->check(CLI::Range(0, 50));
+  app.add_option("--idle-exit", idle_seconds, "Exits after this many seconds without a client; 0 for never")
+      ->check(CLI::Range(0, 1 << 30));
+  app.add_option("--log-level", settings.log_level, "How much to log")
+      ->check(CLI::IsMember({"debug", "info", "warning", "error", "off"}));
+  app.add_option("--log-file", settings.log_file, "Logs to this file, rotated at 8 MiB, instead of stderr");
+
+  CLI::Option* listen =
+      app.add_option("--listen", settings.listen, "Also listens on HOST:PORT, with mutual TLS");
+  for (CLI::Option* file :
+       {app.add_option("--tls-cert", settings.tls_certificate, "The daemon's certificate chain, in PEM"),
+        app.add_option("--tls-key", settings.tls_key, "Its private key"),
+        app.add_option("--tls-client-ca", settings.tls_client_authority,
+                       "Who must have signed a client's certificate")}) {
+    file->check(CLI::ExistingFile)->needs(listen);
+    listen->needs(file);
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    std::exit(app.exit(error) == 0 ? 0 : kBadUsage);
+  }
+  if (no_cache) engine.cache = {0, 0};
+  engine.cache_directory = fs::absolute(engine.cache_directory);
+  engine.workers.job_timeout = std::chrono::milliseconds(std::llround(job_seconds * 1000));
+  settings.drain_timeout = std::chrono::seconds(drain_seconds);
+  settings.idle_exit = std::chrono::seconds(idle_seconds);
+  return settings;
+}
+
+}  // namespace shaderd::daemon

@@ -1,0 +1,212 @@
+#include "worker/recompile_task.h"
+
+#include <fmt/core.h>
+
+#include <ctime>
+
+#include "common/evaluator.h"
+#include "common/wire/convert.h"
+#include "common/wire/keys.h"
+#include "common/wire/snapshot_memory.h"
+#include "common/wire/validate.h"
+#include "recompiler/recompiler.h"
+#include "shaderd/v1/worker.pb.h"
+#include "worker/spirv_tools.h"
+
+namespace shaderd::worker {
+namespace {
+
+// Together these stay within wire::kMessageBytes.
+constexpr size_t kDumpBytes = 24 << 20;
+constexpr size_t kModuleBytes = 48 << 20;
+
+double thread_microseconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) * 1e6 + static_cast<double>(now.tv_nsec) / 1e3;
+}
+
+// Calls `work`, and adds its CPU time to `total`.
+template <typename Work>
+auto timed(double& total, Work work) {
+  const double start = thread_microseconds();
+  auto result = work();
+  total += thread_microseconds() - start;
+  return result;
+}
+
+// Notices whether a result may depend on guest memory.
+struct WatchedMemory final : GuestMemory {
+  explicit WatchedMemory(GuestMemory& watched) : memory(watched) {}
+  ReadStatus read(uint64_t address, std::span<std::byte> out) override {
+    was_read = true;
+    return memory.read(address, out);
+  }
+
+  GuestMemory& memory;
+  bool was_read = false;
+};
+
+// One request's way through the worker, and the reply that it gathers.
+struct Job final : Observer {
+  Job(const v1::RecompileRequest& asked, Progress& listener, v1::RecompileResponse& out)
+      : request(asked), progress(listener), response(out) {}
+
+  void begin_pass(std::string_view name) override { progress.begin_pass(name); }
+  bool wants_verification() const override { return request.call().verify_ir(); }
+  bool wants_dumps() const override { return request.call().dumps(); }
+
+  void dump(std::string_view name, std::string_view text) override {
+    if (dump_bytes + text.size() > kDumpBytes) {
+      return response.add_warnings(
+          fmt::format("{} is left out: dumps are limited to {} bytes", name, kDumpBytes));
+    }
+    dump_bytes += text.size();
+    v1::Dump& added = *response.add_dumps();
+    added.set_name(name.data(), name.size());
+    added.set_text(text.data(), text.size());
+  }
+
+  void fail(const Error& error) { wire::to_proto(error, *response.mutable_error()); }
+
+  const v1::RecompileRequest& request;
+  Progress& progress;
+  v1::RecompileResponse& response;
+  size_t dump_bytes = 0;
+  double compile_us = 0;
+  double tools_us = 0;
+};
+
+}  // namespace
+
+class RecompileTask::State {
+ public:
+  void run(const std::shared_ptr<const v1::RecompileRequest>& request, Job& job) {
+    if (const auto invalid = wire::validate(*request)) return job.fail(*invalid);
+    wire::SnapshotMemory memory(*request);
+    const DrawInputs draw = wire::draw_inputs(*request);
+    const auto evaluate = [&] {
+      job.begin_pass("evaluate");
+      return evaluator_.run(analysis_->plan, draw, memory);
+    };
+
+    Evaluation evaluation = can_resume(job) ? evaluate() : Evaluation::GuardFailed;
+    if (evaluation == Evaluation::GuardFailed) {
+      if (!analyse(request, draw, memory, job)) return;
+      evaluation = evaluate();
+    }
+    if (evaluation == Evaluation::GuardFailed) {
+      return job.fail({ErrorCode::Internal, "a plan's guards refuse the request that it was made from"});
+    }
+
+    v1::Report analysed;
+    analysed.set_plan(serialise(analysis_->plan));
+    job.progress.send(analysed);
+    if (evaluation == Evaluation::Failed) return job.fail(evaluator_.error());
+
+    specialise(job);
+    analysis_.reset();
+  }
+
+ private:
+  // What the recompiler holds between the two steps. A client's first request for a shader lacks the
+  // memory that only the plan can name, and its second finds the analysis still here.
+  struct Analysis {
+    std::shared_ptr<const v1::RecompileRequest> request;  // owns the code
+    Plan plan;
+  };
+
+  bool can_resume(const Job& job) const {
+    return analysis_ && !job.wants_dumps() && !job.wants_verification() &&
+           wire::plan_key(*analysis_->request) == wire::plan_key(job.request);
+  }
+
+  bool analyse(const std::shared_ptr<const v1::RecompileRequest>& request, const DrawInputs& draw,
+               GuestMemory& memory, Job& job) {
+    analysis_.reset();
+    WatchedMemory watched(memory);
+    const ShaderInfo shader = wire::shader_info(*request);
+    job.begin_pass("analyse");
+    Result<Plan> plan =
+        timed(job.compile_us, [&] { return recompiler_.analyse(shader, draw, watched, job); });
+    if (!plan) {
+      job.fail(plan.error());
+      if (!watched.was_read && fails_on_any_draw(shader, memory, plan.error()))
+        job.response.set_reuse(v1::REUSE_PLAN_KEY);
+      return false;
+    }
+    analysis_ = Analysis{request, std::move(*plan)};
+    return true;
+  }
+
+  // Without reading memory, user data can still send a jump into the shader's own code. Zeros send it
+  // outside instead.
+  bool fails_on_any_draw(const ShaderInfo& shader, GuestMemory& memory, const Error& error) {
+    const std::vector<uint32_t> zeros(shader.user_data_count);
+    WatchedMemory watched(memory);
+    Observer nobody;
+    const Result<Plan> again = recompiler_.analyse(shader, {zeros, kAddressMask / 2 + 1}, watched, nobody);
+    return !again && !watched.was_read && again.error().message == error.message;
+  }
+
+  void specialise(Job& job) {
+    const std::span<const uint32_t> specialisation = evaluator_.specialisation();
+    job.response.mutable_specialisation()->Assign(specialisation.begin(), specialisation.end());
+    job.response.set_reuse(v1::REUSE_VARIANT_KEY);
+
+    const HostInfo host = wire::host_info(job.request);
+    job.begin_pass("specialise");
+    Result<Variant> variant =
+        timed(job.compile_us, [&] { return recompiler_.specialise(specialisation, host, job); });
+    if (!variant) return job.fail(variant.error());
+    if (const auto error = timed(job.tools_us, [&] { return finish_module(variant->spirv, job); })) {
+      return job.fail(*error);
+    }
+    job.begin_pass("reply");
+    wire::to_proto(*variant, *job.response.mutable_variant());
+  }
+
+  std::optional<Error> finish_module(std::vector<uint32_t>& module, Job& job) {
+    if (const size_t bytes = std::span(module).size_bytes(); bytes > kModuleBytes) {
+      return Error{ErrorCode::LimitExceeded,
+                   fmt::format("the module has {} bytes; the limit is {}", bytes, kModuleBytes)};
+    }
+    const v1::CodeOptions& options = job.request.options();
+    // The optimiser assumes valid input.
+    if (!options.skip_validation() || options.optimise()) {
+      job.begin_pass("validate");
+      if (const auto complaint = tools_.validate(module)) {
+        return Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"};
+      }
+    }
+    if (options.optimise()) {
+      job.begin_pass("optimise");
+      if (const auto complaint = tools_.optimise(module)) {
+        job.response.add_warnings("the optimiser failed, so the module is unoptimised: " + *complaint);
+        job.response.set_reuse(v1::REUSE_NEVER);
+      }
+    }
+    return std::nullopt;
+  }
+
+  Recompiler recompiler_;
+  Evaluator evaluator_;
+  SpirvTools tools_;
+  std::optional<Analysis> analysis_;
+};
+
+RecompileTask::RecompileTask() : state_(std::make_unique<State>()) {}
+RecompileTask::~RecompileTask() = default;
+
+void RecompileTask::run(v1::RecompileRequest& request, Progress& progress) {
+  const auto owned = std::make_shared<const v1::RecompileRequest>(std::move(request));
+  v1::Report report;
+  report.set_last(true);
+  Job job(*owned, progress, *report.mutable_recompiled());
+  state_->run(owned, job);
+  job.response.set_compile_us(job.compile_us);
+  job.response.set_tools_us(job.tools_us);
+  progress.send(report);
+}
+
+}  // namespace shaderd::worker

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "worker/loop.h"
+
+namespace shaderd::v1 {
+class RecompileRequest;
+}
+
+namespace shaderd::worker {
+
+// Takes requests through the recompiler and SPIRV-Tools.
+class RecompileTask {
+ public:
+  RecompileTask();
+  ~RecompileTask();
+
+  // Takes the request's contents.
+  void run(v1::RecompileRequest& request, Progress& progress);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace shaderd::worker

@@ -1,0 +1,49 @@
+#include "worker/spirv_tools.h"
+
+#include <spirv-tools/libspirv.hpp>
+#include <spirv-tools/optimizer.hpp>
+
+namespace shaderd::worker {
+namespace {
+
+constexpr spv_target_env kEnvironment = SPV_ENV_VULKAN_1_2;
+constexpr size_t kComplaintBytes = 2000;
+
+spvtools::MessageConsumer keep_first_error(std::string& complaint) {
+  return [&complaint](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
+    if (level <= SPV_MSG_ERROR && complaint.empty())
+      complaint = std::string(message).substr(0, kComplaintBytes);
+  };
+}
+
+}  // namespace
+
+SpirvTools::SpirvTools() : validator_(std::make_unique<spvtools::SpirvTools>(kEnvironment)) {}
+SpirvTools::~SpirvTools() = default;
+
+std::optional<std::string> SpirvTools::validate(std::span<const uint32_t> module) {
+  spvtools::ValidatorOptions options;
+  options.SetFriendlyNames(false);  // naming every id takes a third of the time
+  std::string complaint;
+  validator_->SetMessageConsumer(keep_first_error(complaint));
+  if (validator_->Validate(module.data(), module.size(), options)) return std::nullopt;
+  return complaint;
+}
+
+std::optional<std::string> SpirvTools::optimise(std::vector<uint32_t>& module) {
+  std::string complaint;
+  spvtools::Optimizer optimiser(kEnvironment);
+  optimiser.SetMessageConsumer(keep_first_error(complaint));
+  optimiser.RegisterPerformancePasses();
+  spvtools::OptimizerOptions options;
+  options.set_run_validator(false);
+  options.set_preserve_bindings(true);
+
+  std::vector<uint32_t> optimised;
+  if (!optimiser.Run(module.data(), module.size(), &optimised, options)) return complaint;
+  if (auto invalid = validate(optimised)) return invalid;
+  module = std::move(optimised);
+  return std::nullopt;
+}
+
+}  // namespace shaderd::worker
