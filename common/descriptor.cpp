@@ -95,6 +95,7 @@ Resolution resolve_sampler(const Descriptor& descriptor) {
 }  // namespace
 
 Resolution resolve(const ResourceUse& use, Descriptor& descriptor) {
+  descriptor.kind = use.kind;
   descriptor.word_count = descriptor_words(use.kind);
   descriptor.kind = use.kind;
   switch (use.kind) {

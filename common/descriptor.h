@@ -18,7 +18,7 @@ struct Descriptor {
   uint64_t size = 0;
   uint32_t word_count = 0;
   Poison poison = Poison::None;
-  ResourceKind kind = ResourceKind::Buffer;  // unless it is poisoned
+  ResourceKind kind = ResourceKind::Buffer;
 };
 
 constexpr bool is_buffer(ResourceKind kind) { return kind <= ResourceKind::ScalarBuffer; }

@@ -112,7 +112,7 @@ const char* verify_sources(const Plan& plan, const Scope& common) {
     if (source.begin != next || source.end <= source.begin || source.end > plan.nodes.size() ||
         source.end - source.begin > TableSource::kMaxNodes)
       return "a table's nodes are out of place";
-    if (source.first >= common.end || !scope.sees(source.words))
+    if (std::max(source.first, source.limit) >= common.end || !scope.sees(source.words))
       return "a table uses a node that has not run";
     keys += source.keys;
     if (source.keys > TableSource::kMaxKeys || keys > Plan::kMaxTableKeys) return "it has too many keys";

@@ -52,7 +52,7 @@ struct PlanNode {
   std::array<NodeId, 5> operands{};  // earlier nodes
 };
 
-// Descriptors that follow from one key, which is first + n * stride for some n below `keys`.
+// Descriptors that follow from one key, which is first + n * stride for some n below `keys` and `limit`.
 struct TableSource {
   // More keys than this are not looked up.
   static constexpr uint32_t kMaxKeys = 1 << 16;
@@ -63,8 +63,19 @@ struct TableSource {
   NodeId first = kZeroNode;
   uint32_t stride = 1;
   uint32_t keys = 1;
+  NodeId limit = kZeroNode;  // zero is no limit
   std::array<NodeId, 8> words{};
+
+  bool operator==(const TableSource&) const = default;
 };
+
+// A source's own words in the draw's data.
+namespace table_head {
+inline constexpr uint32_t kFirstKey = 0;
+inline constexpr uint32_t kKeys = 1;
+inline constexpr uint32_t kMap = 2;  // where the data has each key's record, and then that of all other keys
+inline constexpr uint32_t kWords = 3;
+}  // namespace table_head
 
 // One descriptor, or a table of those that the shader picks from at run time.
 struct PlanResource {
@@ -79,8 +90,7 @@ struct PlanResource {
   uint32_t source_count = 0;
 
   bool is_table() const { return source_count != 0; }
-  // A table has two words for each source: its number of keys, and where its map starts.
-  uint32_t data_size() const { return is_table() ? 2 * source_count : data_words(use.kind); }
+  uint32_t data_size() const { return is_table() ? table_head::kWords * source_count : data_words(use.kind); }
 };
 
 struct PlanGuard {

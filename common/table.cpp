@@ -93,6 +93,7 @@ void Table::describe(const Plan& plan, const PlanResource& resource, const PlanM
     };
     description.insert(description.end(), {source.stride, source.keys, source.end - source.begin});
     add(source.first);
+    add(source.limit);
     std::for_each(source.words.begin(), source.words.end(), add);
     for (NodeId at = source.begin; at < source.end;) {
       const PlanNode& node = plan.nodes[at];
@@ -127,7 +128,7 @@ void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& ma
   ask_ahead_ = {};
   slots_.clear();
   buckets_.assign(64, 0);
-  key_counts_.clear();
+  keys_.clear();
   map_.clear();
 
   Recorder recorder(*this, memory);
@@ -136,7 +137,7 @@ void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& ma
        std::span(plan.sources).subspan(resource.first_source, resource.source_count)) {
     const size_t start = map_.size();
     if (machine.value(resource.reached) != 0) scan_source(source, resource.use, machine, recorder);
-    key_counts_.push_back(static_cast<uint32_t>(map_.size() - start));
+    keys_.push_back({machine.value(source.first), static_cast<uint32_t>(map_.size() - start)});
     map_.push_back(0);
     keys += source.keys;
   }
@@ -145,8 +146,10 @@ void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& ma
 
 void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanMachine& machine,
                         Recorder& memory) {
-  memory.by_pages = source.keys > kTinyTableKeys;
-  for (uint32_t n = 0; n < source.keys; ++n) {
+  const uint32_t limit = machine.value(source.limit);
+  const uint32_t keys = limit == 0 ? source.keys : std::min(source.keys, limit);
+  memory.by_pages = keys > kTinyTableKeys;
+  for (uint32_t n = 0; n < keys; ++n) {
     key_log_.clear();
     machine.run_source(source, machine.value(source.first) + n * source.stride, memory, key_log_);
     // Only the first load walks the table. Later ones follow what it holds.
@@ -155,7 +158,7 @@ void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanM
     Descriptor descriptor;
     machine.read_descriptor(use.kind, source.words, descriptor);
     map_.push_back((slot_of(use, descriptor) + 1) * table_record::kWords);
-    if (source.keys <= kShortTableKeys) continue;
+    if (keys <= kShortTableKeys) continue;
     if (ran_out) return;
     if (!key_log_.missing.empty() && key_log_.missing[0].address == key_log_.reads[0].address) {
       // Asking for each record would take as many ranges. Twice what has been seen takes few rounds.
@@ -180,7 +183,8 @@ uint32_t Table::slot_of(const ResourceUse& use, Descriptor descriptor) {
   Resolution resolution = resolve(use, descriptor);
   // Garbage takes one slot for each reason, however much of it there is.
   if (descriptor.poison != Poison::None) {
-    descriptor = {.word_count = descriptor.word_count, .poison = descriptor.poison};
+    descriptor.words = {};
+    descriptor.address = 0;
     resolution = {};
   }
   if (2 * slots_.size() >= buckets_.size()) {
@@ -222,7 +226,7 @@ void Table::arrange(ResourceKind kind, uint32_t keys) {
   capacity_ = kFirstCapacity;
   while (capacity_ < *std::max_element(counts.begin(), counts.end())) capacity_ *= 16;
   capacity_ = std::clamp(keys, 1U, capacity_);
-  word_count_ = descriptor_words(kind);
+  kind_ = kind;
 }
 
 void Table::write(uint32_t head, std::vector<uint32_t>& data, std::vector<uint32_t>& specialisation,
@@ -232,7 +236,7 @@ void Table::write(uint32_t head, std::vector<uint32_t>& data, std::vector<uint32
 
   const size_t first_descriptor = descriptors.size();
   descriptors.resize(first_descriptor + capacity_ * shapes_.size(),
-                     {.word_count = word_count_, .poison = Poison::Null});
+                     {.word_count = descriptor_words(kind_), .poison = Poison::Null, .kind = kind_});
   const auto records = static_cast<uint32_t>(data.size());
   auto map = static_cast<uint32_t>(records + (slots_.size() + 1) * table_record::kWords);
   data.resize(map + map_.size());
@@ -247,10 +251,12 @@ void Table::write(uint32_t head, std::vector<uint32_t>& data, std::vector<uint32
     std::copy_n(slot.resolution.shape.begin(), 2, record + table_record::kShape);
   }
   std::transform(map_.begin(), map_.end(), data.begin() + map, [&](uint32_t at) { return records + at; });
-  for (const uint32_t keys : key_counts_) {
-    data[head++] = keys;
-    data[head++] = map;
-    map += keys + 1;
+  for (const Keys& keys : keys_) {
+    data[head + table_head::kFirstKey] = keys.first;
+    data[head + table_head::kKeys] = keys.count;
+    data[head + table_head::kMap] = map;
+    head += table_head::kWords;
+    map += keys.count + 1;
   }
 }
 

@@ -42,6 +42,11 @@ class Table {
     uint32_t element = 0;  // among the slots of that shape
   };
 
+  struct Keys {
+    uint32_t first;
+    uint32_t count;
+  };
+
   struct Read {
     AddressRange range;
     ReadStatus status;
@@ -60,11 +65,11 @@ class Table {
   std::vector<Slot> slots_;
   std::vector<uint32_t> buckets_;  // a slot plus one, by hash
   std::vector<Shape> shapes_;
-  std::vector<uint32_t> key_counts_;  // for each source
+  std::vector<Keys> keys_;  // of each source
   // For each source, the record of each key and then that of the keys beyond, as offsets from the first.
   std::vector<uint32_t> map_;
   uint32_t capacity_ = 0;
-  uint32_t word_count_ = 0;
+  ResourceKind kind_ = ResourceKind::Buffer;
   PlanMachine::Log key_log_;
 };
 

@@ -14,12 +14,15 @@ add_library(shaderd_recompiler STATIC
   ir/verifier.cpp
 
   lift/cross_lane.cpp
+  lift/image.cpp
   lift/lift.cpp
   lift/lifter.cpp
   lift/variables.cpp
 
+  passes/jumps.cpp
   passes/liveness.cpp
   passes/masks.cpp
+  passes/specialise.cpp
   passes/structure.cpp
   passes/trivial_phis.cpp
 
@@ -37,6 +40,9 @@ add_library(shaderd_recompiler STATIC
   spirv/emitter.cpp
   spirv/module.cpp
   spirv/operations.cpp
+  spirv/writer.cpp
+
+  recompiler.cpp
 )
 target_sources(shaderd_recompiler PRIVATE
   float/emulation.cpp
@@ -56,6 +62,23 @@ target_sources(shaderd_recompiler PRIVATE
   lift/alu/vector.cpp
   passes/lower_float.cpp
   spirv/float_modes.cpp
+)
+target_sources(shaderd_recompiler PRIVATE
+  lift/data_share.cpp
+  lift/memory.cpp
+  lift/memory_access.cpp
+  lift/scalar_memory.cpp
+  resources/addressing.cpp
+  resources/evaluability.cpp
+  resources/format_codec.cpp
+  resources/key_range.cpp
+  resources/location.cpp
+  resources/plan_builder.cpp
+  resources/resource_lowering.cpp
+  resources/table_finder.cpp
+  resources/tracking.cpp
+  spirv/atomics.cpp
+  spirv/resource_emitter.cpp
 )
 shaderd_export_headers(shaderd_recompiler recompiler)
 target_link_libraries(shaderd_recompiler PUBLIC shaderd_common shaderd_isa)

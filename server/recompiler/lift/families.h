@@ -12,6 +12,7 @@ void lift_scalar_alu(Lifter& lifter, const Instruction& inst);
 void lift_vector_alu(Lifter& lifter, const Instruction& inst);
 // SMEM, DS, MUBUF, MTBUF, FLAT, GLOBAL and SCRATCH, less those that lift_cross_lane takes.
 void lift_memory(Lifter& lifter, const Instruction& inst);
+ir::Value read_lds_direct(Lifter& lifter);
 void lift_image(Lifter& lifter, const Instruction& inst);
 
 // Lane reads and writes, v_mbcnt, permlane, swizzle and permute. Returns false for any other opcode.

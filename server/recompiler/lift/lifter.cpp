@@ -3,18 +3,25 @@
 #include <algorithm>
 #include <bit>
 
+#include "recompiler/ir/memory.h"
 #include "recompiler/lift/alu/registers.h"
+#include "recompiler/lift/families.h"
 #include "recompiler/refusal.h"
 
 namespace shaderd {
 namespace {
 
+using ir::kPrivateAperture;
+using ir::kSharedAperture;
 using ir::Op;
 using ir::Value;
 
-// The high address words that select LDS and scratch.
-constexpr uint32_t kSharedAperture = 0x80000000;
-constexpr uint32_t kPrivateAperture = 0x70000000;
+// An invalidation of the scalar cache announces that something else has stored.
+bool changes_scalar_memory(const Instruction& inst) {
+  const OpcodeInfo& op = inst.info();
+  return op.encoding == Encoding::Smem &&
+         (op.has(OpFlag::Store | OpFlag::Atomic) || inst.opcode == Opcode::s_dcache_inv);
+}
 
 // The trap registers and null, which read zero and ignore writes.
 bool is_inert(unsigned code) {
@@ -34,6 +41,7 @@ void Lifter::begin(const ShaderInfo& shader, std::span<const Instruction> instru
   variables_.declare_bool(kScc);
   variables_.begin(b, kSpill0 + kSpillSlots);
   find_spills(instructions);
+  has_scalar_stores_ = std::any_of(instructions.begin(), instructions.end(), changes_scalar_memory);
   entry_mode_ = b.constant(mode_at_entry(shader));
   varying_mode_bits_ = 0;
   for (const Instruction& inst : instructions) varying_mode_bits_ |= alu::mode_bits_written(inst);
@@ -88,6 +96,7 @@ Value Lifter::special_source(unsigned code, unsigned index, OperandType type) {
   case operand::kSharedLimit: return aperture(~0U, kSharedAperture);
   case operand::kPrivateBase: return aperture(0, kPrivateAperture);
   case operand::kPrivateLimit: return aperture(~0U, kPrivateAperture);
+  case operand::kLdsDirect: return read_lds_direct(*this);
   case operand::kPopsExitingWaveId: return ir::kZero;
   default: refuse(ErrorCode::Unsupported, "source operand {} is not supported", code);
   }

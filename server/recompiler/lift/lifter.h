@@ -54,6 +54,9 @@ class Lifter {
   ir::Value flat_scratch(unsigned half) { return variables_.read(kFlatScratch + half); }
   void set_flat_scratch(unsigned half, ir::Value value) { variables_.write(kFlatScratch + half, value); }
 
+  // Then scalar loads have to keep their order, and cannot be left to the plan.
+  bool has_scalar_stores() const { return has_scalar_stores_; }
+
   ir::Builder& b;
 
  private:
@@ -78,6 +81,7 @@ class Lifter {
   bool is_wave64() const { return shader_->wave_size == 64; }
 
   const ShaderInfo* shader_ = nullptr;
+  bool has_scalar_stores_ = false;
   Variables variables_;
   std::array<Spills, operand::kVgprCount> spills_{};
   ir::Value entry_mode_;

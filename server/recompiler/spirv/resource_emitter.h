@@ -1,5 +1,9 @@
 #pragma once
 
+#include <array>
+#include <vector>
+
+#include "recompiler/ir/memory.h"
 #include "recompiler/spirv/emitter.h"
 
 namespace shaderd::spirv {
@@ -9,12 +13,51 @@ class ResourceEmitter {
  public:
   explicit ResourceEmitter(Emitter& emitter) : e_(emitter) {}
 
-  void emit(ir::Value /*value*/, const ir::Inst& inst) {
-    refuse(ErrorCode::Internal, "the SPIR-V writer has no code for {}", info(inst.op).name);
-  }
+  void emit(ir::Value value, const ir::Inst& inst);
 
  private:
+  // A storage buffer, as an array of dwords or of pairs of them.
+  struct Declared {
+    Id variable = 0;
+    bool coherent = false;
+  };
+
+  // One access's array, and its place there.
+  struct Target {
+    ir::HostAccess access;
+    ir::Value element;
+    ir::Value index;
+  };
+
+  Id data_word(ir::Value index);
+  Id read(const Target& target);
+  void write(const Target& target, ir::Value data);
+  Id update(const Target& target, bool wide, ir::Value data);
+  Id update_private(const Target& target, bool wide, ir::Value data);
+  Id length(const Target& target);
+
+  // To dword `index`, or if `wide` to the pair that holds it.
+  Id pointer_to(const Target& target, Id index, bool wide);
+  Id device_pointer(const Target& target, Id low, bool wide);
+  Id buffer_chain(uint32_t binding, ir::Value element, bool coherent, bool wide, Id pointee, Words rest);
+  Id half_shift(Id index);
+  Id index_of(const Target& target, uint32_t dword);
+
+  uint32_t binding_of(ir::HostAccess access) const;
+  uint32_t binding_of(BindingKind kind) const;
+  Declared& declare_buffer(uint32_t binding, bool wide);
+  Id block_type(bool wide);
+  Id word_type(bool wide);
+  Id array_variable(Id& variable, spv::StorageClass storage, Id item, uint32_t count);
+  Id push_constants();
+
   Emitter& e_;
+  std::vector<std::array<Declared, 2>> buffers_;
+  std::array<Id, 2> block_types_{};
+  Id push_constants_ = 0;
+  Id shared_ = 0;
+  Id private_ = 0;
+  bool writes_guest_memory_ = false;
 };
 
 }  // namespace shaderd::spirv

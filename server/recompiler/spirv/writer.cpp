@@ -5,7 +5,10 @@
 
 namespace shaderd::spirv {
 
-Writer::Writer() { one_block_.build(std::array{Successors{kNoBlock, kNoBlock}}); }
+Writer::Writer() {
+  const Successors last{kNoBlock, kNoBlock};
+  one_block_.build({&last, 1});
+}
 
 std::vector<uint32_t> Writer::write(const ir::Function& function, const Structure& structure,
                                     const VariantContext& context) {
@@ -57,9 +60,10 @@ void Writer::write_routine(Operations::Callee callee, Operations& operations, co
 
   emitter_.begin(module_, routine_, context);
   std::array<Id, 5> types{emitter_.type_of(routine.result, float_if(routine.float_result))};
-  for (uint32_t i = 0; i < count; ++i) types[i + 1] = emitter_.type_of(routine.parameters[i], float_if(routine.float_parameters[i]));
+  for (uint32_t i = 0; i < count; ++i)
+    types[i + 1] = emitter_.type_of(routine.parameters[i], float_if(routine.float_parameters[i]));
   const Id signature = module_.type(spv::OpTypeFunction, std::span(types).first(count + 1));
-  module_.functions().add(spv::OpFunction, {types[0], callee.id, spv::FunctionControlPureMask, signature});
+  module_.functions().add(spv::OpFunction, {types[0], callee.id, spv::FunctionControlMaskNone, signature});
   for (uint32_t i = 0; i < count; ++i) {
     const Id id = module_.new_id();
     module_.functions().add(spv::OpFunctionParameter, {types[i + 1], id});

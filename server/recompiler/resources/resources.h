@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "common/descriptor.h"
+
+namespace shaderd {
+
+// What tracking leaves for the second step.
+struct Resources {
+  struct Entry {
+    ResourceUse use;
+    bool is_table = false;
+    // Some key may be past those that a plan looks up.
+    bool capped = false;
+    // Where its words of the draw's data start.
+    uint32_t data = 0;
+  };
+
+  Resources();
+  ~Resources();
+
+  std::vector<Entry> entries;  // in the order of Plan::resources
+  // The words of the draw's data that come before any table's records.
+  uint32_t fixed_words = 0;
+  uint64_t user_data_read = 0;
+  bool has_wide_lds_atomics = false;
+
+  // What tracking keeps from job to job.
+  struct Memory;
+  std::unique_ptr<Memory> memory;
+};
+
+}  // namespace shaderd

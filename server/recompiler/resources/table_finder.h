@@ -1,0 +1,96 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "recompiler/resources/evaluability.h"
+#include "recompiler/resources/key_range.h"
+
+namespace shaderd {
+
+// Explains a descriptor that only the GPU knows as a pick among records that a plan can list. It walks back
+// from the descriptor's words until one value, the key, decides them all. Where paths meet instead, it
+// follows each, and the shader then carries the picked record along the same edges as the words.
+class TableFinder {
+ public:
+  TableFinder(ir::Function& function, Evaluability& evaluability, PlanBuilder& terms)
+      : function_(function),
+        evaluability_(evaluability),
+        terms_(terms),
+        ranges_(function, evaluability, terms) {}
+
+  // `must` accepts a key of which nothing is known, for a descriptor that has no other way.
+  bool find(std::span<const ir::Value> words, bool must);
+
+  // After find(). They name terms, not nodes.
+  const std::vector<TableSource>& sources() const { return sources_; }
+  // Some key may be past those that a plan looks up.
+  bool is_capped() const { return capped_; }
+
+  // Adds the code that finds the record, given where the table's words of the data start. `used` gets the
+  // values that this code reads.
+  ir::Value build_record(uint32_t head, std::vector<ir::Value>& used);
+
+ private:
+  using Tuple = std::vector<ir::Value>;
+  using Bindings = std::vector<std::pair<ir::Value, Term>>;
+  static constexpr uint32_t kNone = ~0U;
+
+  // `results` follow from `inputs` by arithmetic and loads, and stand for the inputs of the outer frame.
+  struct Frame {
+    Tuple results;
+    Tuple inputs;
+    uint32_t outer;
+  };
+
+  struct Key {
+    ir::Value value;
+    KeyRange range;
+    // If the key is in a VGPR: the lanes whose first is read, and where.
+    ir::Value lanes;
+    ir::Value place;
+  };
+
+  // How the record is found when `values` stand for the inputs of a frame.
+  struct Pick {
+    enum class Kind : uint8_t { Nothing, Source, Phi, Select };
+
+    uint32_t frame;
+    Tuple values;
+    Kind kind = Kind::Nothing;
+    uint32_t source = 0;
+    Key key;
+    ir::Value fork;
+    std::vector<uint32_t> arms;
+    ir::Value record;
+  };
+
+  bool spend() { return steps_left_ != 0 && --steps_left_ != 0; }
+  std::optional<uint32_t> pick(uint32_t frame, const Tuple& values);
+  bool fill(uint32_t at);
+  bool fill_fork(uint32_t at, ir::Value fork);
+  bool fill_source(uint32_t at, const Key& key);
+  std::optional<Key> find_key(const Tuple& values, bool any);
+  bool is_fork(ir::Value value) const;
+  bool is_leftover(const Tuple& values) const;
+  Tuple dynamic_among(std::span<const ir::Value> values) const;
+  void add_dynamic(Tuple& frontier, ir::Value value) const;
+  std::optional<Term> translate(ir::Value value, Bindings& bindings, ir::Value lanes);
+
+  ir::Value build(uint32_t at, uint32_t head, std::vector<ir::Value>& used);
+  ir::Value build_lookup(const Pick& pick, uint32_t head);
+
+  ir::Function& function_;
+  Evaluability& evaluability_;
+  PlanBuilder& terms_;
+  KeyRanges ranges_;
+  std::vector<Frame> frames_;
+  std::vector<Pick> picks_;
+  std::vector<TableSource> sources_;
+  uint32_t steps_left_ = 0;
+  bool must_ = false;
+  bool capped_ = false;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,168 @@
+#include "recompiler/spirv/atomics.h"
+
+namespace shaderd::spirv {
+
+using ir::Number;
+
+Id Atomics::wide_type(Module& module) {
+  module.capability(spv::CapabilityInt64);
+  return module.type(spv::OpTypeInt, {64, 0});
+}
+
+Atomics::Atomics(Emitter& emitter, ir::Atomic atomic, Id first, Id second)
+    : e_(emitter),
+      atomic_(atomic),
+      type_(atomic.wide ? wide_type(e_.module()) : e_.module().uint_type()),
+      first_(first),
+      second_(second) {}
+
+Atomics::Atomics(Emitter& emitter, ir::Atomic atomic, ir::Value data) : Atomics(emitter, atomic, Id{0}) {
+  const Id all = e_.use(data);
+  const auto operand = [&](uint32_t index) {
+    if (!atomic.wide)
+      return atomic.has_two_operands() ? e_.op(spv::OpCompositeExtract, type_, {all, index}) : all;
+    const Id pair =
+        e_.op(spv::OpVectorShuffle, e_.type_of(ir::Type::Vector2), {all, all, 2 * index, 2 * index + 1});
+    return e_.op(spv::OpBitcast, type_, {pair});
+  };
+  first_ = operand(0);
+  if (atomic.has_two_operands()) second_ = operand(1);
+}
+
+Id Atomics::constant(uint64_t bits) const {
+  const auto low = static_cast<uint32_t>(bits);
+  return atomic_.wide ? e_.module().constant(spv::OpConstant, type_, {low, static_cast<uint32_t>(bits >> 32)})
+                      : e_.module().uint(low);
+}
+
+spv::Op Atomics::native_op() const {
+  if (atomic_.number == Number::Float) return spv::OpNop;
+  const bool is_signed = atomic_.number == Number::Signed;
+  switch (atomic_.op) {
+  case AtomicOp::Swap: return spv::OpAtomicExchange;
+  case AtomicOp::CompareSwap: return spv::OpAtomicCompareExchange;
+  case AtomicOp::Add: return spv::OpAtomicIAdd;
+  case AtomicOp::Sub: return spv::OpAtomicISub;
+  case AtomicOp::Min: return is_signed ? spv::OpAtomicSMin : spv::OpAtomicUMin;
+  case AtomicOp::Max: return is_signed ? spv::OpAtomicSMax : spv::OpAtomicUMax;
+  case AtomicOp::And: return spv::OpAtomicAnd;
+  case AtomicOp::Or: return spv::OpAtomicOr;
+  case AtomicOp::Xor: return spv::OpAtomicXor;
+  default: return spv::OpNop;
+  }
+}
+
+// A NaN loses to any number, and equals nothing. -0 is less than +0, and equals it.
+Id Atomics::combine_floats(Id old) {
+  if (atomic_.op == AtomicOp::Add) {
+    const Id single = e_.module().float_type();
+    const Id sum = e_.op(spv::OpFAdd, single,
+                         {e_.op(spv::OpBitcast, single, {old}), e_.op(spv::OpBitcast, single, {first_})});
+    return e_.op(spv::OpBitcast, type_, {sum});
+  }
+  const uint32_t top = atomic_.wide ? 63 : 31;
+  const auto magnitude = [&](Id x) { return op(spv::OpBitwiseAnd, x, constant((uint64_t{1} << top) - 1)); };
+  const auto is_nan = [&](Id x) {
+    return test(spv::OpUGreaterThan, magnitude(x), constant(atomic_.wide ? 0x7ffULL << 52 : 0xffULL << 23));
+  };
+  if (atomic_.op == AtomicOp::CompareSwap) {
+    const Id zeros = test(spv::OpIEqual, magnitude(op(spv::OpBitwiseOr, old, second_)), constant(0));
+    const Id same = test(spv::OpLogicalOr, test(spv::OpIEqual, old, second_), zeros);
+    return select(is_nan(old), old, select(same, first_, old));
+  }
+  const auto ordinal = [&](Id x) {
+    return op(spv::OpBitwiseXor, x, magnitude(op(spv::OpShiftRightArithmetic, x, constant(top))));
+  };
+  const Id old_ordinal = ordinal(old);
+  const Id wins = test(atomic_.op == AtomicOp::Min ? spv::OpSLessThan : spv::OpSGreaterThan, ordinal(first_),
+                       old_ordinal);
+  const Id better = select(test(spv::OpLogicalOr, wins, is_nan(old)), first_, old);
+  return select(is_nan(first_), old, better);
+}
+
+Id Atomics::combine(Id old) {
+  if (atomic_.number == Number::Float) return combine_floats(old);
+  const bool is_signed = atomic_.number == Number::Signed;
+  const auto smaller = [&] { return test(is_signed ? spv::OpSLessThan : spv::OpULessThan, old, first_); };
+  const auto subtract_or = [&](Id otherwise) {
+    const Id difference = op(spv::OpISub, old, first_);
+    return select(smaller(), otherwise, difference);
+  };
+  switch (atomic_.op) {
+  case AtomicOp::Swap: return first_;
+  case AtomicOp::CompareSwap: return select(test(spv::OpIEqual, old, second_), first_, old);
+  case AtomicOp::Add: return op(spv::OpIAdd, old, first_);
+  case AtomicOp::Sub: return op(spv::OpISub, old, first_);
+  case AtomicOp::ReverseSub: return op(spv::OpISub, first_, old);
+  case AtomicOp::ClampedSub: return subtract_or(constant(0));
+  case AtomicOp::Wrap: return subtract_or(op(spv::OpIAdd, old, second_));
+  case AtomicOp::Min: return select(smaller(), old, first_);
+  case AtomicOp::Max: return select(smaller(), first_, old);
+  case AtomicOp::And: return op(spv::OpBitwiseAnd, old, first_);
+  case AtomicOp::Or: return op(spv::OpBitwiseOr, old, first_);
+  case AtomicOp::Xor: return op(spv::OpBitwiseXor, old, first_);
+  case AtomicOp::Increment: {
+    const Id next = op(spv::OpIAdd, old, constant(1));
+    return select(smaller(), next, constant(0));
+  }
+  // From zero it wraps to the largest number, and so to the limit.
+  case AtomicOp::Decrement: {
+    const Id next = op(spv::OpISub, old, constant(1));
+    return select(test(spv::OpULessThan, next, first_), next, first_);
+  }
+  case AtomicOp::MaskOr:
+    return op(spv::OpBitwiseOr, op(spv::OpBitwiseAnd, old, e_.op(spv::OpNot, type_, {first_})), second_);
+  case AtomicOp::ConditionalSwap: break;
+  }
+  refuse(ErrorCode::Internal, "an atomic reached the SPIR-V writer that its lifter should have split");
+}
+
+template <typename Change>
+Id Atomics::swap_until_stable(Id pointer, Id type, spv::Scope scope, Change change) {
+  Module& module = e_.module();
+  const Id where = module.uint(scope);
+  const Id relaxed = module.uint(spv::MemorySemanticsMaskNone);
+  const Id guess = e_.op(spv::OpAtomicLoad, type, {pointer, where, relaxed});
+  const Id before = e_.current_label();
+  const Id loop = module.new_id();
+  const Id after = module.new_id();
+  const Id seen = module.new_id();
+  e_.statement(spv::OpBranch, {loop});
+  e_.label(loop);
+  const Id old = e_.op(spv::OpPhi, type, {guess, before, seen, loop});
+  const Id changed = change(old);
+  e_.statement(spv::OpAtomicCompareExchange, {type, seen, pointer, where, relaxed, relaxed, changed, old});
+  const Id done = test(spv::OpIEqual, seen, old);
+  e_.statement(spv::OpLoopMerge, {after, loop, spv::LoopControlMaskNone});
+  e_.statement(spv::OpBranchConditional, {done, after, loop});
+  e_.label(after);
+  return seen;
+}
+
+Id Atomics::run(Id pointer, spv::Scope scope) {
+  Module& module = e_.module();
+  if (atomic_.wide) module.capability(spv::CapabilityInt64Atomics);
+  const spv::Op native = native_op();
+  if (native == spv::OpNop)
+    return swap_until_stable(pointer, type_, scope, [&](Id old) { return combine(old); });
+  const Id where = module.uint(scope);
+  const Id relaxed = module.uint(spv::MemorySemanticsMaskNone);
+  return native == spv::OpAtomicCompareExchange
+             ? e_.op(native, type_, {pointer, where, relaxed, relaxed, first_, second_})
+             : e_.op(native, type_, {pointer, where, relaxed, first_});
+}
+
+Id Atomics::run_on_half(Id pointer, spv::Scope scope, Id shift) {
+  const Id wide = wide_type(e_.module());
+  e_.module().capability(spv::CapabilityInt64Atomics);
+  const auto half_of = [&](Id pair) {
+    return e_.op(spv::OpUConvert, type_, {e_.op(spv::OpShiftRightLogical, wide, {pair, shift})});
+  };
+  return half_of(swap_until_stable(pointer, wide, scope, [&](Id pair) {
+    const Id old = half_of(pair);
+    const Id flipped = e_.op(spv::OpUConvert, wide, {op(spv::OpBitwiseXor, old, combine(old))});
+    return e_.op(spv::OpBitwiseXor, wide, {pair, e_.op(spv::OpShiftLeftLogical, wide, {flipped, shift})});
+  }));
+}
+
+}  // namespace shaderd::spirv
