@@ -62,3 +62,5 @@ endforeach()
 foreach(directory compute edge random scale)
   shaderd_corpus_test(${directory}.full_wave 16 --full-wave ${directory})
 endforeach()
+
+shaderd_execution_test(float_test SOURCES float_test.cpp)

@@ -86,6 +86,8 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::Parameter: return;
   case Op::UMulHigh: return e_.define(value, high_product(spv::OpUMulExtended, inst));
   case Op::SMulHigh: return e_.define(value, high_product(spv::OpSMulExtended, inst));
+  case Op::PackHalves:
+    return e_.define(value, e_.glsl(GLSLstd450PackHalf2x16, uint, {e_.use(x, Class::Float)}));
   case Op::UnpackHalves:
     return e_.define(value,
                      e_.glsl(GLSLstd450UnpackHalf2x16, e_.type_of(Type::Vector2, Class::Float), {e_.use(x)}),

@@ -1,0 +1,328 @@
+// Float semantics that span instructions, modes or targets, against this machine's own arithmetic.
+// tests/isa checks each opcode.
+
+#include <bit>
+#include <catch2/catch.hpp>
+#include <cfenv>
+#include <cmath>
+#include <random>
+#include <spirv/unified1/spirv.hpp>
+
+#include "execution/snippet.h"
+
+namespace shaderd::test {
+namespace {
+
+constexpr size_t kCases = 8192;
+constexpr std::array kRoundings{FE_TONEAREST, FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO};
+
+template <typename T>
+using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
+template <typename T>
+using Cases = std::vector<std::array<T, 3>>;
+
+// Exponents gather at both ends and in the middle, and fractions have long runs, so that results cancel,
+// tie, underflow and overflow.
+template <typename T>
+Cases<T> hard_cases() {
+  constexpr int kFraction = std::numeric_limits<T>::digits - 1;
+  constexpr int kTop = 2 * std::numeric_limits<T>::max_exponent - 1;
+  std::mt19937_64 random(1);
+  const auto number = [&] {
+    const std::array<uint64_t, 6> centres{0, kTop / 4, kTop / 2, kTop / 2, kTop, random() % kTop};
+    const auto centre = static_cast<int>(centres[random() % centres.size()]);
+    const Bits<T> exponent =
+        std::clamp(centre + static_cast<int>(random() % 25) - 12, 0, centre == 0 ? 2 : kTop);
+    const uint64_t run = ~uint64_t{0} << random() % 64;
+    const std::array<uint64_t, 5> fractions{random(), random() & run, run, ~run, 0};
+    const Bits<T> fraction = fractions[random() % fractions.size()] & ((Bits<T>{1} << kFraction) - 1);
+    const auto magnitude = std::bit_cast<T>(exponent << kFraction | fraction);
+    return random() % 2 == 0 ? magnitude : -magnitude;
+  };
+  Cases<T> cases(kCases);
+  for (auto& [x, y, z] : cases) {
+    x = number();
+    y = number();
+    z = random() % 4 == 0 ? -x * y : number();
+  }
+  return cases;
+}
+
+// `body` finds its operands in v[2:3], v[4:5] and v[6:7] and the group's index in s8, and leaves v[8:9].
+Snippet program(const std::string& body, uint32_t float_mode = 0xc0) {
+  Snippet snippet(R"(
+      v_lshl_add_u32 v0, s8, 6, v0
+      v_mul_u32_u24 v1, 24, v0
+      buffer_load_dwordx4 v[2:5], v1, s[0:3], 0 offen
+      buffer_load_dwordx2 v[6:7], v1, s[0:3], 0 offen offset:16
+      v_mov_b32 v9, 0
+      )" + body + R"(
+      v_lshlrev_b32 v0, 3, v0
+      buffer_store_dwordx2 v[8:9], v0, s[4:7], 0 offen)");
+  snippet.shader.float_mode = float_mode;
+  snippet.shader.compute.group_id_enabled[0] = true;
+  return snippet;
+}
+
+template <typename T>
+std::vector<T> results_of(Snippet snippet, const Cases<T>& cases, const RunOptions& options = {}) {
+  Words input;
+  for (const auto& operands : cases) {
+    for (const T operand : operands) {
+      const uint64_t bits = std::bit_cast<Bits<T>>(operand);
+      input.insert(input.end(), {static_cast<uint32_t>(bits), static_cast<uint32_t>(bits >> 32)});
+    }
+  }
+  snippet.groups[0] = cases.size() / 64;
+  snippet.input(input);
+  const uint64_t output = snippet.output(2 * cases.size());
+  const Words words = snippet.run(options).words(output);
+  std::vector<T> results;
+  for (size_t i = 0; i < cases.size(); ++i)
+    results.push_back(
+        std::bit_cast<T>(static_cast<Bits<T>>(uint64_t{words[2 * i + 1]} << 32 | words[2 * i])));
+  return results;
+}
+
+// `expect` takes a case's group and operands.
+template <typename T, typename Expect>
+void check_exact(const Snippet& snippet, Expect expect, const RunOptions& options = {}) {
+  const Cases<T> cases = hard_cases<T>();
+  const std::vector<T> results = results_of(snippet, cases, options);
+  std::ostringstream wrong;
+  for (size_t i = 0; i < cases.size() && wrong.tellp() < 1000; ++i) {
+    const auto [x, y, z] = cases[i];
+    const T expected = expect(i / 64, x, y, z);
+    if (std::isnan(expected) ? std::isnan(results[i])
+                             : std::bit_cast<Bits<T>>(expected) == std::bit_cast<Bits<T>>(results[i]))
+      continue;
+    wrong << std::hexfloat << i << ": " << x << ' ' << y << ' ' << z << " gave " << results[i] << ", not "
+          << expected << '\n';
+  }
+  CHECK(wrong.str() == "");
+}
+
+template <typename T>
+T apply(char operation, int rounding, T first, T second, T third) {
+  // Volatile keeps the arithmetic between the two changes of mode.
+  const volatile T x = first, y = second, z = third;
+  std::fesetround(rounding);
+  const volatile T result = operation == '+' ? x + y : operation == '*' ? x * y : std::fma(x, y, z);
+  std::fesetround(FE_TONEAREST);
+  return result;
+}
+
+// A result is flushed if it is tiny once rounded, which the same operation on doubled operands shows.
+template <typename T>
+T apply_flushing(char operation, T x, T y, T z) {
+  constexpr T kLeast = std::numeric_limits<T>::min();
+  for (T* operand : {&x, &y, &z})
+    *operand = std::abs(*operand) < kLeast ? std::copysign(T{0}, *operand) : *operand;
+  const T result = apply(operation, FE_TONEAREST, x, y, z);
+  const T doubled = apply(operation, FE_TONEAREST, 2 * x, operation == '+' ? 2 * y : y, 2 * z);
+  return std::abs(result) < kLeast || std::abs(doubled) < 2 * kLeast ? std::copysign(T{0}, result) : result;
+}
+
+struct Arithmetic {
+  char operation;
+  std::string singles;
+  std::string doubles;
+};
+
+const std::array<Arithmetic, 3> kArithmetic{{
+    {'+', "v_add_f32 v8, v2, v4", "v_add_f64 v[8:9], v[2:3], v[4:5]"},
+    {'*', "v_mul_f32 v8, v2, v4", "v_mul_f64 v[8:9], v[2:3], v[4:5]"},
+    {'f', "v_fma_f32 v8, v2, v4, v6", "v_fma_f64 v[8:9], v[2:3], v[4:5], v[6:7]"},
+}};
+
+// As LLVM divides v2 by v4, and v[2:3] by v[4:5].
+const std::string kDivideSingles = R"(
+    v_div_scale_f32 v10, s[20:21], v4, v4, v2
+    v_div_scale_f32 v12, vcc, v2, v4, v2
+    v_rcp_f32 v11, v10
+    v_fma_f32 v13, -v10, v11, 1.0
+    v_fmac_f32 v11, v13, v11
+    v_mul_f32 v13, v12, v11
+    v_fma_f32 v14, -v10, v13, v12
+    v_fmac_f32 v13, v14, v11
+    v_fma_f32 v10, -v10, v13, v12
+    v_div_fmas_f32 v10, v10, v11, v13
+    v_div_fixup_f32 v8, v10, v4, v2)";
+const std::string kDivideDoubles = R"(
+    v_div_scale_f64 v[10:11], s[20:21], v[4:5], v[4:5], v[2:3]
+    v_rcp_f64 v[12:13], v[10:11]
+    v_fma_f64 v[14:15], -v[10:11], v[12:13], 1.0
+    v_fma_f64 v[12:13], v[12:13], v[14:15], v[12:13]
+    v_fma_f64 v[14:15], -v[10:11], v[12:13], 1.0
+    v_fma_f64 v[12:13], v[12:13], v[14:15], v[12:13]
+    v_div_scale_f64 v[14:15], vcc, v[2:3], v[4:5], v[2:3]
+    v_mul_f64 v[16:17], v[14:15], v[12:13]
+    v_fma_f64 v[10:11], -v[10:11], v[16:17], v[14:15]
+    v_div_fmas_f64 v[10:11], v[10:11], v[12:13], v[16:17]
+    v_div_fixup_f64 v[8:9], v[10:11], v[4:5], v[2:3])";
+
+Outcome compile(Snippet snippet, const RunOptions& options) {
+  snippet.input(Words(6 * 64));
+  snippet.output(2 * 64);
+  return snippet.run(options);
+}
+
+size_t count(const Outcome& outcome, spv::Op op) {
+  REQUIRE(outcome.problem() == "");
+  const Words& words = outcome.variant.spirv;
+  size_t found = 0;
+  for (size_t at = 5; at < words.size(); at += words[at] >> spv::WordCountShift)
+    found += (words[at] & spv::OpCodeMask) == op;
+  return found;
+}
+
+TEST_CASE("arithmetic follows a rounding mode that is chosen at run time") {
+  const std::string choose =
+      "s_and_b32 s9, s8, 3\ns_mul_i32 s9, s9, 5\ns_setreg_b32 hwreg(HW_REG_MODE, 0, 4), s9\n";
+  for (const Arithmetic& arithmetic : kArithmetic) {
+    INFO(arithmetic.singles);
+    const auto expect = [&](size_t group, auto x, auto y, auto z) {
+      return apply(arithmetic.operation, kRoundings[group % 4], x, y, z);
+    };
+    check_exact<float>(program(choose + arithmetic.singles, 0xf0), expect);
+    check_exact<double>(program(choose + arithmetic.doubles, 0xf0), expect,
+                        {.without = features({Feature::Float64})});
+  }
+}
+
+TEST_CASE("arithmetic flushes denormals") {
+  for (const Arithmetic& arithmetic : kArithmetic) {
+    INFO(arithmetic.singles);
+    const auto expect = [&](size_t, auto x, auto y, auto z) {
+      return apply_flushing(arithmetic.operation, x, y, z);
+    };
+    check_exact<float>(program(arithmetic.singles), expect);
+    check_exact<float>(program(arithmetic.singles), expect, {.without = features({Feature::Float64})});
+    check_exact<double>(program(arithmetic.doubles, 0x00), expect);
+  }
+}
+
+TEST_CASE("a mode that a loop changes holds from the next trip on") {
+  const Snippet snippet = program(R"(
+          s_mov_b32 s9, 0
+      trip:
+          v_mul_f32 v8, v2, v4
+          s_round_mode 3
+          s_add_u32 s9, s9, 1
+          s_and_b32 s10, s8, 1
+          s_cmp_le_u32 s9, s10
+          s_cbranch_scc1 trip)",
+                                  0xf0);
+  check_exact<float>(snippet, [](size_t group, float x, float y, float z) {
+    return apply('*', group % 2 == 0 ? FE_TONEAREST : FE_TOWARDZERO, x, y, z);
+  });
+}
+
+TEST_CASE("the division helpers give the correctly rounded quotient") {
+  const auto quotient = [](size_t, auto x, auto y, auto) { return x / y; };
+  check_exact<float>(program(kDivideSingles, 0xf0), quotient);
+  check_exact<double>(program(kDivideDoubles), quotient);
+}
+
+TEST_CASE("functions are within a few ulp, near their zeros too") {
+  struct Function {
+    std::string instruction;
+    double (*exact)(double);
+    float first;
+    float last;
+  };
+  constexpr double kTurn = 6.283185307179586477;
+  const std::array<Function, 6> functions{{
+      {"v_sin_f32", [](double x) { return std::sin(kTurn * x); }, -3.1F, 3.3F},
+      {"v_cos_f32", [](double x) { return std::cos(kTurn * x); }, -3.1F, 3.3F},
+      {"v_log_f32", [](double x) { return std::log2(x); }, 0.4F, 2.3F},
+      {"v_exp_f32", [](double x) { return std::exp2(x); }, -20.1F, 20.3F},
+      {"v_rsq_f32", [](double x) { return 1 / std::sqrt(x); }, 0.01F, 9.0F},
+      {"v_rcp_f32", [](double x) { return 1 / x; }, 0.01F, 9.0F},
+  }};
+  for (const Function& function : functions) {
+    Cases<float> cases(kCases);
+    for (size_t i = 0; i < kCases; ++i)
+      cases[i][0] = std::lerp(function.first, function.last, static_cast<float>(i) / (kCases - 1));
+    const std::vector<float> results = results_of(program(function.instruction + " v8, v2"), cases);
+    double worst = 0;
+    for (size_t i = 0; i < kCases; ++i) {
+      const double exact = function.exact(cases[i][0]);
+      // The double nearest to a whole turn misses it.
+      const double ulp = std::max(std::ldexp(1.0, std::ilogb(exact) - 23), 1e-14);
+      const double error = std::abs(results[i] - exact) / ulp;
+      if (!(error <= worst)) worst = std::isnan(error) ? HUGE_VAL : error;
+    }
+    INFO(function.instruction);
+    CHECK(worst <= 4);
+  }
+}
+
+TEST_CASE("fast mode agrees on ordinary numbers and needs no routines") {
+  const Snippet snippet = program(R"(
+      v_mad_f32 v10, v2, v4, -v6
+      v_max_f32 v10, v10, v2
+      v_mul_f32_e64 v11, |v4|, v6 clamp
+      v_cvt_f16_f32 v11, v11
+      v_add_f16 v11, v11, v11
+      v_fma_mix_f32 v10, v11, v2, v10 op_sel_hi:[1,0,0]
+      v_sin_f32 v11, v6
+      v_rcp_f32 v12, v4
+      v_fmac_f32 v10, v11, v12
+      v_cvt_pkrtz_f16_f32 v11, v2, v4
+      v_fma_mix_f32 v8, v11, 1.0, v10 op_sel:[1,0,0] op_sel_hi:[1,0,0])");
+  Cases<float> cases;
+  for (int i = 0; i < 64; ++i) cases.push_back({i / 8.0F - 4, 1 + i / 16.0F, i / 32.0F - 1});
+  const std::vector<float> exact = results_of(snippet, cases);
+  const std::vector<float> fast = results_of(snippet, cases, {.fast_math = true});
+  for (size_t i = 0; i < cases.size(); ++i) CHECK(fast[i] == Approx(exact[i]).margin(1e-3));
+  CHECK(count(compile(snippet, {.fast_math = true, .compile_only = true}), spv::OpFunctionCall) == 0);
+}
+
+TEST_CASE("a target with float controls gets the host's own instructions") {
+  const RunOptions desktop{.target = Target{}};
+  for (const Arithmetic& arithmetic : kArithmetic) {
+    for (const uint32_t float_mode : {0x00, 0xf0}) {
+      for (const std::string& instruction : {arithmetic.singles, arithmetic.doubles}) {
+        const Outcome outcome = compile(program(instruction, float_mode), desktop);
+        CHECK(count(outcome, spv::OpFunctionCall) == 0);
+        CHECK(outcome.variant.required_features.has(float_mode == 0 ? Feature::DenormFlush32
+                                                                    : Feature::DenormPreserve32));
+        CHECK(outcome.variant.approximations.empty());
+      }
+    }
+  }
+}
+
+TEST_CASE("a loop that puts MODE back costs nothing outside the change") {
+  const Snippet snippet = program(R"(
+      trip:
+          v_mul_f32 v2, v2, v4
+          s_denorm_mode 15
+          s_denorm_mode 12
+          s_sub_u32 s8, s8, 1
+          s_cbranch_scc0 trip
+          v_mov_b32 v8, v2)");
+  CHECK(count(compile(snippet, {.target = Target{}}), spv::OpFunctionCall) == 0);
+}
+
+TEST_CASE("what a target cannot give is refused or listed by name") {
+  const auto without = [](Feature feature) {
+    return RunOptions{.without = features({feature}), .compile_only = true};
+  };
+  const Outcome refused = compile(program("v_rcp_f64 v[8:9], v[2:3]"), without(Feature::Float64));
+  REQUIRE(refused.error);
+  CHECK(refused.error->code == ErrorCode::UnsupportedTarget);
+  CHECK_THAT(refused.error->message, Catch::Contains("shaderFloat64"));
+
+  for (const auto& [instruction, name] :
+       {std::pair("v_add_f32 v8, v2, v4", "float_specials"), std::pair("v_exp_f32 v8, v2", "transcendentals"),
+        std::pair("s_getreg_b32 s9, hwreg(HW_REG_HW_ID1)\nv_mov_b32 v8, s9", "hardware_registers")}) {
+    const Outcome outcome = compile(program(instruction), without(Feature::PreserveSpecials32));
+    REQUIRE(!outcome.variant.approximations.empty());
+    CHECK(outcome.variant.approximations.back().name == name);
+  }
+}
+
+}  // namespace
+}  // namespace shaderd::test
