@@ -11,12 +11,14 @@
 #include "vulkan/case_images.h"
 #include "vulkan/comparison.h"
 #include "vulkan/guest_mirror.h"
+#include "vulkan/page_table.h"
 #include "vulkan/pipeline.h"
 
 namespace shaderd::vulkan {
 namespace {
 
 constexpr size_t kGdsBytes = 64 << 10;
+constexpr size_t kFaultBytes = 4 << 10;
 
 std::vector<GuestMirror::Region> regions_of(const v1::Case& test) {
   std::vector<GuestMirror::Region> regions;
@@ -69,6 +71,7 @@ class CaseResources final : public Resources {
 
   const GuestMirror& memory() const { return memory_; }
   const CaseImages& images() const { return images_; }
+  std::vector<uint64_t> faults() const { return faults_in(faults_); }
   void record_uploads_to(VkCommandBuffer commands) { commands_ = commands; }
 
   VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) override {
@@ -80,9 +83,10 @@ class CaseResources final : public Resources {
   }
 
   VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) override {
-    if (written) return allocate(size).whole();
-    if (zeros_.range < size) zeros_ = allocate(size).whole();
-    return zeros_;
+    if (device_.has_null_descriptors()) return {VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
+    VkDescriptorBufferInfo& dummy = dummies_[written];
+    if (dummy.range < size) dummy = allocate(size).whole();
+    return dummy;
   }
 
   VkDescriptorBufferInfo upload(std::span<const uint32_t> data) override {
@@ -92,6 +96,21 @@ class CaseResources final : public Resources {
   }
 
   VkDescriptorBufferInfo gds() override { return allocate(kGdsBytes).whole(); }
+
+  VkDescriptorBufferInfo page_table() override {
+    PageTable table;
+    for (const GuestMirror::Mapping& mapping : memory_.mappings()) {
+      table.map(mapping.address, mapping.end - mapping.address,
+                memory_.buffer().device_address() + mapping.offset);
+    }
+    return upload(table.words());
+  }
+
+  VkDescriptorBufferInfo fault_buffer() override {
+    const HostBuffer& buffer = allocate(kFaultBytes);
+    faults_ = {reinterpret_cast<const uint32_t*>(buffer.bytes().data()), kFaultBytes / 4};
+    return buffer.whole();
+  }
 
   VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,
                     uint32_t level) override {
@@ -117,7 +136,8 @@ class CaseResources final : public Resources {
   VkCommandBuffer commands_ = VK_NULL_HANDLE;
   std::vector<Sampler> samplers_;
   std::deque<HostBuffer> buffers_;
-  VkDescriptorBufferInfo zeros_{};
+  std::array<VkDescriptorBufferInfo, 2> dummies_{};
+  std::span<const uint32_t> faults_;
 };
 
 RunReport check_expectations(const v1::Case& test, const GuestMirror& memory) {
@@ -159,7 +179,11 @@ RunReport run_case(Device& device, const v1::Case& test, std::span<const shaderd
     resources.images().record_downloads(commands);
   });
   resources.images().write_back();
-  return check_expectations(test, resources.memory());
+  RunReport report = check_expectations(test, resources.memory());
+  report.faults = resources.faults();
+  if (!report.mismatch.empty() && !report.faults.empty())
+    report.mismatch += fmt::format(". The shader reached unmapped memory at {:#x}", report.faults[0]);
+  return report;
 }
 
 }  // namespace shaderd::vulkan

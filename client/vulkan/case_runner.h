@@ -24,6 +24,8 @@ struct RunReport {
   std::vector<MemoryContents> actual;
   // Empty if every expectation is met.
   std::string mismatch;
+  // The first unmapped addresses that the shader reached through pointers.
+  std::vector<uint64_t> faults;
 };
 
 // Runs a case from `results`, a successful one for each of its requests, and checks its expectations.

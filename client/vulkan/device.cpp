@@ -225,6 +225,8 @@ void Device::create_device(Features without) {
              .storage_buffer_alignment = static_cast<uint32_t>(limits().minStorageBufferOffsetAlignment),
              .max_shared_bytes = limits().maxComputeSharedMemorySize,
              .max_group_invocations = limits().maxComputeWorkGroupInvocations};
+  null_descriptors_ =
+      abilities.robustness.nullDescriptor && target_.features.has(Feature::RobustBufferAccess2);
   if (abilities.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
       target_.subgroup_size > kWidestLavapipeSubgroup) {
     throw Failure("lavapipe reports subgroups of " + std::to_string(target_.subgroup_size) +

@@ -30,6 +30,7 @@ class Device {
   VkPhysicalDevice physical() const { return physical_; }
   const char* name() const { return properties_.deviceName; }
   const Target& target() const { return target_; }
+  bool has_null_descriptors() const { return null_descriptors_; }
   const VkPhysicalDeviceLimits& limits() const { return properties_.limits; }
 
   using Memory = Handle<VkDeviceMemory, vkFreeMemory>;
@@ -54,6 +55,7 @@ class Device {
   uint32_t queue_family_ = 0;
   VkPhysicalDeviceProperties properties_{};
   Target target_;
+  bool null_descriptors_ = false;
   std::mutex messages_mutex_;
   std::string messages_;
 };

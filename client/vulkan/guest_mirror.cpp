@@ -6,12 +6,13 @@
 #include <cstring>
 
 #include "common/guest_memory.h"
+#include "common/page_table.h"
 
 namespace shaderd::vulkan {
 namespace {
 
 using Mapping = GuestMirror::Mapping;
-constexpr uint64_t kPageSize = GuestMirror::kPageSize;
+constexpr uint64_t kPageSize = page_table::kPageBytes;
 
 uint64_t last_page(const Mapping& mapping) { return (mapping.end - 1) / kPageSize; }
 

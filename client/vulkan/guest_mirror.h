@@ -13,8 +13,6 @@ namespace shaderd::vulkan {
 // the device too. Regions that touch or overlap become one mapping, and later ones win.
 class GuestMirror {
  public:
-  static constexpr uint64_t kPageSize = 4096;
-
   struct Region {
     uint64_t address;
     std::string_view bytes;

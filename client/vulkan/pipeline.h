@@ -18,10 +18,13 @@ class Resources {
   // The guest memory from `start` to `end`, cut short where the mapping that holds `address` ends. `start`
   // is `address` rounded down, and may lie before that mapping. A null buffer if `address` is unmapped.
   virtual VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) = 0;
-  // At least `size` bytes of zeros, which a `written` binding may overwrite.
+  // A null descriptor, or else at least `size` bytes of zeros, which a `written` binding may overwrite.
   virtual VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) = 0;
   virtual VkDescriptorBufferInfo upload(std::span<const uint32_t> data) = 0;
   virtual VkDescriptorBufferInfo gds() = 0;
+  // See page_table.h.
+  virtual VkDescriptorBufferInfo page_table() = 0;
+  virtual VkDescriptorBufferInfo fault_buffer() = 0;
 
   // Views are in VK_IMAGE_LAYOUT_GENERAL; see image_state.h. A null view if there is no such image.
   virtual VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,

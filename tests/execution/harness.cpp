@@ -119,6 +119,7 @@ void execute(const v1::Case& test, const RunOptions& options, const Evaluator& e
   try {
     vulkan::RunReport report = vulkan::run_case(device_without(options.without), test, results);
     outcome.mismatch = std::move(report.mismatch);
+    outcome.faults = std::move(report.faults);
     for (vulkan::MemoryContents& range : report.actual)
       outcome.memory[range.address] = std::move(range.bytes);
   } catch (const vulkan::Failure& failure) {

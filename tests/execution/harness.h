@@ -49,6 +49,8 @@ struct Outcome {
   std::vector<AddressRange> reads;
   // What each expected range holds after the run, by address. For a snippet, all of its memory.
   std::map<uint64_t, std::string> memory;
+  // What the fault buffer recorded.
+  std::vector<uint64_t> faults;
 
   // Empty if all went well, so CHECK(outcome.problem() == "") shows the cause.
   std::string problem() const {
