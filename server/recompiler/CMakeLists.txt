@@ -80,5 +80,18 @@ target_sources(shaderd_recompiler PRIVATE
   spirv/atomics.cpp
   spirv/resource_emitter.cpp
 )
+target_sources(shaderd_recompiler PRIVATE
+  images/conversion.cpp
+  images/lower.cpp
+  images/ray_tests.cpp
+  images/registers.cpp
+  images/sampled_image.cpp
+  images/sampling.cpp
+  images/texel_filter.cpp
+  images/texels.cpp
+  images/view.cpp
+  lift/image_queries.cpp
+  spirv/image_emitter.cpp
+)
 shaderd_export_headers(shaderd_recompiler recompiler)
 target_link_libraries(shaderd_recompiler PUBLIC shaderd_common shaderd_isa)

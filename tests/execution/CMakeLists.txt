@@ -42,7 +42,7 @@ function(shaderd_execution_test name)
   endforeach()
 endfunction()
 
-add_executable(run_case EXCLUDE_FROM_ALL run_case.cpp)
+add_executable(run_case run_case.cpp)
 target_link_libraries(run_case PRIVATE shaderd_harness shaderd_cases)
 target_compile_options(run_case PRIVATE -O0)
 set_target_properties(run_case PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -1,10 +1,179 @@
+#include "common/image_descriptor.h"
+#include "recompiler/images/registers.h"
 #include "recompiler/lift/families.h"
+#include "recompiler/lift/image_queries.h"
+#include "recompiler/lift/memory_access.h"
 #include "recompiler/refusal.h"
 
 namespace shaderd {
+namespace {
 
-void lift_image(Lifter& /*lifter*/, const Instruction& /*inst*/) {
-  refuse(ErrorCode::Unsupported, "image instructions are not supported");
+using images::ImageAccess;
+using images::ImageAddress;
+using ir::Op;
+using ir::Value;
+
+// Reads address VGPRs in order.
+class AddressReader {
+ public:
+  AddressReader(Lifter& lifter, const Instruction& inst) : lifter_(lifter), b_(lifter.b), inst_(inst) {}
+
+  ImageAddress read() {
+    const OpcodeInfo& op = inst_.info();
+    const auto shape = static_cast<ImageShape>(static_cast<int>(inst_.image.dim) + 1);
+    const unsigned axes = axes_of(shape);
+    const bool narrow = inst_.image.a16;
+    const bool implicit = op.has(OpFlag::Sampler) &&
+                          !op.has(OpFlag::Lod | OpFlag::LodZero | OpFlag::Derivatives) && !reads_a_row();
+
+    ImageAddress address;
+    Value bias;
+    if (op.has(OpFlag::TexelOffset)) address.offsets = next();
+    if (op.has(OpFlag::Bias)) read_group({&bias, 1}, narrow);
+    if (op.has(OpFlag::DepthCompare)) address.reference = next();
+    if (op.has(OpFlag::Derivatives)) {
+      read_group({address.dx.data(), axes}, op.has(OpFlag::G16));
+      read_group({address.dy.data(), axes}, op.has(OpFlag::G16));
+    }
+
+    const unsigned coordinates = axes + is_arrayed(shape);
+    const bool has_lod = op.has(OpFlag::Lod | OpFlag::LodClamp);
+    const unsigned first = position_;
+    std::array<Value, 5> body;
+    const size_t count = coordinates + is_multisampled(shape) + has_lod;
+    read_group({body.data(), count}, narrow);
+    std::copy_n(body.begin(), coordinates, address.coordinates.begin());
+    if (is_multisampled(shape)) address.sample = body[coordinates];
+    if (has_lod) address.lod = body[count - 1];
+
+    for (unsigned axis = 0; implicit && axis < axes; ++axis) {
+      // Disabled lanes lend their coordinates too.
+      const Value word = lifter_.vector_in_all_lanes(inst_.image_address(first + (narrow ? axis / 2 : axis)));
+      const Value coordinate = narrow ? widen(word, axis % 2) : word;
+      address.dx[axis] = quad_difference(coordinate, 1, bias);
+      address.dy[axis] = quad_difference(coordinate, 2, bias);
+    }
+    return address;
+  }
+
+ private:
+  bool reads_a_row() const {
+    return inst_.opcode == Opcode::image_gather4h || inst_.info().has(OpFlag::Unconverted);
+  }
+
+  Value next() { return lifter_.vector(inst_.image_address(position_++)); }
+
+  Value widen(Value pair, unsigned half) const {
+    return inst_.info().has(OpFlag::Sampler) ? images::widen_half(b_, pair, half)
+                                             : b_.ufield(pair, 16 * half, 16);
+  }
+
+  // A group of 16-bit values starts on a new register.
+  void read_group(std::span<Value> values, bool narrow) {
+    Value word;
+    for (size_t i = 0; i < values.size(); ++i) {
+      if (!narrow || i % 2 == 0) word = next();
+      values[i] = narrow ? widen(word, i % 2) : word;
+    }
+  }
+
+  // Four lanes in a row are a 2x2 quad, in a compute shader too. Each level of bias doubles the gradient.
+  Value quad_difference(Value coordinate, uint32_t neighbour, Value bias) const {
+    const Value corner = b_.bit_and(b_.lane_id(), ~3U);
+    const Value start = b_.shuffle({4}, coordinate, corner);
+    const Value difference = b_.fsub(b_.shuffle({4}, coordinate, b_.bit_or(corner, neighbour)), start);
+    return bias ? b_.fmul(difference, b_.exp2(bias)) : difference;
+  }
+
+  Lifter& lifter_;
+  ir::Builder& b_;
+  const Instruction& inst_;
+  unsigned position_ = 0;
+};
+
+uint32_t uses_of(const Instruction& inst) {
+  const OpcodeInfo& op = inst.info();
+  if (op.has(OpFlag::Atomic)) return kImageAtomic;
+  uint32_t uses = op.has(OpFlag::Unconverted) || op.count() > 1 ? uint32_t{kImageLayoutSeen} : 0;
+  if (op.has(OpFlag::Sampler))
+    return uses | kImageSampled | (op.has(OpFlag::DepthCompare) ? uint32_t{kImageCompared} : 0);
+  if (op.has(OpFlag::Lod)) uses |= kImageLevelNamed;
+  if (op.has(OpFlag::Store)) return uses | kImageStored;
+  return uses | kImageLoaded | (inst.image.glc ? uint32_t{kImageLoadedCoherently} : 0);
+}
+
+// The adjusting opcodes follow code that ORs run-time values into these bits of an S#'s last word.
+constexpr uint32_t kAdjustedBits = 0x3ffff000;
+
+bool is_adjustment(const ir::Builder& b, Value value) {
+  const ir::Inst& inst = b[value];
+  if (inst.op == Op::ReadFirstLane || inst.op == Op::ReadLane) return true;
+  if (inst.op != Op::And && inst.op != Op::ShiftLeft) return false;
+  const std::optional<uint32_t> constant = b.constant_of(inst.args[1]);
+  return constant && (inst.op == Op::And ? (*constant & 0xfff) == 0 : *constant >= 12);
+}
+
+Value without_adjustments(ir::Builder& b, Value word, int depth = 4) {
+  const ir::Inst inst = b[word];
+  if (is_adjustment(b, word)) return ir::kZero;
+  if (inst.op != Op::Or || depth == 0) return word;
+  const Value left = without_adjustments(b, inst.args[0], depth - 1);
+  return b.bit_or(left, without_adjustments(b, inst.args[1], depth - 1));
+}
+
+Value read_sampler(Lifter& lifter, const Instruction& inst) {
+  ir::Builder& b = lifter.b;
+  images::Texel words = images::split_vector(b, read_dwords(lifter, inst, inst.sampler(), 4));
+  if (inst.info().has(OpFlag::Adjust)) words[3] = b.bit_and(without_adjustments(b, words[3]), ~kAdjustedBits);
+  return b.descriptor({ir::descriptor_imm(ResourceKind::Sampler)}, images::make_vector(b, words));
+}
+
+void write_results(Lifter& lifter, const Instruction& inst, const images::Texel& dwords, unsigned values) {
+  const bool halves = inst.image.d16;
+  const unsigned count = halves ? (values + 1) / 2 : values;
+  for (unsigned i = 0; i < count; ++i) lifter.write(inst.dst, dwords[i], i);
+  // Every texel is resident.
+  if (inst.image.tfe || inst.image.lwe) lifter.write(inst.dst, ir::kZero, count);
+}
+
+}  // namespace
+
+void lift_image(Lifter& lifter, const Instruction& inst) {
+  ir::Builder& b = lifter.b;
+  const OpcodeInfo& op = inst.info();
+  const ImageFields& fields = inst.image;
+  const ImageAccess access{.opcode_number = static_cast<uint16_t>(inst.opcode),
+                           .dmask = fields.dmask,
+                           .cube = fields.dim == ImageDim::Cube,
+                           .unnormalised = fields.unorm,
+                           .d16 = fields.d16,
+                           .asks_residency = fields.tfe || fields.lwe};
+  if (inst.opcode == Opcode::image_bvh_intersect_ray || inst.opcode == Opcode::image_bvh64_intersect_ray) {
+    return write_results(lifter, inst, intersect_ray(lifter, inst), 4);
+  }
+  if (inst.opcode == Opcode::image_get_resinfo) {
+    return write_results(lifter, inst, to_registers(b, access, resource_info(lifter, inst), false),
+                         access.values());
+  }
+
+  const ir::With with{std::bit_cast<uint32_t>(access), ir::Type::Vector4};
+  const Value image = read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image, uses_of(inst));
+  const Value address = AddressReader(lifter, inst).read().pack(b);
+  const Value data =
+      inst.data().present() ? read_dwords(lifter, inst, inst.data(), dword_count(inst.data().type)) : Value{};
+  if (op.has(OpFlag::Store)) {
+    b.image_store(with, lifter.exec(), image, address, data);
+  } else if (op.has(OpFlag::Atomic)) {
+    if (fields.d16) refuse(ErrorCode::InvalidOperand, "an image atomic has no 16-bit form");
+    const Value old = b.image_atomic(with, lifter.exec(), image, address, data);
+    if (inst.dst.present())
+      write_results(lifter, inst, images::split_vector(b, old), dword_count(inst.dst.type));
+  } else {
+    const Value result = op.has(OpFlag::Sampler)
+                             ? b.image_sample(with, lifter.exec(), image, read_sampler(lifter, inst), address)
+                             : b.image_load(with, lifter.exec(), image, address);
+    write_results(lifter, inst, images::split_vector(b, result), access.values());
+  }
 }
 
 }  // namespace shaderd

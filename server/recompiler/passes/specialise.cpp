@@ -1,5 +1,6 @@
 #include "recompiler/passes/specialise.h"
 
+#include "recompiler/images/lower.h"
 #include "recompiler/passes/lower_float.h"
 #include "recompiler/resources/resource_lowering.h"
 
@@ -16,8 +17,9 @@ class Lowerings {
 
   Value lower(const ir::Inst& inst) {
     if (inst.is(ir::kFloat)) return lower_float(lowering_, inst);
+    if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
     const bool drawn = inst.op == Op::UserData || inst.op == Op::CodeAddress || inst.op == Op::ThreadLimit;
-    return drawn || inst.is(ir::kMemory | ir::kImage) ? resources_.lower(inst) : lowering_.b.emit(inst);
+    return drawn || inst.is(ir::kMemory) ? resources_.lower(inst) : lowering_.b.emit(inst);
   }
 
   void finish() { resources_.finish(); }

@@ -126,7 +126,7 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::WaveBarrier: return barrier(spv::ScopeSubgroup);
   case Op::MemoryFence:
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeDevice), module.uint(kAllMemory)});
-  default: return resources_.emit(value, inst);
+  default: return ImageEmitter::handles(inst.op) ? images_.emit(value, inst) : resources_.emit(value, inst);
   }
 }
 

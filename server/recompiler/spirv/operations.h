@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/image_emitter.h"
 #include "recompiler/spirv/resource_emitter.h"
 
 namespace shaderd::spirv {
@@ -15,7 +16,7 @@ class Operations {
     Id id;
   };
 
-  explicit Operations(Emitter& emitter) : e_(emitter), resources_(emitter) {}
+  explicit Operations(Emitter& emitter) : e_(emitter), resources_(emitter), images_(emitter) {}
 
   void emit(ir::Value value);
 
@@ -34,6 +35,7 @@ class Operations {
 
   Emitter& e_;
   ResourceEmitter resources_;
+  ImageEmitter images_;
   std::vector<Callee> callees_;
   std::vector<std::pair<spv::BuiltIn, Id>> built_ins_;
 };

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/image_descriptor.h"
+#include "recompiler/images/access.h"
+
+// Between a texel's bits, as a raw view shows them, and the values that a shader sees.
+namespace shaderd::images {
+
+// Applies the format, then the selectors.
+Texel decode(ir::Builder& b, ImageKind kind, const Texel& raw);
+
+// Applies the format alone.
+Texel encode(ir::Builder& b, const ImageFormat& format, Texel channels);
+
+// The packed instructions move up to four dwords of texels, end to end from the lowest bit.
+inline constexpr int kStreamBits = 128;
+void insert_in_stream(ir::Builder& b, Texel& stream, const ImageFormat& format, unsigned index,
+                      const Texel& raw);
+Texel extract_from_stream(ir::Builder& b, const Texel& stream, const ImageFormat& format, unsigned index);
+
+}  // namespace shaderd::images

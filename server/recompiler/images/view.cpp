@@ -1,0 +1,64 @@
+#include "recompiler/images/view.h"
+
+#include <algorithm>
+
+#include "recompiler/resources/addressing.h"
+
+namespace shaderd::images {
+namespace {
+
+constexpr size_t kMostBindings = size_t{1} << 15;
+
+uint32_t find_or_add(Lowering& lowering, Binding wanted) {
+  const std::vector<Binding>& bindings = lowering.variant.bindings;
+  const auto known = std::find_if(bindings.rbegin(), bindings.rend(), [&](const Binding& other) {
+    return other.first_descriptor == wanted.first_descriptor && other.kind == wanted.kind &&
+           other.count == wanted.count && other.image == wanted.image && other.sampler == wanted.sampler;
+  });
+  if (known != bindings.rend()) return static_cast<uint32_t>(bindings.rend() - known - 1);
+  if (bindings.size() >= kMostBindings)
+    refuse(ErrorCode::LimitExceeded, "the shader needs more than {} bindings", kMostBindings);
+  return add_binding(lowering, std::move(wanted));
+}
+
+}  // namespace
+
+ViewFormat raw_view_format(const ImageFormat& format) {
+  switch (format.bits) {
+  case 8: return ViewFormat::R8Uint;
+  case 16: return ViewFormat::R16Uint;
+  case 32: return ViewFormat::R32Uint;
+  case 64: return ViewFormat::R32G32Uint;
+  default: return ViewFormat::R32G32B32A32Uint;
+  }
+}
+
+View::View(Lowering& lowering, const Candidates& image, BindingKind kind, const ImageBinding& description)
+    : lowering_(lowering),
+      element_(image.element),
+      index_(find_or_add(lowering, {.kind = kind,
+                                    .count = image.count * std::max(description.mip_views, 1U),
+                                    .first_descriptor = image.first_descriptor,
+                                    .image = description})) {}
+
+ir::Value View::element(uint32_t level) const {
+  ir::Builder& b = lowering_.b;
+  return b.add(b.mul(element_, std::max(binding().image.mip_views, 1U)), level);
+}
+
+Texel View::size(ir::Value element, ir::Value level) const {
+  const ir::Type type = ir::vector_of(axes_of(shape()) + is_arrayed(shape()));
+  return split_vector(lowering_.b, lowering_.b.view_size({access().imm(), type}, element, level));
+}
+
+uint32_t View::pair_with(const Candidates& sampler, const SamplerBinding& description) const {
+  const uint32_t index = find_or_add(lowering_, {.kind = BindingKind::Sampler,
+                                                 .count = sampler.count,
+                                                 .first_descriptor = sampler.first_descriptor,
+                                                 .sampler = description});
+  std::vector<uint32_t>& paired = binding().samplers;
+  if (std::find(paired.begin(), paired.end(), index) == paired.end()) paired.push_back(index);
+  return index;
+}
+
+}  // namespace shaderd::images
