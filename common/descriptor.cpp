@@ -26,8 +26,10 @@ uint64_t reach_of(const V& v, const ResourceUse& use, bool indexed) {
   if (check == RangeCheck::Empty && indexed && v.stride() != 0) return kMaxBufferBytes;
   if (check == RangeCheck::IndexAndOffset && v.stride() == 0) return 0;
 
+  const uint32_t element = (use.flags & kBufferConverted) != 0 ? image_format(v.format()).bits / 8 : 0;
+  const uint64_t accessed = uint64_t{use.offset_reach} + std::max(element, 1U) - 1;
   const uint64_t last_record =
-      check == RangeCheck::IndexAndOffset ? v.stride() : std::max(v.stride(), use.offset_reach);
+      check == RangeCheck::IndexAndOffset ? v.stride() : std::max<uint64_t>(v.stride(), accessed);
   const uint64_t group = v.swizzled() ? v.index_stride() : 1;
   const uint64_t earlier_records = indexed ? (v.records() - 1) / group * group : 0;
   return earlier_records * v.stride() + group * (v.swizzled() ? (last_record + 3) & ~3ULL : last_record) +

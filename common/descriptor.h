@@ -28,7 +28,8 @@ constexpr uint32_t descriptor_words(ResourceKind kind) { return kind == Resource
 struct ResourceUse {
   ResourceKind kind = ResourceKind::Buffer;
   uint32_t flags = 0;  // BufferUse or ImageUse
-  // No access to a buffer ends past this offset in its record, or has a larger scalar offset.
+  // No access to a buffer ends past this offset in its record, or has a larger scalar offset. One that
+  // converts by the V#'s format counts as one byte.
   uint32_t offset_reach = 0;
   uint32_t scalar_reach = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -72,6 +73,23 @@ struct Approximation {
   std::string detail;
 };
 
+struct DrawValue {
+  enum class Source : uint32_t { Literal = 1, Data, Buffer };
+
+  Source source = Source::Literal;
+  uint32_t value = 0;
+  uint32_t descriptor = 0;
+  bool operator==(const DrawValue&) const = default;
+};
+
+struct ConstantFill {
+  uint32_t descriptor = 0;
+  uint32_t element_bytes = 0;
+  bool formatted = false;
+  std::vector<DrawValue> words;
+  std::vector<DrawValue> limits;
+};
+
 struct Variant {
   std::vector<uint32_t> spirv;
   std::vector<Binding> bindings;
@@ -84,6 +102,7 @@ struct Variant {
   Features required_features;
   std::vector<Approximation> approximations;
   uint64_t user_data_read = 0;
+  std::optional<ConstantFill> constant_fill;
 };
 
 }  // namespace shaderd

@@ -80,6 +80,27 @@ VariantView::VariantView(Variant variant, uint64_t content_id) : variant_(std::m
            .user_data_read = variant_.user_data_read,
            .approximations = approximation_pointers_.data(),
            .approximation_count = static_cast<uint32_t>(approximations_.size())};
+  data_needed_ = variant_.push_words;
+  if (variant_.constant_fill) view_fill(*variant_.constant_fill);
+}
+
+void VariantView::view_fill(const ConstantFill& fill) {
+  descriptors_needed_ = std::max(descriptors_needed_, uint64_t{fill.descriptor} + 1);
+  for (const auto* values : {&fill.words, &fill.limits}) {
+    for (const auto& [source, value, descriptor] : *values) {
+      fill_values_.push_back({static_cast<uint32_t>(source), value, descriptor});
+      descriptors_needed_ = std::max(descriptors_needed_, uint64_t{descriptor} + 1);
+      if (source == DrawValue::Source::Data) data_needed_ = std::max(data_needed_, uint64_t{value} + 1);
+    }
+  }
+  fill_ = {.descriptor = fill.descriptor,
+           .element_bytes = fill.element_bytes,
+           .formatted = fill.formatted,
+           .word_count = static_cast<uint32_t>(fill.words.size()),
+           .words = fill_values_.data(),
+           .limits = fill_values_.data() + fill.words.size(),
+           .limit_count = static_cast<uint32_t>(fill.limits.size())};
+  view_.constant_fill = &fill_;
 }
 
 size_t VariantView::bytes() const {

@@ -21,12 +21,16 @@ class VariantView {
 
   // Whether the draw has every descriptor and push constant that the variant refers to.
   bool is_served_by(const Evaluator& evaluator) const {
-    return descriptors_needed_ <= evaluator.descriptors().size() &&
-           view_.push_words <= evaluator.data().size();
+    return descriptors_needed_ <= evaluator.descriptors().size() && data_needed_ <= evaluator.data().size();
   }
 
  private:
+  void view_fill(const ConstantFill& fill);
+
   uint64_t descriptors_needed_ = 0;
+  uint64_t data_needed_ = 0;
+  shaderd_constant_fill fill_{};
+  std::vector<shaderd_draw_value> fill_values_;
   shaderd_variant view_;
   Variant variant_;
   std::vector<shaderd_binding> bindings_;

@@ -109,6 +109,36 @@ void write_descriptor(const Descriptor& descriptor, v1::Descriptor& out) {
   write_decoded(descriptor, out);
 }
 
+std::vector<DrawValue> read_values(const google::protobuf::RepeatedPtrField<v1::DrawValue>& messages) {
+  std::vector<DrawValue> values;
+  for (const v1::DrawValue& value : messages)
+    values.push_back(
+        {static_cast<DrawValue::Source>(value.source()), value.value(), value.descriptor_index()});
+  return values;
+}
+
+void write_values(std::span<const DrawValue> values, google::protobuf::RepeatedPtrField<v1::DrawValue>* out) {
+  for (const DrawValue& value : values) {
+    v1::DrawValue& added = *out->Add();
+    added.set_source(static_cast<v1::DrawValue::Source>(value.source));
+    added.set_value(value.value);
+    added.set_descriptor_index(value.descriptor);
+  }
+}
+
+ConstantFill read_fill(const v1::ConstantFill& fill) {
+  return {fill.descriptor_index(), fill.element_bytes(), fill.formatted(), read_values(fill.words()),
+          read_values(fill.limits())};
+}
+
+void write_fill(const ConstantFill& fill, v1::ConstantFill& out) {
+  out.set_descriptor_index(fill.descriptor);
+  out.set_element_bytes(fill.element_bytes);
+  out.set_formatted(fill.formatted);
+  write_values(fill.words, out.mutable_words());
+  write_values(fill.limits, out.mutable_limits());
+}
+
 }  // namespace
 
 ShaderInfo shader_info(const v1::RecompileRequest& request) {
@@ -261,6 +291,7 @@ Variant from_proto(const v1::Variant& message) {
     variant.approximations.push_back({approximation.name(), approximation.detail()});
   }
   variant.user_data_read = message.user_data_read();
+  if (message.has_constant_fill()) variant.constant_fill = read_fill(message.constant_fill());
   return variant;
 }
 
@@ -280,6 +311,7 @@ void to_proto(const Variant& variant, v1::Variant& out) {
     added.set_detail(approximation.detail);
   }
   out.set_user_data_read(variant.user_data_read);
+  if (variant.constant_fill) write_fill(*variant.constant_fill, *out.mutable_constant_fill());
   out.set_content_id(content_id(out));
 }
 

@@ -69,6 +69,7 @@ target_sources(shaderd_recompiler PRIVATE
   lift/memory_access.cpp
   lift/scalar_memory.cpp
   resources/addressing.cpp
+  resources/constant_fill.cpp
   resources/evaluability.cpp
   resources/format_codec.cpp
   resources/key_range.cpp

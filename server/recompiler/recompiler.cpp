@@ -9,6 +9,7 @@
 #include "recompiler/passes/masks.h"
 #include "recompiler/passes/specialise.h"
 #include "recompiler/passes/trivial_phis.h"
+#include "recompiler/resources/resource_lowering.h"
 #include "recompiler/resources/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/waves/full_wave.h"
@@ -155,11 +156,15 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
   const SpecialiseInputs inputs{wave, resources, lowering};
   const ir::Function* result = &scratch;
 
-  if (lane_observer.empty() && !host.force_full_wave) {
+  std::string_view reason = lane_observer;
+  if (reason.empty() && adds_lane_to_addresses(resources, specialisation))
+    reason = "a V# adds the lane to its index";
+  if (reason.empty() && host.force_full_wave) reason = "the request asks for it";
+  if (reason.empty()) {
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {
     variant.wave_model = WaveModel::FullWave;
-    variant.wave_model_reason = lane_observer.empty() ? "the request asks for it" : lane_observer;
+    variant.wave_model_reason = reason;
     choose_subgroup(lowering);
     specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
     passes.end(scratch);

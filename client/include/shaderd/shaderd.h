@@ -326,6 +326,32 @@ typedef struct shaderd_approximation {
   const char* detail;
 } shaderd_approximation;
 
+enum {
+  SHADERD_VALUE_LITERAL = 1, /* `value` itself */
+  SHADERD_VALUE_DATA = 2,    /* shaderd_result.data[value] */
+  SHADERD_VALUE_BUFFER = 3   /* the word at byte `value` of a descriptor, or zero past its size */
+};
+
+/* A word that the caller can find for itself before a draw. This struct never grows. */
+typedef struct shaderd_draw_value {
+  uint32_t source;
+  uint32_t value;
+  uint32_t descriptor;
+} shaderd_draw_value;
+
+/* All that the shader does: thread n along x stores `words` at byte n * element_bytes of a buffer, if n is
+ * below every limit and the element is within the descriptor's size. A clear can replace the dispatch. */
+typedef struct shaderd_constant_fill {
+  uint32_t descriptor;
+  uint32_t element_bytes;
+  /* The words are components, which the V#'s selectors and format turn into an element. */
+  bool formatted;
+  uint32_t word_count;
+  const shaderd_draw_value* words;
+  const shaderd_draw_value* limits;
+  uint32_t limit_count;
+} shaderd_constant_fill;
+
 /* One module and its layout. Keep pipelines by content_id, not by this struct's address. */
 typedef struct shaderd_variant {
   uint64_t content_id;
@@ -346,6 +372,8 @@ typedef struct shaderd_variant {
   uint64_t user_data_read;
   const shaderd_approximation* const* approximations;
   uint32_t approximation_count;
+  /* Null unless the shader only fills a buffer with a constant. */
+  const shaderd_constant_fill* constant_fill;
 } shaderd_variant;
 
 /* ---- Draws ---- */

@@ -16,18 +16,8 @@ using V = BufferDescriptor;
 
 constexpr size_t kShapeWords = std::tuple_size_v<Shape>;
 
-}  // namespace
-
-ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resources)
-    : lowering_(lowering),
-      b_(lowering.b),
-      resources_(resources),
-      location_(lowering),
-      addressing_(lowering, location_, resources.has_wide_lds_atomics) {
-  // 64-bit atomics index a binding by pairs of dwords.
-  lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
-
-  std::span<const uint32_t> rest = lowering.specialisation;
+std::vector<ResourceShare> share_out(const Resources& resources, std::span<const uint32_t> specialisation) {
+  std::span<const uint32_t> rest = specialisation;
   const auto expect = [](bool holds) {
     if (!holds)
       refuse(ErrorCode::InvalidRequest, "the specialisation is not one that the shader's plan gives");
@@ -36,15 +26,40 @@ ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resource
     expect(words <= rest.size());
     return std::exchange(rest, rest.subspan(words)).first(words);
   };
+  std::vector<ResourceShare> shares;
   uint32_t descriptors = 0;
   for (const Resources::Entry& entry : resources.entries) {
     const uint32_t capacity = entry.is_table ? take(1)[0] : 1;
     const uint32_t shapes = entry.is_table ? take(1)[0] : 1;
     expect(capacity - 1 < Plan::kMaxTableKeys && shapes - 1 < Table::kMaxShapes);
-    shares_.push_back({take(shapes * kShapeWords), descriptors, capacity});
+    shares.push_back({take(shapes * kShapeWords), descriptors, capacity});
     descriptors += shapes * capacity;
   }
   expect(rest.empty());
+  return shares;
+}
+
+}  // namespace
+
+bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation) {
+  const std::vector<ResourceShare> shares = share_out(resources, specialisation);
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const auto shape = shares[i].shapes;
+    const bool adds_lane = (shape[0] & kShapeIsScratch) != 0 || (shape[1] >> V::kAddsLane.offset & 1) != 0;
+    if (adds_lane && resources.entries[i].use.kind == ResourceKind::Buffer) return true;
+  }
+  return false;
+}
+
+ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resources)
+    : lowering_(lowering),
+      b_(lowering.b),
+      resources_(resources),
+      shares_(share_out(resources, lowering.specialisation)),
+      location_(lowering),
+      addressing_(lowering, location_, resources.has_wide_lds_atomics) {
+  // 64-bit atomics index a binding by pairs of dwords.
+  lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
 }
 
 void ResourceLowering::finish() {
@@ -52,9 +67,30 @@ void ResourceLowering::finish() {
   variant.push_offset = lowering_.host.layout.push_offset;
   variant.push_words = push_words_;
   variant.user_data_read = resources_.user_data_read;
+  if (resources_.fill) report_fill(*resources_.fill);
   if (!needs_data_buffer_) return;
   const uint32_t index = find_or_add_binding(lowering_, BindingKind::Data);
   variant.bindings[index].read = true;
+}
+
+void ResourceLowering::report_fill(const FillPattern& pattern) {
+  ConstantFill fill = pattern.fill;
+  const ResourceShare& share = shares_[fill.descriptor];
+  const std::array words{0U, share.shapes[0], 0U, share.shapes[1]};
+  const BufferDescriptor v{words};
+  if (v.swizzled() || v.adds_lane() || (share.shapes[0] & kShapeIsScratch) != 0) return;
+  if (pattern.store.indexed) fill.element_bytes = v.stride();
+  const uint32_t stored = fill.formatted ? image_format(v.format()).bits / 8 : pattern.store.bytes;
+  if (stored == 0 || stored != fill.element_bytes) return;
+
+  fill.descriptor = share.first_descriptor;
+  for (auto* values : {&fill.words, &fill.limits}) {
+    for (DrawValue& value : *values) {
+      if (value.source == DrawValue::Source::Buffer)
+        value.descriptor = shares_[value.descriptor].first_descriptor;
+    }
+  }
+  lowering_.variant.constant_fill = std::move(fill);
 }
 
 Value ResourceLowering::data_word(Value index) {
@@ -86,7 +122,7 @@ void ResourceLowering::note_cap(uint32_t resource) {
 
 std::vector<ResourceLowering::Alternative> ResourceLowering::alternatives(Value handle) {
   const ir::Inst inst = b_[handle];
-  const Share& share = shares_[inst.imm];
+  const ResourceShare& share = shares_[inst.imm];
   note_cap(inst.imm);
   std::vector<Alternative> all;
   for (uint32_t shape = 0; shape * kShapeWords < share.shapes.size(); ++shape) {
@@ -132,7 +168,7 @@ BufferView ResourceLowering::view_of(Value handle) {
   if (inst.op == Op::Descriptor) return decode_on_gpu(inst);
 
   const Resources::Entry& entry = resources_.entries[inst.imm];
-  Share& share = shares_[inst.imm];
+  ResourceShare& share = shares_[inst.imm];
   if (!share.binding)
     share.binding =
         add_binding(lowering_, {.count = share.capacity, .first_descriptor = share.first_descriptor});

@@ -9,6 +9,18 @@
 
 namespace shaderd {
 
+// A resource's share of the specialisation and of the draw's descriptors.
+struct ResourceShare {
+  std::span<const uint32_t> shapes;
+  uint32_t first_descriptor = 0;
+  uint32_t capacity = 1;
+  std::optional<uint16_t> binding;
+};
+
+// Whether some V# adds the lane to its index. Lanes then load different values from equal addresses, which
+// the analysis of the shader alone could not know.
+bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation);
+
 // Replaces the guest's accesses with the host's for one variant, and lists its bindings.
 class ResourceLowering {
  public:
@@ -34,14 +46,7 @@ class ResourceLowering {
   Location::Words load_from_pointer(ir::Value lanes, ir::Value low, ir::Value high, uint32_t dwords);
 
  private:
-  // A resource's share of the specialisation and of the draw's descriptors.
-  struct Share {
-    std::span<const uint32_t> shapes;
-    uint32_t first_descriptor = 0;
-    uint32_t capacity = 1;
-    std::optional<uint16_t> binding;
-  };
-
+  void report_fill(const FillPattern& pattern);
   ir::Value data_word(ir::Value index);
   ir::Value record_word(const ir::Inst& handle, uint32_t word);
   void note_cap(uint32_t resource);
@@ -58,7 +63,7 @@ class ResourceLowering {
   Lowering& lowering_;
   ir::Builder& b_;
   const Resources& resources_;
-  std::vector<Share> shares_;
+  std::vector<ResourceShare> shares_;
   Location location_;
   Addressing addressing_;
   uint32_t push_words_ = 0;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "common/descriptor.h"
+#include "recompiler/resources/constant_fill.h"
 
 namespace shaderd {
 
@@ -26,6 +27,7 @@ struct Resources {
   uint32_t fixed_words = 0;
   uint64_t user_data_read = 0;
   bool has_wide_lds_atomics = false;
+  std::optional<FillPattern> fill;
 
   // What tracking keeps from job to job.
   struct Memory;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/ir/fold.h"
+
 namespace shaderd {
 namespace {
 
@@ -129,6 +131,40 @@ bool TableFinder::fill_fork(uint32_t at, Value fork) {
   return true;
 }
 
+// What `value` would be, if the values in `known` were the numbers beside them.
+std::optional<uint32_t> TableFinder::try_out(Value value, const Bindings& known, int depth) const {
+  const ir::Inst& inst = function_[value];
+  if (inst.op == Op::Constant) return inst.imm;
+  for (const auto& [other, number] : known) {
+    if (other == value) return number;
+  }
+  std::array<uint32_t, 4> operands{};
+  for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
+    const auto operand = depth == 0 ? std::nullopt : try_out(inst.args[i], known, depth - 1);
+    if (!operand) return std::nullopt;
+    operands[i] = *operand;
+  }
+  return ir::evaluate(inst.op, operands);
+}
+
+// Compilers turn an index into a pointer that grows with each trip. Its high word only takes the carry.
+std::optional<TableFinder::Key> TableFinder::find_advancing_pointer(Value low, Value high) {
+  const ir::Inst& phi = function_[low];
+  if (phi.op != Op::Phi || function_[high].op != Op::Phi || function_[high].block != phi.block)
+    return std::nullopt;
+  const auto lows = function_.incoming(low);
+  const auto highs = function_.incoming(high);
+  if (lows.size() != 2 || !lows[0] || !lows[1] || evaluability_.is_dynamic(lows[0]) ||
+      evaluability_.is_dynamic(highs[0]))
+    return std::nullopt;
+  const KeyRange range = ranges_.range_of(low, {});
+  const auto next_high = [&](uint32_t from) { return try_out(highs[1], {{low, from}, {high, 5}}, 6); };
+  if (range.stride < 4 || range.stride > TableSource::kMaxKeys || next_high(~range.stride) != 5U ||
+      next_high(0 - range.stride) != 6U)
+    return std::nullopt;
+  return Key{.value = low, .range = range, .high = high};
+}
+
 // The nearest value that decides all of `values`, and is bounded or scaled like an index.
 std::optional<TableFinder::Key> TableFinder::find_key(const Tuple& values, bool any) {
   Tuple frontier = dynamic_among(values);
@@ -142,6 +178,9 @@ std::optional<TableFinder::Key> TableFinder::find_key(const Tuple& values, bool 
       key.range = ranges_.range_of(latest, key.lanes);
       const bool bounded = key.range.count <= TableSource::kMaxKeys || key.range.limit != kZeroTerm;
       if (bounded || key.range.stride >= 4 || scaled || any) return key;
+    }
+    for (size_t low = 0; frontier.size() == 2 && !key.lanes && low < 2; ++low) {
+      if (const auto pointer = find_advancing_pointer(frontier[low], frontier[1 - low])) return pointer;
     }
     if (inst.op == Op::ReadFirstLane) {
       if (key.lanes && key.lanes != inst.args[1]) break;
@@ -177,6 +216,11 @@ std::optional<Term> TableFinder::translate(Value value, Bindings& bindings, Valu
 
 bool TableFinder::fill_source(uint32_t at, const Key& key) {
   Bindings bindings{{key.value, terms_.input(PlanOp::Key)}};
+  if (key.high) {
+    const Term carry = terms_.apply(PlanOp::ULess, bindings[0].second, key.range.first);
+    bindings.emplace_back(
+        key.high, terms_.apply(PlanOp::Add, evaluability_.term_of(function_.incoming(key.high)[0]), carry));
+  }
   const Tuple* values = &picks_[at].values;
   Value lanes = key.lanes;
   for (uint32_t frame = picks_[at].frame; frame != kNone; frame = frames_[frame].outer) {

@@ -50,6 +50,8 @@ class TableFinder {
     // If the key is in a VGPR: the lanes whose first is read, and where.
     ir::Value lanes;
     ir::Value place;
+    // If the key is the low word of a pointer that a loop advances: the high word.
+    ir::Value high;
   };
 
   // How the record is found when `values` stand for the inputs of a frame.
@@ -72,6 +74,8 @@ class TableFinder {
   bool fill_fork(uint32_t at, ir::Value fork);
   bool fill_source(uint32_t at, const Key& key);
   std::optional<Key> find_key(const Tuple& values, bool any);
+  std::optional<Key> find_advancing_pointer(ir::Value low, ir::Value high);
+  std::optional<uint32_t> try_out(ir::Value value, const Bindings& known, int depth) const;
   bool is_fork(ir::Value value) const;
   bool is_leftover(const Tuple& values) const;
   Tuple dynamic_among(std::span<const ir::Value> values) const;

@@ -65,9 +65,14 @@ class Tracker {
            std::span<const CodeGuard> code_guards) {
     reset();
     evaluability_.run(function_, shader_, live);
+    uint32_t effects = 0;
+    Value last_effect;
     for (BlockId block = 0; block < function_.graph().size(); ++block) {
       for (const Value value : function_.body(block)) {
-        if (function_[value].is(ir::kEffect)) walk_from(value);
+        if (!function_[value].is(ir::kEffect)) continue;
+        ++effects;
+        last_effect = value;
+        walk_from(value);
       }
       if (function_.block(block).reachable) walk_from(function_.block(block).condition);
     }
@@ -80,6 +85,7 @@ class Tracker {
     terms_.finish(plan_);
     edit();
     report();
+    out_.fill = effects == 1 ? find_constant_fill(function_, shader_, last_effect) : std::nullopt;
     return std::move(plan_);
   }
 
@@ -185,7 +191,8 @@ class Tracker {
     if (use.kind != ResourceKind::Buffer) return;
     const auto& address = function_[inst.args[2]].args;
     const ir::Access access = ir::Access::from(inst.imm);
-    const uint32_t bytes = access.conversion == ir::Conversion::None ? access.bytes : 16;
+    uint32_t bytes = access.conversion == ir::Conversion::None ? access.bytes : 1;
+    if (access.conversion == ir::Conversion::ByInstruction) bytes = image_format(access.format).bits / 8;
     use.offset_reach =
         std::max(use.offset_reach, std::min(ir::upper_bound(function_, address[1]), kMaxBufferBytes) + bytes);
     use.scalar_reach = std::max(use.scalar_reach, ir::upper_bound(function_, address[2]));
