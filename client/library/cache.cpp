@@ -108,10 +108,8 @@ bool Cache::insert(const Handle& handle, std::string_view build, std::shared_ptr
   }
 
   Contents contents = shelf->contents ? *shelf->contents : Contents{};
-  const auto admit = [&](const auto& entry) {
-    tickets_.push_back({shelf, entry});
-    ++counters_.inserts;
-  };
+  std::vector<Ticket> admitted;
+  const auto admit = [&](const auto& entry) { admitted.push_back({shelf, entry}); };
   if (plan) {
     auto row = std::find_if(contents.rows.begin(), contents.rows.end(),
                             [&](const Contents::Row& known) { return known.plan->bytes == plan->bytes; });
@@ -122,8 +120,9 @@ bool Cache::insert(const Handle& handle, std::string_view build, std::shared_ptr
       }
       admit(plan);
       row = contents.rows.insert(contents.rows.begin(), {std::move(plan), {}});
+    } else {
+      row->plan->touch();
     }
-    row->plan->touch();
     if (outcome && row->find(outcome->specialisation) == nullptr) {
       admit(outcome);
       const auto place = std::partition_point(row->outcomes.begin(), row->outcomes.end(), [&](auto& known) {
@@ -136,7 +135,10 @@ bool Cache::insert(const Handle& handle, std::string_view build, std::shared_ptr
     contents.refusal = std::move(outcome);
   }
   publish(*shelf, std::move(contents));
+  // The new entries get their tickets afterwards, so that others make room for them.
   trim();
+  tickets_.insert(tickets_.end(), admitted.begin(), admitted.end());
+  counters_.inserts += admitted.size();
   free_retired();
   return true;
 }

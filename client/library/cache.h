@@ -20,14 +20,14 @@ namespace shaderd::library {
 // Something that the cache holds. It never changes once it is shared, apart from this mark.
 class Entry {
  public:
-  // Only eviction clears the mark, so a draw writes to it only when the cache is full.
+  // Only eviction clears the mark, so after an entry's first draw none writes until the cache is full.
   void touch() const {
     if (!used_.load(std::memory_order_relaxed)) used_.store(true, std::memory_order_relaxed);
   }
   bool take_mark() const { return used_.exchange(false, std::memory_order_relaxed); }
 
  private:
-  mutable std::atomic<bool> used_{true};
+  mutable std::atomic<bool> used_{false};
 };
 
 struct KnownPlan : Entry {

@@ -66,6 +66,7 @@ void write(const shaderd_shader_info& info, v1::Shader& out) {
     throw Error{ErrorCode::InvalidRequest, "info.code is NULL"};
   out.mutable_code()->Assign(info.code, info.code + info.code_words);
   out.set_chip(static_cast<v1::Chip>(info.chip));
+  out.set_first_shared_vgpr(info.first_shared_vgpr);
   out.set_wave_size(info.wave_size);
   out.set_scratch_bytes(info.scratch_bytes);
   if (has(info.mode, SHADERD_MODE_FLOAT_MODE)) out.set_float_mode(info.float_mode);

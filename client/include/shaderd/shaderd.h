@@ -227,7 +227,8 @@ typedef struct shaderd_shader_info {
   uint32_t scratch_bytes;
   uint32_t user_data_base;
   uint32_t user_data_count;
-  uint64_t options;
+  uint32_t options;
+  uint32_t first_shared_vgpr;
   const shaderd_target* target;         /* NULL: a current desktop GPU */
   const shaderd_binding_layout* layout; /* NULL: set 0 from binding 0, and 128 bytes of push constants */
   /* Exactly one stage's state is set. */
