@@ -1,0 +1,155 @@
+// Case files, and the corpus drawn through the library.
+
+#include <seccomp.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <catch2/catch.hpp>
+#include <csignal>
+#include <list>
+
+#include "cases/case_file.h"
+#include "common/wire/convert.h"
+#include "common/wire/snapshot_memory.h"
+#include "library/handles.h"
+#include "shaderd/v1/service.pb.h"
+#include "tests/client/fixture.h"
+
+namespace shaderd::client::test {
+namespace {
+
+namespace fs = std::filesystem;
+using Catch::Contains;
+
+const fs::path kCorpus = SHADERD_TESTS_DIR "/corpus";
+
+TEST_CASE("a case survives each format") {
+  const Site site;
+  const v1::Case original = *cases::load_case(kCorpus / "compute/saxpy.aco32.json");
+  for (const char* name : {"a.json", "b.txtpb", "c.binpb", "D.JSON"}) {
+    REQUIRE_FALSE(cases::save_case(original, site.directory() / name));
+    CHECK(cases::load_case(site.directory() / name)->SerializeAsString() == original.SerializeAsString());
+  }
+  cases::write_file(site.directory() / "notes.txt", "");
+  const std::array paths{site.directory()};
+  CHECK(cases::find_cases(paths)->size() == 4);
+}
+
+TEST_CASE("a case may be written as editors and other tools write it") {
+  const Site site;
+  const auto load = [&](const char* name, std::string_view text) {
+    cases::write_file(site.directory() / name, text);
+    const auto loaded = cases::load_case(site.directory() / name);
+    return loaded ? loaded->ShortDebugString() : loaded.error().message;
+  };
+  const std::string expected = R"(name: "x" requests { shader { wave_size: 32 } user_data: 16 })";
+  CHECK(load("x.json",
+             "\xef\xbb\xbf{\"requests\":\r\n[{\"userData\":[16],\"shader\":{\"waveSize\":32}}]}\r\n") ==
+        expected);
+  CHECK(load("x.txtpb",
+             "\xef\xbb\xbf# note\r\nrequests {\r\n user_data: 0x10 shader { wave_size: 32 } }\r\n") ==
+        expected);
+
+  CHECK_THAT(load("x.json", R"({"requests":[{"shader":{"wave_sise":32}}]})"),
+             Contains("x.json") && Contains("wave_sise"));
+  CHECK_THAT(load("x.txtpb", "requests {\n user_dta: 1 }"), Contains("line 2") && Contains("user_dta"));
+  CHECK_THAT(load("x.json", "{}"), Contains("no requests"));
+  CHECK_THAT(load("x.json", "\xff\xfe{"), Contains("UTF-16"));
+  CHECK_THAT(load("x.binpb", "\xff\xff\xff"), Contains("binary"));
+}
+
+// A case's first request, drawn through a read callback.
+struct CorpusDraw {
+  CorpusDraw(const Client& client, v1::RecompileRequest complete)
+      : request(std::move(complete)), memory(request), shader(client.get()->shared, request) {
+    draw.user_data = request.user_data().data();
+    draw.code_address = request.shader().address();
+    const auto threads = wire::draw_inputs(request).dispatch_threads;
+    std::copy(threads.begin(), threads.end(), draw.dispatch_threads);
+    read_from(*this, draw);
+  }
+
+  bool read(uint64_t address, void* out, size_t size) {
+    return memory.read(address, {static_cast<std::byte*>(out), size}) == ReadStatus::Ok;
+  }
+  Result resolve(const Resolver& resolver) { return Result(shaderd_resolve(resolver.get(), &shader, &draw)); }
+
+  const v1::RecompileRequest request;
+  wire::SnapshotMemory memory;
+  shaderd_shader shader;
+  shaderd_draw draw = make<shaderd_draw>();
+};
+
+// Runs `body` in a child that any system call kills. Returns its wait status.
+int status_without_system_calls(const std::function<int()>& body) {
+  const pid_t child = fork();
+  if (child == 0) {
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_KILL_PROCESS);
+    seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(exit_group), 0);
+    syscall(SYS_exit_group, seccomp_load(filter) == 0 ? body() : 100);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+TEST_CASE("the corpus drawn through the library") {
+  const Site site;
+  const Client client(site.options());
+  const Resolver resolver(client);
+  const std::array directories{kCorpus / "compute", kCorpus / "edge"};
+  const std::vector<fs::path> files = *cases::find_cases(directories);
+
+  // Gathering memory step by step must end where a request that has it all does.
+  std::list<CorpusDraw> draws;
+  for (const fs::path& file : files) {
+    if (file.parent_path() == directories[0] && !file.string().ends_with(".aco64.json")) continue;
+    v1::RecompileRequest request = cases::complete_request(*cases::load_case(file), 0);
+    if (!request.has_compute()) continue;
+    request.mutable_options()->set_skip_validation(true);
+    CorpusDraw& draw = draws.emplace_back(client, request);
+    const Result result = draw.resolve(resolver);
+    v1::RecompileResponse direct;
+    client.get()->shared->connection().recompile(request, direct, client.get()->shared->deadline(0));
+
+    INFO(file << ": " << result.message());
+    REQUIRE(result.status() == direct.error().code());
+    if (!result) {
+      draws.pop_back();
+      continue;
+    }
+    CHECK(result.variant().content_id == direct.variant().content_id());
+    const auto& data = direct.resources().data();
+    CHECK(std::equal(data.begin(), data.end(), result->data, result->data + result->data_words));
+  }
+  REQUIRE(draws.size() >= 20);
+
+  // A warm draw makes no system call and no allocation.
+  const auto draw_all = [&] {
+    const size_t before = allocations();
+    for (int frame = 0; frame < 3; ++frame) {
+      for (CorpusDraw& draw : draws) {
+        const Result result = draw.resolve(resolver);
+        if (!result || result->source != SHADERD_SOURCE_CLIENT) return 2;
+      }
+    }
+    return allocations() == before ? 0 : 1;
+  };
+  draw_all();
+  CHECK(status_without_system_calls(draw_all) == 0);
+
+  // Both detectors do detect: a cold draw trips each.
+  const Shader cold = make_shader(client, adding_code(1));
+  const Guest guest;
+  const auto draw_cold = [&] { return shaderd_resolve(resolver.get(), cold.get(), &guest.draw)->status; };
+  CHECK(WTERMSIG(status_without_system_calls(draw_cold)) == SIGSYS);
+  const size_t before = allocations();
+  const shaderd_status status = draw_cold();
+  const size_t after = allocations();
+  CHECK(status == SHADERD_OK);
+  CHECK(after > before);
+}
+
+}  // namespace
+}  // namespace shaderd::client::test

@@ -1,0 +1,86 @@
+"""Installed and packaged, shaderd works outside the checkout, and each way of finding it builds the example."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+from site_test_case import BUILD, CORPUS, SOURCE, SiteTestCase
+
+EXAMPLE = SOURCE / "client/examples"
+
+
+class InstallTest(SiteTestCase):
+    def install(self) -> Path:
+        """Installs to one place and then moves it, as a package does."""
+        self.call("cmake", "--install", BUILD, "--prefix", "staging")
+        return (self.site / "staging").rename(self.site / "the prefix")
+
+    def check_example(self, program: Path, daemon: Path) -> None:
+        """The example starts the daemon that came with its library, and draws."""
+        with subprocess.Popen([program, "1200"], env=self.env, stdout=subprocess.PIPE, text=True) as game:
+            drew = any(re.search(r" [1-9]\d* drawn", line) for line in game.stdout or ())
+            game.terminate()
+        self.assertTrue(drew)
+        self.assertEqual(Path(f"/proc/{self.daemon()}/exe").resolve(), daemon.resolve())
+        self.stop_daemon()
+
+    def configure_with_fetch_content(self, *options: str) -> None:
+        repository = self.site / "repository"
+        for part in ("client", "common", "deploy", "docs", "proto", "server"):
+            shutil.copytree(SOURCE / part, repository / part)
+        for part in ("CMakeLists.txt", "LICENSE"):
+            shutil.copy(SOURCE / part, repository)
+        git = ["git", "-C", str(repository), "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        self.call(*git, "init", "-b", "main")
+        self.call(*git, "add", ".")
+        self.call(*git, "commit", "--no-gpg-sign", "-m", "Snapshot")
+        self.call("cmake", "-S", EXAMPLE, "-B", "game", "-GNinja", f"-DSHADERD_GIT_URL={repository.as_uri()}", *options)
+
+    def test_only_the_interface_is_exported(self) -> None:
+        table = self.call("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "lib/libshaderd.so").stdout
+        exported = {symbol.partition("@")[0] for symbol in table.split()} - {"SHADERD_1"}
+        headers = "".join(path.read_text() for path in (SOURCE / "client/include/shaderd").glob("*.h"))
+        self.assertEqual(exported, set(re.findall(r"^SHADERD_API [^(]*\b(\w+)\(", headers, re.MULTILINE)))
+
+    def test_find_package(self) -> None:
+        prefix = self.install()
+        examples = prefix / "share/shaderd/examples"
+        self.call("cmake", "-S", examples, "-B", "game", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
+        self.call("cmake", "--build", "game")
+        self.check_example(self.site / "game/game_loop", prefix / "bin/shaderd")
+
+    def test_pkg_config(self) -> None:
+        prefix = self.install()
+        directory = next(prefix.rglob("shaderd.pc")).parent
+        self.env |= {"PKG_CONFIG_PATH": str(directory), "LD_LIBRARY_PATH": str(directory.parent)}
+        flags = shlex.split(self.call("pkg-config", "--cflags", "--libs", "shaderd").stdout)
+        self.call("c++", EXAMPLE / "game_loop.cpp", "-o", "game_loop", *flags)
+        self.check_example(self.site / "game_loop", prefix / "bin/shaderd")
+
+    def test_fetch_content_configures_and_compiles_the_example(self) -> None:
+        self.configure_with_fetch_content()
+        self.call("ninja", "-C", "game", "CMakeFiles/game_loop.dir/game_loop.cpp.o")
+        self.assertIn("libshaderd.so", self.call("ninja", "-C", "game", "-t", "query", "game_loop").stdout)
+
+    @unittest.skipUnless(os.environ.get("SHADERD_SLOW_TESTS"), "it builds the project again; set SHADERD_SLOW_TESTS=1")
+    def test_fetch_content_builds_and_runs_the_example(self) -> None:
+        self.configure_with_fetch_content()
+        self.call("cmake", "--build", "game", "--target", "game_loop", "shaderd", "shaderd-worker")
+        self.check_example(self.site / "game/game_loop", self.site / "game/_deps/shaderd-build/bin/shaderd")
+
+    def test_debian_package(self) -> None:
+        self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.site)
+        package = next(self.site.glob("shaderd_*.deb"))
+        self.assertIn("libgrpc++", self.call("dpkg-deb", "--field", package, "Depends").stdout)
+        self.call("dpkg-deb", "--extract", package, "root")
+        programs = self.site / "root/usr/bin"
+        self.call(programs / "shaderctl", "replay", CORPUS / "compute/saxpy.aco32.json")
+        self.assertEqual(Path(f"/proc/{self.daemon()}/exe").resolve(), (programs / "shaderd").resolve())
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,187 @@
+"""shaderctl as a user runs it."""
+
+import base64
+import json
+import os
+import signal
+import struct
+import subprocess
+import unittest
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from site_test_case import BUILD, CORPUS, SOURCE, SiteTestCase, wait_until
+
+SAXPY = CORPUS / "compute/saxpy.aco32.json"
+SAXPY_CASES = sorted(CORPUS.glob("compute/saxpy.*.json"))
+S_NOP, S_BRANCH, S_ENDPGM = 0xBF800000, 0xBF820000, 0xBF810000
+
+
+def saxpy(name: str = "saxpy", code: list[int] | None = None) -> dict[str, Any]:
+    case: dict[str, Any] = json.loads(SAXPY.read_text()) | {"name": name}
+    if code is not None:
+        case["requests"][0]["shader"]["code"] = code
+    return case
+
+
+class ShaderctlTest(SiteTestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.corpus = self.site / "corpus"
+        self.corpus.mkdir()
+        for driver in SOURCE.glob(".deps/share/vulkan/icd.d/lvp_icd.*.json"):
+            self.env["VK_ICD_FILENAMES"] = str(driver)
+
+    def add(self, file: str, case: dict[str, Any]) -> Path:
+        (self.corpus / file).write_text(json.dumps(case))
+        return self.corpus / file
+
+    def test_exit_codes(self) -> None:
+        self.shaderctl(expect=2)
+        self.shaderctl("replay", expect=2)
+        self.assertIn("absent", self.shaderctl("replay", "absent", expect=2).stderr)
+        self.assertIn("no case", self.shaderctl("replay", self.corpus, expect=2).stderr)
+        self.assertIn("1 to N", self.shaderctl("replay", SAXPY, "--shard", "0/2", expect=2).stderr)
+        self.assertIn("nowhere", self.shaderctl("--socket", self.site / "nowhere", "status", expect=3).stderr)
+        self.assertIsNone(self.daemon())
+
+    def test_replay_reports_the_daemons_cache_level(self) -> None:
+        def levels(*flags: str) -> list[str]:
+            return [line["requests"][0]["cache"] for line in self.lines("replay", SAXPY, SAXPY, "-j1", *flags)]
+
+        self.assertEqual(levels(), ["miss", "memory"])
+        self.assertEqual(levels("--no-cache"), ["miss", "miss"])
+        self.stop_daemon()
+        self.assertEqual(levels(), ["disk", "memory"])
+
+    def test_bad_cases_stop_no_others_and_are_grouped(self) -> None:
+        self.add("a.json", saxpy("far <&>\x1b", [S_BRANCH | 100, S_ENDPGM]))
+        self.add("b.json", saxpy("farther", [S_NOP, S_BRANCH | 200, S_ENDPGM]))
+        self.add("c.json", saxpy("empty", []))
+        self.add("d.json", saxpy("unmapped") | {"memory": []})
+        self.add("e.json", saxpy())
+        (self.corpus / "e.s").write_text("s_endpgm")
+        lines = self.lines("replay", self.corpus, "--junit", "report.xml", expect=1)
+        statuses = ["branch_out_of_range", "branch_out_of_range", "empty_code", "unmapped_memory", "ok"]
+        self.assertEqual([line["status"] for line in lines], statuses)
+        self.assertEqual((lines[1]["offset"], lines[1]["words"]), (4, [S_BRANCH | 200]))
+        self.assertGreater(lines[4]["requests"][0]["spirv_words"], 5)
+        self.assertGreater(lines[4]["requests"][0]["compile_us"], 0)
+
+        report = ElementTree.parse(self.site / "report.xml")
+        self.assertEqual([case.get("name") for case in report.iter("testcase")][:2], ["far <&>\\x1b", "farther"])
+        self.assertEqual([failure.get("type") for failure in report.iter("failure")], statuses[:4])
+
+        self.add("0.json", {"requets": []})
+        text = self.shaderctl("replay", self.corpus, expect=2).stdout
+        self.assertIn("requets", text)
+        self.assertRegex(text, r"\n +2  branch_out_of_range")
+        self.assertIn("1 of 6 ok", text)
+        self.assertNotIn("\x1b", text)
+
+    def test_shards_cover_the_corpus_once(self) -> None:
+        shards = [self.lines("replay", "--shard", f"{i}/3", *SAXPY_CASES) for i in (1, 2, 3)]
+        self.assertEqual([len(shard) for shard in shards], [2, 1, 1])
+        self.assertCountEqual([line["name"] for shard in shards for line in shard], [p.stem for p in SAXPY_CASES])
+        self.assertIn("] 2/4", self.shaderctl("replay", "--progress", *SAXPY_CASES).stderr)
+
+    def test_baseline(self) -> None:
+        def changes(*flags: str, expect: int) -> list[list[str]]:
+            lines = self.lines("replay", self.corpus, "--baseline", "base.json", *flags, expect=expect)
+            return [[change["kind"] for change in line["changes"]] for line in lines]
+
+        self.add("a.json", saxpy("a", []))
+        self.add("b.json", saxpy("b", [S_ENDPGM]))
+        self.shaderctl("replay", self.corpus, "--save-baseline", "base.json", expect=1)
+        self.assertEqual(changes(expect=0), [[], []])
+
+        self.add("b.json", saxpy("b"))
+        self.assertEqual(changes(expect=1), [[], ["output", "size"]])
+        changes("--fail-on", "failure", expect=0)
+        self.add("b.json", saxpy("b", []))
+        self.assertEqual(changes("--fail-on", "failure", expect=1), [[], ["failure"]])
+
+        self.add("b.json", saxpy("b", [S_ENDPGM]))
+        saved = json.loads((self.site / "base.json").read_text())
+        saved["cases"][1] |= {"compile_us": 0.001, "from_a_later_release": True}
+        (self.site / "base.json").write_text(json.dumps(saved))
+        changes(expect=0)
+        changes("--fail-on", "time", expect=1)
+
+        (self.site / "base.json").write_text(json.dumps(saved | {"version": 99}))
+        self.assertIn("version 99", self.shaderctl("replay", SAXPY, "--baseline", "base.json", expect=2).stderr)
+
+    def test_compile_gives_the_same_module_for_a_case_and_its_raw_code(self) -> None:
+        case = saxpy("../escape")
+        self.shaderctl("compile", self.add("case.json", case), "-o", "out", "--dump", "all")
+        out = self.site / "out"
+        module = (out / "case.0.spv").read_bytes()
+        metadata = json.loads((out / "case.0.json").read_text())
+        self.assertEqual(module[:4], struct.pack("<I", 0x07230203))
+        self.assertEqual(metadata["spirv_words"] * 4, len(module))
+        self.assertEqual(sum(b["count"] for b in metadata["bindings"] if b["kind"] == "buffer"), 2)
+        self.assertIn("s_endpgm", next(out.glob("*.s")).read_text())
+        self.assertIn("digraph", next(out.glob("*.dot")).read_text())
+        self.assertGreater(len(list(out.glob("*.ir"))), 1)
+
+        request, table = case["requests"][0], case["memory"][2]
+        code = request["shader"]["code"]
+        (self.site / "raw.bin").write_bytes(struct.pack(f"<{len(code)}I", *code))
+        (self.site / "table").write_bytes(base64.b64decode(table["data"]))
+        state = ["--stage", "compute", "--wave-size", "32", "--group-size", "64,1,1", "--group-ids", "x"]
+        state += ["--user-data", ",".join(map(hex, request["user_data"]))]
+        state += ["--memory", hex(int(table["address"])), "table", "--save-case", "raw.txtpb"]
+        self.shaderctl("compile", *state, "raw.bin", "-o", "out")
+        self.assertEqual((out / "raw.0.spv").read_bytes(), module)
+        self.assertEqual(self.lines("replay", "raw.txtpb")[0]["requests"][0]["content_id"], metadata["content_id"])
+
+    def test_run_checks_what_the_device_wrote(self) -> None:
+        right, wrong = saxpy("right"), saxpy("wrong")
+        wrong["requests"][0]["user_data"][3] = 0
+        self.add("a.json", wrong)
+        self.add("b.json", right)
+        lines = self.lines("run", self.corpus, "--validate", expect=1)
+        self.assertEqual([line["status"] for line in lines], ["mismatch", "ok"])
+        for actual, expected in zip(lines[1]["actual"], right["expect"], strict=True):
+            self.assertEqual(actual["address"], expected["address"])
+            self.assertEqual(len(actual["data"]), len(expected["data"]))
+        self.assertNotEqual(lines[0]["actual"], lines[1]["actual"])
+
+    def test_bench(self) -> None:
+        request = self.lines("bench", SAXPY, "--threads", "2")[0]["requests"][0]
+        for figure in ("warm_ns", "daemon_hit_us", "echo_us"):
+            self.assertGreater(request[figure], 0)
+
+    def test_a_replay_outlasts_a_killed_worker(self) -> None:
+        cases = SAXPY_CASES * 10
+        expected = [line["requests"][0]["content_id"] for line in self.lines("replay", *cases)]
+        victim = next(worker for worker in self.lines("status")[0]["workers"] if worker["jobs"])
+        command: list[str | Path] = [BUILD / "bin/shaderctl", "replay", "--json", "--no-cache", *cases]
+        found = []
+        with subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as replay:
+            for line in replay.stdout or ():
+                found.append(json.loads(line)["requests"][0].get("content_id"))
+                if len(found) == 1:
+                    os.kill(victim["pid"], signal.SIGKILL)
+        self.assertEqual((replay.returncode, found), (0, expected))
+        wait_until(lambda: self.lines("status")[0]["workers"][victim["id"]]["restarts"] == 1)
+
+    def test_workers_and_quarantine(self) -> None:
+        self.shaderctl("workers", "restart")
+        before = self.lines("status")[0]["workers"][0]
+        self.assertEqual(before["state"], "idle")
+        self.assertEqual(self.lines("workers", "restart", "0")[0]["restarted"], 1)
+        after = self.lines("status")[0]["workers"][0]
+        self.assertEqual(after["restarts"], before["restarts"] + 1)
+        self.assertNotEqual(after["pid"], before["pid"])
+        self.assertIn(str(after["pid"]), self.shaderctl("status").stdout)
+        self.shaderctl("workers", "restart", "9999", expect=2)
+
+        self.assertEqual(self.lines("quarantine", "list"), [{"entries": []}])
+        self.assertEqual(self.lines("quarantine", "clear"), [{"cleared": 0}])
+        self.shaderctl("quarantine", "clear", "absent", expect=2)
+
+
+if __name__ == "__main__":
+    unittest.main()
