@@ -70,6 +70,7 @@ enum class Feature : uint8_t {
   ImageInt64Atomics,
   ResourceMinLod,
   FusedMultiplyAdd,
+  ImplicitFlush32,
   End,
 };
 

@@ -66,7 +66,7 @@ struct Abilities {
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties11};
 };
 
-// Vulkan has no property for this. lavapipe, for one, splits an Fma in two.
+// Vulkan has no property for this, and on lavapipe it depends on the version and the processor.
 bool fuses_multiply_add(VkDriverId driver) {
   return driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY || driver == VK_DRIVER_ID_AMD_PROPRIETARY ||
          driver == VK_DRIVER_ID_AMD_OPEN_SOURCE;

@@ -202,6 +202,36 @@ TEST_CASE("arithmetic flushes denormals") {
   }
 }
 
+// The same lowering serves targets with DenormFlush32, which lavapipe is not.
+TEST_CASE("a driver that flushes and fuses by itself gives the same results") {
+  const Cases<float> probes(64, {0x1p-140F, 0x1.00001p0F, 0x1.ffffep-1F});
+  const auto probe = [&](const std::string& body) {
+    return results_of(program(body), probes, {.fast_math = true})[0];
+  };
+  RunOptions options;
+  if (probe("v_mul_f32 v8, v2, v4") == 0) options.with.add(Feature::ImplicitFlush32);
+  if (probe("v_fma_f32 v8, v4, v6, -1.0") != 0) options.with.add(Feature::FusedMultiplyAdd);
+  CAPTURE(options.with.bits);
+
+  for (const Arithmetic& arithmetic : kArithmetic) {
+    INFO(arithmetic.singles);
+    const auto expect = [&](size_t, float x, float y, float z) {
+      return apply_flushing(arithmetic.operation, x, y, z);
+    };
+    check_exact<float>(program(arithmetic.singles), expect, options);
+  }
+  const auto flushed = [](size_t, float x, float, float) { return apply_flushing('*', x, 1.0F, 0.0F); };
+  check_exact<float>(program("v_mul_f32 v8, 1.0, v2"), flushed, options);
+  check_exact<float>(program("v_max_f32 v8, v2, v2"), flushed, options);
+  const auto reciprocal = [](size_t, float x, float, float) {
+    return 1 / static_cast<float>(std::bit_cast<uint32_t>(x) >> 31 << 4);
+  };
+  check_exact<float>(
+      program(
+          "v_lshrrev_b32 v8, 31, v2\nv_lshlrev_b32 v8, 4, v8\nv_cvt_f32_u32 v8, v8\nv_rcp_iflag_f32 v8, v8"),
+      reciprocal, options);
+}
+
 TEST_CASE("a mode that a loop changes holds from the next trip on") {
   const Snippet snippet = program(R"(
           s_mov_b32 s9, 0

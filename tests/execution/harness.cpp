@@ -88,7 +88,7 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
 
   HostInfo host = wire::host_info(request);
   host.target = options.target ? *options.target : device_without(options.without).target();
-  host.target.features.bits &= ~options.without.bits;
+  host.target.features.bits = (host.target.features.bits | options.with.bits) & ~options.without.bits;
   host.layout = options.layout.value_or(host.layout);
   host.force_full_wave |= options.force_full_wave;
   host.fast_math |= options.fast_math;

@@ -25,6 +25,8 @@ struct RunOptions {
   bool fast_math = false;
   // Taken out of the target, and switched off on the device.
   Features without;
+  // Added to the target: habits of the driver that it does not report.
+  Features with;
   std::optional<BindingLayout> layout;
   bool compile_only = false;
   // Stands in for the device's own target. Another device's module cannot run here, so this implies

@@ -24,7 +24,20 @@ Value fold_order(const Inst& inst, const Inst& x, const Inst& y) {
   return inst.args[(*p < *q) == (inst.op == Op::GuestMin) ? 0 : 1];
 }
 
-Value fold_widen(Builder& b, const Inst& half) {
+// A simpler word whose low half is one half of `word`, if there is one.
+Value source_of_half(const Builder& b, Value word, uint32_t offset) {
+  const Inst& inst = b[word];
+  const auto is = [&](int operand, uint32_t bits) { return b.constant_of(inst.args[operand]) == bits; };
+  if (inst.op == Op::InsertField && is(3, 16) && is(2, offset)) return inst.args[1];
+  if (offset != 0) return {};
+  if (inst.op == Op::InsertField && is(3, 16) && is(2, 16)) return inst.args[0];
+  if (inst.op == Op::And && is(1, 0xffff)) return inst.args[0];
+  return inst.op == Op::UField && is(1, 16) && is(2, 16) ? source_of_half(b, inst.args[0], 16) : Value{};
+}
+
+Value fold_widen(Builder& b, const Inst& inst) {
+  if (const Value source = source_of_half(b, inst.args[0], 0)) return b.guest_widen(source, inst.args[1]);
+  const Inst& half = b[inst.args[0]];
   if (half.op != Op::Constant) return {};
   const uint32_t size = half.imm & (fp::kHalf.sign() - 1);
   const uint32_t sign = half.imm << 16 & kSign;
@@ -49,7 +62,7 @@ Value fold_float(Builder& b, const Inst& inst) {
   case Op::GuestEqual:
   case Op::GuestMin:
   case Op::GuestMax: return fold_order(inst, x, y);
-  case Op::GuestWiden: return fold_widen(b, x);
+  case Op::GuestWiden: return fold_widen(b, inst);
   case Op::DoubleWord: return x.op == Op::PackDouble ? x.args[inst.imm] : Value{};
   case Op::PackDouble: {
     const bool halves = x.op == Op::DoubleWord && y.op == Op::DoubleWord && x.imm == 0 && y.imm == 1;

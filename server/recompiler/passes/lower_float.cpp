@@ -65,15 +65,17 @@ class FloatLowering {
  private:
   bool mode_is(uint32_t bits, uint32_t value) const { return mode_ && (*mode_ & bits) == value; }
   bool rounds_to_nearest() const { return mode_is(format_of(width_).rounding(), 0); }
+  bool host_flushes() const { return host_ == HostDenormals::Flush || host_ == HostDenormals::FlushUnasked; }
   bool flushes() const { return mode_is(format_of(width_).denormals(), 0); }
   // Whether the host treats this operation's denormals as the guest does. Widened halves have none.
   bool denormals_agree() const {
     const uint32_t bits = format_of(width_).denormals();
-    return width_ == Width::Half || (host_ == HostDenormals::Flush && flushes()) ||
+    return width_ == Width::Half || (host_flushes() && flushes()) ||
            (host_ == HostDenormals::Preserve && mode_is(bits, bits));
   }
   bool fuses() const { return context_.use(Feature::FusedMultiplyAdd); }
 
+  bool has_neutral_operand() const;
   bool is_large_constant(Value value) const;
   bool is_never_denormal(Value value, int depth = kSearchDepth) const;
   Value flushed(Value value) const;
@@ -105,6 +107,15 @@ class FloatLowering {
   const HostDenormals host_;
 };
 
+// A driver that has promised no flush may drop x + 0 or x * 1, which guests use to get one.
+bool FloatLowering::has_neutral_operand() const {
+  const uint32_t neutral = op_ == Op::GuestAdd || op_ == Op::GuestSub ? 0 : fp::kSingle.one();
+  const auto is_neutral = [&](Value value) {
+    return (b.constant_of(value).value_or(~0U) & ~fp::kSingle.sign()) == neutral;
+  };
+  return is_neutral(args_[0]) || is_neutral(args_[1]);
+}
+
 // One that a denormal cannot move when it is added, and that cannot cancel to one.
 bool FloatLowering::is_large_constant(Value value) const {
   const uint32_t size = b.constant_of(value).value_or(0) & ~fp::kSingle.sign();
@@ -128,15 +139,13 @@ bool FloatLowering::is_never_denormal(Value value, int depth) const {
   case Op::Trunc:
   case Op::RoundEven: return true;
   case Op::FAdd:
-  case Op::FSub:
-    return host_ == HostDenormals::Flush || is_large_constant(inst.args[0]) ||
-           is_large_constant(inst.args[1]);
+  case Op::FSub: return host_flushes() || is_large_constant(inst.args[0]) || is_large_constant(inst.args[1]);
   case Op::FMul:
-  case Op::Fma: return host_ == HostDenormals::Flush;
+  case Op::Fma: return host_flushes();
   case Op::FNegate:
   case Op::FAbs: return operand(0);
   case Op::FMin:
-  case Op::FMax: return host_ == HostDenormals::Flush || (operand(0) && operand(1));
+  case Op::FMax: return host_flushes() || (operand(0) && operand(1));
   case Op::Select: return operand(1) && operand(2);
   default: return false;
   }
@@ -176,7 +185,8 @@ Value FloatLowering::arithmetic(Native flushing) {
   if (width_ == Width::Half) return half_arithmetic();
   if (!rounds_to_nearest()) return emulate();
   const bool may_round_twice = op_ == Op::GuestFma && !fuses();
-  if (denormals_agree() && !may_round_twice) return host();
+  const bool may_vanish = host_ == HostDenormals::FlushUnasked && has_neutral_operand();
+  if (denormals_agree() && !may_round_twice && !may_vanish) return host();
   const bool sums = op_ == Op::GuestAdd || op_ == Op::GuestSub;
   if (sums && (is_large_constant(args_[0]) || is_large_constant(args_[1]))) return host();
   if (!flushes() || (may_round_twice && !context_.use(Feature::Float64))) return emulate();
@@ -308,7 +318,8 @@ HostDenormals host_denormals(const VariantContext& context, Width width) {
     return HostDenormals::Flush;
   if (kept == bits && context.has(doubles ? Feature::DenormPreserve64 : Feature::DenormPreserve32))
     return HostDenormals::Preserve;
-  return HostDenormals::Unspecified;
+  return width == Width::Single && context.use(Feature::ImplicitFlush32) ? HostDenormals::FlushUnasked
+                                                                         : HostDenormals::Unspecified;
 }
 
 Value lower_float(Lowering& lowering, const ir::Inst& inst) {

@@ -7,7 +7,7 @@ namespace shaderd {
 
 // What a module asks the host to do with the denormals of one width: what the shader's MODE says at entry,
 // where the target offers that.
-enum class HostDenormals : uint8_t { Unspecified, Flush, Preserve };
+enum class HostDenormals : uint8_t { Unspecified, Flush, Preserve, FlushUnasked };
 HostDenormals host_denormals(const VariantContext& context, fp::Width width);
 
 // Replaces an operation flagged ir::kFloat by what gives the guest's result on the target.
