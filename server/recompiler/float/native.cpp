@@ -17,16 +17,29 @@ constexpr uint32_t kSign = kSingle.sign();
 constexpr uint32_t kNan = kSingle.default_nan();
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
+constexpr float kLeastNormal = std::numeric_limits<float>::min();
+
+Value flush_if(Builder& b, Value tiny, Value x) { return b.select(tiny, b.bit_and(x, kSign), x); }
+
 // A host that has flushed `x` already, or that flushes the comparison's operand, gives the same.
-Value flush(Builder& b, Value x) {
-  return b.select(b.fless(b.fabs(x), std::numeric_limits<float>::min()), b.bit_and(x, kSign), x);
-}
+Value flush(Builder& b, Value x) { return flush_if(b, b.fless(b.fabs(x), kLeastNormal), x); }
 
 Value flush_alone(Builder& b, const Parameters& p) { return flush(b, p[0]); }
 
 template <Op Operation>
-Value flushed(Builder& b, const Parameters& p) {
+Value flushed_sum(Builder& b, const Parameters& p) {
   return flush(b, b.emit(Operation, {}, p));
+}
+
+// A host that keeps denormals rounds a tiny product coarsely, perhaps up to a normal number. Twice the
+// product still has every bit.
+template <Op Operation>
+Value flushed_product(Builder& b, const Parameters& p) {
+  Parameters doubled = p;
+  doubled[0] = b.fadd(p[0], p[0]);
+  if (p[2]) doubled[2] = b.fadd(p[2], p[2]);
+  const Value tiny = b.fless(b.fabs(b.emit(Operation, {}, doubled)), 2 * kLeastNormal);
+  return flush_if(b, tiny, b.emit(Operation, {}, p));
 }
 
 // x + y, with the lowest bit set if that is inexact (Boldo and Melquiond's rounding to odd). Knuth's
@@ -53,7 +66,11 @@ Value fma_by_doubles(Builder& b, const Parameters& p) {
   const Value x = b.to_double(p[0]);
   const Value product = b.fmul(x, b.to_double(p[1]));
   const Wide sum = odd_sum(b, product, b.to_double(p[2]));
-  return flush(b, b.to_single(b.pack_double(sum[0], sum[1])));
+  const Value result = b.pack_double(sum[0], sum[1]);
+  // The least number that rounds to a normal single.
+  constexpr auto kThreshold = std::bit_cast<uint64_t>(0x1.ffffffp-127);
+  return flush_if(b, b.fless(b.fabs(result), b.pack_double(kThreshold, kThreshold >> 32)),
+                  b.to_single(result));
 }
 
 Value half_sum(Builder& b, const Parameters& p) {
@@ -179,10 +196,10 @@ constexpr ir::Routine routine(const char* name, std::string_view signature,
 // In the order of Native.
 constexpr std::array kRoutines{
     routine("flush", "s:s", flush_alone),
-    routine("flushed_add", "s:ss", flushed<Op::FAdd>),
-    routine("flushed_sub", "s:ss", flushed<Op::FSub>),
-    routine("flushed_mul", "s:ss", flushed<Op::FMul>),
-    routine("flushed_fma", "s:sss", flushed<Op::Fma>),
+    routine("flushed_add", "s:ss", flushed_sum<Op::FAdd>),
+    routine("flushed_sub", "s:ss", flushed_sum<Op::FSub>),
+    routine("flushed_mul", "s:ss", flushed_product<Op::FMul>),
+    routine("flushed_fma", "s:sss", flushed_product<Op::Fma>),
     routine("fma_by_doubles", "s:sss", fma_by_doubles),
     routine("rcp", "s:s", rcp),
     routine("refined_rcp", "s:s", refined_rcp),
