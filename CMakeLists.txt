@@ -25,7 +25,9 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${SHA
 # GCC 12 reports overlaps that cannot happen inside std::string's operator+ (GCC bug 105329).
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>)
 
+set(shaderd_sanitized 0)
 if(SHADERD_SANITIZE)
+  set(shaderd_sanitized 1)
   # The vptr check opens a pipe, which the worker's sandbox forbids.
   add_compile_options(-fsanitize=${SHADERD_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

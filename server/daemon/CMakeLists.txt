@@ -23,7 +23,7 @@ target_link_libraries(shaderd_engine
 add_executable(shaderd main.cpp server.cpp settings.cpp socket_claim.cpp)
 target_compile_definitions(shaderd PRIVATE
   SHADERD_VERSION="${PROJECT_VERSION}"
-  SHADERD_SANITIZED=$<BOOL:${SHADERD_SANITIZE}>)
+  SHADERD_SANITIZED=${shaderd_sanitized})
 target_link_libraries(shaderd PRIVATE shaderd_engine shaderd_grpc CLI11::CLI11 ${SHADERD_GRPC_REFLECTION})
 # Nothing gains from optimising the command line's parser, and that takes long.
 set_source_files_properties(settings.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -24,9 +24,16 @@ inline void serve_queue(grpc::CompletionQueue& queue) {
   while (queue.Next(&tag, &ok)) (*std::unique_ptr<Tag>(static_cast<Tag*>(tag)))(ok);
 }
 
-// Counts the calls that may still use the queue.
+// Counts the calls that a drain waits for, and those that are yet to arrive.
 class Traffic {
  public:
+  // A call that has a thread of its own.
+  struct Visit {
+    explicit Visit(Traffic& counted) : traffic(counted) { traffic.change(1, 1); }
+    ~Visit() { traffic.leave(true); }
+    Traffic& traffic;
+  };
+
   void expect() { change(1, 0); }
   void arrive() { change(0, 1); }
   void leave(bool arrived) { change(-1, arrived ? -1 : 0); }

@@ -1,5 +1,6 @@
 #include "daemon/server.h"
 
+#include <grpc/grpc.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
@@ -34,7 +35,7 @@ using AsyncMethods = v1::Shaderd::WithAsyncMethod_Recompile<
 // The methods that are rare enough to have a thread each.
 class Service final : public AsyncMethods {
  public:
-  explicit Service(Engine& engine) : engine_(engine) {}
+  Service(Engine& engine, Traffic& traffic) : engine_(engine), traffic_(traffic) {}
 
   grpc::Status Hello(ServerContext*, const v1::HelloRequest* request, v1::HelloResponse* response) override {
     response->set_protocol_version(wire::kProtocolVersion);
@@ -63,6 +64,7 @@ class Service final : public AsyncMethods {
       if (const auto invalid = wire::validate(request->like()))
         return {StatusCode::INVALID_ARGUMENT, invalid->message};
     }
+    const Traffic::Visit visit(traffic_);
     preload(engine_, *request, [&](const v1::KnownVariant& known) { return writer->Write(known); });
     return {};
   }
@@ -76,6 +78,7 @@ class Service final : public AsyncMethods {
 
   grpc::Status RestartWorkers(ServerContext*, const v1::RestartWorkersRequest* request,
                               v1::RestartWorkersResponse* response) override {
+    const Traffic::Visit visit(traffic_);
     const std::string before = engine_.build_id();
     const auto restarted =
         engine_.supervisor().restart(request->has_id() ? std::optional(request->id()) : std::nullopt);
@@ -105,6 +108,7 @@ class Service final : public AsyncMethods {
 
  private:
   Engine& engine_;
+  Traffic& traffic_;
 };
 
 class WatchCall;
@@ -327,8 +331,13 @@ class Server::State {
   ~State() {
     server_->GetHealthCheckService()->Shutdown();
     watchers_.close();
+    // Shutdown() would also wait for idle clients to acknowledge it, which takes them seconds.
+    std::thread hang_up([this] {
+      traffic.await_none();
+      grpc_server_cancel_all_calls(server_->c_server());
+    });
     server_->Shutdown(std::chrono::system_clock::now() + drain_timeout_);
-    traffic.await_none();
+    hang_up.join();
     queue_->Shutdown();
     for (std::thread& thread : threads_) thread.join();
   }
@@ -364,7 +373,7 @@ class Server::State {
   const std::chrono::seconds drain_timeout_;
   Watchers watchers_;
   Engine engine_;
-  Service service_{engine_};
+  Service service_{engine_, traffic};
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   std::vector<std::thread> threads_;

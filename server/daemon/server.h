@@ -14,7 +14,7 @@ class Server {
   // Stops listening, and gives the calls in progress the drain timeout to finish.
   ~Server();
 
-  // Since the last Recompile or Watch ended; zero while one is in progress.
+  // Zero while a call is in progress, a Watch included. Asking for the status does not count.
   Clock::duration idle_time() const;
 
  private:
