@@ -1,0 +1,240 @@
+// Clients draw through libshaderd while their workers and their daemon are killed over and over.
+//
+//   soak REQUESTS SECONDS_BETWEEN_DAEMON_KILLS
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstring>
+#include <random>
+#include <sstream>
+#include <thread>
+
+#include "shaderd/shaderd.hpp"
+#include "tests/service/process.h"
+
+namespace shaderd::test {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr uint32_t kClients = 16;
+constexpr uint32_t kShaders = 1000;
+constexpr uint32_t kStrides = 3;
+constexpr auto kWorkerKillPeriod = 100ms;
+constexpr uint64_t kTableAddress = 0x40000;
+
+struct Tally {
+  std::atomic<bool> stop = false;
+  std::atomic<uint64_t> requests = 0;  // draws that reached the daemon
+  std::array<std::atomic<uint64_t>, 4> by_source{};
+  std::atomic<uint64_t> wrong = 0;
+  std::atomic<uint64_t> lost = 0;
+  std::array<std::atomic<uint64_t>, kShaders * kStrides> content_ids{};
+};
+
+// A page that starts with one V#.
+struct Memory {
+  bool read(uint64_t address, void* out, size_t size) const {
+    if (address < kTableAddress || address + size > kTableAddress + sizeof page) return false;
+    std::memcpy(out, reinterpret_cast<const char*>(page.data()) + (address - kTableAddress), size);
+    return true;
+  }
+  std::array<uint32_t, 1024> page{};
+};
+
+// Each shader stores a constant of its own, by which its module can be recognised.
+void draw_once(const client::Client& client, client::Resolver& resolver, std::mt19937& random, Tally& tally) {
+  const uint32_t number = random() % kShaders;
+  const uint32_t stride = random() % kStrides;
+  const uint32_t constant = 0x51ade000 + number;
+  const uint32_t code[] = {
+      0xf4080100, 0xfa000000,  // s_load_dwordx4 s[4:7], s[0:1], 0
+      0x7e0202ff, constant,    // v_mov_b32 v1, constant
+      0xbf8cc07f,              // s_waitcnt lgkmcnt(0)
+      0xe0702000, 0x80010100,  // buffer_store_dword v1, v0, s[4:7], 0 idxen
+      0xbf810000,              // s_endpgm
+  };
+  const shaderd_compute_state compute{.struct_size = sizeof compute, .group_size = {64, 1, 1}};
+  const client::Shader shader(client, {.struct_size = sizeof(shaderd_shader_info),
+                                       .code = code,
+                                       .code_words = std::size(code),
+                                       .wave_size = 32,
+                                       .user_data_count = 2,
+                                       .compute = &compute});
+
+  const uint32_t buffer_address = 0x1000000 + random() % 4096 * 256;
+  const Memory memory{{buffer_address, (12 + 8 * stride) << 16, 64, 0x00016fac}};
+  const uint32_t user_data[] = {kTableAddress, 0};
+  shaderd_draw draw{.struct_size = sizeof draw, .user_data = user_data, .code_address = 0x100000};
+  client::read_from(memory, draw);
+
+  const client::Result result = resolver.resolve(shader, draw);
+  if (!result || result->source != SHADERD_SOURCE_CLIENT) ++tally.requests;
+  if (!result) {
+    if (++tally.lost <= 5) fmt::print("lost: {}\n", result.message());
+    return;
+  }
+  ++tally.by_source.at(result->source);
+  const shaderd_variant& variant = result.variant();
+  uint64_t known_id = 0;
+  const bool first =
+      tally.content_ids[number * kStrides + stride].compare_exchange_strong(known_id, variant.content_id);
+  const bool right = (first || known_id == variant.content_id) &&
+                     std::count(variant.spirv, variant.spirv + variant.spirv_words, constant) != 0 &&
+                     result->descriptor_count == 1 && result.descriptor(0).address == buffer_address;
+  if (!right) ++tally.wrong;
+}
+
+std::vector<pid_t> live_children(pid_t parent, std::string_view name) {
+  std::vector<pid_t> children;
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
+    if (std::isdigit(entry.path().filename().native()[0]) == 0) continue;
+    pid_t pid = 0;
+    pid_t parent_pid = 0;
+    std::string command;
+    char state = 0;
+    std::istringstream(read_text(entry.path() / "stat")) >> pid >> command >> state >> parent_pid;
+    if (parent_pid == parent && state != 'Z' && command == fmt::format("({})", name)) children.push_back(pid);
+  }
+  return children;
+}
+
+// A process's peak use, early and late in its life.
+struct Usage {
+  void sample(pid_t pid, bool late) {
+    size_t pages = 0;
+    size_t resident = 0;
+    std::istringstream(read_text(fmt::format("/proc/{}/statm", pid))) >> pages >> resident;
+    size_t open_files = 0;
+    std::error_code gone;
+    for (fs::directory_iterator fd(fmt::format("/proc/{}/fd", pid), gone); fd != fs::directory_iterator();
+         fd.increment(gone)) {
+      ++open_files;
+    }
+    mebibytes[late] = std::max(mebibytes[late], resident * getpagesize() >> 20);
+    descriptors[late] = std::max(descriptors[late], open_files);
+  }
+
+  // The slack covers connections and starts that a sample happens to catch. Sanitizers hold freed memory.
+  bool report(std::string_view name) const {
+    fmt::print("{}: {} then {} MiB, {} then {} descriptors\n", name, mebibytes[0], mebibytes[1],
+               descriptors[0], descriptors[1]);
+    return (SHADERD_SANITIZED || mebibytes[1] <= mebibytes[0] + 24) &&
+           descriptors[1] <= descriptors[0] + 2 * kClients + 8;
+  }
+
+  std::array<size_t, 2> mebibytes{};
+  std::array<size_t, 2> descriptors{};
+};
+
+struct Reaper {
+  // Kills for as long as the clients have requests left, and at least until a daemon has died.
+  void run(const Tally& tally, uint64_t requests, std::chrono::seconds daemon_period) {
+    std::mt19937 random(0);
+    Clock::time_point born = Clock::now();
+    for (auto tick = born; tally.requests < requests || daemons_killed == 0;) {
+      std::this_thread::sleep_until(tick += kWorkerKillPeriod);
+      const bool late = tally.requests > requests / 2 && clients.descriptors[0] != 0;
+      clients.sample(getpid(), late);
+      const std::vector<pid_t> daemons = live_children(getpid(), "shaderd");
+      if (daemons.empty()) {
+        born = Clock::now();
+        continue;
+      }
+      const auto age = Clock::now() - born;
+      daemon.sample(daemons[0], daemon.descriptors[0] != 0 && (late || 2 * age > daemon_period));
+      if (age >= daemon_period) {
+        kill(daemons[0], SIGKILL);
+        ++daemons_killed;
+        born = Clock::now();
+      } else if (const auto workers = live_children(daemons[0], "shaderd-worker"); !workers.empty()) {
+        kill(workers[random() % workers.size()], SIGKILL);
+        ++workers_killed;
+      }
+    }
+  }
+
+  Usage clients;
+  Usage daemon;
+  int workers_killed = 0;
+  int daemons_killed = 0;
+};
+
+// As a subreaper we inherit every orphan, so having no children means that there are none.
+bool everything_ends() {
+  return eventually([] {
+    for (const pid_t daemon : live_children(getpid(), "shaderd")) kill(daemon, SIGTERM);
+    pid_t reaped = 0;
+    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
+    return reaped < 0;
+  });
+}
+
+bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const ScratchDirectory scratch;
+  const std::string socket = scratch / "socket";
+  const std::string cache = scratch / "cache";
+  // Caches so small that every level both hits and evicts.
+  const char* const arguments[] = {"--cache-dir",    cache.c_str(), "--workers",    "4",
+                                   "--memory-cache", "2MiB",        "--disk-cache", "6MiB",
+                                   "--idle-exit",    "60",          nullptr};
+  std::vector<client::Client> clients;
+  for (uint32_t i = 0; i < kClients; ++i) {
+    clients.emplace_back(shaderd_client_options{.struct_size = sizeof(shaderd_client_options),
+                                                .flags = i % 4 == 0 ? uint32_t{SHADERD_CLIENT_NO_CACHE} : 0,
+                                                .socket_path = socket.c_str(),
+                                                .daemon_path = SHADERD_DAEMON,
+                                                .daemon_arguments = arguments,
+                                                .cache_bytes = 256 << 10,
+                                                .timeout_us = 120'000'000});
+  }
+  for (const client::Client& each : clients) each.connect();
+
+  Tally tally;
+  std::vector<std::thread> threads;
+  for (uint32_t i = 0; i < kClients; ++i) {
+    threads.emplace_back([&, i] {
+      std::mt19937 random(i);
+      client::Resolver resolver(clients[i]);
+      while (!tally.stop) draw_once(clients[i], resolver, random, tally);
+    });
+  }
+  const Clock::time_point start = Clock::now();
+  Reaper reaper;
+  reaper.run(tally, requests, daemon_period);
+  tally.stop = true;
+  for (std::thread& thread : threads) thread.join();
+  clients.clear();
+
+  fmt::print(
+      "{} requests in {} s: {} compiled, {} from memory, {} from disk; {} more draws hit in a client\n",
+      tally.requests.load(), (Clock::now() - start) / 1s, tally.by_source[0].load(),
+      tally.by_source[1].load(), tally.by_source[2].load(), tally.by_source[3].load());
+  const bool no_orphans = everything_ends();
+  fmt::print("{} workers and {} daemons killed: {} wrong, {} lost, {}\n", reaper.workers_killed,
+             reaper.daemons_killed, tally.wrong.load(), tally.lost.load(),
+             no_orphans ? "no orphans" : "some processes never ended");
+  const bool flat_clients = reaper.clients.report("clients");
+  const bool flat_daemon = reaper.daemon.report("daemon");
+  return tally.wrong == 0 && tally.lost == 0 && no_orphans && flat_clients && flat_daemon;
+}
+
+}  // namespace
+}  // namespace shaderd::test
+
+int main(int argc, char** argv) {
+  if (argc != 3) {
+    fmt::print(stderr, "usage: soak REQUESTS SECONDS_BETWEEN_DAEMON_KILLS\n");
+    return 2;
+  }
+  return shaderd::test::soak(std::stoull(argv[1]), std::chrono::seconds(std::stoi(argv[2]))) ? 0 : 1;
+}

@@ -1,0 +1,128 @@
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "common/limits.h"
+#include "common/wire/convert.h"
+#include "common/wire/keys.h"
+#include "common/wire/snapshot_memory.h"
+#include "common/wire/validate.h"
+#include "tests/service/behaviour.h"
+
+namespace shaderd::test {
+namespace {
+
+using Request = v1::RecompileRequest;
+using Edit = void (*)(Request&);
+
+Request edited(Edit edit) {
+  Request request = request_that(Behaviour::Compile);
+  edit(request);
+  return request;
+}
+
+TEST_CASE("a bad request is refused by the name of its field") {
+  struct Bad {
+    ErrorCode code;
+    const char* named;
+    Edit edit;
+  };
+  using enum ErrorCode;
+  const Bad bad[] = {
+      {EmptyCode, "shader.code", [](Request& r) { r.mutable_shader()->clear_code(); }},
+      {LimitExceeded, "shader.code has 4194308 bytes; the limit is 4194304",
+       [](Request& r) { r.mutable_shader()->mutable_code()->Resize(limits::kCodeBytes / 4 + 1, 0); }},
+      {LimitExceeded, "memory has 67108865 bytes",
+       [](Request& r) { r.add_memory()->mutable_data()->resize(limits::kMemoryBytes + 1); }},
+      {LimitExceeded, "user_data", [](Request& r) { r.mutable_user_data()->Resize(65, 0); }},
+      {LimitExceeded, "compute.group_size",
+       [](Request& r) { r.mutable_compute()->add_group_size(1U << 26); }},
+      {LimitExceeded, "call.game", [](Request& r) { r.mutable_call()->mutable_game()->assign(300, 'x'); }},
+      {InvalidRequest, "shader.wave_size", [](Request& r) { r.mutable_shader()->set_wave_size(48); }},
+      {InvalidRequest, "user_data_base", [](Request& r) { r.set_user_data_base(~0U); }},
+      {InvalidRequest, "stage", [](Request& r) { r.clear_compute(); }},
+      {InvalidRequest, "target.subgroup_size", [](Request& r) { r.mutable_target()->set_subgroup_size(24); }},
+      {InvalidRequest, "layout.push_offset", [](Request& r) { r.mutable_layout()->set_push_offset(2); }},
+      {InvalidRequest, "unmapped[0]", [](Request& r) { r.add_unmapped()->set_size(~0ULL); }},
+      {Unsupported, "pixel", [](Request& r) { r.mutable_pixel(); }},
+      {VersionMismatch, "call.plan_format", [](Request& r) { r.mutable_call()->set_plan_format(99); }},
+      {VersionMismatch, "field 100 of shader",
+       [](Request& r) { r.mutable_shader()->MergeFromString("\xa0\x06\x01"); }},
+  };
+  CHECK(!wire::validate(request_that(Behaviour::Compile)));
+  for (const Bad& each : bad) {
+    const std::optional<Error> error = wire::validate(edited(each.edit));
+    INFO(each.named);
+    REQUIRE(error);
+    CHECK(error->code == each.code);
+    CHECK_THAT(error->message, Catch::Contains(each.named));
+  }
+}
+
+TEST_CASE("a key changes with exactly what its step reads") {
+  const Request base = request_that(Behaviour::Compile);
+  const auto changes = [&](bool plan, bool host, Edit edit) {
+    const Request other = edited(edit);
+    return (wire::plan_key(other) != wire::plan_key(base)) == plan &&
+           (wire::host_key(other) != wire::host_key(base)) == host;
+  };
+  CHECK(changes(false, false, [](Request& r) { r.set_user_data(0, 5); }));
+  CHECK(changes(false, false, [](Request& r) { r.mutable_shader()->set_address(0x400); }));
+  CHECK(changes(false, false, [](Request& r) { r.add_memory()->set_data("abcd"); }));
+  CHECK(changes(false, false, [](Request& r) { r.add_dispatch_threads(9); }));
+  CHECK(changes(false, false, [](Request& r) { r.mutable_call()->set_priority(v1::PRIORITY_DRAW); }));
+  CHECK(changes(false, false, [](Request& r) { r.mutable_shader()->set_float_mode(0xc0); }));
+  CHECK(changes(false, false, [](Request& r) { wire::to_proto(HostInfo(), r); }));
+
+  CHECK(changes(true, false, [](Request& r) { r.add_user_data(0); }));
+  CHECK(changes(true, false, [](Request& r) { r.mutable_shader()->set_code(1, 1); }));
+  CHECK(changes(true, false, [](Request& r) { r.mutable_shader()->set_float_mode(0); }));
+  CHECK(changes(true, false, [](Request& r) { r.mutable_analysis()->set_keep_constant_loads(true); }));
+
+  CHECK(changes(false, true, [](Request& r) { r.mutable_target(); }));
+  CHECK(changes(false, true, [](Request& r) { r.mutable_layout()->set_push_size(0); }));
+  CHECK(changes(false, true, [](Request& r) { r.mutable_options()->set_skip_validation(true); }));
+}
+
+TEST_CASE("snapshot memory agrees with a byte-by-byte model") {
+  constexpr int kSpace = 96;
+  constexpr int kUnmapped = -1;
+  constexpr int kMissing = -2;
+  std::mt19937 random(1);
+  for (int round = 0; round < 300; ++round) {
+    Request request;
+    request.set_memory_is_complete(round % 4 == 0);
+    std::vector<int> model(2 * kSpace, request.memory_is_complete() ? kUnmapped : kMissing);
+    for (uint32_t n = random() % 3; n != 0; --n) {
+      v1::AddressRange& range = *request.add_unmapped();
+      range.set_address(random() % kSpace);
+      range.set_size(random() % 12);
+      std::fill_n(&model[range.address()], range.size(), kUnmapped);
+    }
+    for (uint32_t n = random() % 9; n != 0; --n) {
+      v1::MemoryRegion& region = *request.add_memory();
+      uint64_t address = random() % kSpace;
+      region.set_address(address | 0xabcdULL << 48);
+      for (uint32_t left = random() % 40; left != 0; --left) {
+        *region.mutable_data() += static_cast<char>(model[address++] = static_cast<int>(random() % 100));
+      }
+    }
+    request.mutable_shader()->set_address(40);
+    request.mutable_shader()->add_code(0x65656565);
+    std::fill_n(&model[40], 4, 0x65);
+
+    wire::SnapshotMemory memory(request);
+    for (int address = 0; address < kSpace; ++address) {
+      std::vector<uint8_t> bytes(1 + random() % 16);
+      const std::vector<int> wanted(&model[address], &model[address + bytes.size()]);
+      const auto has = [&](int mark) { return std::count(wanted.begin(), wanted.end(), mark) != 0; };
+      const ReadStatus status = memory.read(address, std::as_writable_bytes(std::span(bytes)));
+      REQUIRE(status == (has(kUnmapped)  ? ReadStatus::Unmapped
+                         : has(kMissing) ? ReadStatus::Missing
+                                         : ReadStatus::Ok));
+      if (status == ReadStatus::Ok) REQUIRE(std::equal(bytes.begin(), bytes.end(), wanted.begin()));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace shaderd::test
