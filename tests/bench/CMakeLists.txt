@@ -1,0 +1,4 @@
+add_executable(compile_bench compile_bench.cpp)
+target_link_libraries(compile_bench PRIVATE shaderd_cases shaderd_recompiler shaderd_wire)
+target_compile_options(compile_bench PRIVATE -O0)
+set_target_properties(compile_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

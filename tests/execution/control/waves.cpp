@@ -1,0 +1,224 @@
+#include <fmt/core.h>
+
+#include <catch2/catch.hpp>
+#include <functional>
+
+#include "execution/snippet.h"
+
+namespace shaderd::test {
+namespace {
+
+// Runs `body` with the thread's number in v0, and compares v1 with `expected` for each thread.
+struct Threads : Snippet {
+  Threads(uint32_t wave_size, uint32_t count) : Snippet({}, wave_size), out(output(count)) {
+    shader.compute.group_size = {count, 1, 1};
+  }
+
+  WaveModel check(const std::string& body, const std::function<uint32_t(uint32_t)>& expected,
+                  const RunOptions& options = {}) {
+    source = body + "\nv_lshlrev_b32 v0, 2, v0\nbuffer_store_dword v1, v0, s[0:3], 0 offen";
+    const Outcome outcome = run(options);
+    const Words actual = outcome.words(out);
+    Words wanted;
+    for (uint32_t thread = 0; thread < actual.size(); ++thread) wanted.push_back(expected(thread));
+    CHECK(actual == wanted);
+    return outcome.variant.wave_model;
+  }
+
+  uint64_t out;
+};
+
+}  // namespace
+
+TEST_CASE("spilled scalars and masks survive joins and loops as plain values") {
+  const bool forced = GENERATE(false, true);
+  const WaveModel model = Threads(64, 64).check(R"(
+    v_cmp_gt_u32 s[10:11], 40, v0
+    v_writelane_b32 v9, s10, 62
+    v_writelane_b32 v9, s11, 63
+    v_writelane_b32 v9, 0, 5
+    s_mov_b32 s20, 4
+  again:
+    s_bitcmp1_b32 s20, 0
+    s_cbranch_scc0 even
+    v_readlane_b32 s12, v9, 5
+    s_add_u32 s12, s12, s20
+    v_writelane_b32 v9, s12, 5
+    v_readlane_b32 s14, v9, 62
+    v_readlane_b32 s15, v9, 63
+    v_cmp_ne_u32 vcc, s20, v0
+    s_and_b64 s[14:15], s[14:15], vcc
+    v_writelane_b32 v9, s14, 62
+    v_writelane_b32 v9, s15, 63
+  even:
+    s_sub_u32 s20, s20, 1
+    s_cbranch_scc0 again
+    v_readlane_b32 s12, v9, 5
+    v_readlane_b32 s16, v9, 62
+    v_readlane_b32 s17, v9, 63
+    v_mov_b32 v1, s12
+    v_cndmask_b32 v1, 9, v1, s[16:17])",
+                                                [](uint32_t t) { return t < 40 && t != 1 && t != 3 ? 4 : 9; },
+                                                {.force_full_wave = forced});
+  CHECK(model == (forced ? WaveModel::FullWave : WaveModel::OneLane));
+}
+
+TEST_CASE("a vector write replaces what was spilled to its active lanes") {
+  Threads(32, 32).check(R"(
+    v_writelane_b32 v9, 50, 2
+    v_writelane_b32 v9, 60, 20
+    s_mov_b32 exec_lo, 0xffff
+    v_add_nc_u32 v9, v0, v9
+    s_mov_b32 exec_lo, -1
+    v_readlane_b32 s10, v9, 2
+    v_readlane_b32 s11, v9, 20
+    v_add3_u32 v1, s10, s11, v9)",
+                        [](uint32_t t) {
+                          return 112 + (t == 2 ? 52 : t == 20 ? 60 : t < 16 ? t : 0);
+                        });
+}
+
+TEST_CASE("a scalar that a mask decides is seen by the whole wave") {
+  const uint32_t wave_size = GENERATE(32, 64);
+  const auto with_names = [&](const char* text) {
+    return fmt::format(fmt::runtime(text), fmt::arg("b", wave_size),
+                       fmt::arg("exec", wave_size == 32 ? "exec_lo" : "exec"));
+  };
+  SECTION("set in a skipped region") {
+    CHECK(Threads(wave_size, 128)
+              .check(with_names(R"(
+      s_mov_b32 s10, 1
+      v_cmpx_eq_u32 70, v0
+      s_cbranch_execz skip
+      s_mov_b32 s10, 2
+    skip:
+      s_mov_b{b} {exec}, -1
+      v_mov_b32 v1, s10)"),
+                     [&](uint32_t t) { return t / wave_size == 70 / wave_size ? 2 : 1; }) ==
+          WaveModel::FullWave);
+  }
+  SECTION("counted by a loop that lanes leave at different times") {
+    CHECK(Threads(wave_size, 128)
+              .check(with_names(R"(
+      s_mov_b32 s10, 0
+    again:
+      s_add_u32 s10, s10, 1
+      v_cmpx_le_u32 s10, v0
+      s_cbranch_execnz again
+      s_mov_b{b} {exec}, -1
+      v_mov_b32 v1, s10)"),
+                     [&](uint32_t t) { return (t / wave_size + 1) * wave_size; }) == WaveModel::FullWave);
+  }
+  SECTION("but not the same count kept by each lane") {
+    CHECK(Threads(wave_size, 128)
+              .check(with_names(R"(
+      s_mov_b32 s10, 0
+    again:
+      s_add_u32 s10, s10, 1
+      v_mov_b32 v1, s10
+      v_cmpx_le_u32 s10, v0
+      s_cbranch_execnz again
+      s_mov_b{b} {exec}, -1)"),
+                     [](uint32_t t) { return t + 1; }) == WaveModel::OneLane);
+  }
+}
+
+TEST_CASE("whole-wave mode wakes the lanes that a partly filled wave lacks") {
+  Threads(64, 70).check(R"(
+    s_or_saveexec_b64 s[10:11], -1
+    v_mbcnt_lo_u32_b32 v2, -1, 0
+    v_mbcnt_hi_u32_b32 v2, -1, v2
+    v_readlane_b32 s12, v2, 60
+    s_bcnt1_i32_b64 s13, s[10:11]
+    s_mov_b64 exec, s[10:11]
+    v_add_nc_u32 v1, s12, s13)",
+                        [](uint32_t t) { return t < 64 ? 124 : 66; });
+}
+
+TEST_CASE("a dispatch that counts threads starts its last group with lanes off") {
+  const bool counted = GENERATE(false, true);
+  Threads threads(32, 96);
+  threads.shader.compute = {
+      .group_size = {48, 1, 1}, .group_id_enabled = {true, false, false}, .partial_groups = true};
+  threads.groups = {2, 1, 1};
+  threads.dispatch_threads = {53, 1, 1};
+  const std::string body = counted ? "s_bcnt1_i32_b32 s10, exec_lo\nv_mov_b32 v1, s10" : "v_mov_b32 v1, 7";
+  threads.check("v_mad_u32_u24 v0, s4, 48, v0\n" + body, [&](uint32_t t) {
+    if (t >= 53) return kUnwritten;
+    return !counted ? 7U : t < 32 ? 32 : t < 48 ? 16 : 5;
+  });
+}
+
+TEST_CASE("the group size word gives each wave its index") {
+  Threads threads(32, 80);
+  threads.shader.compute.group_size_enabled = true;
+  threads.check("v_mov_b32 v1, s4",
+                [](uint32_t t) { return t < 32 ? 0x80000003 : 3 | (t / 32) << 6 | (t / 32) << 20; },
+                {.force_full_wave = GENERATE(false, true)});
+}
+
+TEST_CASE("a subvector loop runs once for each half that has a lane") {
+  const auto [low, high] = GENERATE(table<uint32_t, uint32_t>({{5, 0x80000001}, {0, 6}, {9, 0}, {0, 0}}));
+  const uint64_t lanes = low | uint64_t{high} << 32;
+  const bool both = low != 0 && high != 0;
+  Threads(64, 64).check(fmt::format(R"(
+    s_mov_b32 s10, 0
+    s_mov_b32 exec_lo, {}
+    s_mov_b32 exec_hi, {}
+    s_subvector_loop_begin s11, done
+  again:
+    s_add_u32 s10, s10, 1
+    v_mov_b32 v1, s10
+    s_subvector_loop_end s11, again
+  done:
+    v_or_b32 v1, 0x100, v1
+    s_mov_b64 exec, -1)",
+                                    low, high),
+                        [&](uint32_t t) {
+                          return (lanes >> t & 1) == 0 ? 0 : both && t >= 32 ? 0x102 : 0x101;
+                        });
+}
+
+TEST_CASE("shared VGPRs carry values between the halves of a wave64") {
+  Threads threads(64, 64);
+  threads.shader.first_shared_vgpr = 16;
+  threads.check(R"(
+    v_mov_b32_dpp v16, v0 quad_perm:[0,1,2,3] row_mask:0x3 bank_mask:0xf
+    v_mov_b32_dpp v17, v0 quad_perm:[0,1,2,3] row_mask:0xc bank_mask:0xf
+    v_mov_b32 v18, v0
+    v_lshl_add_u32 v1, v17, 8, v16
+    v_lshl_add_u32 v1, v18, 16, v1)",
+                [](uint32_t t) { return (t | 32) * 0x10100 + t % 32; });
+}
+
+TEST_CASE("lanes of one wave share memory with no barrier") {
+  Threads threads(64, 128);
+  threads.shader.compute.lds_bytes = 512;
+  const char* const exchange =
+      GENERATE("ds_write_b32 v2, v0\nds_read_b32 v1, v3",
+               "buffer_store_dword v0, v2, s[0:3], 0 offen\nbuffer_load_dword v1, v3, s[0:3], 0 offen glc");
+  CHECK(threads.check(fmt::format("v_lshlrev_b32 v2, 2, v0\nv_xor_b32 v3, 0xfc, v2\n{}", exchange),
+                      [](uint32_t t) { return t ^ 63; }) == WaveModel::FullWave);
+}
+
+TEST_CASE("the full-wave model asks only for what the target has") {
+  Snippet snippet(
+      "v_readlane_b32 s10, v0, 40\nv_mov_b32 v1, s10\nbuffer_store_dword v1, v0, s[0:3], 0 offen");
+  snippet.output(64);
+  SECTION("it is refused by name without subgroup operations") {
+    const Outcome outcome = snippet.run({.without = features({Feature::SubgroupOperations})});
+    REQUIRE(outcome.error);
+    CHECK(outcome.error->code == ErrorCode::UnsupportedTarget);
+    CHECK_THAT(outcome.error->message, Catch::Contains("subgroup"));
+  }
+  SECTION("a wider subgroup is required down to size, or left partly idle") {
+    const auto [least, most, chosen] =
+        GENERATE(table<uint32_t, uint32_t, uint32_t>({{32, 128, 64}, {128, 128, 128}, {8, 32, 32}}));
+    const Outcome outcome = snippet.run(
+        {.target = Target{.subgroup_size = most, .min_subgroup_size = least, .max_subgroup_size = most}});
+    CHECK(outcome.problem() == "");
+    CHECK(outcome.variant.subgroup_size == chosen);
+  }
+}
+
+}  // namespace shaderd::test
