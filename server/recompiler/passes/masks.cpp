@@ -127,9 +127,11 @@ bool MaskRecovery::halves_match(Mask mask) const {
 }
 
 Value MaskRecovery::twin_of(Mask mask) {
-  uint32_t& twin = twins_[ir::FlatMap::key(mask.low.id, mask.high.id)];
-  if (twin == 0) twin = start_twin(mask).id;
-  return {twin};
+  const uint64_t key = ir::FlatMap::key(mask.low.id, mask.high.id);
+  if (const uint32_t known = twins_[key]) return {known};
+  const Value twin = start_twin(mask);
+  twins_[key] = twin.id;
+  return twin;
 }
 
 // A twin is placed before its operands are known, which is what ends cycles and avoids recursion. It goes

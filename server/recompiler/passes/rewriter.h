@@ -52,6 +52,9 @@ class Rewriter {
     return known;
   }
   ir::Value condition(BlockId block) { return pass().operand(from_.block(block).condition); }
+  ir::Value incoming(ir::Value phi, Graph::Edge edge, uint32_t copy) {
+    return pass().operand(from_.incoming(phi)[from_.graph()[edge.from].slots[edge.side]], copy);
+  }
   // How many of a phi's copies differ. With none, operand() has to stand in for it.
   uint32_t distinct_copies(ir::Value /*phi*/) const { return 1; }
 
@@ -119,7 +122,7 @@ class Rewriter {
     const uint32_t slot = source.slots[edge.side];
     for (const ir::Value phi : from_.phis(source.successors[edge.side])) {
       for (uint32_t copy = 0, distinct = copies_of(phi); copy < distinct; ++copy) {
-        const ir::Value operand = pass().operand(from_.incoming(phi)[slot], copy);
+        const ir::Value operand = pass().incoming(phi, edge, copy);
         const ir::Value target = new_phi(phi, copy);
         to_.incoming(target)[slot] = operand;
       }

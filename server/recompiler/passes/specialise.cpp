@@ -49,12 +49,18 @@ class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
                   RewriteMemory& memory)
       : Rewriter(inputs.function, analysis.uses().needed(), to, memory),
         lowerings(inputs),
-        facts_(analysis.facts()) {}
+        facts_(analysis.facts()),
+        uses_(analysis.uses()) {}
 
   Value operand(Value value, uint32_t /*copy*/ = 0) {
     const Literal literal = facts_.at(value, b_.block());
     const Value root = Rewriter::operand(literal.root());
     return literal.negated() ? b_.logical_not(root) : root;
+  }
+
+  Value incoming(Value phi, Graph::Edge edge, uint32_t copy) {
+    if (uses_.is_needed(phi, edge)) return Rewriter::incoming(phi, edge, copy);
+    return from_[phi].type == ir::Type::Bool ? ir::kFalse : ir::kZero;
   }
 
   uint32_t distinct_copies(Value value) const { return facts_.alias(value) == Literal(value) ? 1 : 0; }
@@ -85,6 +91,7 @@ class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
   }
 
   const LaneFacts& facts_;
+  const LaneUses& uses_;
 };
 
 // The lowerings emit these too, so they are replaced afterwards.

@@ -7,6 +7,36 @@ namespace {
 
 // Each sweep carries a discovery around one more back edge, and real shaders need three or four.
 constexpr int kOptimisticSweeps = 16;
+constexpr size_t kFlagSources = 64;
+
+bool is_one_or_zero(const ir::Function& function, const ir::Inst& inst) {
+  const auto is_bit = [&](ir::Value arm) { return function.is_constant(arm) && function[arm].imm <= 1; };
+  return inst.op == ir::Op::Select ? is_bit(inst.args[1]) && is_bit(inst.args[2])
+                                   : inst.op == ir::Op::Constant && inst.imm <= 1;
+}
+
+bool is_flag(const ir::Function& function, ir::Value phi) {
+  std::vector<ir::Value> sources{phi};
+  for (size_t next = 0; next < sources.size(); ++next) {
+    if (is_one_or_zero(function, function[sources[next]])) continue;
+    if (function[sources[next]].op != ir::Op::Phi || sources.size() > kFlagSources) return false;
+    for (const ir::Value operand : function.incoming(sources[next])) {
+      if (std::find(sources.begin(), sources.end(), operand) == sources.end()) sources.push_back(operand);
+    }
+  }
+  return true;
+}
+
+// Compilers move a flag into SCC and back to make room. That is a copy, once its source is known to be a
+// flag.
+ir::Value before_trip_through_scc(const ir::Function& function, ir::Value value) {
+  const ir::Inst& inst = function[value];
+  if (inst.op != ir::Op::Select || inst.args[2] != ir::kZero || !is_one_or_zero(function, inst)) return value;
+  const ir::Inst& test = function[inst.args[0]];
+  const bool copies =
+      test.op == ir::Op::NotEqual && test.args[1] == ir::kZero && is_flag(function, test.args[0]);
+  return copies ? test.args[0] : value;
+}
 
 }  // namespace
 
@@ -48,6 +78,11 @@ void TrivialPhis::remove(ir::Function& function) {
   meanings_.reset(function.size());
   varying_.reset(function.size());
   for (ir::Value value{1}; value.id < function.size(); ++value.id) meanings_[value] = value;
+  for (BlockId block = 0; block < graph.size(); ++block) {
+    for (const ir::Value phi : function.phis(block)) {
+      for (ir::Value& operand : function.incoming(phi)) operand = before_trip_through_scc(function, operand);
+    }
+  }
   for (int sweeps = 1; !sweep(function, sweeps < kOptimisticSweeps);) ++sweeps;
 
   for (BlockId block = 0; block < graph.size(); ++block) {

@@ -1,6 +1,7 @@
 #include "recompiler/waves/idle_lanes.h"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 namespace shaderd {
@@ -11,21 +12,44 @@ using ir::Value;
 
 // Each level of nesting walks its inside once more, and each loop a few times.
 constexpr int64_t kStepsPerValue = 48;
+constexpr int kConjunctionDepth = 4;
+constexpr size_t kGatedEdges = 4;
+constexpr uint32_t kSummarisedBlocks = 12;
 
 }  // namespace
 
-void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses,
-                      const ir::ValueMap<uint8_t>& trusted) {
+void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses) {
   function_ = &function;
   facts_ = &facts;
   uses_ = &uses;
-  trusted_ = &trusted;
+  trusted_.reset(function.size());
+  unanimous_.assign(function.graph().size(), 0);
+  unproven_.clear();
+  summaries_.assign(function.graph().size(), {});
+  summarised_.clear();
   proof_ = 0;
   budget_ = kStepsPerValue * (function.size() + function.graph().size());
 }
 
+void IdleLanes::add_branch(BlockId branch, bool unanimous) {
+  unanimous_[branch] = unanimous ? 1 : 0;
+  if (!unanimous) unproven_.push_back(branch);
+}
+
+// Later branches go first, so that those around them can use their summaries.
+BlockId IdleLanes::find_harmful_branch() {
+  while (!unproven_.empty()) {
+    const BlockId branch = unproven_.back();
+    unproven_.pop_back();
+    if (!detour_is_harmless(branch)) return branch;
+  }
+  return kNoBlock;
+}
+
 void IdleLanes::start(BlockId branch) {
   branch_ = branch;
+  rejoined_ = false;
+  taint_end_ = 0;
   for (Way* way : {&alone_, &dragged_}) {
     if (proof_ == 0) {
       way->values.reset(function_->size());
@@ -39,12 +63,85 @@ void IdleLanes::start(BlockId branch) {
   ++proof_;
 }
 
+// Where EXEC may have been clear already, the lane's two reasons to be idle may need a proof each.
 bool IdleLanes::detour_is_harmless(BlockId branch) {
+  summarise(branch);
+  if (prove(branch, Literal::of(true))) return true;
+  const Literal outer = enclosing_mask(vote_of(*function_, branch).mask, kConjunctionDepth);
+  return outer && prove(branch, outer) && prove(branch, ~outer);
+}
+
+// The oldest unknown of a conjunction.
+Literal IdleLanes::enclosing_mask(Value mask, int depth) const {
+  const Literal literal = facts_->at(mask, branch_);
+  const ir::Inst& inst = (*function_)[literal.root()];
+  if (literal.is_constant_bool()) return {};
+  if (depth == 0 || (inst.op != Op::LogicalAnd && inst.op != Op::LogicalOr)) return literal;
+  const Literal x = enclosing_mask(inst.args[0], depth - 1);
+  const Literal y = enclosing_mask(inst.args[1], depth - 1);
+  return !y || (x && x.root().id < y.root().id) ? x : y;
+}
+
+// A region that nests others would be walked again for every branch around it, so it is walked once with no
+// knowledge but that its mask is clear.
+void IdleLanes::summarise(BlockId branch) {
+  const Graph& graph = function_->graph();
+  const Vote vote = vote_of(*function_, branch);
+  const BlockId first = graph[branch].successors[vote.side_if_set];
+  if (graph[first].edge_count != 1 || graph[first].subtree_size < kSummarisedBlocks) return;
+
+  start(branch);
+  summarising_ = vote.mask;
+  auto& frontier = dragged_.frontier;
+  const auto is_inside = [&](const Arrival& arrival) { return graph.dominates(first, arrival.block); };
+  bool idle = take(dragged_, {0, branch, branch + 1}, vote.side_if_set);
+  while (idle && !frontier.empty() && is_inside(frontier.back())) idle = step(dragged_);
+  summarising_ = {};
+  if (!idle || frontier.size() > 1 || (!frontier.empty() && frontier[0].order != 2 * frontier[0].block))
+    return;
+
+  Summary& summary = summaries_[branch];
+  summary = {true, dragged_.ended, frontier.empty() ? kNoBlock : frontier[0].block,
+             static_cast<uint32_t>(summarised_.size())};
+  if (frontier.empty()) return;
+  for (const Value phi : function_->phis(summary.exit))
+    summarised_.push_back(dragged_.arriving[phi].known.literal);
+}
+
+bool IdleLanes::be_dragged(const Arrival& from, uint32_t side) {
+  const Summary& summary = summaries_[from.block];
+  const Vote vote = summary.exists ? vote_of(*function_, from.block) : Vote{};
+  if (!vote.any || side != vote.side_if_set || !read(dragged_, vote.mask, from).literal.is(false))
+    return take(dragged_, from, side);
+
+  dragged_.ended |= summary.ends;
+  if (summary.exit == kNoBlock) return true;
+  uint32_t index = summary.first_literal;
+  for (const Value phi : function_->phis(summary.exit)) {
+    const Literal literal = summarised_[index++];
+    merge(dragged_.arriving[phi],
+          {literal ? read(dragged_, literal.root(), from).literal.flipped_if(literal.negated()) : literal});
+    --budget_;
+  }
+  arrive(dragged_, {2 * summary.exit, summary.exit, from.stale_before});
+  return true;
+}
+
+bool IdleLanes::prove(BlockId branch, Literal assumed) {
   start(branch);
   const uint32_t side_if_set = vote_of(*function_, branch).side_if_set;
-  const LaneFacts::OnEdge bit_is_clear(*facts_, {branch, 1 - side_if_set});
+  const LaneFacts::Assumption bit_is_clear(*facts_, {branch, 1 - side_if_set}, assumed);
   const Arrival from{0, branch, branch + 1};
-  return take(alone_, from, 1 - side_if_set) && take(dragged_, from, side_if_set) && run();
+  return take(alone_, from, 1 - side_if_set) && be_dragged(from, side_if_set) && run();
+}
+
+bool IdleLanes::garbage_is_harmless(Value value, Literal when) {
+  const BlockId block = (*function_)[value].block;
+  start(block);
+  rejoined_ = true;
+  const LaneFacts::Assumption assumption(*facts_, block, when);
+  set(alone_, value, {.tainted = true});
+  return finish_block(alone_, (*function_)[value].next, {0, block, block}) && taint_dies();
 }
 
 bool IdleLanes::absent_lanes_are_harmless() {
@@ -62,38 +159,102 @@ bool IdleLanes::run() {
   };
   while (!alone_.frontier.empty() || !dragged_.frontier.empty()) {
     const bool single = alone_.frontier.size() == 1 && dragged_.frontier.size() == 1;
-    if (single && order(alone_) == order(dragged_) && !alone_.ended && !dragged_.ended) return ways_agree();
-    if (budget_ < 0 || !step(order(alone_) < order(dragged_) ? alone_ : dragged_)) return false;
+    if (single && order(alone_) == order(dragged_) && !alone_.ended && !dragged_.ended)
+      return taint_differences() && taint_dies();
+    if (!step(order(alone_) < order(dragged_) ? alone_ : dragged_)) return false;
   }
   return true;
+}
+
+// Returns false if LaneFacts rely on a value that differs.
+bool IdleLanes::taint_differences() {
+  const Arrival join = alone_.frontier[0];
+  bool opaque = true;
+  const auto taint = [&](Value value, Slot& slot) {
+    slot = {proof_, {.tainted = true}};
+    taint_end_ = std::max({taint_end_, join.block + 1, end_of_uses(value)});
+    opaque &= (*function_)[value].type != ir::Type::Bool || facts_->alias(value) == Literal(value);
+  };
+  for (const Value phi : function_->phis(join.block)) {
+    Known& own = alone_.arriving[phi].known;
+    own.literal = meet(own.literal, dragged_.arriving[phi].known.literal);
+    if (!own.literal && !own.unused) taint(phi, alone_.arriving[phi]);
+  }
+  // Values of a loop that the wave went round again reach later blocks without a phi.
+  for (const Way* way : {&alone_, &dragged_}) {
+    for (const Value value : way->computed) {
+      const BlockId home = (*function_)[value].block;
+      if (!uses_->is_needed(value) || home == join.block || !function_->graph().dominates(home, join.block))
+        continue;
+      if (end_of_uses(value) > join.block &&
+          !meet(read(alone_, value, join).literal, read(dragged_, value, dragged_.frontier[0]).literal)) {
+        taint(value, alone_.values[value]);
+      }
+    }
+  }
+  return opaque;
+}
+
+// From here the lane runs by itself. Later detours have proofs of their own.
+bool IdleLanes::taint_dies() {
+  rejoined_ = true;
+  while (!alone_.frontier.empty()) {
+    const auto may_see_taint = [&](const Arrival& arrival) { return arrival.block < taint_end_; };
+    if (std::none_of(alone_.frontier.begin(), alone_.frontier.end(), may_see_taint)) break;
+    if (!step(alone_)) return false;
+  }
+  return true;
+}
+
+BlockId IdleLanes::end_of_uses(Value value) const {
+  const Graph& graph = function_->graph();
+  if (!uses_->is_needed(value)) return 0;
+  // A use in a loop comes round again, unless the definition does too.
+  BlockId end = uses_->last_use(value) + 1;
+  for (BlockId loop = graph[end - 1].loop; !graph.loop_contains(loop, (*function_)[value].block);
+       loop = graph[loop].outer_loop) {
+    end = graph[loop].loop_end;
+  }
+  return end;
 }
 
 bool IdleLanes::step(Way& way) {
   const ir::Function& function = *function_;
   const Arrival at = way.frontier.back();
   way.frontier.pop_back();
-  --budget_;
-  for (const Value phi : function.phis(at.block)) {
-    set(way, phi, way.arriving[phi].literal);
-  }
-  for (const Value value : function.body(at.block)) {
-    const ir::Inst& inst = function[value];
-    if (inst.is(ir::kEffect | ir::kAcrossLanes) && !is_idle_in(way, value, at)) return false;
+  if (--budget_ < 0) return false;
+  for (const Value phi : function.phis(at.block)) set(way, phi, way.arriving[phi].known);
+  return finish_block(way, function.block(at.block).first, at);
+}
+
+bool IdleLanes::finish_block(Way& way, Value first, const Arrival& at) {
+  const ir::Function& function = *function_;
+  for (const Value value : ir::Function::List(function, first)) {
+    if (function[value].is(ir::kEffect | ir::kAcrossLanes) && !is_harmless(way, value, at)) return false;
     set(way, value, evaluate(way, value, at));
   }
 
   const Graph::Block& block = function.graph()[at.block];
   if (block.successors[0] == kNoBlock) way.ended = true;
   if (!block.branches()) return block.successors[0] == kNoBlock || take(way, at, 0);
-  const Literal condition = read(way, function.block(at.block).condition, at);
-  return (condition.is(false) || take(way, at, 0)) && (condition.is(true) || take(way, at, 1));
+  const auto [condition, tainted, unused] = read(way, function.block(at.block).condition, at);
+  if (unanimous_[at.block] != 0 && !rejoined_ &&
+      !read(way, vote_of(function, at.block).mask, at).literal.is(false)) {
+    add_branch(at.block, false);
+  }
+  const auto go = [&](uint32_t side) { return way.dragged ? be_dragged(at, side) : take(way, at, side); };
+  return !tainted && (condition.is(false) || go(0)) && (condition.is(true) || go(1));
 }
 
-bool IdleLanes::is_idle_in(const Way& way, Value value, const Arrival& at) const {
+bool IdleLanes::is_harmless(const Way& way, Value value, const Arrival& at) const {
   const ir::Inst& inst = (*function_)[value];
-  if (inst.is(ir::kEffect))
-    return inst.op == Op::MemoryFence || (inst.is(ir::kPredicated) && read(way, inst.args[0], at).is(false));
-  return (*trusted_)[value] == 0 || read(way, inst.args[inst.op == Op::ReadFirstLane ? 1 : 0], at).is(false);
+  const auto is_clear = [&](Value mask) { return read(way, mask, at).literal.is(false); };
+  if (inst.op == Op::MemoryFence || (inst.is(ir::kPredicated) && is_clear(inst.args[0]))) return true;
+  if (!inst.is(ir::kEffect) && trusted_[value] == 0) return true;
+  if (rejoined_)
+    return std::none_of(inst.args.begin(), inst.args.end(),
+                        [&](Value arg) { return read(way, arg, at).tainted; });
+  return !inst.is(ir::kEffect) && is_clear(inst.args[inst.op == Op::ReadFirstLane ? 1 : 0]);
 }
 
 bool IdleLanes::take(Way& way, const Arrival& from, uint32_t side) {
@@ -104,14 +265,22 @@ bool IdleLanes::take(Way& way, const Arrival& from, uint32_t side) {
 
   bool changed = back && std::exchange(way.repeated[target], proof_) != proof_;
   for (const Value phi : function_->phis(target)) {
-    changed |=
-        merge(way.arriving[phi], read(way, function_->incoming(phi)[graph[from.block].slots[side]], from));
+    Known known = read(way, function_->incoming(phi)[graph[from.block].slots[side]], from);
+    known.unused = !uses_->is_needed(phi, {from.block, side});
+    known.tainted &= !known.unused;
+    changed |= merge(way.arriving[phi], known);
+    if (known.tainted) taint_end_ = std::max(taint_end_, target + 1);
   }
   if (back && !changed) return true;
 
-  // A back edge waits for the rest of its loop, and an inner loop goes before an outer one.
-  const Arrival arrival{back ? 2 * graph[target].loop_end - 1 : 2 * target, target,
-                        std::min(from.stale_before, back ? target : kNoBlock)};
+  // A back edge waits for the rest of its loop.
+  arrive(way, {back ? 2 * graph[target].loop_end - 1 : 2 * target, target,
+               std::min(from.stale_before, back ? target : kNoBlock)});
+  return true;
+}
+
+void IdleLanes::arrive(Way& way, const Arrival& arrival) {
+  // An inner loop goes before an outer one that ends with it.
   const auto later = [](const Arrival& x, const Arrival& y) {
     return x.order != y.order ? x.order > y.order : x.block < y.block;
   };
@@ -122,73 +291,96 @@ bool IdleLanes::take(Way& way, const Arrival& from, uint32_t side) {
   } else {
     way.frontier.insert(place, arrival);
   }
-  return true;
-}
-
-bool IdleLanes::ways_agree() const {
-  const Graph& graph = function_->graph();
-  const BlockId join = alone_.frontier[0].block;
-  for (const Value phi : function_->phis(join)) {
-    if (uses_->is_needed(phi) && !meet(alone_.arriving[phi].literal, dragged_.arriving[phi].literal))
-      return false;
-  }
-  // Values of a loop that the wave went round again reach later blocks without a phi.
-  const auto differs = [&](Value value) {
-    const BlockId home = (*function_)[value].block;
-    if (home == join || !graph.dominates(home, join) || !uses_->is_needed(value)) return false;
-    BlockId earliest_use = join;
-    for (BlockId loop = graph[join].loop; !graph.loop_contains(loop, home); loop = graph[loop].outer_loop)
-      earliest_use = loop;
-    return uses_->last_use(value) >= earliest_use &&
-           !meet(read(alone_, value, alone_.frontier[0]), read(dragged_, value, dragged_.frontier[0]));
-  };
-  return std::none_of(alone_.computed.begin(), alone_.computed.end(), differs) &&
-         std::none_of(dragged_.computed.begin(), dragged_.computed.end(), differs);
 }
 
 // An earlier detour may have left anything in a value that the lane does not need.
-Literal IdleLanes::at_branch(Value value) const {
-  return uses_->is_needed(value) || function_->is_constant(value) ? facts_->at(value, branch_) : Literal{};
+Literal IdleLanes::at_branch(Value value, int depth) const {
+  if (function_->is_constant(value)) return Literal(value);
+  if (summarising_) return value == summarising_ ? Literal::of(false) : Literal(value);
+  const auto operand = [&](Value arg) { return at_branch(arg, depth - 1); };
+  if (!uses_->is_needed(value)) return depth == 0 ? Literal{} : reduce((*function_)[value], operand);
+
+  const Literal known = facts_->at(value, branch_);
+  const ir::Inst& root = (*function_)[known.root()];
+  if (depth == 0) return known;
+  // What this proof assumes may simplify it further.
+  const Literal reduced = root.op == Op::Phi ? through_gate(known.root(), depth - 1) : reduce(root, operand);
+  return reduced ? reduced.flipped_if(known.negated()) : known;
 }
 
-Literal IdleLanes::read(const Way& way, Value value, const Arrival& at) const {
+// The operand that a phi must have taken, if it is known which way the branch above it went.
+Literal IdleLanes::through_gate(Value phi, int depth) const {
+  const Graph& graph = function_->graph();
+  const BlockId join = (*function_)[phi].block;
+  const Literal gate = facts_->gate(join);
+  const auto edges = graph.predecessors(join);
+  if (!gate || edges.size() > kGatedEdges) return {};
+  const Literal outcome = facts_->at(gate.root(), branch_).flipped_if(gate.negated());
+  if (!outcome.is_constant_bool()) return {};
+  std::optional<Literal> taken;
+  for (size_t slot = 0; slot < edges.size(); ++slot) {
+    if (facts_->gate_on(edges[slot]) == ~outcome || !facts_->can_take(edges[slot])) continue;
+    const Literal operand =
+        uses_->is_needed(phi, edges[slot]) ? at_branch(function_->incoming(phi)[slot], depth) : Literal{};
+    taken = meet(taken.value_or(operand), operand);
+  }
+  return taken && graph.dominates((*function_)[taken->root()].block, join) ? *taken : Literal{};
+}
+
+IdleLanes::Known IdleLanes::read(const Way& way, Value value, const Arrival& at) const {
+  if (rejoined_) {
+    if (const Literal always = facts_->on_every_visit(value, at.block); always.is_constant_bool())
+      return {always};
+  }
   const Slot& slot = way.values[value];
-  if (slot.proof != proof_) return at_branch(value);
+  if (slot.proof != proof_) return {at_branch(value)};
   const BlockId home = (*function_)[value].block;
   const bool maybe_stale = home < at.stale_before && function_->graph().dominates(home, branch_);
-  return maybe_stale ? meet(slot.literal, at_branch(value)) : slot.literal;
+  return maybe_stale ? Known{meet(slot.known.literal, at_branch(value)), slot.known.tainted} : slot.known;
 }
 
-Literal IdleLanes::evaluate(const Way& way, Value value, const Arrival& at) const {
+IdleLanes::Known IdleLanes::evaluate(const Way& way, Value value, const Arrival& at) const {
   const ir::Inst& inst = (*function_)[value];
-  const auto operand = [&](Value arg) { return read(way, arg, at); };
-  if (inst.op == Op::LanePresent) return Literal::of(false);
+  if (inst.op == Op::LanePresent) return {Literal::of(false)};
   if (inst.op == Op::Any) {
-    const Literal own = operand(inst.args[0]);
-    return !way.dragged || own.is(true) ? own : Literal{};
+    const Known own = read(way, inst.args[0], at);
+    return !way.dragged || own.literal.is(true) ? own : Known{};
   }
-  if (const Literal reduced = reduce(inst, operand)) return reduced;
-
-  // The same operation on the same operands as before the branch.
-  if (inst.block > branch_ || inst.is(ir::kReads | ir::kEffect | ir::kAcrossLanes)) return {};
-  if (!function_->graph().dominates(inst.block, branch_)) return {};
-  for (const Value arg : inst.args) {
-    if (arg && !meet(operand(arg), at_branch(arg))) return {};
+  bool tainted = false;
+  const auto operand = [&](Value arg) {
+    const Known known = read(way, arg, at);
+    tainted |= known.tainted;
+    return known.literal;
+  };
+  if (is_reducible(inst.op)) {
+    if (const Literal reduced = reduce(inst, operand)) return {reduced};
+  } else if (rejoined_) {
+    for (size_t i = 0; i < inst.args.size() && inst.args[i]; ++i) operand(inst.args[i]);
   }
-  return at_branch(value);
+  return !tainted && is_unchanged(way, inst, at) ? Known{at_branch(value)} : Known{.tainted = tainted};
 }
 
-bool IdleLanes::merge(Slot& slot, Literal literal) const {
-  const Slot merged{proof_, slot.proof == proof_ ? meet(slot.literal, literal) : literal};
-  const bool changed = slot.proof != proof_ || slot.literal != merged.literal;
-  slot = merged;
-  return changed;
+// Whether this is the same operation on the same operands as before the branch.
+bool IdleLanes::is_unchanged(const Way& way, const ir::Inst& inst, const Arrival& at) const {
+  if (inst.block > branch_ || inst.is(ir::kReads | ir::kEffect | ir::kAcrossLanes)) return false;
+  return function_->graph().dominates(inst.block, branch_) &&
+         std::all_of(inst.args.begin(), inst.args.end(),
+                     [&](Value arg) { return !arg || meet(read(way, arg, at).literal, at_branch(arg)); });
 }
 
-void IdleLanes::set(Way& way, Value value, Literal literal) {
+bool IdleLanes::merge(Slot& slot, Known known) const {
+  const bool first = std::exchange(slot.proof, proof_) != proof_;
+  if (!first)
+    known = {meet(slot.known.literal, known.literal), slot.known.tainted || known.tainted,
+             slot.known.unused && known.unused};
+  return std::exchange(slot.known, known) != known || first;
+}
+
+void IdleLanes::set(Way& way, Value value, Known known) {
   --budget_;
   if (way.values[value].proof != proof_) way.computed.push_back(value);
-  merge(way.values[value], literal);
+  merge(way.values[value], known);
+  if (known.tainted) taint_end_ = std::max(taint_end_, end_of_uses(value));
 }
 
 }  // namespace shaderd

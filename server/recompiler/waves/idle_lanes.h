@@ -11,18 +11,24 @@ namespace shaderd {
 //
 // A lane whose bit is clear goes one way by itself, but other lanes may drag it the other. The proof runs
 // that lane symbolically down both ways, the second with every later vote left open. It holds if neither
-// way has an effect, and they meet with the same values. By induction on such detours, the lane then
-// computes the same with its wave as without it.
+// way has an effect, and they meet with the same values. A value may also differ if this lane never goes on
+// to use it, like the counter of a loop that it is about to leave: that value is tainted, and followed until
+// it dies. By induction on such detours, the lane computes the same with its wave as without it.
 class IdleLanes {
  public:
-  // `trusted` marks the votes and lane reads that stand in for themselves because the active lanes agree.
-  // An idle lane must not take part in those.
-  void begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses,
-             const ir::ValueMap<uint8_t>& trusted);
+  void begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses);
 
-  // False too once the work exceeds a multiple of the function's size.
-  bool detour_is_harmless(BlockId branch);
-  // The same for the lanes that a partly filled wave lacks, from the entry on.
+  // Marks a vote or lane read that a lane can answer by itself, because the active lanes agree. No idle lane
+  // may then take part in it.
+  void trust(ir::Value value) { trusted_[value] = 1; }
+  // A branch on which the active lanes agree needs a proof only if an idle lane turns out to vote in it.
+  void add_branch(BlockId branch, bool unanimous);
+
+  // The proofs fail too once their work exceeds a multiple of the function's size.
+  BlockId find_harmful_branch();
+  // Whether a lane for which `when` holds can do with anything at all in `value`.
+  bool garbage_is_harmless(ir::Value value, Literal when);
+  // Whether the lanes that a partly filled wave lacks stay idle throughout.
   bool absent_lanes_are_harmless();
 
  private:
@@ -34,9 +40,24 @@ class IdleLanes {
     BlockId stale_before;
   };
 
-  struct Slot {
-    uint32_t proof = 0;  // in which `literal` was set
+  struct Known {
     Literal literal;
+    bool tainted = false;
+    bool unused = false;  // of a phi, on every edge so far
+    bool operator==(const Known&) const = default;
+  };
+
+  struct Slot {
+    uint32_t proof = 0;  // in which `known` was set
+    Known known;
+  };
+
+  // Where a lane with a clear bit comes out of the region behind a branch, and with what in the phis there.
+  struct Summary {
+    bool exists = false;
+    bool ends = false;
+    BlockId exit = kNoBlock;
+    uint32_t first_literal = 0;
   };
 
   // Values are Literals over the lane's state at the branch.
@@ -50,26 +71,45 @@ class IdleLanes {
     std::vector<ir::Value> computed;
   };
 
+  bool detour_is_harmless(BlockId branch);
+  void summarise(BlockId branch);
+  bool be_dragged(const Arrival& from, uint32_t side);
+  void arrive(Way& way, const Arrival& arrival);
+  bool prove(BlockId branch, Literal assumed);
+  Literal enclosing_mask(ir::Value mask, int depth) const;
   void start(BlockId branch);
   bool run();
+  bool taint_differences();
+  bool taint_dies();
   bool step(Way& way);
-  bool is_idle_in(const Way& way, ir::Value value, const Arrival& at) const;
+  bool finish_block(Way& way, ir::Value first, const Arrival& at);
+  bool is_harmless(const Way& way, ir::Value value, const Arrival& at) const;
   bool take(Way& way, const Arrival& from, uint32_t side);
-  bool ways_agree() const;
+  // One past the last block that may use `value`.
+  BlockId end_of_uses(ir::Value value) const;
 
-  Literal at_branch(ir::Value value) const;
-  Literal read(const Way& way, ir::Value value, const Arrival& at) const;
-  Literal evaluate(const Way& way, ir::Value value, const Arrival& at) const;
-  bool merge(Slot& slot, Literal literal) const;
-  void set(Way& way, ir::Value value, Literal literal);
+  Literal at_branch(ir::Value value, int depth = 4) const;
+  Literal through_gate(ir::Value phi, int depth) const;
+  Known read(const Way& way, ir::Value value, const Arrival& at) const;
+  Known evaluate(const Way& way, ir::Value value, const Arrival& at) const;
+  bool is_unchanged(const Way& way, const ir::Inst& inst, const Arrival& at) const;
+  bool merge(Slot& slot, Known known) const;
+  void set(Way& way, ir::Value value, Known known);
 
   const ir::Function* function_ = nullptr;
   LaneFacts* facts_ = nullptr;
   const LaneUses* uses_ = nullptr;
-  const ir::ValueMap<uint8_t>* trusted_ = nullptr;
+  ir::ValueMap<uint8_t> trusted_;
+  std::vector<uint8_t> unanimous_;
+  std::vector<BlockId> unproven_;
   BlockId branch_ = kNoBlock;
   uint32_t proof_ = 0;
   int64_t budget_ = 0;
+  std::vector<Summary> summaries_;
+  std::vector<Literal> summarised_;
+  ir::Value summarising_;  // the mask
+  bool rejoined_ = false;
+  BlockId taint_end_ = 0;
   Way alone_;
   Way dragged_{.dragged = true};
 };

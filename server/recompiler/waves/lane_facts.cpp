@@ -9,7 +9,6 @@ using ir::Op;
 using ir::Value;
 
 constexpr uint8_t kFactsPerValue = 8;
-constexpr int kImplicationDepth = 4;
 // Loops are visited again until their guesses hold. Past this many visits a block, nothing is guessed.
 constexpr size_t kVisitsPerBlock = 16;
 
@@ -26,10 +25,11 @@ bool LaneFacts::can_take(Graph::Edge edge) const {
   return !condition || !at(condition, edge.from).is(edge.side != 0);
 }
 
-Literal LaneFacts::look_up(Literal literal, BlockId block) const {
+Literal LaneFacts::look_up(Literal literal, BlockId block, bool on_edge) const {
   for (uint32_t index = entries_[literal.root()].newest_fact; index != 0; index = facts_[index].older) {
     const Fact& fact = facts_[index];
-    if (function_->graph().dominates(fact.scope, block)) return Literal::of(fact.truth != literal.negated());
+    if (fact.scope == kEverywhere ? on_edge : function_->graph().dominates(fact.scope, block))
+      return Literal::of(fact.truth != literal.negated());
   }
   return literal;
 }
@@ -49,9 +49,14 @@ void LaneFacts::assume(Literal truth, BlockId known_in, BlockId scope, int depth
   newest = static_cast<uint32_t>(facts_.size() - 1);
 
   const ir::Inst& inst = (*function_)[truth.root()];
-  if (depth == 0 || inst.op != (truth.negated() ? Op::LogicalOr : Op::LogicalAnd)) return;
-  for (const Value operand : {inst.args[0], inst.args[1]}) {
-    assume(alias(operand).flipped_if(truth.negated()), known_in, scope, depth - 1);
+  if (depth == 0 || (inst.op != Op::LogicalAnd && inst.op != Op::LogicalOr)) return;
+  // A true conjunction gives both operands away, and a false one gives one away if the other is true.
+  const bool holds = !truth.negated();
+  const bool both = holds == (inst.op == Op::LogicalAnd);
+  for (int operand = 0; operand < 2; ++operand) {
+    if (both || at(inst.args[1 - operand], known_in).is(!holds)) {
+      assume(alias(inst.args[operand]).flipped_if(!holds), known_in, scope, depth - 1);
+    }
   }
 }
 
@@ -66,6 +71,8 @@ bool LaneFacts::sweep(bool optimistic) {
   for (Value value{1}; value.id < function_->size(); ++value.id) entries_[value].alias = Literal(value);
   varies_.reset(function_->size());
   reachable_.assign(graph.size(), 0);
+  gates_.assign(graph.size(), {});
+  edge_gates_.assign(2 * size_t{graph.size()}, {});
   facts_.assign(1, Fact{});
   open_loops_.clear();
 
@@ -128,11 +135,13 @@ void LaneFacts::merge_phis(BlockId block, bool optimistic) {
   const Literal branch =
       function_->block(above).condition && !header ? alias(function_->block(above).condition) : Literal{};
 
+  gates_[block] = branch;
   candidates_.clear();
   for (size_t slot = 0; slot < edges.size(); ++slot) {
     const BlockId from = edges[slot].from;
     if (from >= block || !can_take(edges[slot])) continue;
-    const OnEdge on_edge(*this, edges[slot]);
+    const Assumption on_edge(*this, edges[slot]);
+    edge_gates_[2 * from + edges[slot].side] = refine(branch, from);
     size_t index = 0;
     for (const Value phi : function_->phis(block)) {
       const Value operand = function_->incoming(phi)[slot];
@@ -165,7 +174,7 @@ bool LaneFacts::check_back_edges(BlockId header) {
   bool held = true;
   for (size_t slot = 0; slot < edges.size(); ++slot) {
     if (edges[slot].from < header || !can_take(edges[slot])) continue;
-    const OnEdge on_edge(*this, edges[slot]);
+    const Assumption on_edge(*this, edges[slot]);
     for (const Value phi : function_->phis(header)) {
       if (!alias(phi).is_constant_bool() ||
           at(function_->incoming(phi)[slot], edges[slot].from) == alias(phi))

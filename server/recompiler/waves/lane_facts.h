@@ -23,14 +23,26 @@ class LaneFacts {
   // The same with what is known in `block`.
   Literal at(ir::Value value, BlockId block) const { return refine(alias(value), block); }
 
-  // Makes at() answer as on the edge, until it goes out of scope.
-  class OnEdge {
+  // The same, whatever edge is being assumed.
+  Literal on_every_visit(ir::Value value, BlockId block) const { return look_up(alias(value), block, false); }
+
+  // The condition of the branch above a join, and what it is on an edge into that join, if that is known.
+  Literal gate(BlockId join) const { return gates_[join]; }
+  Literal gate_on(Graph::Edge edge) const { return edge_gates_[2 * edge.from + edge.side]; }
+
+  // Makes at() answer as on an edge, or as if something held, until it goes out of scope.
+  class Assumption {
    public:
-    OnEdge(LaneFacts& facts, Graph::Edge edge) : facts_(facts), mark_(facts.facts_.size()) {
+    Assumption(LaneFacts& facts, Graph::Edge edge, Literal also = Literal::of(true))
+        : facts_(facts), mark_(facts.facts_.size()) {
+      facts.assume(also, edge.from, kEverywhere, 0);
       facts.assume_edge(edge, kEverywhere);
     }
-    OnEdge(const OnEdge&) = delete;
-    ~OnEdge() { facts_.retract_to(mark_); }
+    Assumption(LaneFacts& facts, BlockId block, Literal truth) : facts_(facts), mark_(facts.facts_.size()) {
+      facts.assume(truth, block, kEverywhere, kImplicationDepth);
+    }
+    Assumption(const Assumption&) = delete;
+    ~Assumption() { facts_.retract_to(mark_); }
 
    private:
     LaneFacts& facts_;
@@ -39,6 +51,7 @@ class LaneFacts {
 
  private:
   static constexpr BlockId kEverywhere = kEntryBlock;
+  static constexpr int kImplicationDepth = 4;
 
   struct Entry {
     Literal alias;
@@ -59,9 +72,9 @@ class LaneFacts {
   };
 
   Literal refine(Literal literal, BlockId block) const {
-    return entries_[literal.root()].newest_fact == 0 ? literal : look_up(literal, block);
+    return entries_[literal.root()].newest_fact == 0 ? literal : look_up(literal, block, true);
   }
-  Literal look_up(Literal literal, BlockId block) const;
+  Literal look_up(Literal literal, BlockId block, bool on_edge) const;
   void assume_edge(Graph::Edge edge, BlockId scope);
   void assume(Literal truth, BlockId known_in, BlockId scope, int depth);
   void retract_to(size_t facts);
@@ -76,6 +89,8 @@ class LaneFacts {
   ir::ValueMap<Entry> entries_;
   ir::ValueMap<uint8_t> varies_;  // of a loop's phis
   std::vector<uint8_t> reachable_;
+  std::vector<Literal> gates_;
+  std::vector<Literal> edge_gates_;
   std::vector<Fact> facts_;
   std::vector<OpenLoop> open_loops_;
   std::vector<std::array<Literal, 4>> candidates_;

@@ -40,11 +40,15 @@ constexpr Literal conjunction(Literal x, Literal y) {
   return y.is(true) ? x : meet(x, y);
 }
 
+constexpr bool is_reducible(ir::Op op) {
+  return op == ir::Op::Select || (op >= ir::Op::LogicalNot && op <= ir::Op::LogicalXor);
+}
+
 // What a select or a Bool operation comes to, given what its operands do.
 template <typename Operand>
 Literal reduce(const ir::Inst& inst, Operand operand) {
   using ir::Op;
-  if (inst.op != Op::Select && (inst.op < Op::LogicalNot || inst.op > Op::LogicalXor)) return {};
+  if (!is_reducible(inst.op)) return {};
   const Literal x = operand(inst.args[0]);
   if (inst.op == Op::LogicalNot) return ~x;
   if (inst.op == Op::Select && x.is_constant_bool()) return operand(inst.args[x.is(true) ? 1 : 2]);

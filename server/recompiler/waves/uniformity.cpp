@@ -12,7 +12,8 @@ constexpr int kOptimisticSweeps = 12;
 
 }  // namespace
 
-void Uniformity::find(const ir::Function& function, const LaneFacts* facts) {
+void Uniformity::find(const ir::Function& function, const LaneFacts* facts, const LaneUses* uses) {
+  uses_ = uses;
   function_ = &function;
   facts_ = facts;
   const Graph& graph = function.graph();
@@ -74,7 +75,17 @@ Uniformity::Scope Uniformity::scope_of_phi(Value phi) const {
   Scope scope = kWholeWave;
   for (const Value operand : function_->incoming(phi))
     scope = std::max(scope, scope_at(operand, (*function_)[phi].block));
-  return with_facts(phi, scope);
+  scope = with_facts(phi, scope);
+  if (scope != kDivergent || uses_ == nullptr) return scope;
+
+  // Lanes that use the phi may all have come by one edge.
+  const BlockId block = (*function_)[phi].block;
+  const auto edges = function_->graph().predecessors(block);
+  const auto is_used = [&](Graph::Edge edge) { return uses_->is_needed(phi, edge); };
+  if (std::count_if(edges.begin(), edges.end(), is_used) != 1) return scope;
+  const Value only =
+      function_->incoming(phi)[std::find_if(edges.begin(), edges.end(), is_used) - edges.begin()];
+  return std::max(regions_[block], scope_at(only, block));
 }
 
 Uniformity::Scope Uniformity::with_facts(Value value, Scope plain) const {

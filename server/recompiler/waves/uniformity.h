@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "recompiler/waves/lane_facts.h"
+#include "recompiler/waves/lane_uses.h"
 
 namespace shaderd {
 
@@ -13,7 +13,7 @@ namespace shaderd {
 // begins wherever those lanes may change.
 class Uniformity {
  public:
-  void find(const ir::Function& function, const LaneFacts* facts = nullptr);
+  void find(const ir::Function& function, const LaneFacts* facts = nullptr, const LaneUses* uses = nullptr);
 
   bool is_uniform(ir::Value value) const { return scopes_[value] == kWholeWave; }
   bool agrees(ir::Value value, BlockId block) const { return scope_at(value, block) != kDivergent; }
@@ -32,6 +32,7 @@ class Uniformity {
 
   const ir::Function* function_ = nullptr;
   const LaneFacts* facts_ = nullptr;
+  const LaneUses* uses_ = nullptr;
   ir::ValueMap<Scope> scopes_;
   std::vector<Scope> regions_;
 };

@@ -10,9 +10,9 @@ using ir::Value;
 std::string WaveAnalysis::find_observer(const ir::Function& function) {
   facts_.find(function);
   uses_.find(function, facts_);
-  uniformity_.find(function, &facts_);
-  trusted_.reset(function.size());
-  detours_.clear();
+  uniformity_.find(function, &facts_, &uses_);
+  idle_lanes_.begin(function, facts_, uses_);
+  garbage_.clear();
 
   bool has_absent_lanes = false;
   for (BlockId block = 0; block < function.graph().size(); ++block) {
@@ -24,17 +24,20 @@ std::string WaveAnalysis::find_observer(const ir::Function& function) {
         return fmt::format("{} in block {}", observer, block);
     }
     const Vote vote = vote_of(function, block);
-    if (vote.any && !is_unanimous(vote.any, vote.mask, block)) detours_.push_back(block);
+    if (vote.any && !is_own_bit(vote.mask, block))
+      idle_lanes_.add_branch(block, uniformity_.agrees(vote.mask, block));
   }
 
-  idle_lanes_.begin(function, facts_, uses_, trusted_);
-  for (const BlockId block : detours_) {
-    if (!idle_lanes_.detour_is_harmless(block)) {
-      return fmt::format("the branch on a mask in block {} may do more than skip masked work", block);
+  for (const Garbage& garbage : garbage_) {
+    if (!idle_lanes_.garbage_is_harmless(garbage.value, garbage.when)) {
+      return fmt::format("{} in block {}", garbage.cause, function[garbage.value].block);
     }
   }
   if (has_absent_lanes && !idle_lanes_.absent_lanes_are_harmless())
     return "lanes past the end of the group may run";
+  if (const BlockId block = idle_lanes_.find_harmful_branch(); block != kNoBlock) {
+    return fmt::format("the branch on a mask in block {} may do more than skip masked work", block);
+  }
   return {};
 }
 
@@ -44,24 +47,33 @@ const char* WaveAnalysis::check_instruction(const ir::Function& function, Value 
   if (inst.op == Op::WaveBarrier) return "memory is shared between lanes with no barrier";
   if (!inst.is(ir::kAcrossLanes) || uniformity_.is_uniform(x)) return nullptr;
   switch (inst.op) {
-  case Op::Any: return is_unanimous(value, x, inst.block) ? nullptr : "a vote is used as a value";
-  case Op::Ballot: return "a mask is used as a number";
-  case Op::ReadFirstLane:
-    // With this lane active, the first active lane is one that agrees with it.
-    if (facts_.at(inst.args[1], inst.block).is(true) && uniformity_.agrees(x, inst.block)) {
-      trusted_[value] = 1;
-      return nullptr;
-    }
-    [[fallthrough]];
-  default: return "another lane is read";
+  case Op::Ballot:
+    // A register that once held a mask may stand in for an undefined number.
+    garbage_.push_back({value, Literal::of(true), "a mask is used as a number"});
+    return nullptr;
+  case Op::Any:
+    if (is_own_bit(x, inst.block)) return nullptr;
+    idle_lanes_.trust(value);
+    return uniformity_.agrees(x, inst.block) ? nullptr : "a vote is used as a value";
+  case Op::ReadFirstLane: {
+    // With this lane active, the first active lane is one that agrees with it. Otherwise it gets garbage.
+    const Value active = inst.args[1];
+    const bool masked = function[x].op == Op::Select && function[x].args[0] == active;
+    if (!uniformity_.agrees(x, inst.block) &&
+        !(masked && uniformity_.agrees(function[x].args[1], inst.block)))
+      break;
+    idle_lanes_.trust(value);
+    const Literal idle = ~facts_.at(active, inst.block);
+    if (!idle.is(false)) garbage_.push_back({value, idle, "an idle lane uses the first active lane"});
+    return nullptr;
   }
+  default: break;
+  }
+  return "another lane is read";
 }
 
-bool WaveAnalysis::is_unanimous(Value any, Value mask, BlockId block) {
-  if (uniformity_.is_uniform(mask) || facts_.at(mask, block).is(true)) return true;
-  if (!uniformity_.agrees(mask, block)) return false;
-  trusted_[any] = 1;
-  return true;
+bool WaveAnalysis::is_own_bit(Value mask, BlockId block) const {
+  return uniformity_.is_uniform(mask) || facts_.at(mask, block).is(true);
 }
 
 }  // namespace shaderd

@@ -19,16 +19,21 @@ class WaveAnalysis {
   const LaneUses& uses() const { return uses_; }
 
  private:
+  // A value that a lane gets wrong by itself, where `when` holds.
+  struct Garbage {
+    ir::Value value;
+    Literal when;
+    const char* cause;
+  };
   const char* check_instruction(const ir::Function& function, ir::Value value);
-  // Whether a vote's outcome is the lane's own bit.
-  bool is_unanimous(ir::Value any, ir::Value mask, BlockId block);
+  // Whether a vote comes out as the lane's own bit, whatever other lanes do.
+  bool is_own_bit(ir::Value mask, BlockId block) const;
 
   LaneFacts facts_;
   LaneUses uses_;
   Uniformity uniformity_;
   IdleLanes idle_lanes_;
-  ir::ValueMap<uint8_t> trusted_;
-  std::vector<BlockId> detours_;
+  std::vector<Garbage> garbage_;
 };
 
 }  // namespace shaderd
