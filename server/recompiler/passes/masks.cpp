@@ -33,6 +33,7 @@ void MaskRecovery::run(ir::Function& function) {
   function_ = &function;
   twins_.clear();
   find_ballot_words();
+  uniformity_.find(function);
   words_end_ = function.size();
   for (Value value{1}; value.id < words_end_; ++value.id) {
     const ir::Inst inst = function[value];
@@ -87,7 +88,9 @@ void MaskRecovery::recover_test(Value test) {
   const ir::Inst inst = function[test];
   const bool pair = inst.op == Op::PairNonZero;
   Mask mask{inst.args[0], inst.args[pair ? 1 : 0]};
-  const bool is_mask = from_ballot_[mask.low] != 0 || from_ballot_[mask.high] != 0;
+  // A lane may combine a mask with a value of its own, and that test is not a vote.
+  const bool is_mask =
+      (from_ballot_[mask.low] != 0 || from_ballot_[mask.high] != 0) && uniformity_.is_uniform(test);
   const bool wave64 = function.wave_size() == 64;
 
   if (pair && !(is_mask && wave64)) {

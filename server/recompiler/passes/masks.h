@@ -4,6 +4,7 @@
 
 #include "recompiler/ir/flat_map.h"
 #include "recompiler/ir/function.h"
+#include "recompiler/waves/uniformity.h"
 
 namespace shaderd {
 
@@ -38,6 +39,7 @@ class MaskRecovery {
   ir::Function* function_ = nullptr;
   uint32_t words_end_ = 0;  // later values are this pass's own
   ir::ValueMap<uint8_t> from_ballot_;
+  Uniformity uniformity_;
   ir::FlatMap twins_;
   std::vector<OpenTwin> open_;
 };
