@@ -151,7 +151,11 @@ Value VectorInstruction::finish(const Operation& op, Type type, Value result) {
     result = scale_result(op, width, static_cast<unsigned>(inst_.alu.omod), result);
   if (op.clamp) result = b.guest_clamp(with(width), result, mode_);
   if (type != Type::F16) return result;
-  return b.guest_narrow(result, op.passes_source ? b.bit_or(mode_, fp::kHalf.keeps_outputs()) : mode_);
+  // A mixed result may be a denormal single, which is no source and so is not to be flushed.
+  const uint32_t kept = op.passes_source               ? fp::kHalf.keeps_outputs()
+                        : op.info().has(OpFlag::Mixed) ? fp::kSingle.keeps_inputs()
+                                                       : 0;
+  return b.guest_narrow(result, b.bit_or(mode_, kept));
 }
 
 Value VectorInstruction::merge(Value result, Value old) const {
