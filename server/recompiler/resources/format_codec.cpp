@@ -1,5 +1,6 @@
 #include "recompiler/resources/format_codec.h"
 
+#include "recompiler/ir/quantise.h"
 #include "recompiler/resources/choose.h"
 
 namespace shaderd {
@@ -109,7 +110,7 @@ Value build_encode(Builder& b, const Words& parameters) {
     return b.fmin(b.fmax(b.select(b.is_nan(value), 0, value), b.select(has_sign, low, 0)), high);
   };
   const auto normalised = [&] {
-    return b.round_even(b.fmul(clamped(b.value_of(-1.0F), b.value_of(1.0F)), as_float(b, top)));
+    return ir::quantise(b, clamped(b.value_of(-1.0F), b.value_of(1.0F)), as_float(b, top));
   };
   const auto scaled = [&] { return clamped(b.bit_xor(as_float(b, b.add(top, 1)), kSign), as_float(b, top)); };
   const auto from_float = [&] {

@@ -1,6 +1,7 @@
 // Conversions to, from and between floats.
 
 #include "recompiler/float/software.h"
+#include "recompiler/ir/quantise.h"
 #include "recompiler/lift/alu/operation.h"
 #include "recompiler/refusal.h"
 
@@ -40,7 +41,7 @@ constexpr auto kToSingle =
 // Between -1 or 0 and 1, scaled to 16 bits. A NaN gives zero.
 Value normalised(ir::Builder& b, Value x, bool is_signed) {
   const Value bounded = b.fclamp(b.select(b.is_nan(x), 0.0F, x), is_signed ? -1.0F : 0.0F, 1.0F);
-  return b.float_to_s(b.round_even(b.fmul(bounded, is_signed ? 32767.0F : 65535.0F)));
+  return b.float_to_s(ir::quantise(b, bounded, is_signed ? 32767.0F : 65535.0F));
 }
 
 Value normalised_pair(const Operation& op, bool is_signed) {
