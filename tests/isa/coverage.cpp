@@ -1,0 +1,91 @@
+#include "tests/isa/coverage.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "recompiler/isa/opcode.h"
+
+namespace shaderd::test {
+namespace {
+
+struct Coverage {
+  unsigned checks = 0;
+  std::vector<std::string> aspects;
+};
+
+using CoverageByName = std::map<std::string, Coverage, std::less<>>;
+
+// An instruction counts only as the subject of a check that observes something.
+CoverageByName gather(std::span<const Suite> suites) {
+  CoverageByName all;
+  for (const Suite& suite : suites) {
+    for (const Check& check : suite.checks) {
+      if (check.observed.empty() && !check.memory) continue;
+      Coverage& coverage = all[model::parse(check.instruction)[0].mnemonic];
+      ++coverage.checks;
+      if (std::count(coverage.aspects.begin(), coverage.aspects.end(), suite.aspect) == 0)
+        coverage.aspects.push_back(suite.aspect);
+    }
+  }
+  return all;
+}
+
+bool needs_check(const OpcodeInfo& op) {
+  return op.encoding <= Encoding::Mtbuf && !op.has(OpFlag::Privileged | OpFlag::Interpolates);
+}
+
+std::string spell(const OpcodeInfo& op) {
+  return fmt::format("`{}`{}", op.name,
+                     !op.exists_on(Chip::Gfx1030)   ? "¹"
+                     : !op.exists_on(Chip::Gfx1013) ? "²"
+                                                    : "");
+}
+
+}  // namespace
+
+std::vector<std::string> unchecked_opcodes(std::span<const Suite> suites) {
+  const CoverageByName all = gather(suites);
+  std::vector<std::string> names;
+  for (const OpcodeInfo& op : kOpcodeTable) {
+    if (needs_check(op) && !all.contains(op.name)) names.emplace_back(op.name);
+  }
+  return names;
+}
+
+std::string coverage_tables(std::span<const Suite> suites) {
+  const CoverageByName all = gather(suites);
+  std::string summary, details;
+  std::vector<std::string> refused;
+  for (unsigned e = 0; e <= static_cast<unsigned>(Encoding::Exp); ++e) {
+    const auto encoding = static_cast<Encoding>(e);
+    unsigned opcodes = 0, checked = 0, checks = 0;
+    const size_t refused_before = refused.size();
+    std::map<std::string, std::vector<std::string>> by_aspects;
+    for (const OpcodeInfo& op : kOpcodeTable) {
+      if (op.encoding != encoding) continue;
+      ++opcodes;
+      if (op.has(OpFlag::Privileged)) refused.push_back(spell(op));
+      const auto found = all.find(op.name);
+      if (found == all.end()) continue;
+      ++checked;
+      checks += found->second.checks;
+      by_aspects[fmt::format("{}", fmt::join(found->second.aspects, ", "))].push_back(spell(op));
+    }
+    summary += fmt::format("| {} | {} | {} | {} | {} |\n", name_of(encoding), opcodes,
+                           refused.size() - refused_before, checked, checks);
+    for (const auto& [aspects, names] : by_aspects) {
+      details += fmt::format("| {} | {} | {} |\n", name_of(encoding), aspects, fmt::join(names, " "));
+    }
+  }
+  return fmt::format(
+      "## Refused instructions\n\nThese mean nothing outside a debugger or the kernel:\n\n{}\n\n"
+      "## Coverage\n\n| Encoding | Opcodes | Refused | Compared with the model | Checks "
+      "|\n|---|--:|--:|--:|--:|\n{}\n"
+      "¹ marks an opcode of gfx1013 alone, and ² one of gfx1030 alone.\n\n| Encoding | Checked for | Opcodes "
+      "|\n|---|---|---|\n{}",
+      fmt::join(refused, " "), summary, details);
+}
+
+}  // namespace shaderd::test
