@@ -21,9 +21,8 @@ Atomics::Atomics(Emitter& emitter, ir::Atomic atomic, ir::Value data) : Atomics(
   const auto operand = [&](uint32_t index) {
     if (!atomic.wide)
       return atomic.has_two_operands() ? e_.op(spv::OpCompositeExtract, type_, {all, index}) : all;
-    const Id pair =
-        e_.op(spv::OpVectorShuffle, e_.type_of(ir::Type::Vector2), {all, all, 2 * index, 2 * index + 1});
-    return e_.op(spv::OpBitcast, type_, {pair});
+    const Id low = e_.op(spv::OpCompositeExtract, e_.module().uint_type(), {all, 2 * index});
+    return e_.join_words(low, e_.op(spv::OpCompositeExtract, e_.module().uint_type(), {all, 2 * index + 1}));
   };
   first_ = operand(0);
   if (atomic.has_two_operands()) second_ = operand(1);

@@ -58,6 +58,14 @@ Id Emitter::fetch(ir::Value value, Class as) {
   return id;
 }
 
+// A cast from a vector would be shorter, but crashes lavapipe with subgroups of 16.
+Id Emitter::join_words(Id low, Id high) {
+  module_->capability(spv::CapabilityInt64);
+  const Id wide = module_->type(spv::OpTypeInt, {64, 0});
+  const Id upper = op(spv::OpShiftLeftLogical, wide, {op(spv::OpUConvert, wide, {high}), module_->uint(32)});
+  return op(spv::OpBitwiseOr, wide, {op(spv::OpUConvert, wide, {low}), upper});
+}
+
 Id Emitter::local_variable(Id pointee) {
   const Id pointer = module_->pointer_type(spv::StorageClassFunction, pointee);
   const Id id = module_->new_id();

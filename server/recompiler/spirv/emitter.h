@@ -47,6 +47,8 @@ class Emitter {
     return id;
   }
   void statement(spv::Op op, Words operands) { body_.add(op, operands); }
+  // A 64-bit unsigned integer, for which the target must have Feature::Int64.
+  Id join_words(Id low, Id high);
   Id local_variable(Id pointee);
 
   // Starts a block. Casts made in earlier blocks are no longer reused.

@@ -93,7 +93,11 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
                      e_.glsl(GLSLstd450UnpackHalf2x16, e_.type_of(Type::Vector2, Class::Float), {e_.use(x)}),
                      Class::Float);
   case Op::PackDouble: {
-    const Id words = e_.op(spv::OpCompositeConstruct, e_.type_of(Type::Vector2), {e_.use(x), e_.use(y)});
+    const Id low = e_.use(x);
+    const Id high = e_.use(y);
+    const Id words = e_.context().use(Feature::Int64)
+                         ? e_.join_words(low, high)
+                         : e_.op(spv::OpCompositeConstruct, e_.type_of(Type::Vector2), {low, high});
     return e_.define(value, e_.op(spv::OpBitcast, e_.type_of(Type::Double), {words}));
   }
   case Op::DoubleWord: return component(e_.op(spv::OpBitcast, e_.type_of(Type::Vector2), {e_.use(x)}));

@@ -125,13 +125,12 @@ Id ResourceEmitter::update_private(const Target& target, bool wide, ir::Value da
   const Id low = pointer_to(target, e_.op(spv::OpBitwiseAnd, uint, {index, e_.module().uint(~1U)}), false);
   const Id high = pointer_to(target, e_.op(spv::OpBitwiseOr, uint, {index, e_.module().uint(1)}), false);
   const Id pair = e_.type_of(ir::Type::Vector2);
-  const Id old = e_.op(spv::OpCompositeConstruct, pair,
-                       {e_.op(spv::OpLoad, uint, {low}), e_.op(spv::OpLoad, uint, {high})});
-  const Id changed =
-      e_.op(spv::OpBitcast, pair, {atomics.combine(e_.op(spv::OpBitcast, word_type(true), {old}))});
+  const Id old_low = e_.op(spv::OpLoad, uint, {low});
+  const Id old = e_.join_words(old_low, e_.op(spv::OpLoad, uint, {high}));
+  const Id changed = e_.op(spv::OpBitcast, pair, {atomics.combine(old)});
   e_.statement(spv::OpStore, {low, e_.op(spv::OpCompositeExtract, uint, {changed, 0})});
   e_.statement(spv::OpStore, {high, e_.op(spv::OpCompositeExtract, uint, {changed, 1})});
-  return old;
+  return e_.op(spv::OpBitcast, pair, {old});
 }
 
 Id ResourceEmitter::length(const Target& target) {
@@ -167,10 +166,11 @@ Id ResourceEmitter::device_pointer(const Target& target, Id low, bool wide) {
   Module& module = e_.module();
   module.capability(spv::CapabilityPhysicalStorageBufferAddresses);
   if (wide) low = e_.op(spv::OpBitwiseAnd, module.uint_type(), {low, module.uint(~7U)});
-  const Id address =
-      e_.op(spv::OpCompositeConstruct, e_.type_of(ir::Type::Vector2), {low, e_.use(target.element)});
-  return e_.op(spv::OpBitcast, module.pointer_type(spv::StorageClassPhysicalStorageBuffer, word_type(wide)),
-               {address});
+  const Id high = e_.use(target.element);
+  const Id type = module.pointer_type(spv::StorageClassPhysicalStorageBuffer, word_type(wide));
+  if (e_.context().use(Feature::Int64)) return e_.op(spv::OpConvertUToPtr, type, {e_.join_words(low, high)});
+  return e_.op(spv::OpBitcast, type,
+               {e_.op(spv::OpCompositeConstruct, e_.type_of(ir::Type::Vector2), {low, high})});
 }
 
 Id ResourceEmitter::buffer_chain(uint32_t binding, ir::Value element, bool coherent, bool wide, Id pointee,
