@@ -52,8 +52,8 @@ constexpr std::array<ImageFormat, kImageFormatCount> make_formats() {
   table.add_run(72, {32, 32, 32}, Uint, Float, 104);
   table.add_run(75, {32, 32, 32, 32}, Uint, Float, 107);
 
-  table.add(128, {8}, Srgb, 15);
-  table.add(129, {8, 8}, Srgb, 22);
+  table.add(128, {8}, Srgb);
+  table.add(129, {8, 8}, Srgb);
   table.add(130, {8, 8, 8, 8}, Srgb, 43);
   table.add(132, {9, 9, 9, 5}, SharedExponent, 123);
   table.add(133, {5, 6, 5}, Unorm);
@@ -77,8 +77,9 @@ constexpr std::array<ImageFormat, kImageFormatCount> make_formats() {
     table.formats[number].bits = small ? 64 : 128;
   }
 
-  table.pair(1, 128);
-  table.pair(14, 129);
+  // Hosts may lack these two, so only an S# that forces sRGB calls for them.
+  table.formats[1].vk_srgb_format = 15;
+  table.formats[14].vk_srgb_format = 22;
   table.pair(56, 130);
   for (const uint32_t linear : {169, 171, 173, 181}) table.pair(linear, linear + 1);
   return table.formats;

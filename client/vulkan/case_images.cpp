@@ -75,6 +75,13 @@ VkImageView CaseImages::view(VkCommandBuffer commands, const shaderd_binding& bi
       (info.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) && guest.layers % kCubeFaces == 0;
   if (binding.shape == SHADERD_SHAPE_CUBE_ARRAY && !whole_cubes) return VK_NULL_HANDLE;
 
+  VkFormatProperties support;
+  vkGetPhysicalDeviceFormatProperties(device_.physical(), view_format(binding, guest), &support);
+  if (support.optimalTilingFeatures == 0) {
+    throw Failure(fmt::format("the image at {:#x} needs VkFormat {}, which the device lacks",
+                              descriptor.address, static_cast<int>(view_format(binding, guest))));
+  }
+
   const auto known = std::find_if(images_.begin(), images_.end(), [&](const Image& image) {
     return image.address == descriptor.address && image.info.format == info.format &&
            image.info.imageType == info.imageType && image.info.samples == info.samples;

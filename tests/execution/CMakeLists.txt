@@ -42,6 +42,11 @@ function(shaderd_execution_test name)
   endforeach()
 endfunction()
 
+shaderd_execution_test(image_test
+  SOURCES images/kernel.cpp images/model.cpp images/sampling_test.cpp images/texel_test.cpp
+  LIBRARIES shaderd_recompiler
+  SUBGROUP_SIZES 16)
+
 add_executable(run_case run_case.cpp)
 target_link_libraries(run_case PRIVATE shaderd_harness shaderd_cases)
 target_compile_options(run_case PRIVATE -O0)

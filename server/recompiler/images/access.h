@@ -32,11 +32,9 @@ struct ImageAccess {
   unsigned texels() const { return std::max(info(opcode()).count(), 1U); }
   // The values that it moves between registers and the image.
   unsigned values() const {
-    const bool four =
-        (has(OpFlag::Gather) && !has(OpFlag::Unconverted)) || opcode() == Opcode::image_msaa_load;
-    return four ? 4 : std::max(std::popcount(dmask), 1);
+    return has(OpFlag::Gather) && !has(OpFlag::Unconverted) ? 4 : std::max(std::popcount(dmask), 1);
   }
-  // The channel that a gather or a load of four samples reads.
+  // The channel that a gather reads.
   unsigned channel() const { return std::countr_zero(dmask) % 4; }
 };
 

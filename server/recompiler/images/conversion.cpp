@@ -60,11 +60,11 @@ Texel share_exponent(Builder& b, Texel colour) {
 
 }  // namespace
 
-Texel decode(Builder& b, ImageKind kind, const Texel& raw) {
+Texel decode(Builder& b, ImageKind kind, const Texel& raw, bool skip_srgb) {
   const ImageFormat& format = image_format(kind.format);
   const ElementLayout fields = fields_of(b, format);
   Texel channels = decode_element(b, fields, raw);
-  if (format.encoding == Encoding::Srgb) {
+  if (format.encoding == Encoding::Srgb && !skip_srgb) {
     for (unsigned i = 0; i < std::min(kColours, format.channels()); ++i)
       channels[i] = b.call(kSrgbToLinear, channels[i]);
   } else if (format.encoding == Encoding::SharedExponent) {

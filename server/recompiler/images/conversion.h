@@ -7,7 +7,7 @@
 namespace shaderd::images {
 
 // Applies the format, then the selectors.
-Texel decode(ir::Builder& b, ImageKind kind, const Texel& raw);
+Texel decode(ir::Builder& b, ImageKind kind, const Texel& raw, bool skip_srgb = false);
 
 // Applies the format alone.
 Texel encode(ir::Builder& b, const ImageFormat& format, Texel channels);

@@ -62,8 +62,9 @@ Texel TexelFilter::read(const Footprint& footprint, Step step) {
 }
 
 Texel TexelFilter::convert(const Texel& texel) const {
+  const bool skip_srgb = SamplerKind::from(request_.sampler.kind).skip_srgb;
   const Texel values =
-      is_sampled_raw(request_) ? decode(b_, ImageKind::from(request_.image.kind), texel) : texel;
+      is_sampled_raw(request_) ? decode(b_, ImageKind::from(request_.image.kind), texel, skip_srgb) : texel;
   if (!request_.access.has(OpFlag::DepthCompare) || image_.view().binding().image.comparison) return values;
 
   // The comparison has a bit each for less, equal and greater.

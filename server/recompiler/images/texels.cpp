@@ -117,7 +117,7 @@ Texel load(Lowering& lowering, const TexelRequest& request) {
 
   Texel values = kZeroTexel;
   if (access.opcode() == Opcode::image_msaa_load) {
-    for (unsigned i = 0; i < values.size(); ++i) values[i] = converted(i)[access.channel()];
+    for (unsigned i = 0; i < values.size(); ++i) values[i] = converted(i)[0];
   } else if (packed) {
     for (unsigned i = 0; i < access.texels(); ++i) insert_in_stream(b, values, format, i, texels.read(i));
     const bool extends =

@@ -1,0 +1,529 @@
+#include <catch2/catch.hpp>
+#include <cmath>
+#include <functional>
+
+#include "execution/images/model.h"
+#include "recompiler/isa/opcode.h"
+
+namespace shaderd::test {
+namespace {
+
+// Positions and LODs here give weights that a GPU's eight bits hold exactly. What is left is its arithmetic.
+constexpr double kFiltered = 1e-3;
+constexpr double kExact = 0;
+
+constexpr Sampler kTrilinear{.linear = true, .mip_filter = 2};
+
+// Lanes whose inputs are a position in v0 to v2 and a LOD in v3.
+struct Points {
+  std::vector<Colour> rows;
+
+  std::vector<Words> lanes() const {
+    std::vector<Words> all;
+    for (const Colour& row : rows) all.push_back(floats({row.begin(), row.end()}));
+    return all;
+  }
+
+  void check(const ImageKernel& kernel, size_t step,
+             const std::function<Colour(Position, double)>& expected) const {
+    for (size_t lane = 0; lane < rows.size(); ++lane) {
+      CAPTURE(step, lane);
+      const Colour& row = rows[lane];
+      CHECK(differences(kernel.result(step, lane), expected({row[0], row[1], row[2]}, row[3]), kFiltered) ==
+            "");
+    }
+  }
+
+  void check(const ImageKernel& kernel, size_t step, const SamplingModel& model) const {
+    check(kernel, step, [&](Position position, double lod) { return model.sample(position, lod); });
+  }
+};
+
+// Odd 32nds, so never on the edge or the centre of a texel of an image up to 8 wide.
+const Points kScattered{{{3 / 32., 5 / 32., 7 / 32., 0},
+                         {29 / 32., 17 / 32., 23 / 32., 0.25},
+                         {-7 / 32., 37 / 32., 31 / 32., 1},
+                         {13 / 32., -3 / 32., 39 / 32., 1.75},
+                         {45 / 32., 31 / 32., -5 / 32., 5},
+                         {19 / 32., 11 / 32., 13 / 32., -1}}};
+
+const std::string kSample1d = "image_sample_l v[20:23], [v0, v3], $T, $S dmask:15 dim:1D";
+const std::string kSample2d = "image_sample_l v[20:23], [v0, v1, v3], $T, $S dmask:15 dim:2D";
+const std::string kSample3 = "image_sample_l v[20:23], v[0:3], $T, $S dmask:15 dim:";
+
+// The operands of every variant of sample and gather, for one lane. A quad's lanes lie two texels apart.
+struct VariantInputs {
+  enum Vgpr : uint32_t {
+    kOffsets,
+    kBias,
+    kReference,
+    kDx,
+    kDy = 5,
+    kPosition = 7,
+    kLod = 9,
+    kHalfDx,
+    kHalfDy
+  };
+  static constexpr double kImplicitLod = 1;
+
+  explicit VariantInputs(int lane) {
+    const int quad = lane / 4;
+    offsets = {lane * 5 - 32, 31 - lane * 3};
+    position = {(8 * (lane & 1) + 6 * quad + 1) / 32., (4 * (lane & 2) + 10 * quad - 5) / 32.};
+    bias = quad - 1;
+    reference = (lane * 167 % 1024 + 0.5) / 1024;
+    gradient_lod = lane % 3;
+    lod = (lane * 3 % 5) / 2. + 0.25;
+  }
+
+  Words words() const {
+    const double gradient = std::exp2(gradient_lod) / 8;
+    Words all = floats({0, bias, reference, gradient / 2, 0, 0, gradient, position[0], position[1], lod});
+    all[kOffsets] = (offsets[0] & 63) | (offsets[1] & 63) << 8;
+    all.insert(all.end(), {half(gradient / 2), half(gradient) << 16});
+    return all;
+  }
+
+  Offsets offsets;
+  Position position;
+  double bias, reference, gradient_lod, lod;
+};
+
+// An opcode's operands and result, from its name alone.
+struct Variant2d {
+  std::string name;
+
+  bool has(const std::string& part) const { return (name + "_").find("_" + part + "_") != std::string::npos; }
+
+  std::string encode(uint32_t opcode) const {
+    using V = VariantInputs;
+    std::vector<uint32_t> vgprs;
+    if (has("o")) vgprs.push_back(V::kOffsets);
+    if (has("b")) vgprs.push_back(V::kBias);
+    if (has("c")) vgprs.push_back(V::kReference);
+    if (has("g16")) {
+      vgprs.insert(vgprs.end(), {V::kHalfDx, V::kHalfDy});
+    } else if (has("d") || has("cd")) {
+      vgprs.insert(vgprs.end(), {V::kDx, V::kDx + 1, V::kDy, V::kDy + 1});
+    }
+    vgprs.insert(vgprs.end(), {V::kPosition, V::kPosition + 1});
+    if (has("l") || has("cl")) vgprs.push_back(V::kLod);
+    return encode_mimg(opcode, has("c") ? 1 : has("gather4") ? 4 : 15, k2d, vgprs);
+  }
+
+  Colour expected(SamplingModel model, const VariantInputs& in) const {
+    if (has("o")) model.offsets = in.offsets;
+    if (has("c")) model.reference = in.reference;
+    double lod = VariantInputs::kImplicitLod + (has("b") ? in.bias : 0);
+    if (has("d") || has("cd")) lod = in.gradient_lod;
+    if (has("l") || has("lz")) lod = has("l") ? in.lod : 0;
+    const double least = has("cl") ? in.lod : 0;
+    return has("gather4") ? model.gather(in.position, has("c") ? 0 : 2, lod, least)
+                          : model.sample(in.position, lod, least);
+  }
+};
+
+void check_variants(const std::function<bool(const Variant2d&)>& wanted, uint32_t compared_format,
+                    const RunOptions& options = {}) {
+  std::vector<Words> lanes;
+  for (int lane = 0; lane < 12; ++lane) lanes.push_back(VariantInputs(lane).words());
+  const Texture colour = with_noise({.width = 8, .height = 8, .levels = 4});
+  const Texture depth = with_noise({.format = compared_format, .width = 8, .height = 8, .levels = 4});
+  Sampler sampler = kTrilinear;
+  sampler.comparison = Sampler::kLess;
+
+  std::vector<std::pair<Variant2d, uint32_t>> variants;
+  for (const OpcodeInfo& op : kOpcodeTable) {
+    const Variant2d variant{std::string(op.name)};
+    if (op.encoding == Encoding::Mimg && (variant.has("sample") || variant.has("gather4")) && wanted(variant))
+      variants.emplace_back(variant, op.number);
+  }
+  REQUIRE(!variants.empty());
+  constexpr size_t kBatch = 8;
+  for (size_t first = 0; first < variants.size(); first += kBatch) {
+    const auto batch = std::span(variants).subspan(first, std::min(kBatch, variants.size() - first));
+    ImageKernel kernel(lanes);
+    const std::array images{kernel.add(colour), kernel.add(depth)};
+    for (const auto& [variant, opcode] : batch)
+      kernel.step(variant.encode(opcode), images[variant.has("c")], sampler.words());
+    kernel.run(options);
+    for (size_t step = 0; step < batch.size(); ++step) {
+      const Variant2d& variant = batch[step].first;
+      for (int lane = 0; lane < 12; ++lane) {
+        CAPTURE(variant.name, lane);
+        const Colour expected =
+            variant.expected({variant.has("c") ? depth : colour, sampler}, VariantInputs(lane));
+        const size_t count = variant.has("c") && !variant.has("gather4") ? 1 : 4;
+        CHECK(differences(kernel.result(step, lane), expected, kFiltered, count) == "");
+      }
+    }
+  }
+}
+
+TEST_CASE("every variant of sample and gather") {
+  check_variants([](const Variant2d&) { return true; }, kR32Float);
+}
+
+TEST_CASE("a comparison on a colour format is done in the shader") {
+  check_variants([](const Variant2d& v) { return v.has("c") && (v.has("l") || v.has("lz")); }, kRg32Float);
+}
+
+TEST_CASE("a LOD clamp needs no shaderResourceMinLod") {
+  check_variants(
+      [](const Variant2d& v) { return v.name == "image_sample_d_cl" || v.name == "image_sample_c_d_cl"; },
+      kR32Float, {.without = features({Feature::ResourceMinLod})});
+}
+
+TEST_CASE("each comparison function, on depth and on colour") {
+  const std::vector<double> references{0.25, 0.5, 0.75};
+  std::vector<Words> lanes;
+  for (const double reference : references) lanes.push_back(floats({reference, 0.5, 0.5}));
+  ImageKernel kernel(lanes);
+  const std::array textures{Texture{.format = kR32Float, .texels = floats({0.5})},
+                            Texture{.format = kRg32Float, .texels = floats({0.5, 0})},
+                            Texture{.format = kR16Unorm, .texels = {0x9000}}};
+  std::vector<SamplingModel> models;
+  for (const Texture& texture : textures) {
+    const ImageWords image = kernel.add(texture);
+    for (uint32_t comparison = 0; comparison < 8; ++comparison) {
+      models.push_back({texture, {.comparison = static_cast<Sampler::Comparison>(comparison)}});
+      kernel.step("image_sample_c_lz v20, v[0:2], $T, $S dmask:1 dim:2D", image,
+                  models.back().sampler.words());
+    }
+  }
+  kernel.run();
+  for (size_t step = 0; step < models.size(); ++step) {
+    for (size_t lane = 0; lane < lanes.size(); ++lane) {
+      CAPTURE(step, lane);
+      models[step].reference = references[lane];
+      CHECK(differences(kernel.result(step, lane), models[step].sample({0.5, 0.5}, 0), kExact, 1) == "");
+    }
+  }
+}
+
+TEST_CASE("every shape, on the host and converted in the shader") {
+  const uint32_t format = GENERATE(kRgba32Float, kRgba8Uscaled);
+  CAPTURE(format);
+  const std::array textures{
+      with_noise({.type = k1d, .format = format, .width = 8, .levels = 3}),
+      with_noise(
+          {.format = format, .width = 8, .height = 4, .levels = 4, .swizzle = "wz1x", .first_level = 1}),
+      with_noise({.type = k3d, .format = format, .width = 4, .height = 2, .depth = 8, .levels = 3}),
+      with_noise({.type = k1dArray, .format = format, .width = 4, .depth = 2, .levels = 2}),
+      with_noise({.type = k2dArray,
+                  .format = format,
+                  .width = 4,
+                  .height = 8,
+                  .depth = 3,
+                  .levels = 2,
+                  .first_layer = 1})};
+  const std::array<std::string, 5> code{kSample1d, kSample2d, kSample3 + "3D",
+                                        "image_sample_l v[20:23], [v0, v1, v3], $T, $S dmask:15 dim:1D_ARRAY",
+                                        kSample3 + "2D_ARRAY"};
+  ImageKernel kernel(kScattered.lanes());
+  for (size_t i = 0; i < textures.size(); ++i)
+    kernel.step(code[i], kernel.add(textures[i]), kTrilinear.words());
+  kernel.run();
+  for (size_t i = 0; i < textures.size(); ++i) kScattered.check(kernel, i, {textures[i], kTrilinear});
+  CHECK(kernel.approximates("texel_filter") == (format == kRgba8Uscaled));
+}
+
+TEST_CASE("sampler state, on the host and converted in the shader") {
+  const uint32_t format = GENERATE(kRgba32Float, kRgba8Uscaled);
+  CAPTURE(format);
+  const Texture texture = with_noise({.format = format, .width = 8, .height = 8, .levels = 4});
+  const std::array samplers{
+      Sampler{.wrap = Sampler::kMirror}, Sampler{.linear = true, .mip_filter = 0, .wrap = Sampler::kClamp},
+      Sampler{.linear = true, .wrap = Sampler::kBorder}, Sampler{.wrap = Sampler::kBorder, .border = 2},
+      Sampler{.mip_filter = 2, .bias = -0.75, .min_lod = 0.5, .max_lod = 2.25}};
+  ImageKernel kernel(kScattered.lanes());
+  const ImageWords image = kernel.add(texture);
+  // An opaque border of a converted format is a listed approximation.
+  std::vector<Sampler> used;
+  std::copy_if(samplers.begin(), samplers.end(), std::back_inserter(used),
+               [&](const Sampler& s) { return s.border == 0 || format == kRgba32Float; });
+  for (const Sampler& sampler : used) kernel.step(kSample2d, image, sampler.words());
+  kernel.run();
+  for (size_t i = 0; i < used.size(); ++i) kScattered.check(kernel, i, {texture, used[i]});
+}
+
+TEST_CASE("a 3D image may have a depth filter of its own") {
+  const Texture texture = with_noise({.type = k3d, .width = 4, .height = 4, .depth = 4});
+  const std::array samplers{Sampler{.linear = true, .depth_filter = 1}, Sampler{.depth_filter = 2}};
+  ImageKernel kernel(kScattered.lanes());
+  const ImageWords image = kernel.add(texture);
+  for (const Sampler& sampler : samplers) kernel.step(kSample3 + "3D", image, sampler.words());
+  kernel.run();
+  for (size_t i = 0; i < samplers.size(); ++i) kScattered.check(kernel, i, {texture, samplers[i]});
+}
+
+TEST_CASE("the T#'s type governs a sample") {
+  const Texture line = with_noise({.type = k1d, .width = 8});
+  const Texture plane = with_noise({.width = 4, .height = 4});
+  const Texture cube = with_noise({.type = kCube, .width = 4, .height = 4, .depth = 6});
+  ImageKernel kernel(kScattered.lanes());
+  kernel.step(kSample2d, kernel.add(line), kTrilinear.words());
+  kernel.step(kSample3 + "2D_ARRAY", kernel.add(plane), kTrilinear.words());
+  kernel.step(kSample2d, kernel.add(cube), kTrilinear.words());
+  kernel.run();
+  kScattered.check(kernel, 0, {line, kTrilinear});
+  kScattered.check(kernel, 1, {plane, kTrilinear});
+  kScattered.check(kernel, 2, [&](Position at, double) {
+    return SamplingModel{cube, kTrilinear}.sample({at[0], at[1], 0}, 0);
+  });
+}
+
+TEST_CASE("constant offsets, near and far") {
+  const Texture texture = with_noise({.width = 8, .height = 8, .levels = 4});
+  const Sampler sampler{.linear = true, .mip_filter = 2, .wrap = Sampler::kMirror};
+  ImageKernel kernel(kScattered.lanes());
+  const ImageWords image = kernel.add(texture);
+  const std::string sample = "\nimage_sample_l_o v[20:23], [v4, v0, v1, v3], $T, $S dmask:15 dim:2D";
+  kernel.step("v_mov_b32 v4, 0x0738" + sample, image, sampler.words());
+  kernel.step("v_mov_b32 v4, 0x2b0b" + sample, image, sampler.words());
+  kernel.run();
+  kScattered.check(kernel, 0, {texture, sampler, {-8, 7}});
+  kScattered.check(kernel, 1, {texture, sampler, {11, -21}});
+}
+
+TEST_CASE("cubes filter across their edges") {
+  const Texture cubes = with_noise({.type = kCube, .width = 4, .height = 4, .depth = 12, .levels = 2});
+  const SamplingModel faces{cubes, {.linear = true, .mip_filter = 2, .wrap = Sampler::kClamp}};
+  Points points;
+  for (int face = 0; face < 12; ++face)
+    points.rows.push_back({1 + 11 / 32., 1 + 19 / 32., face % 6 + (face >= 6 ? 8. : 0.), face % 2 * 0.5});
+  // The right edge of +X meets the left edge of -Z.
+  points.rows.push_back({2 - 1 / 16., 1 + 3 / 8., 0, 0});
+  const auto on_face = [&](Position at, double lod) {
+    return faces.sample({at[0] - 1, at[1] - 1, at[2] - (at[2] >= 8 ? 2 : 0)}, lod);
+  };
+  const auto seamless = [&](Position at, double lod) {
+    Colour colour = on_face(at, lod);
+    for (size_t i = 0; i < 4 && at[0] > 1.9; ++i)
+      colour[i] = 0.75 * colour[i] + 0.25 * faces.texel(0, {0, 1, 5})[i];
+    return colour;
+  };
+  Sampler unwrapped = faces.sampler;
+  unwrapped.flags = Sampler::kNoCubeWrap;
+
+  ImageKernel kernel(points.lanes());
+  const ImageWords image = kernel.add(cubes);
+  kernel.step(kSample3 + "CUBE", image, faces.sampler.words());
+  kernel.step(kSample3 + "CUBE", image, unwrapped.words());
+  kernel.step(R"(v_mov_b32 v4, 0
+                 v_mov_b32 v5, 0.5
+                 image_sample_d v[20:23], [v5, v4, v4, v5, v0, v1, v2], $T, $S dmask:15 dim:CUBE)",
+              image, faces.sampler.words());
+  kernel.step("image_gather4_l v[20:23], v[0:3], $T, $S dmask:2 dim:CUBE", image,
+              Sampler{.mip_filter = 0}.words());
+  kernel.run();
+  points.check(kernel, 0, seamless);
+  points.check(kernel, 1, on_face);
+  for (size_t lane = 0; lane < 12; ++lane) {
+    CAPTURE(lane);
+    const Position at{points.rows[lane][0], points.rows[lane][1], points.rows[lane][2]};
+    CHECK(differences(kernel.result(2, lane), on_face(at, 1), kFiltered) == "");
+    CHECK(differences(kernel.result(3, lane),
+                      faces.gather({at[0] - 1, at[1] - 1, static_cast<double>(lane)}, 1, 0), kExact) == "");
+  }
+  CHECK(number(kernel.result(3, 12)[2]) == faces.texel(0, {0, 1, 5})[1]);
+
+  kernel.run({.without = features({Feature::ImageCubeArray})});
+  points.check(kernel, 0, on_face);
+  CHECK(kernel.approximates("cube_edges"));
+}
+
+TEST_CASE("unnormalised coordinates, by the S# and by the instruction") {
+  const Texture texture = with_noise({.width = 7, .height = 49});
+  Points points;
+  for (int y = 0; y < 28; ++y) points.rows.push_back({static_cast<double>(y % 7), y + 21., 0, 0});
+  const Sampler nearest{.wrap = Sampler::kClamp, .flags = Sampler::kUnnormalised};
+  const Sampler linear{.linear = true, .wrap = Sampler::kClamp};
+  ImageKernel kernel(points.lanes());
+  const ImageWords image = kernel.add(texture);
+  kernel.step(kSample2d, image, nearest.words());
+  kernel.step(kSample2d + " unorm", image, linear.words());
+  kernel.run();
+  points.check(kernel, 0, [&](Position at, double) {
+    return SamplingModel{texture}.texel(0, {static_cast<int>(at[0]), static_cast<int>(at[1])});
+  });
+  points.check(kernel, 1, [&](Position at, double) {
+    return SamplingModel{texture, linear}.sample({at[0] / 7, at[1] / 49}, 0);
+  });
+}
+
+TEST_CASE("a sampler forces or skips sRGB decoding before it filters") {
+  const Texture linear{.format = kRgba8Unorm, .width = 2, .texels = {0x40ff0080, 0xc000ff20}};
+  Texture srgb = linear;
+  srgb.format = kRgba8Srgb;
+  ImageKernel kernel({floats({0.5, 0.5, 0, 0})});
+  kernel.step(kSample2d, kernel.add(linear), Sampler{.linear = true, .flags = Sampler::kForceSrgb}.words());
+  kernel.step(kSample2d, kernel.add(srgb), Sampler{.linear = true, .flags = Sampler::kSkipSrgb}.words());
+  kernel.run();
+  // Hosts filter such formats in little more than their own eight bits.
+  constexpr double kEightBits = 1. / 255;
+  CHECK(differences(kernel.result(0, 0), SamplingModel{srgb, {.linear = true}}.sample({0.5, 0.5}, 0),
+                    kEightBits) == "");
+  CHECK(differences(kernel.result(1, 0), SamplingModel{linear, {.linear = true}}.sample({0.5, 0.5}, 0),
+                    kEightBits) == "");
+}
+
+TEST_CASE("integer images are sampled and gathered unfiltered") {
+  ImageKernel kernel({floats({0.625, 0.375, 0, 0})});
+  const ImageWords image =
+      kernel.add({.format = kR32Sint, .width = 2, .height = 2, .swizzle = "x01x", .texels = {1, ~1U, 3, 4}});
+  kernel.step(kSample2d, image, kTrilinear.words());
+  kernel.step("image_gather4_lz v[20:23], v[0:1], $T, $S dmask:8 dim:2D", image, kTrilinear.words());
+  kernel.run();
+  CHECK(kernel.result(0, 0) == ImageKernel::Result{~1U, 0, 1, ~1U, kUnwritten});
+  CHECK(kernel.result(1, 0) == ImageKernel::Result{3, 4, ~1U, 1, kUnwritten});
+}
+
+TEST_CASE("a maximum sampler takes the greatest texel") {
+  ImageKernel kernel({floats({0.5, 0.5, 0, 0})});
+  kernel.step(kSample2d,
+              kernel.add({.format = kR32Float, .width = 2, .height = 2, .texels = floats({1, 7, 3, 4})}),
+              Sampler{.linear = true, .flags = Sampler::kMaximum}.words());
+  kernel.run();
+  CHECK(number(kernel.result(0, 0)[0]) == 7);
+}
+
+TEST_CASE("16-bit addresses") {
+  const Texture texture = with_noise({.width = 8, .height = 8, .levels = 4});
+  std::vector<Words> lanes;
+  for (const Colour& row : kScattered.rows)
+    lanes.push_back({half(row[0]) | half(row[1]) << 16, half(row[3]), half(0.25), half(0.125) << 16});
+  ImageKernel kernel(lanes);
+  const ImageWords image = kernel.add(texture);
+  kernel.step("image_sample_l v[20:23], v[0:1], $T, $S dmask:15 dim:2D a16", image, kTrilinear.words());
+  kernel.step("image_sample_d_g16 v[20:23], [v2, v3, v0], $T, $S dmask:15 dim:2D a16", image,
+              kTrilinear.words());
+  kernel.run();
+  kScattered.check(kernel, 0, {texture, kTrilinear});
+  kScattered.check(kernel, 1, [&](Position at, double) {
+    return SamplingModel{texture, kTrilinear}.sample(at, 1);
+  });
+}
+
+TEST_CASE("image_get_lod differences a quad's coordinates") {
+  std::vector<Words> lanes;
+  for (const double step : {1 / 32., 1 / 4., 4.}) {
+    for (int lane = 0; lane < 4; ++lane) lanes.push_back(floats({(lane & 1) * step, (lane & 2) * step / 8}));
+  }
+  ImageKernel kernel(lanes);
+  kernel.step("image_get_lod v[20:21], v[0:1], $T, $S dmask:3 dim:2D",
+              kernel.add(with_noise({.width = 8, .height = 8, .levels = 4})),
+              Sampler{.mip_filter = 2, .bias = 0.5}.words());
+  kernel.run();
+  CHECK(differences(kernel.result(0, 1), {0, -1.5}, kFiltered, 2) == "");
+  CHECK(differences(kernel.result(0, 6), {1.5, 1.5}, kFiltered, 2) == "");
+  CHECK(differences(kernel.result(0, 11), {3, 5.5}, kFiltered, 2) == "");
+}
+
+TEST_CASE("horizontal gathers") {
+  ImageKernel kernel({floats({3.75 / 8, 0.75}), floats({0.75 / 8, 0.25})});
+  const ImageWords image = kernel.add({.format = kR8Uint,
+                                       .width = 8,
+                                       .height = 2,
+                                       .texels = {0x03020100, 0x07060504, 0x13121110, 0x17161514}});
+  const SamplerWords clamp = Sampler{.wrap = Sampler::kClamp}.words();
+  kernel.step("image_gather4h v[20:23], v[0:1], $T, $S dmask:1 dim:2D", image, clamp);
+  kernel.step(encode_mimg(0x62, 1, k2d, {0, 1}), image, clamp);
+  kernel.step(encode_mimg(0x63, 3, k2d, {0, 1}), image, clamp);
+  kernel.run();
+  using R = ImageKernel::Result;
+  CHECK(kernel.result(0, 0) == R{0x12, 0x13, 0x14, 0x15, kUnwritten});
+  CHECK(kernel.result(0, 1) == R{0, 0, 1, 2, kUnwritten});
+  CHECK(kernel.result(1, 0) == R{0x15141312, kUnwritten, kUnwritten, kUnwritten, kUnwritten});
+  CHECK(kernel.result(2, 0) == R{0x13121110, 0x17161514, kUnwritten, kUnwritten, kUnwritten});
+}
+
+TEST_CASE("an adjusted sampler ignores the bits that the shader puts in it") {
+  const Texture texture = with_noise({.width = 8, .height = 8});
+  ImageKernel kernel(kScattered.lanes());
+  kernel.step("v_readfirstlane_b32 s24, v0\ns_and_b32 s24, s24, 0x3ffff000\ns_or_b32 s23, s23, s24\n" +
+                  encode_mimg(0xa0, 15, k2d, {0, 1}),
+              kernel.add(texture), kTrilinear.words());
+  kernel.run();
+  kScattered.check(kernel, 0, {texture, kTrilinear});
+}
+
+TEST_CASE("a table may mix kinds of image, and hold bad records") {
+  if (skip_without(Feature::DescriptorIndexing)) return;
+  const std::array textures{with_noise({.width = 4, .height = 4}), with_noise({.type = k1d, .width = 8}),
+                            with_noise({.format = kRgba8Uscaled, .width = 2, .height = 2}),
+                            with_noise({.width = 8, .height = 2})};
+  const std::array samplers{kTrilinear, Sampler{.wrap = Sampler::kClamp}};
+  std::vector<Words> lanes;
+  for (uint32_t key = 0; key < 16; ++key) lanes.push_back({bits(11 / 32.), bits(37 / 32.), key, 0});
+  ImageKernel kernel(lanes);
+  Words table = random_words(8 * 8 + 2 * 4, 1);
+  for (size_t i = 0; i < 8; ++i) {
+    table[8 * i + 3] &= 0x7fffffff;
+    if (i < textures.size()) std::copy_n(kernel.add(textures[i]).begin(), 8, &table[8 * i]);
+    if (i < samplers.size()) std::copy_n(samplers[i].words().begin(), 4, &table[64 + 4 * i]);
+  }
+  const uint64_t address = kernel.snippet.place(table);
+  kernel.step(R"(
+      s_mov_b32 s26, exec_lo
+  next:
+      v_readfirstlane_b32 s24, v2
+      v_cmp_eq_u32 vcc_lo, s24, v2
+      s_and_saveexec_b32 s27, vcc_lo
+      s_and_b32 s25, s24, 7
+      s_lshl_b32 s25, s25, 5
+      s_load_dwordx8 s[32:39], s[12:13], s25
+      s_bfe_u32 s25, s24, 0x10003
+      s_lshl_b32 s25, s25, 4
+      s_load_dwordx4 s[40:43], s[12:13], s25 offset:256
+      image_sample_lz v[20:23], v[0:1], s[32:39], s[40:43] dmask:15 dim:2D
+      s_xor_b32 exec_lo, exec_lo, s27
+      s_cbranch_execnz next
+      s_mov_b32 exec_lo, s26)",
+              {static_cast<uint32_t>(address), static_cast<uint32_t>(address >> 32)});
+  for (const bool full_wave : {false, true}) {
+    kernel.run({.force_full_wave = full_wave});
+    for (size_t key = 0; key < lanes.size(); ++key) {
+      CAPTURE(full_wave, key);
+      const Colour expected =
+          key % 8 < textures.size()
+              ? SamplingModel{textures[key % 8], samplers[key / 8]}.sample({11 / 32., 37 / 32.}, 0)
+              : Colour{};
+      CHECK(differences(kernel.result(0, key), expected, kFiltered) == "");
+    }
+  }
+}
+
+TEST_CASE("the metadata describes each view and its samplers") {
+  ImageKernel kernel({floats({0.5, 0.5, 0.5, 0})});
+  const ImageWords depth =
+      kernel.add(with_noise({.type = k2dArray, .format = kR32Float, .width = 2, .height = 2, .depth = 2}));
+  kernel.step("image_sample_c_lz v20, v[0:3], $T, $S dmask:1 dim:2D_ARRAY", depth, kTrilinear.words());
+  const Outcome& outcome = kernel.run();
+  const std::vector<Binding>& bindings = outcome.variant.bindings;
+  const auto image = std::find_if(bindings.begin(), bindings.end(),
+                                  [](const Binding& b) { return b.kind == BindingKind::SampledImage; });
+  REQUIRE(image != bindings.end());
+  CHECK(image->image == ImageBinding{ImageShape::D2Array, NumberClass::Float, ViewFormat::Native, true, 0});
+  CHECK((image->read && !image->written));
+  CHECK(outcome.descriptors.at(image->first_descriptor).words == depth);
+  REQUIRE(image->samplers.size() == 1);
+  CHECK(bindings.at(image->samplers[0]).sampler == SamplerBinding{.comparison = true});
+}
+
+TEST_CASE("what the host's views and samplers handle makes no new variant") {
+  const auto specialisation = [](const Texture& texture, const Sampler& sampler) {
+    ImageKernel kernel({floats({0.5, 0.5, 0, 0})});
+    kernel.step(kSample2d, kernel.add(with_noise(texture)), sampler.words());
+    return kernel.run().specialisation;
+  };
+  const Words plain = specialisation({}, {});
+  CHECK(plain ==
+        specialisation(
+            {.format = kRgba8Srgb, .width = 8, .height = 2, .levels = 3, .swizzle = "zyx1", .first_level = 1},
+            {.linear = true, .mip_filter = 2, .wrap = Sampler::kBorder, .bias = 1, .border = 1}));
+  CHECK(plain != specialisation({.format = kR32Uint}, {}));
+}
+
+}  // namespace
+}  // namespace shaderd::test
