@@ -12,6 +12,10 @@ inline constexpr uint32_t kBits = 12;
 inline constexpr uint32_t kPageBytes = 1 << kBits;
 inline constexpr uint32_t kEntries = 1 << kBits;
 
+// The two words after the root are the device address of a dword that holds zero. Loads from unmapped pages
+// go there, and so need no branch. lavapipe runs a uniform load even if its branch is not taken.
+inline constexpr uint32_t kZeroAddress = kEntries;
+
 // Word 0 of the fault buffer counts accesses to unmapped pages, and word 1 is unused. The low and the high
 // word of each one's address follow, as far as they fit.
 inline constexpr uint32_t kFaultCount = 0;

@@ -98,7 +98,7 @@ class CaseResources final : public Resources {
   VkDescriptorBufferInfo gds() override { return allocate(kGdsBytes).whole(); }
 
   VkDescriptorBufferInfo page_table() override {
-    PageTable table;
+    PageTable table(allocate(4).device_address());
     for (const GuestMirror::Mapping& mapping : memory_.mappings()) {
       table.map(mapping.address, mapping.end - mapping.address,
                 memory_.buffer().device_address() + mapping.offset);

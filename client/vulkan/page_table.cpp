@@ -6,7 +6,9 @@ namespace shaderd::vulkan {
 
 using namespace page_table;
 
-PageTable::PageTable() : words_(kEntries) {}
+PageTable::PageTable(VkDeviceAddress zero) : words_(kZeroAddress) {
+  words_.insert(words_.end(), {static_cast<uint32_t>(zero), static_cast<uint32_t>(zero >> 32)});
+}
 
 size_t PageTable::follow(size_t entry, size_t table_words) {
   if (words_[entry] == 0) {

@@ -8,10 +8,11 @@
 
 namespace shaderd::vulkan {
 
-// The contents of a page table binding. docs/binding.md gives the layout.
+// The contents of a page table binding. docs/resources.md gives the layout.
 class PageTable {
  public:
-  PageTable();
+  // `zero` is the address of a dword that holds zero.
+  explicit PageTable(VkDeviceAddress zero);
 
   // Maps every page that the range touches. `device_address` is where `address` lies, and the device's
   // memory must hold those pages whole.

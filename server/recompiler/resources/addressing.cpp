@@ -30,34 +30,39 @@ void record_fault(Builder& b, Value lanes, Value low, Value high) {
   b.write_words({faults.imm()}, b.logical_and(lanes, fits), 0, index, address);
 }
 
-// From lanes, a guest address and an offset, to a device address or zero.
+// From lanes, a guest address and an offset, to a device address and whether the lane reaches its page. If it
+// does not, the address is that of a zero.
 Value build_translate(Builder& b, const std::array<Value, 4>& parameters) {
   using page_table::kBits;
   const auto [lanes, base_low, base_high, offset] = parameters;
   const Value low = b.add(base_low, offset);
   const Value high = b.add(base_high, b.select(b.uless(low, offset), 1, 0));
+  const auto word = [&](Value index) {
+    return b.read_constant({HostAccess{.space = HostSpace::PageTable}.imm()}, 0, index);
+  };
   const auto entry = [&](Value table, Value index) {
     const Value present = b.not_equal(table, 0);
-    const Value at = b.select(present, b.add(table, index), 0);
-    return b.select(present, b.read_constant({HostAccess{.space = HostSpace::PageTable}.imm()}, 0, at), 0);
+    return b.select(present, word(b.select(present, b.add(table, index), 0)), 0);
   };
-  const Value middle =
-      b.read_constant({HostAccess{.space = HostSpace::PageTable}.imm()}, 0, b.ufield(high, 4, kBits));
+  const Value middle = word(b.ufield(high, 4, kBits));
   const Value last = entry(middle, b.insert_field(b.shr(low, 2 * kBits), high, 8, 4));
   const Value slot = b.shl(b.ufield(low, kBits, kBits), 1);
   const Value page_low = entry(last, slot);
   const Value page_high = entry(last, b.add(slot, 1));
-  const Value unmapped = b.equal(b.bit_or(page_low, page_high), 0);
-  record_fault(b, b.logical_and(lanes, unmapped), low, high);
+  const Value mapped = b.not_equal(b.bit_or(page_low, page_high), 0);
+  record_fault(b, b.logical_and(lanes, b.logical_not(mapped)), low, high);
 
-  const Value within = b.select(unmapped, 0, b.bit_and(low, page_table::kPageBytes - 4));
+  const Value reaches = b.logical_and(lanes, mapped);
+  const Value within = b.bit_and(low, page_table::kPageBytes - 4);
   const Value device_low = b.add(page_low, within);
-  return b.vector({.type = Type::Vector2}, device_low,
-                  b.add(page_high, b.select(b.uless(device_low, within), 1, 0)));
+  const Value device_high = b.add(page_high, b.select(b.uless(device_low, within), 1, 0));
+  const Value result_low = b.select(reaches, device_low, word(b.constant(page_table::kZeroAddress)));
+  const Value result_high = b.select(reaches, device_high, word(b.constant(page_table::kZeroAddress + 1)));
+  return b.vector({.type = Type::Vector3}, result_low, result_high, b.select(reaches, 1, 0));
 }
 
 constexpr ir::Routine kTranslate{
-    "translate", Type::Vector2, {Type::Bool, Type::Word, Type::Word, Type::Word}, build_translate};
+    "translate", Type::Vector3, {Type::Bool, Type::Word, Type::Word, Type::Word}, build_translate};
 
 }  // namespace
 
@@ -205,7 +210,7 @@ void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dwor
   const Value device = b_.call(kTranslate, b_.logical_and(location_.lanes(), applies), low, high, offset);
   const Value device_low = b_.extract({0}, device);
   const Value device_high = b_.extract({1}, device);
-  const Value inside = b_.logical_and(applies, b_.not_equal(b_.bit_or(device_low, device_high), 0));
+  const Value inside = b_.not_equal(b_.extract({2}, device), 0);
   location_.add({HostAccess{.space = HostSpace::Device, .coherent = access_.coherent}, inside, device_high,
                  device_low, dword});
 }

@@ -60,14 +60,13 @@ Location::Words Location::read() {
   Words words{};
   for (const Place& place : places_) {
     const ir::Op op = place.access.space == HostSpace::Private ? ir::Op::ReadOwnWord : ir::Op::ReadWord;
-    const auto read = [&](Value lanes, Value index) {
-      return b_.emit(op, {place.access.imm()}, lanes, place.element, index);
+    const auto read = [&](Value index) {
+      return b_.emit(op, {place.access.imm()}, ir::kTrue, place.element, index);
     };
     for (uint32_t dword = 0; dword < place.count; ++dword) {
+      // Outside a page, a device address is that of a zero.
       const Value word =
-          place.access.space == HostSpace::Device
-              ? read(b_.logical_and(lanes_, place.inside), place.index)
-              : read_guarded(place, dword, [&](Value index) { return read(ir::kTrue, index); });
+          place.access.space == HostSpace::Device ? read(place.index) : read_guarded(place, dword, read);
       Value& merged = words[place.first + dword];
       merged = merged ? b_.bit_or(merged, word) : word;
     }
