@@ -47,7 +47,11 @@ TableFinder::Tuple TableFinder::dynamic_among(std::span<const Value> values) con
 
 bool TableFinder::is_fork(Value value) const {
   const ir::Inst& inst = function_[value];
-  return inst.op == Op::Phi || (inst.op == Op::Select && evaluability_.is_dynamic(inst.args[0]));
+  if (inst.op != Op::Select) return inst.op == Op::Phi;
+  // A carry is arithmetic, not a choice.
+  const bool is_carry =
+      function_.is_constant(inst.args[1]) && function_[inst.args[1]].imm == 1 && inst.args[2] == ir::kZero;
+  return evaluability_.is_dynamic(inst.args[0]) && !is_carry;
 }
 
 // A path on which the registers hold a saved EXEC cannot be one that uses them as a descriptor.
