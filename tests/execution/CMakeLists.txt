@@ -71,3 +71,6 @@ endforeach()
 shaderd_execution_test(float_test SOURCES float_test.cpp)
 shaderd_execution_test(wave_tests SOURCES control/jumps.cpp control/waves.cpp SUBGROUP_SIZES 8 4 16)
 shaderd_execution_test(graph_tests SOURCES control/graphs.cpp control/wave_program.cpp SUBGROUP_SIZES 16)
+shaderd_execution_test(resource_test
+  SOURCES buffer_test.cpp descriptor_test.cpp plan_test.cpp
+  LIBRARIES shaderd_recompiler shaderd_wire)
