@@ -2,7 +2,7 @@
 """Runs clang-tidy on the given files, several to a translation unit.
 
 Nearly all of clang-tidy's time goes on the standard, Protobuf, gRPC and Catch2 headers, so the files of one
-target are linted together. Two files may use the same private name, so a batch that does not compile is
+directory and target are linted together. Two files may use the same private name, so a batch that does not compile is
 split until it does.
 """
 
@@ -37,10 +37,11 @@ def flags_by_file(build: Path) -> dict[Path, Flags]:
 
 def lint(files: list[Path], flags: Flags) -> str:
     """What clang-tidy objects to, or nothing."""
-    with tempfile.NamedTemporaryFile("w", suffix=files[0].suffix) as unit:
+    # Beside the files, so that their directory's .clang-tidy applies.
+    with tempfile.NamedTemporaryFile("w", prefix=".tidy-", suffix=files[0].suffix, dir=files[0].parent) as unit:
         unit.writelines(f'#include "{file}"\n' for file in files)
         unit.flush()
-        command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "--header-filter=.*"]
+        command = ["clang-tidy", "--quiet", "--header-filter=.*"]
         done = subprocess.run([*command, unit.name, "--", "-w", *flags], capture_output=True, text=True)
     if done.returncode == 0:
         return ""
