@@ -80,6 +80,7 @@ class FloatLowering {
   bool is_never_denormal(Value value, int depth = kSearchDepth) const;
   Value flushed(Value value) const;
   void flush_operands();
+  void flush_constants();
 
   Value host() const;
   Value call(Native native) const;
@@ -161,6 +162,13 @@ void FloatLowering::flush_operands() {
   for (size_t i = 0; i < count_; ++i) args_[i] = flushed(args_[i]);
 }
 
+// A driver's habits at run time need not be those of its constant folder.
+void FloatLowering::flush_constants() {
+  for (size_t i = 0; i < count_; ++i) {
+    if (b.constant_of(args_[i]) && flushes()) args_[i] = flushed(args_[i]);
+  }
+}
+
 Value FloatLowering::host() const {
   std::array<Value, 4> operands = args_;
   operands[count_] = {};
@@ -184,8 +192,10 @@ Value FloatLowering::half_arithmetic() {
 Value FloatLowering::arithmetic(Native flushing) {
   if (width_ == Width::Half) return half_arithmetic();
   if (!rounds_to_nearest()) return emulate();
-  const bool may_round_twice = op_ == Op::GuestFma && !fuses();
-  const bool may_vanish = host_ == HostDenormals::FlushUnasked && has_neutral_operand();
+  // A constant folder may neither flush nor fuse.
+  const bool foldable = b.constant_of(args_[0]) && b.constant_of(args_[1]);
+  const bool may_round_twice = op_ == Op::GuestFma && (foldable || !fuses());
+  const bool may_vanish = host_ == HostDenormals::FlushUnasked && (foldable || has_neutral_operand());
   if (denormals_agree() && !may_round_twice && !may_vanish) return host();
   const bool sums = op_ == Op::GuestAdd || op_ == Op::GuestSub;
   if (sums && (is_large_constant(args_[0]) || is_large_constant(args_[1]))) return host();
@@ -195,6 +205,7 @@ Value FloatLowering::arithmetic(Native flushing) {
 }
 
 Value FloatLowering::extreme() {
+  flush_constants();
   if (!mode_is(fp::kIeee, 0) || !(denormals_agree() || flushes())) return emulate();
   const bool may_tie_at_zero = !is_large_constant(args_[0]) && !is_large_constant(args_[1]);
   if (!may_tie_at_zero && denormals_agree()) return host();
@@ -257,6 +268,7 @@ Value FloatLowering::lower_exact() {
   case Op::GuestTrunc:
   case Op::GuestRoundEven: return host();
   default:  // floor, ceil and the comparisons
+    flush_constants();
     if (denormals_agree() || is_large_constant(args_[0]) || (count_ == 2 && is_large_constant(args_[1])))
       return host();
     if (!flushes()) return emulate();
