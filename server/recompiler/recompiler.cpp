@@ -12,6 +12,7 @@
 #include "recompiler/resources/resource_lowering.h"
 #include "recompiler/resources/tracking.h"
 #include "recompiler/spirv/writer.h"
+#include "recompiler/stages/compute.h"
 #include "recompiler/waves/full_wave.h"
 #include "recompiler/waves/lockstep.h"
 
@@ -103,7 +104,7 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   passes.end(wave);
 
   passes.begin("waves");
-  lockstep.add_barriers(wave, liveness.find(wave));
+  lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
   lane_observer = wave_analysis.find_observer(wave);
   passes.end(wave);
   return plan;

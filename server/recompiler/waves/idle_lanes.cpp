@@ -249,6 +249,8 @@ bool IdleLanes::finish_block(Way& way, Value first, const Arrival& at) {
 bool IdleLanes::is_harmless(const Way& way, Value value, const Arrival& at) const {
   const ir::Inst& inst = (*function_)[value];
   const auto is_clear = [&](Value mask) { return read(way, mask, at).literal.is(false); };
+  // Lanes that the group lacks hold up no barrier.
+  if (inst.op == Op::GroupBarrier && branch_ == kEntryBlock && !rejoined_) return true;
   if (inst.op == Op::MemoryFence || (inst.is(ir::kPredicated) && is_clear(inst.args[0]))) return true;
   if (!inst.is(ir::kEffect) && trusted_[value] == 0) return true;
   if (rejoined_)

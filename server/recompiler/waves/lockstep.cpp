@@ -1,68 +1,127 @@
 #include "recompiler/waves/lockstep.h"
 
+#include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace shaderd {
 namespace {
 
+using ir::Op;
 using ir::Value;
 
-constexpr uint8_t kLoad = 1;
-constexpr uint8_t kStore = 2;
-constexpr uint8_t kAtomic = 4;
-
-uint8_t access_of(const ir::Inst& inst) {
-  if (!inst.is(ir::kEffect)) return kLoad;
-  return inst.is(ir::kReads) ? kAtomic : kStore;
+// A number that divides `value`, or zero if `value` is zero.
+uint32_t factor_of(const ir::Function& function, Value value, int depth = 4) {
+  const ir::Inst& inst = function[value];
+  if (inst.op == Op::Constant) return inst.imm;
+  if (depth == 0) return 1;
+  const auto factor = [&](int operand) { return factor_of(function, inst.args[operand], depth - 1); };
+  if (inst.op == Op::Add) return std::gcd(factor(0), factor(1));
+  if (!function.is_constant(inst.args[1])) return 1;
+  if (inst.op == Op::ShiftLeft) return 1U << (factor(1) & 31);
+  return inst.op == Op::Mul ? factor(1) : 1;
 }
 
 }  // namespace
 
-void Lockstep::add_barriers(ir::Function& function, const ir::ValueMap<uint8_t>& live) {
+void Lockstep::add_barriers(ir::Function& function, const ir::ValueMap<uint8_t>& live, bool one_wave) {
   function_ = &function;
   live_ = &live;
   const Graph& graph = function.graph();
   at_start_.assign(graph.size(), {});
   for (bool again = true; again;) {
     again = false;
+    BlockId furthest = kEntryBlock;  // that an earlier block can skip to
     for (BlockId block = 0; block < graph.size(); ++block) {
-      const Pending at_end = visit(block, at_start_[block]);
+      if (!function.block(block).reachable) continue;
+      const bool unavoidable = furthest <= block && graph[block].loop == kNoBlock;
+      const Pending at_end = visit(block, at_start_[block], one_wave || unavoidable);
+      if (graph[block].successors[0] == kNoBlock) furthest = kNoBlock;
       for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
         if (!function.can_take({block, side})) continue;
         const BlockId target = graph[block].successors[side];
-        const Pending merged{static_cast<uint8_t>(at_start_[target].shared | at_end.shared),
-                             at_start_[target].written_resources | at_end.written_resources};
+        const Pending merged = merge(at_start_[target], at_end);
         again |= target <= block && merged != at_start_[target];
         at_start_[target] = merged;
+        furthest = std::max(furthest, target);
       }
     }
   }
 }
 
-Lockstep::Pending Lockstep::visit(BlockId block, Pending pending) {
+Lockstep::Pending Lockstep::visit(BlockId block, Pending pending, bool whole_group) {
   ir::Function& function = *function_;
   Value previous;
   for (const Value value : function.body(block)) {
     const Value before = std::exchange(previous, value);
-    const ir::Inst inst = function[value];
-    if (inst.op == ir::Op::GroupBarrier || inst.op == ir::Op::WaveBarrier) pending = {};
+    const ir::Inst& inst = function[value];
+    if (inst.op == Op::GroupBarrier || inst.op == Op::WaveBarrier) pending = {};
     if (!inst.is(ir::kShared | ir::kGlobal) || !inst.is(ir::kPredicated) || (*live_)[value] == 0) continue;
 
-    // Accesses of one kind commute, or race on the guest too. Outside the group, only reading back counts.
-    const uint8_t access = access_of(inst);
-    const ir::Inst& key = function[inst.args[1]];
-    const uint64_t resource = uint64_t{1} << (key.op == ir::Op::Constant ? key.imm : inst.args[1].id) % 64;
-    const bool ordered =
-        (inst.is(ir::kShared) && (pending.shared & ~access) != 0) ||
-        (inst.is(ir::kGlobal) && access == kLoad && (pending.written_resources & resource) != 0);
-    if (ordered) {
-      function.insert(block, before, ir::Op::WaveBarrier, ir::Type::Void);
+    // Outside the group, only reading back counts.
+    Pending access = access_of(value);
+    const bool reads_back = !inst.is(ir::kEffect) &&
+                            (pending.written_resources & std::exchange(access.written_resources, 0)) != 0;
+    const bool commutes = access.only_atomic != 0 && access.only_atomic == pending.only_atomic;
+    if (reads_back || overlap(pending.written, access.loaded) || overlap(pending.loaded, access.written) ||
+        (!commutes && overlap(pending.written, access.written))) {
+      function.insert(block, before, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
       pending = {};
     }
-    if (inst.is(ir::kShared)) pending.shared |= access;
-    if (inst.is(ir::kGlobal) && access != kLoad) pending.written_resources |= resource;
+    pending = merge(pending, access);
   }
   return pending;
+}
+
+Lockstep::Pending Lockstep::access_of(Value value) const {
+  const ir::Inst& inst = (*function_)[value];
+  Pending access;
+  if (inst.is(ir::kGlobal)) {
+    const ir::Inst& key = (*function_)[inst.args[1]];
+    access.written_resources = uint64_t{1} << (key.op == Op::Resource ? key.imm : inst.args[1].id) % 64;
+  }
+  if (!inst.is(ir::kShared)) return access;
+  (inst.is(ir::kEffect) ? access.written : access.loaded) = footprint_of(inst);
+  if (inst.is(ir::kEffect) && inst.is(ir::kReads)) access.only_atomic = uint64_t{inst.imm} + 1;
+  return access;
+}
+
+Lockstep::Footprint Lockstep::footprint_of(const ir::Inst& inst) const {
+  constexpr Footprint kAnywhere{4, 1};
+  const ir::Function& function = *function_;
+  Value base = inst.args[2];
+  uint32_t offset = 0;
+  if (function[base].op == Op::Add && function.is_constant(function[base].args[1])) {
+    offset = function[function[base].args[1]].imm;
+    base = function[base].args[0];
+  }
+  const uint32_t stride = function.is_constant(base) ? 256 : factor_of(function, base);
+  if (function.is_constant(base)) offset += function[base].imm;
+  if (function[base].type != ir::Type::Word || stride == 0 || stride % 4 != 0 || stride > 256 ||
+      offset % 4 != 0 || offset >> 16 != 0)
+    return kAnywhere;
+
+  Footprint footprint{stride, 0};
+  const uint32_t dwords = components_of(inst.args[3] ? function[inst.args[3]].type : inst.type);
+  for (uint32_t dword = 0; dword < dwords; ++dword)
+    footprint.dwords |= uint64_t{1} << (offset / 4 + dword) % (stride / 4);
+  return footprint;
+}
+
+bool Lockstep::overlap(Footprint x, Footprint y) {
+  return x.stride != 0 && y.stride != 0 && (x.stride != y.stride || (x.dwords & y.dwords) != 0);
+}
+
+Lockstep::Footprint Lockstep::merge(Footprint x, Footprint y) {
+  if (x.stride == 0 || y.stride == 0) return x.stride == 0 ? y : x;
+  return x.stride == y.stride ? Footprint{x.stride, x.dwords | y.dwords} : Footprint{4, 1};
+}
+
+Lockstep::Pending Lockstep::merge(const Pending& x, const Pending& y) {
+  uint64_t only_atomic = x.only_atomic == y.only_atomic ? x.only_atomic : 0;
+  if (x.written.stride == 0 || y.written.stride == 0) only_atomic = x.only_atomic | y.only_atomic;
+  return {merge(x.loaded, y.loaded), merge(x.written, y.written), only_atomic,
+          x.written_resources | y.written_resources};
 }
 
 }  // namespace shaderd

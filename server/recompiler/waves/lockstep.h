@@ -7,20 +7,38 @@
 namespace shaderd {
 
 // Lanes of one wave run in lockstep, so compilers put no barrier between one lane's write and another's
-// read. This finds each access that may depend on that, and puts a WaveBarrier before it.
+// access. This finds each access that may depend on that, and puts a barrier before it.
+//
+// Where the whole group is sure to come by, that is a GroupBarrier, which the one-lane model can honour too.
+// Elsewhere it is a WaveBarrier.
 class Lockstep {
  public:
-  void add_barriers(ir::Function& function, const ir::ValueMap<uint8_t>& live);
+  void add_barriers(ir::Function& function, const ir::ValueMap<uint8_t>& live, bool one_wave);
 
  private:
+  // Which dwords of records of `stride` bytes an access can touch, whatever record each lane picks.
+  struct Footprint {
+    uint32_t stride = 0;  // zero for no access
+    uint64_t dwords = 0;
+    bool operator==(const Footprint&) const = default;
+  };
+
   // The accesses that no barrier has followed yet.
   struct Pending {
-    uint8_t shared = 0;
-    uint64_t written_resources = 0;  // by a hash
+    Footprint loaded;
+    Footprint written;
+    // The atomic that did all that writing, plus one, if more of the same would commute with it.
+    uint64_t only_atomic = 0;
+    uint64_t written_resources = 0;  // outside the group, by a hash
     bool operator==(const Pending&) const = default;
   };
 
-  Pending visit(BlockId block, Pending pending);
+  static Footprint merge(Footprint x, Footprint y);
+  static Pending merge(const Pending& x, const Pending& y);
+  static bool overlap(Footprint x, Footprint y);
+  Pending access_of(ir::Value value) const;
+  Footprint footprint_of(const ir::Inst& inst) const;
+  Pending visit(BlockId block, Pending pending, bool whole_group);
 
   ir::Function* function_ = nullptr;
   const ir::ValueMap<uint8_t>* live_ = nullptr;

@@ -198,7 +198,23 @@ TEST_CASE("lanes of one wave share memory with no barrier") {
       GENERATE("ds_write_b32 v2, v0\nds_read_b32 v1, v3",
                "buffer_store_dword v0, v2, s[0:3], 0 offen\nbuffer_load_dword v1, v3, s[0:3], 0 offen glc");
   CHECK(threads.check(fmt::format("v_lshlrev_b32 v2, 2, v0\nv_xor_b32 v3, 0xfc, v2\n{}", exchange),
-                      [](uint32_t t) { return t ^ 63; }) == WaveModel::FullWave);
+                      [](uint32_t t) { return t ^ 63; }) == WaveModel::OneLane);
+}
+
+TEST_CASE("a later store of one lane follows an earlier store of another, in some waves only") {
+  Threads threads(32, 64);
+  threads.shader.compute.lds_bytes = 512;
+  CHECK(threads.check(R"(
+    v_cmpx_le_u32 32, v0
+    s_cbranch_execz skip
+    v_lshlrev_b32 v2, 2, v0
+    v_xor_b32 v3, 0x7c, v2
+    ds_write_b32 v2, v1
+    ds_write_b32 v3, v0
+    ds_read_b32 v1, v2
+  skip:
+    s_mov_b32 exec_lo, -1)",
+                      [](uint32_t t) { return t < 32 ? 0 : t ^ 31; }) == WaveModel::FullWave);
 }
 
 TEST_CASE("the full-wave model asks only for what the target has") {
