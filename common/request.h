@@ -71,6 +71,7 @@ enum class Feature : uint8_t {
   ResourceMinLod,
   FusedMultiplyAdd,
   ImplicitFlush32,
+  LockstepSubgroups,
   End,
 };
 
@@ -78,6 +79,9 @@ struct Features {
   uint64_t bits = 0;  // bit n is the feature numbered n
 
   static constexpr Features all() { return {(uint64_t{1} << static_cast<int>(Feature::End)) - 2}; }
+  constexpr Features without(Feature feature) const {
+    return {bits & ~(uint64_t{1} << static_cast<int>(feature))};
+  }
   constexpr bool has(Feature feature) const { return (bits >> static_cast<int>(feature) & 1) != 0; }
   constexpr void add(Feature feature) { bits |= uint64_t{1} << static_cast<int>(feature); }
   constexpr void remove(Feature feature) { bits &= ~(uint64_t{1} << static_cast<int>(feature)); }
@@ -85,7 +89,7 @@ struct Features {
 
 // The defaults describe a current desktop GPU.
 struct Target {
-  Features features = Features::all();
+  Features features = Features::all().without(Feature::LockstepSubgroups);
   uint32_t subgroup_size = 32;
   uint32_t min_subgroup_size = 32;
   uint32_t max_subgroup_size = 32;

@@ -93,7 +93,7 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   lift_all_code(draw, memory, observer, passes);
 
   passes.begin("masks");
-  masks.run(scratch);
+  masks.run(scratch, lifter.scalar_tests());
   passes.end(scratch);
 
   simplify(passes);

@@ -37,6 +37,7 @@ uint32_t mode_at_entry(const ShaderInfo& shader) {
 
 void Lifter::begin(const ShaderInfo& shader, std::span<const Instruction> instructions) {
   shader_ = &shader;
+  scalar_tests_.clear();
   exec_block_ = kNoBlock;
   variables_.declare_bool(kScc);
   variables_.begin(b, kSpill0 + kSpillSlots);
@@ -191,7 +192,8 @@ void Lifter::write_mask(unsigned code, Value lanes) {
 
 Value Lifter::any_bit(unsigned code) {
   const Value low = scalar(code);
-  return is_wave64() ? b.pair_non_zero(low, scalar(code + 1)) : b.not_equal(low, 0);
+  return scalar_tests_.emplace_back(is_wave64() ? b.pair_non_zero(low, scalar(code + 1))
+                                                : b.not_equal(low, 0));
 }
 
 }  // namespace shaderd

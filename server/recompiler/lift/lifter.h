@@ -44,7 +44,9 @@ class Lifter {
   ir::Value any_bit(unsigned code);
 
   ir::Value scc() { return variables_.read(kScc); }
-  void set_scc(ir::Value truth) { variables_.write(kScc, truth); }
+  void set_scc(ir::Value truth) { variables_.write(kScc, scalar_tests_.emplace_back(truth)); }
+  // Every result of any_bit() and every value of SCC.
+  std::span<const ir::Value> scalar_tests() const { return scalar_tests_; }
 
   // The MODE register, which is a constant throughout a shader that never writes it.
   ir::Value mode() { return varying_mode_bits_ == 0 ? entry_mode_ : variables_.read(kMode); }
@@ -83,6 +85,7 @@ class Lifter {
   const ShaderInfo* shader_ = nullptr;
   bool has_scalar_stores_ = false;
   Variables variables_;
+  std::vector<ir::Value> scalar_tests_;
   std::array<Spills, operand::kVgprCount> spills_{};
   ir::Value entry_mode_;
   uint32_t varying_mode_bits_ = 0;

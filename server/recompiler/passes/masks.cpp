@@ -29,21 +29,24 @@ Op twin_op(Op op) {
 
 }  // namespace
 
-void MaskRecovery::run(ir::Function& function) {
+void MaskRecovery::run(ir::Function& function, std::span<const Value> scalar_tests) {
   function_ = &function;
   twins_.clear();
   find_ballot_words();
-  uniformity_.find(function);
+
   words_end_ = function.size();
   for (Value value{1}; value.id < words_end_; ++value.id) {
-    const ir::Inst inst = function[value];
-    if (inst.op == Op::LaneBit) {
-      const Value twin = twin_of({inst.args[0], inst.args[1]});
-      function.redefine(value, Op::LogicalAnd, {twin, ir::kTrue});
-    } else if (inst.op == Op::PairNonZero ||
-               ((inst.op == Op::Equal || inst.op == Op::NotEqual) && inst.args[1] == ir::kZero)) {
-      recover_test(value);
-    }
+    if (function[value].op == Op::PairNonZero) recover_test(value);
+    if (function[value].op != Op::LaneBit) continue;
+    const Value twin = twin_of({function[value].args[0], function[value].args[1]});
+    function.redefine(value, Op::LogicalAnd, {twin, ir::kTrue});
+  }
+  for (Value test : scalar_tests) {
+    if (function[test].op == Op::LogicalNot) test = function[test].args[0];
+    const ir::Inst& inst = function[test];
+    if ((inst.op == Op::Equal || inst.op == Op::NotEqual) && inst.args[1] == ir::kZero &&
+        inst.args[0].id < words_end_)
+      recover_test(test);
   }
   while (!open_.empty()) {
     const OpenTwin open = open_.back();
@@ -88,9 +91,7 @@ void MaskRecovery::recover_test(Value test) {
   const ir::Inst inst = function[test];
   const bool pair = inst.op == Op::PairNonZero;
   Mask mask{inst.args[0], inst.args[pair ? 1 : 0]};
-  // A lane may combine a mask with a value of its own, and that test is not a vote.
-  const bool is_mask =
-      (from_ballot_[mask.low] != 0 || from_ballot_[mask.high] != 0) && uniformity_.is_uniform(test);
+  const bool is_mask = from_ballot_[mask.low] != 0 || from_ballot_[mask.high] != 0;
   const bool wave64 = function.wave_size() == 64;
 
   if (pair && !(is_mask && wave64)) {

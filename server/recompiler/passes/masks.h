@@ -4,7 +4,6 @@
 
 #include "recompiler/ir/flat_map.h"
 #include "recompiler/ir/function.h"
-#include "recompiler/waves/uniformity.h"
 
 namespace shaderd {
 
@@ -13,7 +12,9 @@ namespace shaderd {
 // then die, unless the shader really does use a mask as a number.
 class MaskRecovery {
  public:
-  void run(ir::Function& function);
+  // `scalar_tests` are the comparisons that scalar instructions made. A lane may test a mask that it has
+  // combined with a value of its own, and that is no vote.
+  void run(ir::Function& function, std::span<const ir::Value> scalar_tests);
 
  private:
   // In wave32 both words are the same. In wave64 one may be absent, and its lanes then do not matter.
@@ -39,7 +40,6 @@ class MaskRecovery {
   ir::Function* function_ = nullptr;
   uint32_t words_end_ = 0;  // later values are this pass's own
   ir::ValueMap<uint8_t> from_ballot_;
-  Uniformity uniformity_;
   ir::FlatMap twins_;
   std::vector<OpenTwin> open_;
 };

@@ -127,7 +127,9 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
                                         Type::Word, e_.use(x), lane));
   }
   case Op::GroupBarrier: return barrier(spv::ScopeWorkgroup);
-  case Op::WaveBarrier: return barrier(spv::ScopeSubgroup);
+  case Op::WaveBarrier:
+    if (!e_.context().use(Feature::LockstepSubgroups)) return barrier(spv::ScopeSubgroup);
+    return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeSubgroup), module.uint(kAllMemory)});
   case Op::MemoryFence:
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeDevice), module.uint(kAllMemory)});
   default: return ImageEmitter::handles(inst.op) ? images_.emit(value, inst) : resources_.emit(value, inst);

@@ -27,7 +27,7 @@ void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const Lane
   unproven_.clear();
   summaries_.assign(function.graph().size(), {});
   summarised_.clear();
-  proof_ = 0;
+  proof_ = changes_ = 0;
   budget_ = kStepsPerValue * (function.size() + function.graph().size());
 }
 
@@ -48,6 +48,7 @@ BlockId IdleLanes::find_harmful_branch() {
 
 void IdleLanes::start(BlockId branch) {
   branch_ = branch;
+  first_change_ = ++changes_;
   rejoined_ = false;
   taint_end_ = 0;
   for (Way* way : {&alone_, &dragged_}) {
@@ -263,9 +264,13 @@ bool IdleLanes::take(Way& way, const Arrival& from, uint32_t side) {
   const Graph& graph = function_->graph();
   const BlockId target = graph[from.block].successors[side];
   const bool back = target <= from.block;
-  if (back && graph[target].irreducible) return false;
 
-  bool changed = back && std::exchange(way.repeated[target], proof_) != proof_;
+  // A loop with several entries can learn something anywhere, and not only at its header.
+  bool changed = false;
+  if (back) {
+    const uint32_t before = std::exchange(way.repeated[target], changes_);
+    changed = before < first_change_ || (graph[target].irreducible && before != changes_);
+  }
   for (const Value phi : function_->phis(target)) {
     Known known = read(way, function_->incoming(phi)[graph[from.block].slots[side]], from);
     known.unused = !uses_->is_needed(phi, {from.block, side});
@@ -370,12 +375,14 @@ bool IdleLanes::is_unchanged(const Way& way, const ir::Inst& inst, const Arrival
                      [&](Value arg) { return !arg || meet(read(way, arg, at).literal, at_branch(arg)); });
 }
 
-bool IdleLanes::merge(Slot& slot, Known known) const {
+bool IdleLanes::merge(Slot& slot, Known known) {
   const bool first = std::exchange(slot.proof, proof_) != proof_;
   if (!first)
     known = {meet(slot.known.literal, known.literal), slot.known.tainted || known.tainted,
              slot.known.unused && known.unused};
-  return std::exchange(slot.known, known) != known || first;
+  const bool changed = std::exchange(slot.known, known) != known || first;
+  changes_ += changed ? 1 : 0;
+  return changed;
 }
 
 void IdleLanes::set(Way& way, Value value, Known known) {

@@ -67,7 +67,7 @@ class IdleLanes {
     std::vector<Arrival> frontier;
     ir::ValueMap<Slot> values;
     ir::ValueMap<Slot> arriving;     // at phis
-    std::vector<uint32_t> repeated;  // by loop: the proof that last took its back edge
+    std::vector<uint32_t> repeated;  // by loop: changes_ when its back edge was last taken
     std::vector<ir::Value> computed;
   };
 
@@ -93,7 +93,7 @@ class IdleLanes {
   Known read(const Way& way, ir::Value value, const Arrival& at) const;
   Known evaluate(const Way& way, ir::Value value, const Arrival& at) const;
   bool is_unchanged(const Way& way, const ir::Inst& inst, const Arrival& at) const;
-  bool merge(Slot& slot, Known known) const;
+  bool merge(Slot& slot, Known known);
   void set(Way& way, ir::Value value, Known known);
 
   const ir::Function* function_ = nullptr;
@@ -104,6 +104,8 @@ class IdleLanes {
   std::vector<BlockId> unproven_;
   BlockId branch_ = kNoBlock;
   uint32_t proof_ = 0;
+  uint32_t changes_ = 0;       // to any Slot
+  uint32_t first_change_ = 0;  // of this proof
   int64_t budget_ = 0;
   std::vector<Summary> summaries_;
   std::vector<Literal> summarised_;

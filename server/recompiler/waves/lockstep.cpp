@@ -10,6 +10,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
+constexpr uint64_t kManyRecords = ~uint64_t{0};
+
 // A number that divides `value`, or zero if `value` is zero.
 uint32_t factor_of(const ir::Function& function, Value value, int depth = 4) {
   const ir::Inst& inst = function[value];
@@ -58,12 +60,24 @@ Lockstep::Pending Lockstep::visit(BlockId block, Pending pending, bool whole_gro
     if (inst.op == Op::GroupBarrier || inst.op == Op::WaveBarrier) pending = {};
     if (!inst.is(ir::kShared | ir::kGlobal) || !inst.is(ir::kPredicated) || (*live_)[value] == 0) continue;
 
-    // Outside the group, only reading back counts.
     Pending access = access_of(value);
-    const bool reads_back = !inst.is(ir::kEffect) &&
-                            (pending.written_resources & std::exchange(access.written_resources, 0)) != 0;
+    bool crosses = false;
+    if (inst.is(ir::kGlobal)) {
+      // A lane may read a record and then write it, but it has to wait before it writes another.
+      const ir::Inst& key = function[inst.args[1]];
+      const uint32_t resource = key.op == Op::Resource ? key.imm : inst.args[1].id;
+      const uint64_t record = record_of(inst.args[2]);
+      if (inst.is(ir::kEffect)) {
+        const uint64_t read = pending.records_read[resource % pending.records_read.size()];
+        crosses = read != 0 && (read != record || record == kManyRecords);
+        access.written_resources = 1U << resource % 32;
+      } else {
+        crosses = (pending.written_resources >> resource % 32 & 1) != 0;
+        access.records_read[resource % access.records_read.size()] = record;
+      }
+    }
     const bool commutes = access.only_atomic != 0 && access.only_atomic == pending.only_atomic;
-    if (reads_back || overlap(pending.written, access.loaded) || overlap(pending.loaded, access.written) ||
+    if (crosses || overlap(pending.written, access.loaded) || overlap(pending.loaded, access.written) ||
         (!commutes && overlap(pending.written, access.written))) {
       function.insert(block, before, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
       pending = {};
@@ -76,14 +90,23 @@ Lockstep::Pending Lockstep::visit(BlockId block, Pending pending, bool whole_gro
 Lockstep::Pending Lockstep::access_of(Value value) const {
   const ir::Inst& inst = (*function_)[value];
   Pending access;
-  if (inst.is(ir::kGlobal)) {
-    const ir::Inst& key = (*function_)[inst.args[1]];
-    access.written_resources = uint64_t{1} << (key.op == Op::Resource ? key.imm : inst.args[1].id) % 64;
-  }
   if (!inst.is(ir::kShared)) return access;
   (inst.is(ir::kEffect) ? access.written : access.loaded) = footprint_of(inst);
   if (inst.is(ir::kEffect) && inst.is(ir::kReads)) access.only_atomic = uint64_t{inst.imm} + 1;
   return access;
+}
+
+// A name for a buffer address, less the offset of a field within its record.
+uint64_t Lockstep::record_of(Value address) const {
+  const ir::Function& function = *function_;
+  const ir::Inst& parts = function[address];
+  if (parts.op != Op::Vector || parts.type != ir::Type::Vector3) return address.id;
+  Value offset = parts.args[1];
+  if (parts.args[0] != ir::kZero) return parts.args[0].id;
+  const ir::Inst& sum = function[offset];
+  const bool has_field = (sum.op == Op::Add || sum.op == Op::Or) && function.is_constant(sum.args[1]);
+  if (has_field && function[sum.args[1]].imm < factor_of(function, sum.args[0])) offset = sum.args[0];
+  return function.is_constant(offset) ? kManyRecords : uint64_t{parts.args[2].id} << 32 | offset.id;
 }
 
 Lockstep::Footprint Lockstep::footprint_of(const ir::Inst& inst) const {
@@ -120,8 +143,12 @@ Lockstep::Footprint Lockstep::merge(Footprint x, Footprint y) {
 Lockstep::Pending Lockstep::merge(const Pending& x, const Pending& y) {
   uint64_t only_atomic = x.only_atomic == y.only_atomic ? x.only_atomic : 0;
   if (x.written.stride == 0 || y.written.stride == 0) only_atomic = x.only_atomic | y.only_atomic;
-  return {merge(x.loaded, y.loaded), merge(x.written, y.written), only_atomic,
-          x.written_resources | y.written_resources};
+  Pending both{merge(x.loaded, y.loaded), merge(x.written, y.written), only_atomic,
+               x.written_resources | y.written_resources};
+  std::transform(x.records_read.begin(), x.records_read.end(), y.records_read.begin(),
+                 both.records_read.begin(),
+                 [](uint64_t p, uint64_t q) { return p == 0 || q == 0 || p == q ? p | q : kManyRecords; });
+  return both;
 }
 
 }  // namespace shaderd

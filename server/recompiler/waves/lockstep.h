@@ -29,7 +29,9 @@ class Lockstep {
     Footprint written;
     // The atomic that did all that writing, plus one, if more of the same would commute with it.
     uint64_t only_atomic = 0;
-    uint64_t written_resources = 0;  // outside the group, by a hash
+    // Outside the group, by a hash of the resource: which have been written, and the record read from each.
+    uint32_t written_resources = 0;
+    std::array<uint64_t, 8> records_read{};
     bool operator==(const Pending&) const = default;
   };
 
@@ -37,6 +39,7 @@ class Lockstep {
   static Pending merge(const Pending& x, const Pending& y);
   static bool overlap(Footprint x, Footprint y);
   Pending access_of(ir::Value value) const;
+  uint64_t record_of(ir::Value address) const;
   Footprint footprint_of(const ir::Inst& inst) const;
   Pending visit(BlockId block, Pending pending, bool whole_group);
 
