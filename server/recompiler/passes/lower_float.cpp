@@ -269,6 +269,8 @@ Value FloatLowering::lower_exact() {
   case Op::GuestRoundEven: return host();
   default:  // floor, ceil and the comparisons
     flush_constants();
+    // A driver that has promised no flush may test for zero on the bits.
+    if (host_ == HostDenormals::FlushUnasked && flushes() && op_ == Op::GuestEqual) flush_operands();
     if (denormals_agree() || is_large_constant(args_[0]) || (count_ == 2 && is_large_constant(args_[1])))
       return host();
     if (!flushes()) return emulate();
