@@ -45,7 +45,9 @@ TEST_CASE("cross-lane instructions agree with the model") { run_suites(lane_suit
 TEST_CASE("memory instructions agree with the model") { run_suites(memory_suites()); }
 
 TEST_CASE("every opcode has a check") {
-  CHECK(unchecked_opcodes(all_suites()) == std::vector<std::string>{});
+  const std::vector<std::string> unchecked = unchecked_opcodes(all_suites());
+  CAPTURE(unchecked);
+  CHECK(unchecked.empty());
 }
 
 TEST_CASE("the manual's coverage tables are current") {
