@@ -48,7 +48,13 @@ ir::Value View::element(uint32_t level) const {
 
 Texel View::size(ir::Value element, ir::Value level) const {
   const ir::Type type = ir::vector_of(axes_of(shape()) + is_arrayed(shape()));
-  return split_vector(lowering_.b, lowering_.b.view_size({access().imm(), type}, element, level));
+  ir::Builder& b = lowering_.b;
+  // One query serves every level. Older lavapipes also answer all lanes with the first lane's level.
+  Texel extent = split_vector(b, b.view_size({access().imm(), type}, element, 0));
+  for (unsigned axis = 0; level != ir::kZero && axis < axes_of(shape()); ++axis) {
+    extent[axis] = b.umax(b.shr(extent[axis], level), 1);
+  }
+  return extent;
 }
 
 uint32_t View::pair_with(const Candidates& sampler, const SamplerBinding& description) const {
