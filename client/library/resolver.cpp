@@ -12,7 +12,7 @@ const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw
     return fail({ErrorCode::InvalidRequest, "draw.user_data is NULL, but the shader has user data"});
   }
   const DrawInputs inputs{{draw.user_data, shader.user_data_count()},
-                          draw.code_address,
+                          draw.code_address & kAddressMask,
                           {draw.dispatch_threads[0], draw.dispatch_threads[1], draw.dispatch_threads[2]}};
   DrawMemory memory(shader.code(), draw);
 
