@@ -4,6 +4,7 @@ import base64
 import json
 import os
 import signal
+import socket
 import struct
 import subprocess
 import unittest
@@ -166,6 +167,27 @@ class ShaderctlTest(SiteTestCase):
                     os.kill(victim["pid"], signal.SIGKILL)
         self.assertEqual((replay.returncode, found), (0, expected))
         wait_until(lambda: self.lines("status")[0]["workers"][victim["id"]]["restarts"] == 1)
+
+    def test_mutual_tls(self) -> None:
+        for name in ("daemon", "client", "stranger"):
+            command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name}"
+            command += f" -addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
+            self.call(*command.split())
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            address = f"127.0.0.1:{probe.getsockname()[1]}"
+        self.env["no_grpc_proxy"] = "127.0.0.1"
+        flags = f"--listen {address} --tls-cert daemon.pem --tls-key daemon.key --tls-client-ca client.pem"
+        daemon = subprocess.Popen([str(BUILD / "bin/shaderd"), *flags.split()], env=self.env, cwd=self.site)
+        self.addCleanup(daemon.wait)
+        self.addCleanup(daemon.terminate)
+        wait_until(self.daemon)
+        self.shaderctl("status")
+
+        def as_user(name: str) -> list[str]:
+            return f"--address {address} --tls-ca daemon.pem --tls-cert {name}.pem --tls-key {name}.key".split()
+
+        self.assertEqual(self.lines(*as_user("client"), "replay", SAXPY)[0]["status"], "ok")
+        self.shaderctl(*as_user("stranger"), "status", expect=3)
 
     def test_workers_and_quarantine(self) -> None:
         self.shaderctl("workers", "restart")
