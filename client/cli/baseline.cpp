@@ -12,7 +12,6 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline::Record, name, path, status, content
 
 namespace {
 
-using Json = nlohmann::json;
 using Record = Baseline::Record;
 
 constexpr const char* kFormat = "shaderd-baseline";
@@ -32,7 +31,7 @@ Record record_of(const CaseReport& report) {
 std::vector<Record> load(const std::filesystem::path& path) try {
   std::ifstream file(path);
   if (!file) throw std::system_error(errno, std::generic_category());
-  const Json json = Json::parse(file);
+  const nlohmann::json json = nlohmann::json::parse(file);
   if (!json.is_object() || json.value("format", "") != kFormat) throw std::runtime_error("not a baseline");
   if (const int version = json.at("version"); version > kVersion) {
     throw std::runtime_error(
@@ -54,9 +53,9 @@ Baseline::Baseline(const BaselineFlags& flags) : flags_(flags) {
 }
 
 std::string Baseline::print(std::span<const CaseReport> reports) {
-  Json json{{"format", kFormat}, {"version", kVersion}, {"cases", Json::array()}};
+  nlohmann::json json{{"format", kFormat}, {"version", kVersion}, {"cases", nlohmann::json::array()}};
   for (const CaseReport& report : reports) json["cases"].push_back(record_of(report));
-  return json.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+  return json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
 const Record* Baseline::find(const CaseReport& report) const {
