@@ -97,7 +97,7 @@ v1::RecompileRequest branches(uint32_t count, bool nested, bool masked) {
   for (uint32_t n = 0; n < count; ++n) {
     const uint32_t skipped = nested ? 4 * (count - n) - 3 + (count - n - 1) : 1;
     shader.add_code(0x81048304);                        // s_add_i32 s4, s4, 3
-    shader.add_code(masked ? 0x7da20204 : 0xbf0d8504);  // v_cmpx_lt_u32 s4, v1 or s_bitcmp1_b32 s4, 5
+    shader.add_code(masked ? 0x7da20004 : 0xbf0d8504);  // v_cmpx_lt_u32 s4, v0 or s_bitcmp1_b32 s4, 5
     shader.add_code((masked ? 0xbf880000 : 0xbf850000) | skipped);  // s_cbranch_execz or s_cbranch_scc1
     shader.add_code(0x4a020300);                                    // v_add_nc_u32 v1, v0, v1
     if (!nested) shader.add_code(0xbefe03c1);                       // s_mov_b32 exec_lo, -1

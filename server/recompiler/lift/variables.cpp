@@ -1,8 +1,28 @@
 #include "recompiler/lift/variables.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace shaderd {
+namespace {
+
+// Returns the last that is left.
+ir::Value unlink_dead(ir::Function& function, ir::Value& first, const std::vector<uint8_t>& live) {
+  ir::Value last;
+  for (ir::Value* link = &first; *link;) {
+    ir::Inst& inst = function[*link];
+    if (live[link->id] != 0) {
+      last = *link;
+      link = &inst.next;
+    } else {
+      *link = inst.next;
+      inst = ir::Inst{};
+    }
+  }
+  return last;
+}
+
+}  // namespace
 
 void Variables::begin(ir::Builder& builder, uint32_t names) {
   builder_ = &builder;
@@ -13,7 +33,6 @@ void Variables::begin(ir::Builder& builder, uint32_t names) {
   saved_.clear();
   saved_ranges_.clear();
   phis_.clear();
-  open_phis_.clear();
 }
 
 uint32_t Variables::add_variable(Name name) {
@@ -87,22 +106,48 @@ ir::Value Variables::resolve(uint32_t variable, BlockId block) {
   uint32_t& phi = phis_[ir::FlatMap::key(join, variable)];
   if (phi == 0) {
     phi = builder_->function().add_phi(join, about.type).id;
-    open_phis_.push_back({{phi}, variable});
+    // Until finish(), a phi holds its variable in place of operands.
+    builder_->function()[{phi}].args[0].id = variable;
   }
   return {phi};
 }
 
+// Every VGPR write mentions the old value, so most phis are asked for by dead selects. Giving those no
+// operands spares the chains of phis behind them.
 void Variables::finish() {
   block_ = kNoBlock;
   ir::Function& function = builder_->function();
-  while (!open_phis_.empty()) {
-    const OpenPhi open = open_phis_.back();
-    open_phis_.pop_back();
-    const auto edges = function.graph().predecessors(function[open.phi].block);
-    for (size_t slot = 0; slot < edges.size(); ++slot) {
-      const ir::Value operand = resolve(open.variable, edges[slot].from);
-      function.incoming(open.phi)[slot] = operand;
+  live_.assign(function.size(), 0);
+  const auto mark = [&](ir::Value value) {
+    if (value.id >= live_.size()) live_.resize(function.size() + 256);
+    if (std::exchange(live_[value.id], 1) == 0) waiting_.push_back(value);
+  };
+  for (BlockId block = 0; block < function.graph().size(); ++block) {
+    for (const ir::Value value : function.body(block)) {
+      if (function[value].is(ir::kEffect)) mark(value);
     }
+    mark(function.block(block).condition);
+  }
+  while (!waiting_.empty()) {
+    const ir::Value value = waiting_.back();
+    waiting_.pop_back();
+    if (function[value].op != ir::Op::Phi) {
+      for (const ir::Value operand : function[value].args) mark(operand);
+      continue;
+    }
+    const uint32_t variable = std::exchange(function[value].args[0], {}).id;
+    const auto edges = function.graph().predecessors(function[value].block);
+    for (size_t slot = 0; slot < edges.size(); ++slot) {
+      const ir::Value operand = resolve(variable, edges[slot].from);
+      function.incoming(value)[slot] = operand;
+      mark(operand);
+    }
+  }
+  live_.resize(function.size());
+  for (BlockId id = 0; id < function.graph().size(); ++id) {
+    ir::Function::Block& block = function.block(id);
+    unlink_dead(function, block.first_phi, live_);
+    block.last = unlink_dead(function, block.first, live_);
   }
 }
 

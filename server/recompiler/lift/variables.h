@@ -19,7 +19,7 @@ class Variables {
   void begin(ir::Builder& builder, uint32_t names);
   void enter(BlockId block);
   void leave();
-  // Gives every phi its operands.
+  // Gives the live phis their operands, and removes whatever is dead.
   void finish();
 
   // Variables hold Words, which start as zero, unless this says otherwise before the first block.
@@ -53,11 +53,6 @@ class Variables {
     size_t size = 0;
   };
 
-  struct OpenPhi {
-    ir::Value phi;
-    uint32_t variable;
-  };
-
   // Variables are numbered as they are first touched, so that blocks copy only those in use. Variable 0
   // is never written, and stands in for the rest.
   uint32_t variable_of(Name name) { return numbers_[name] != 0 ? numbers_[name] : add_variable(name); }
@@ -81,7 +76,8 @@ class Variables {
   std::vector<uint32_t> saved_;
   std::vector<Range> saved_ranges_;
   ir::FlatMap phis_;
-  std::vector<OpenPhi> open_phis_;
+  std::vector<uint8_t> live_;
+  std::vector<ir::Value> waiting_;
 };
 
 }  // namespace shaderd
