@@ -188,7 +188,9 @@ bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   if (depth + 1 >= kMaxDepth || target <= edge.from || graph[target].dominator != edge.from ||
       blocks_[target].entries != 1)
     return false;
-  if (graph.loop_contains(loop.header, target)) return !graph[target].irreducible;
+  const BlockId around = graph.is_loop_header(target) ? graph[target].outer_loop : graph[target].loop;
+  if (graph[target].irreducible || !graph.loop_contains(around, edge.from)) return false;
+  if (graph.loop_contains(loop.header, target)) return true;
   return graph[target].subtree_size == 1 && graph[target].successors[0] != kNoBlock &&
          !graph[target].branches() && !graph.is_loop_header(target);
 }

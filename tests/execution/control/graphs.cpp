@@ -23,8 +23,8 @@ class Generator {
   void tangle(bool with_masks) {
     constexpr int kFuel = 4;
     constexpr int kAllLanes = 2;
-    const int blocks = 3 + pick(14);
-    for (int block = 0; block <= blocks; ++block) program.new_label();
+    const int blocks = 3 + pick(pick(4) == 0 ? 14 : 5);
+    for (int label = 0; label <= 2 * blocks; ++label) program.new_label();
     program.set_scalar(kFuel, 12);
     program.logic(Logic::Move, kAllLanes, kExec, kExec);
     for (int block = 0; block < blocks; ++block) {
@@ -35,7 +35,7 @@ class Generator {
       const std::array targets{pick(blocks + 1), pick(3) == 0 ? pick(blocks + 1) : block + 1};
       if (std::min(targets[0], targets[1]) <= block) {
         program.count_down(kFuel);
-        program.branch(When::Scc1, blocks);
+        program.branch(When::Scc1, blocks + pick(2) * (1 + block));
       }
       if (with_masks && pick(2) == 0) {
         program.compare_bit(vector(), 8 + pick(20));
@@ -51,6 +51,12 @@ class Generator {
         program.finish();
       }
       program.branch(When::Always, targets[1]);
+    }
+    // Ways out that a single block leads to.
+    for (int block = 0; block < blocks; ++block) {
+      program.place(blocks + 1 + block);
+      program.mix_vector(vector(), vector());
+      program.branch(When::Always, blocks);
     }
     program.place(blocks);
     program.logic(Logic::Move, kExec, kAllLanes, kAllLanes);
