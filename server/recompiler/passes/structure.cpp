@@ -226,11 +226,15 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
   const NodeId merge = direct[0] != kNoNode && direct[1] != kNoNode ? kNoNode : new_node();
   nodes_[head].exit = Exit::Branch;
   uint32_t falling = 0;
+  NodeId after_merge = kNoNode;
   for (const uint32_t side : {first, 1 - first}) {
     const BlockId target = about.successors[side];
     const bool can_follow = side != first && falling == 0 && graph_->loop_contains(loop.header, target);
     if (direct[side] != kNoNode) {
-      link(head, side, direct[side], about.slots[side]);
+      // NVIDIA's driver crashes on a selection whose header continues the loop, so that goes by the merge.
+      if (nested[1 - side] && !graph_->loop_contains(loop.header, about.successors[1 - side]))
+        after_merge = direct[side];
+      link(head, side, after_merge != kNoNode ? merge : direct[side], about.slots[side]);
     } else if (nested[side] && !can_follow) {
       nodes_[head].merge = merge;
       const NodeId arm = new_node();
@@ -246,6 +250,7 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
   }
   cursor_ = kNoNode;
   if (merge != kNoNode) move_to(merge);
+  if (after_merge != kNoNode) jump(after_merge);
   return falling;
 }
 
