@@ -231,7 +231,7 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
     const BlockId target = about.successors[side];
     const bool can_follow = side != first && falling == 0 && graph_->loop_contains(loop.header, target);
     if (direct[side] != kNoNode) {
-      // NVIDIA's driver crashes on a selection whose header continues the loop, so that goes by the merge.
+      // The other arm breaks, so this edge goes by the merge, which nothing else would reach.
       if (nested[1 - side] && !graph_->loop_contains(loop.header, about.successors[1 - side]))
         after_merge = direct[side];
       link(head, side, after_merge != kNoNode ? merge : direct[side], about.slots[side]);

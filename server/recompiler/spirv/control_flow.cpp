@@ -121,7 +121,13 @@ void ControlFlow::write_edges(BlockId block) {
     for (const Value phi : function.phis(about.successors[side])) {
       if ((*live_)[phi] == 0) continue;
       const Phi state = phi_state(phi);
-      const Id operand = e_->use(function.incoming(phi)[about.slots[side]], state.as);
+      const Value incoming = function.incoming(phi)[about.slots[side]];
+      Id operand = e_->use(incoming, state.as);
+      // NVIDIA's driver crashes on a Bool from outside a loop that arrives by the back edge.
+      const bool invariant =
+          about.successors[side] <= block && function[incoming].block < about.successors[side];
+      if (invariant && function[phi].type == ir::Type::Bool)
+        operand = e_->op(spv::OpCopyObject, e_->module().bool_type(), {operand});
       if (structure_->keeps_phis(about.successors[side])) {
         operands_[state.home + about.slots[side]] = operand;
       } else {
