@@ -8,6 +8,7 @@ namespace {
 
 // The validator's time grows with the square of the depth, and drivers keep a stack of masks.
 constexpr int kMaxDepth = 28;
+constexpr uint32_t kTestsPerBatch = 48;
 
 }  // namespace
 
@@ -91,6 +92,7 @@ uint32_t Structure::place_sequence(BlockId first, bool as_loop_body, Loop& loop,
   const size_t outer_units = scheduled_.size();
   const size_t outer_edges = silent_.size();
   uint32_t falling = place_unit(first, as_loop_body, loop, depth);
+  Batch batch;
   while (scheduled_.size() > outer_units) {
     const BlockId block = scheduled_.back();
     scheduled_.pop_back();
@@ -100,14 +102,17 @@ uint32_t Structure::place_sequence(BlockId first, bool as_loop_body, Loop& loop,
     if (falling != 0 || flat) set_selector_from(outer_edges);
     silent_.resize(outer_edges);
     if (falling == 0) {
+      close(batch);
       falling = place_unit(block, false, loop, depth);
       continue;
     }
+    if (depth >= kMaxDepth) join(batch, flat ? (*graph_)[block].loop_end : block + 1);
     const NodeId merge = open_test(block, flat ? (*graph_)[block].loop_end - block : 1);
     falling += depth < kMaxDepth ? place_sequence(block, false, loop, depth + 1)
                                  : place_unit(block, false, loop, depth);
     close(merge);
   }
+  close(batch);
   return falling;
 }
 
@@ -283,8 +288,10 @@ void Structure::close_loop(NodeId head, const Loop& loop) {
 
 void Structure::place_flat_loop(Loop& loop) {
   const BlockId end = (*graph_)[loop.header].loop_end;
+  Batch batch;
   for (BlockId block = loop.header; block < end; ++block) {
     if (!blocks_[block].reachable) continue;
+    if (end - loop.header > kTestsPerBatch) join(batch, block + 1);
     const NodeId merge = open_test(block, 1);
     place_body(block, true);
     for (uint32_t side = 0; side < 2; ++side) {
@@ -294,6 +301,7 @@ void Structure::place_flat_loop(Loop& loop) {
     }
     close(merge);
   }
+  close(batch);
   test(loop.header, end - loop.header, loop.latch, loop.merge);
 }
 
@@ -330,6 +338,19 @@ Structure::NodeId Structure::open_test(BlockId first, uint32_t count) {
   test(first, count, selected, merge);
   move_to(selected);
   return merge;
+}
+
+void Structure::join(Batch& batch, BlockId end) {
+  if (batch.size == kTestsPerBatch) close(batch);
+  if (batch.size++ == 0) {
+    batch.test = cursor_;
+    batch.merge = open_test(kEntryBlock, end);
+  }
+  nodes_[batch.test].selected = std::max(nodes_[batch.test].selected, end);
+}
+
+void Structure::close(Batch& batch) {
+  if (std::exchange(batch.size, 0) != 0) close(batch.merge);
 }
 
 void Structure::close(NodeId merge) {

@@ -84,6 +84,14 @@ class Structure {
     std::vector<Graph::Edge> breaks;
   };
 
+  // A run of tests behind one more that skips them all. The validator's time grows with the square of the
+  // dominator tree's height, which a long flat list would make as great as deep nesting does.
+  struct Batch {
+    uint32_t size = 0;
+    NodeId test = kNoNode;
+    NodeId merge = kNoNode;
+  };
+
   void survey();
   bool can_take(BlockId from, uint32_t side) const;
   BlockId target_of(Graph::Edge edge) const { return (*graph_)[edge.from].successors[edge.side]; }
@@ -110,6 +118,9 @@ class Structure {
   // Starts a selection on the selector, and returns its merge.
   NodeId open_test(BlockId first, uint32_t count);
   void close(NodeId merge);
+  // Makes room for a test of blocks below `end`.
+  void join(Batch& batch, BlockId end);
+  void close(Batch& batch);
 
   NodeId new_node();
   void move_to(NodeId node);
