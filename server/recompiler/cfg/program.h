@@ -19,6 +19,7 @@ struct CodeLocation {
   bool external = false;  // then `bytes` is a guest address
 
   CodeLocation plus(int64_t distance) const { return {bytes + distance, external}; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the implied 0 for a pointer.
   auto operator<=>(const CodeLocation&) const = default;
 };
 
