@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <span>
 
+#include "common/pixel_state.h"
+
 // A request without Protobuf. request.proto says what each field means.
 namespace shaderd {
 
@@ -33,6 +35,7 @@ struct ShaderInfo {
   uint32_t user_data_base = 0;
   uint32_t user_data_count = 0;
   ComputeState compute;
+  PixelState pixel;
   bool keep_constant_loads = false;
 };
 
@@ -72,6 +75,17 @@ enum class Feature : uint8_t {
   FusedMultiplyAdd,
   ImplicitFlush32,
   LockstepSubgroups,
+  Demote = 36,
+  FragmentBarycentric,
+  SampleRateShading,
+  StencilExport,
+  DualSourceBlend,
+  FragmentStores,
+  FragmentSubgroupOperations,
+  VertexSubgroupOperations,
+  GeometryShader,
+  FragmentInterlock,
+  PostDepthCoverage,
   End,
 };
 

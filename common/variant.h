@@ -66,7 +66,7 @@ struct Binding {
   std::vector<uint32_t> samplers;  // ImageBinding.samplers
 };
 
-enum class WaveModel : uint8_t { OneLane = 1, FullWave };
+enum class WaveModel : uint8_t { OneLane = 1, FullWave, Partial };
 
 struct Approximation {
   std::string name;
@@ -103,6 +103,7 @@ struct Variant {
   std::vector<Approximation> approximations;
   uint64_t user_data_read = 0;
   std::optional<ConstantFill> constant_fill;
+  std::optional<PixelEffects> pixel;
 };
 
 }  // namespace shaderd

@@ -4,6 +4,7 @@ add_library(shaderd_wire STATIC
   decoded_descriptor.cpp
   keys.cpp
   paths.cpp
+  pixel.cpp
   snapshot_memory.cpp
   validate.cpp)
 target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE PkgConfig::xxhash)

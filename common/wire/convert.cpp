@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/wire/decoded_descriptor.h"
+#include "common/wire/pixel.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::wire {
@@ -42,7 +43,7 @@ Features read_features(const RepeatedField<int>& values) {
 void write_features(Features features, RepeatedField<int>* out) {
   out->Clear();
   for (int value = 1; value < static_cast<int>(Feature::End); ++value) {
-    if (features.has(static_cast<Feature>(value))) out->Add(value);
+    if (v1::Feature_IsValid(value) && features.has(static_cast<Feature>(value))) out->Add(value);
   }
 }
 
@@ -163,6 +164,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   info.compute.group_size_enabled = compute.group_size_enabled();
   info.compute.lds_bytes = compute.lds_bytes();
   info.compute.partial_groups = compute.partial_groups();
+  if (request.has_pixel()) info.pixel = from_proto(request.pixel());
   return info;
 }
 
@@ -292,6 +294,7 @@ Variant from_proto(const v1::Variant& message) {
   }
   variant.user_data_read = message.user_data_read();
   if (message.has_constant_fill()) variant.constant_fill = read_fill(message.constant_fill());
+  if (message.has_pixel()) variant.pixel = from_proto(message.pixel());
   return variant;
 }
 
@@ -312,6 +315,7 @@ void to_proto(const Variant& variant, v1::Variant& out) {
   }
   out.set_user_data_read(variant.user_data_read);
   if (variant.constant_fill) write_fill(*variant.constant_fill, *out.mutable_constant_fill());
+  if (variant.pixel) to_proto(*variant.pixel, *out.mutable_pixel());
   out.set_content_id(content_id(out));
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/limits.h"
 #include "common/wire/convert.h"
+#include "common/wire/pixel.h"
 #include "common/wire/protocol.h"
 #include "shaderd/v1/result.pb.h"
 
@@ -18,6 +19,7 @@ constexpr uint32_t kMaxBufferAlignment = 256;
 constexpr uint32_t kMaxPushBytes = 4096;
 constexpr uint32_t kMaxBindingNumber = 1 << 20;
 constexpr int kMaxFeatures = 1024;
+constexpr uint32_t kMaxDistances = 16;
 constexpr uint32_t kSpirvMagic = 0x07230203;
 constexpr int kSpirvHeaderWords = 5;
 
@@ -103,12 +105,65 @@ void check_compute(Checker& check, const v1::RecompileRequest& request) {
                 "user_data_base, user_data and the system values need {} SGPRs; there are {}", sgprs, kSgprs);
 }
 
+void check_color_target(Checker& check, const v1::ColorTarget& target, uint32_t index) {
+  check.known_fields("pixel.targets", target);
+  check.require(v1::ColorTarget::Numbers_IsValid(target.numbers()), "pixel.targets[{}].numbers {} is unknown",
+                index, static_cast<int>(target.numbers()));
+  check.require(target.channels_size() == 0 || target.channels_size() == 4,
+                "pixel.targets[{}].channels has {} values; it takes none or four", index,
+                target.channels_size());
+  for (const uint32_t channel : target.channels())
+    check.require(channel < 4, "pixel.targets[{}].channels has {}; the last channel is 3", index, channel);
+  check.require(uint64_t{index} + target.skipped_locations() < kColorTargets,
+                "pixel.targets[{}].skipped_locations puts it past location 7", index);
+}
+
+void check_pixel(Checker& check, const v1::RecompileRequest& request) {
+  const v1::PixelState& pixel = request.pixel();
+  check.known_fields("pixel", pixel);
+  check.limit("pixel.inputs", pixel.inputs_size(), kPixelAttributes, "attributes");
+  check.limit("pixel.targets", pixel.targets_size(), kColorTargets, "targets");
+  check.limit("pixel.vertex_clip_distances with pixel.vertex_cull_distances",
+              uint64_t{pixel.vertex_clip_distances()} + pixel.vertex_cull_distances(), kMaxDistances,
+              "distances");
+  if (check.fault()) return;
+
+  check.require(pixel.input_addr() <= 0xffff, "pixel.input_addr {:#x} has more than 16 bits",
+                pixel.input_addr());
+  check.require(v1::PixelState::Primitive_IsValid(pixel.primitive()), "pixel.primitive {} is unknown",
+                static_cast<int>(pixel.primitive()));
+  for (const v1::PixelInput& input : pixel.inputs()) {
+    check.known_fields("pixel.inputs", input);
+    check.require(input.has_control() || input.parameter() <= InputControl::kParameter,
+                  "pixel.inputs names parameter {}; the last is 31", input.parameter());
+  }
+  for (int index = 0; index < pixel.targets_size(); ++index)
+    check_color_target(check, pixel.targets(index), index);
+
+  const PixelState state = from_proto(pixel);
+  uint32_t locations = 0;
+  for (uint32_t index = 0; index < kColorTargets && !check.fault(); ++index) {
+    if (state.format_of(index) == ExportFormat::None) continue;
+    check.require(state.format_of(index) <= ExportFormat::RGBA32,
+                  "pixel.color_format gives export {} the reserved format {}", index,
+                  static_cast<int>(state.format_of(index)));
+    check.require((locations >> state.location_of(index) & 1) == 0,
+                  "pixel.targets sends two exports to location {}", state.location_of(index));
+    locations |= 1U << state.location_of(index);
+  }
+  const uint64_t sgprs = uint64_t{request.user_data_base()} + request.user_data_size() + 1;
+  check.require(sgprs <= kSgprs,
+                "user_data_base, user_data and the primitive mask need {} SGPRs; there are {}", sgprs,
+                kSgprs);
+}
+
 void check_stage(Checker& check, const v1::RecompileRequest& request) {
   switch (request.stage_case()) {
   case v1::RecompileRequest::kCompute: return check_compute(check, request);
   case v1::RecompileRequest::kVertex:
     return check.fail(ErrorCode::Unsupported, "vertex shaders are not supported");
   case v1::RecompileRequest::kPixel:
+    check_pixel(check, request);
     return check.fail(ErrorCode::Unsupported, "pixel shaders are not supported");
   case v1::RecompileRequest::STAGE_NOT_SET:
     return check.require(false, "the request has no stage: set compute, vertex or pixel");
