@@ -24,6 +24,8 @@ const char* name_of(ErrorCode code) {
   case ErrorCode::QueueFull: return "queue_full";
   case ErrorCode::Unavailable: return "unavailable";
   case ErrorCode::VersionMismatch: return "version_mismatch";
+  case ErrorCode::CompileFailed: return "compile_failed";
+  case ErrorCode::LinkFailed: return "link_failed";
   }
   return "internal";
 }

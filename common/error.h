@@ -33,6 +33,8 @@ enum class ErrorCode : uint8_t {
   QueueFull,
   Unavailable,
   VersionMismatch,
+  CompileFailed = 30,
+  LinkFailed,
 };
 
 // The word that stands for the code in JSON output, such as "unknown_opcode".

@@ -27,11 +27,13 @@ endfunction()
 
 shaderd_proto_library(shaderd_proto FILES
   shaderd/v1/case
+  shaderd/v1/glsl
+  shaderd/v1/glsl_service
   shaderd/v1/request
   shaderd/v1/result
   shaderd/v1/service)
 
-shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/service)
+shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/glsl_service shaderd/v1/service)
 target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
 
 shaderd_proto_library(shaderd_worker_proto FILES shaderd/v1/worker)

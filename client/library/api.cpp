@@ -6,7 +6,7 @@
 #include "library/handles.h"
 #include "library/inputs.h"
 #include "shaderd/shaderd.h"
-#include "shaderd/v1/request.pb.h"
+#include "shaderd/v1/result.pb.h"
 
 namespace {
 
@@ -77,7 +77,7 @@ const char* shaderd_version() { return SHADERD_VERSION; }
 const char* shaderd_status_name(shaderd_status status) {
   if (status == SHADERD_OK) return "ok";
   if (status == SHADERD_PENDING) return "pending";
-  if (status < 0 || status > SHADERD_ERROR_VERSION_MISMATCH) return "unknown";
+  if (!v1::ErrorCode_IsValid(status)) return "unknown";
   return name_of(static_cast<ErrorCode>(status));
 }
 

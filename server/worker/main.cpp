@@ -10,7 +10,7 @@ int main() {
   worker::serve([&](v1::Task& task, worker::Progress& progress) {
     switch (task.kind_case()) {
     case v1::Task::kRecompile: return recompile.run(*task.mutable_recompile(), progress);
-    case v1::Task::KIND_NOT_SET: throw std::runtime_error("the daemon sent an unknown kind of task");
+    default: throw std::runtime_error("the daemon sent an unknown kind of task");
     }
   });
 }
