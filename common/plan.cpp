@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include "common/limits.h"
+#include "common/request.h"
 
 namespace shaderd {
 namespace {
@@ -95,9 +96,9 @@ const char* verify_nodes(const Plan& plan, Scope scope) {
       return "a node has a bad number of words";
     if ((node.op == PlanOp::UserData && node.imm >= limits::kUserDataWords) ||
         (node.op == PlanOp::CodeAddress && node.imm >= 2) ||
-        (node.op == PlanOp::ThreadLimit && node.imm >= 3))
+        (node.op == PlanOp::LaunchWord && node.imm >= static_cast<uint32_t>(LaunchWord::End)))
       return "an input does not exist";
-    const bool is_input = node.op >= PlanOp::UserData && node.op <= PlanOp::ThreadLimit;
+    const bool is_input = node.op >= PlanOp::UserData && node.op <= PlanOp::LaunchWord;
     if (is_input && at >= scope.common_end) return "a table reads an input for itself";
     if ((node.op == PlanOp::Key) != (at == scope.begin && at != 0)) return "a key is out of place";
   }

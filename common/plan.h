@@ -22,7 +22,7 @@ enum class PlanOp : uint8_t {
   Constant,     // imm
   UserData,     // imm: the index
   CodeAddress,  // imm: the half
-  ThreadLimit,  // imm: the axis
+  LaunchWord,   // imm: a LaunchWord
   Key,          // opens a table source's nodes, which run once for each key
   Select,       // condition, if true, if false
   BufferSize,   // of a scalar buffer, from words 1 and 2 of its V#

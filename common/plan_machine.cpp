@@ -87,7 +87,7 @@ bool PlanMachine::run(NodeId begin, NodeId end, GuestMemory& memory, Log& log) {
     case PlanOp::CodeAddress:
       results[at] = {static_cast<uint32_t>(draw_->code_address >> 32 * node.imm), 0};
       break;
-    case PlanOp::ThreadLimit: results[at] = {draw_->dispatch_threads[node.imm], 0}; break;
+    case PlanOp::LaunchWord: results[at] = {draw_->word(static_cast<LaunchWord>(node.imm)), 0}; break;
     case PlanOp::Select:
       results[at] = operand(operand(0).value != 0 ? 1 : 2);
       results[at].taint |= operand(0).taint & ~kSkipped;

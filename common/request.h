@@ -2,8 +2,10 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 
+#include "common/geometry_state.h"
 #include "common/pixel_state.h"
 
 // A request without Protobuf. request.proto says what each field means.
@@ -36,7 +38,24 @@ struct ShaderInfo {
   uint32_t user_data_count = 0;
   ComputeState compute;
   PixelState pixel;
+  std::optional<GeometryState> geometry;
   bool keep_constant_loads = false;
+};
+
+// The words of DrawInputs that say what is launched. Stored plans number them, so add at the end.
+enum class LaunchWord : uint32_t {
+  ThreadsX,
+  ThreadsY,
+  ThreadsZ,
+  Count,
+  InstanceCount,
+  IndexAddressLow,
+  IndexAddressHigh,
+  IndexBytes,
+  RestartIndex,
+  BaseVertex,
+  BaseInstance,
+  End,
 };
 
 // What changes from draw to draw, guest memory aside.
@@ -44,6 +63,21 @@ struct DrawInputs {
   std::span<const uint32_t> user_data;
   uint64_t code_address = 0;
   std::array<uint32_t, 3> dispatch_threads{};
+  DrawRange range{};
+
+  uint32_t word(LaunchWord which) const {
+    switch (which) {
+    case LaunchWord::Count: return range.count;
+    case LaunchWord::InstanceCount: return range.instance_count;
+    case LaunchWord::IndexAddressLow: return static_cast<uint32_t>(range.index_address);
+    case LaunchWord::IndexAddressHigh: return static_cast<uint32_t>(range.index_address >> 32);
+    case LaunchWord::IndexBytes: return range.index_bytes;
+    case LaunchWord::RestartIndex: return range.restart_index;
+    case LaunchWord::BaseVertex: return static_cast<uint32_t>(range.base_vertex);
+    case LaunchWord::BaseInstance: return range.base_instance;
+    default: return dispatch_threads[static_cast<uint32_t>(which)];
+    }
+  }
 };
 
 // Numbered as shaderd.v1.Feature.
@@ -86,6 +120,9 @@ enum class Feature : uint8_t {
   GeometryShader,
   FragmentInterlock,
   PostDepthCoverage,
+  MeshShader = 48,
+  MeshSubgroupOperations,
+  MeshSubgroupSizeControl,
   End,
 };
 
@@ -110,6 +147,7 @@ struct Target {
   uint32_t storage_buffer_alignment = 16;
   uint32_t max_shared_bytes = 64 << 10;
   uint32_t max_group_invocations = 1024;
+  MeshLimits mesh;
 };
 
 struct BindingLayout {

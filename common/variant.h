@@ -104,6 +104,7 @@ struct Variant {
   uint64_t user_data_read = 0;
   std::optional<ConstantFill> constant_fill;
   std::optional<PixelEffects> pixel;
+  std::optional<MeshLaunch> mesh;
 };
 
 }  // namespace shaderd

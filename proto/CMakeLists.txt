@@ -27,6 +27,7 @@ endfunction()
 
 shaderd_proto_library(shaderd_proto FILES
   shaderd/v1/case
+  shaderd/v1/geometry
   shaderd/v1/glsl
   shaderd/v1/glsl_service
   shaderd/v1/request

@@ -86,6 +86,7 @@ v1::RecompileRequest Shader::request_for(const Miss& miss) const {
   v1::RecompileRequest request = *request_;
   request.clear_user_data();
   request.clear_dispatch_threads();
+  request.clear_draw_range();
   wire::to_proto(miss.inputs, request);
   const bool waits = (miss.draw.flags & SHADERD_DRAW_NO_WAIT) == 0;
   const v1::Priority priority = waits ? v1::PRIORITY_DRAW : v1::PRIORITY_NORMAL;

@@ -2,6 +2,7 @@
 add_library(shaderd_wire STATIC
   convert.cpp
   decoded_descriptor.cpp
+  geometry.cpp
   keys.cpp
   paths.cpp
   pixel.cpp

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/wire/decoded_descriptor.h"
+#include "common/wire/geometry.h"
 #include "common/wire/pixel.h"
 #include "shaderd/v1/result.pb.h"
 
@@ -165,6 +166,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   info.compute.lds_bytes = compute.lds_bytes();
   info.compute.partial_groups = compute.partial_groups();
   if (request.has_pixel()) info.pixel = from_proto(request.pixel());
+  if (request.has_geometry()) info.geometry = from_proto(request.geometry());
   return info;
 }
 
@@ -182,6 +184,7 @@ void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   out.set_user_data_base(info.user_data_base);
   out.mutable_user_data()->Resize(static_cast<int>(info.user_data_count), 0);
   out.mutable_analysis()->set_keep_constant_loads(info.keep_constant_loads);
+  if (info.geometry) to_proto(*info.geometry, *out.mutable_geometry());
 
   v1::ComputeState& compute = *out.mutable_compute();
   assign(compute.mutable_group_size(), info.compute.group_size);
@@ -195,12 +198,15 @@ DrawInputs draw_inputs(const v1::RecompileRequest& request) {
   DrawInputs draw{span_of(request.user_data()), request.shader().address() & kAddressMask};
   if (!request.dispatch_threads().empty()) draw.dispatch_threads = {1, 1, 1};
   read_axes(request.dispatch_threads(), draw.dispatch_threads);
+  draw.range = from_proto(request.draw_range());
   return draw;
 }
 
 void to_proto(const DrawInputs& draw, v1::RecompileRequest& out) {
   assign(out.mutable_user_data(), draw.user_data);
   out.mutable_shader()->set_address(draw.code_address);
+  out.clear_draw_range();
+  if (draw.range != DrawRange()) to_proto(draw.range, *out.mutable_draw_range());
   out.clear_dispatch_threads();
   if (draw.dispatch_threads != DrawInputs().dispatch_threads) {
     assign(out.mutable_dispatch_threads(), draw.dispatch_threads);
@@ -242,6 +248,7 @@ Target from_proto(const v1::Target& message) {
       or_else(message.storage_buffer_alignment(), target.storage_buffer_alignment);
   target.max_shared_bytes = or_else(message.max_shared_bytes(), target.max_shared_bytes);
   target.max_group_invocations = or_else(message.max_group_invocations(), target.max_group_invocations);
+  target.mesh = from_proto(message.mesh());
   return target;
 }
 
@@ -253,6 +260,7 @@ void to_proto(const Target& target, v1::Target& out) {
   out.set_storage_buffer_alignment(target.storage_buffer_alignment);
   out.set_max_shared_bytes(target.max_shared_bytes);
   out.set_max_group_invocations(target.max_group_invocations);
+  if (target.features.has(Feature::MeshShader)) to_proto(target.mesh, *out.mutable_mesh());
 }
 
 Error from_proto(const v1::Error& message) {
@@ -295,6 +303,7 @@ Variant from_proto(const v1::Variant& message) {
   variant.user_data_read = message.user_data_read();
   if (message.has_constant_fill()) variant.constant_fill = read_fill(message.constant_fill());
   if (message.has_pixel()) variant.pixel = from_proto(message.pixel());
+  if (message.has_mesh()) variant.mesh = from_proto(message.mesh());
   return variant;
 }
 
@@ -316,6 +325,7 @@ void to_proto(const Variant& variant, v1::Variant& out) {
   out.set_user_data_read(variant.user_data_read);
   if (variant.constant_fill) write_fill(*variant.constant_fill, *out.mutable_constant_fill());
   if (variant.pixel) to_proto(*variant.pixel, *out.mutable_pixel());
+  if (variant.mesh) to_proto(*variant.mesh, *out.mutable_mesh());
   out.set_content_id(content_id(out));
 }
 

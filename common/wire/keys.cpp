@@ -22,6 +22,7 @@ constexpr std::array kNotInPlanKey{
     Request::kUnmappedFieldNumber,
     Request::kMemoryIsCompleteFieldNumber,
     Request::kDispatchThreadsFieldNumber,
+    Request::kDrawRangeFieldNumber,
     Request::kCallFieldNumber,
     // The host key's.
     Request::kTargetFieldNumber,

@@ -20,6 +20,7 @@ constexpr uint32_t kMaxPushBytes = 4096;
 constexpr uint32_t kMaxBindingNumber = 1 << 20;
 constexpr int kMaxFeatures = 1024;
 constexpr uint32_t kMaxDistances = 16;
+constexpr uint32_t kMaxGeometryInvocations = 127;
 constexpr uint32_t kSpirvMagic = 0x07230203;
 constexpr int kSpirvHeaderWords = 5;
 
@@ -157,6 +158,36 @@ void check_pixel(Checker& check, const v1::RecompileRequest& request) {
                 kSgprs);
 }
 
+void check_geometry(Checker& check, const v1::RecompileRequest& request) {
+  using State = v1::GeometryState;
+  const State& state = request.geometry();
+  check.known_fields("geometry", state);
+  check.require(request.has_vertex(), "geometry is set, but vertex is not");
+  check.require(State::Launch_IsValid(state.launch()), "geometry.launch {} is unknown",
+                static_cast<int>(state.launch()));
+  check.require(State::Topology_IsValid(state.topology()), "geometry.topology {} is unknown",
+                static_cast<int>(state.topology()));
+  check.require(State::Output_IsValid(state.output()), "geometry.output {} is unknown",
+                static_cast<int>(state.output()));
+  constexpr uint32_t kMost = GeometryState::kMaxGroupSize;
+  check.limit("geometry.vertices_per_group", state.vertices_per_group(), kMost, "vertices");
+  check.limit("geometry.primitives_per_group", state.primitives_per_group(), kMost, "primitives");
+  check.limit("geometry.invocations", state.invocations(), kMaxGeometryInvocations, "invocations");
+  check.limit("geometry.amplification", state.amplification(), kMost, "lanes");
+  check.limit("geometry.max_output_vertices", state.max_output_vertices(), kMost, "vertices");
+  check.limit("geometry.max_output_primitives", state.max_output_primitives(), kMost, "primitives");
+  check.limit("geometry.item_size", state.item_size(), limits::kLdsBytes / 4, "dwords");
+  check.limit("geometry.lds_bytes", state.lds_bytes(), limits::kLdsBytes, "bytes");
+}
+
+void check_draw_range(Checker& check, const v1::DrawRange& range) {
+  check.known_fields("draw_range", range);
+  const uint32_t bytes = range.index_bytes();
+  check.require(bytes <= 2 || bytes == 4, "draw_range.index_bytes is {}; it must be 0, 1, 2 or 4", bytes);
+  check.require(bytes == 0 || range.index_address() % bytes == 0,
+                "draw_range.index_address {:#x} is not a multiple of {}", range.index_address(), bytes);
+}
+
 void check_stage(Checker& check, const v1::RecompileRequest& request) {
   switch (request.stage_case()) {
   case v1::RecompileRequest::kCompute: return check_compute(check, request);
@@ -242,6 +273,8 @@ std::optional<Error> validate(const v1::RecompileRequest& request) {
   check.known_fields("analysis", request.analysis());
   check_shader(check, request.shader());
   check.limit("user_data", request.user_data_size(), limits::kUserDataWords, "words");
+  if (request.has_geometry()) check_geometry(check, request);
+  check_draw_range(check, request.draw_range());
   check_stage(check, request);
   check_memory(check, request);
   check_host(check, request);
@@ -276,6 +309,10 @@ std::optional<Error> validate(const v1::Variant& variant) {
   for (const int feature : variant.required_features()) {
     check.require(v1::Feature_IsValid(feature), "variant.required_features has the unknown value {}",
                   feature);
+  }
+  if (const v1::MeshLaunch& mesh = variant.mesh(); variant.has_mesh()) {
+    check.require(mesh.first_vertices() != 0 && mesh.further_vertices() != 0 && mesh.repeats() != 0,
+                  "variant.mesh gives groups that take no vertices");
   }
   check.require(variant.content_id() == content_id(variant), "variant.content_id does not match its content");
   return check.fault();

@@ -18,7 +18,7 @@ class Lowerings {
   Value lower(const ir::Inst& inst) {
     if (inst.is(ir::kFloat)) return lower_float(lowering_, inst);
     if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
-    const bool drawn = inst.op == Op::UserData || inst.op == Op::CodeAddress || inst.op == Op::ThreadLimit;
+    const bool drawn = inst.op == Op::UserData || inst.op == Op::CodeAddress || inst.op == Op::LaunchWord;
     return drawn || inst.is(ir::kMemory) ? resources_.lower(inst) : lowering_.b.emit(inst);
   }
 

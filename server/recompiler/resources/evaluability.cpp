@@ -109,7 +109,7 @@ void Evaluability::classify(Value value) {
   const Op op = (*function_)[value].op;
   Facts& facts = facts_[value];
   facts.position = ++positions_;
-  if (op == Op::UserData || op == Op::CodeAddress || op == Op::ThreadLimit) facts.level = Level::Fixed;
+  if (op == Op::UserData || op == Op::CodeAddress || op == Op::LaunchWord) facts.level = Level::Fixed;
   const Inputs inputs = inputs_of(value);
   if (inputs.count == 0) return;
 
@@ -161,7 +161,7 @@ Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
   case Op::Constant: return terms_.constant(inst.imm);
   case Op::UserData: return terms_.input(PlanOp::UserData, inst.imm);
   case Op::CodeAddress: return terms_.input(PlanOp::CodeAddress, inst.imm);
-  case Op::ThreadLimit: return terms_.input(PlanOp::ThreadLimit, inst.imm);
+  case Op::LaunchWord: return terms_.input(PlanOp::LaunchWord, inst.imm);
   case Op::Phi: return join(value);
   case Op::ScalarLoad: return terms_.load({x, y, z}, reach(inst.block));
   case Op::ScalarBufferLoad: {

@@ -121,7 +121,7 @@ class Tracker {
       return;
     case Op::UserData:
     case Op::CodeAddress:
-    case Op::ThreadLimit:
+    case Op::LaunchWord:
     case Op::ScalarLoad:
       if (evaluability_.level(value) == Evaluability::Level::Fixed)
         return m_.flattened.push_back({value, constant_for(evaluability_.term_of(value))});

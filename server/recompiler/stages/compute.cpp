@@ -24,7 +24,7 @@ Value starting_lanes(ir::Builder& b, const ShaderInfo& shader) {
   for (uint32_t axis = 0; state.partial_groups && axis < 3; ++axis) {
     const Value first = b.mul(b.group_id({axis}), state.group_size[axis]);
     const Value thread = b.add(first, local_id(b, state, axis));
-    lanes = b.logical_and(lanes, b.uless(thread, b.thread_limit({axis})));
+    lanes = b.logical_and(lanes, b.uless(thread, b.launch_word({axis})));
   }
   return lanes;
 }
