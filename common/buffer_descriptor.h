@@ -48,7 +48,13 @@ enum BufferUse : uint32_t {
   kBufferConverted = 1 << 1,
   // The shader has scratch memory, so a swizzled V# that adds the lane stands for it.
   kBufferMayBeScratch = 1 << 2,
+  // Some access writes registers. The code either takes the V# not to be inert, or tests that.
+  kBufferTakenAsLive = 1 << 3,
+  kBufferTestedForInert = 1 << 4,
 };
+
+// A V# of type 2 or 3 is inert: a load through it leaves its registers alone.
+inline constexpr uint32_t kInertBit = 31;
 
 // The bits of a V#'s words 1 and 3 that a module depends on stay where they are in the two words of its
 // shape. This one, in the first, marks scratch memory.

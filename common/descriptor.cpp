@@ -99,7 +99,6 @@ Resolution resolve_sampler(const Descriptor& descriptor) {
 Resolution resolve(const ResourceUse& use, Descriptor& descriptor) {
   descriptor.kind = use.kind;
   descriptor.word_count = descriptor_words(use.kind);
-  descriptor.kind = use.kind;
   switch (use.kind) {
   case ResourceKind::Buffer: return resolve_buffer(use, descriptor);
   case ResourceKind::ScalarBuffer: return resolve_scalar_buffer(descriptor);

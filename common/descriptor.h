@@ -21,13 +21,21 @@ struct Descriptor {
   ResourceKind kind = ResourceKind::Buffer;
 };
 
+struct DescriptorRange {
+  uint32_t first = 0;
+  uint32_t count = 0;
+};
+
 constexpr bool is_buffer(ResourceKind kind) { return kind <= ResourceKind::ScalarBuffer; }
 constexpr uint32_t descriptor_words(ResourceKind kind) { return kind == ResourceKind::Image ? 8 : 4; }
+
+// A table with this flag yields only the descriptors that it holds, and their number is not specialised.
+inline constexpr uint32_t kVariableTable = 1U << 31;
 
 // What a shader does with a descriptor, which decides the bits that matter.
 struct ResourceUse {
   ResourceKind kind = ResourceKind::Buffer;
-  uint32_t flags = 0;  // BufferUse or ImageUse
+  uint32_t flags = 0;  // BufferUse or ImageUse, and kVariableTable
   // No access to a buffer ends past this offset in its record, or has a larger scalar offset. One that
   // converts by the V#'s format counts as one byte.
   uint32_t offset_reach = 0;

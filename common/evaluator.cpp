@@ -10,8 +10,10 @@ Evaluation Evaluator::run(const Plan& plan, const DrawInputs& draw, GuestMemory&
   log_.clear();
   specialisation_.clear();
   descriptors_.clear();
+  ranges_.clear();
+  variable_.clear();
   if (!machine_.start(plan, draw, memory, log_)) return fail(ErrorCode::InvalidRequest);
-  if (!guards_hold(plan, memory)) return Evaluation::GuardFailed;
+  if (!guards_hold(plan, memory) || !machine_.suits_inert_buffers(plan)) return Evaluation::GuardFailed;
 
   size_t size = plan.constants.size();
   for (const PlanResource& resource : plan.resources) size += resource.data_size();
@@ -23,6 +25,8 @@ Evaluation Evaluator::run(const Plan& plan, const DrawInputs& draw, GuestMemory&
     head += resource.data_size();
   }
   for (const NodeId node : plan.constants) data_[head++] = machine_.value(node);
+  for (DescriptorRange& range : ranges_) range.first += static_cast<uint32_t>(descriptors_.size());
+  descriptors_.insert(descriptors_.end(), variable_.begin(), variable_.end());
 
   if (!log_.missing.empty()) return fail(ErrorCode::MissingMemory);
   // Only the GPU knows whether some loads run. But a draw that is left with nothing cannot be meant.
@@ -83,7 +87,10 @@ bool Evaluator::add_table(const Plan& plan, const PlanResource& resource, uint32
   entry->last_use = ++table_uses_;
   Table& table = entry->table;
   if (!known || !table.is_current(memory)) table.scan(plan, resource, machine_, memory);
-  table.write(head, data_, specialisation_, descriptors_);
+  table.write_data(head, data_);
+  table.write_specialisation(specialisation_);
+  resource.is_variable() ? table.write_descriptors(variable_, ranges_)
+                         : table.write_descriptors(descriptors_);
   table.report_reads(log_);
   return table.is_usable();
 }

@@ -28,6 +28,8 @@ class Evaluator {
 
   std::span<const uint32_t> specialisation() const { return specialisation_; }
   std::span<const Descriptor> descriptors() const { return descriptors_; }
+  // For each shape of each variable table, its descriptors.
+  std::span<const DescriptorRange> tables() const { return ranges_; }
   std::span<const uint32_t> data() const { return data_; }
   // Every range that the result depends on, whether or not it was mapped.
   std::span<const AddressRange> reads() const { return log_.reads; }
@@ -54,6 +56,8 @@ class Evaluator {
   PlanMachine::Log log_;
   std::vector<uint32_t> specialisation_;
   std::vector<Descriptor> descriptors_;
+  std::vector<Descriptor> variable_;  // of variable tables, until all the others are known
+  std::vector<DescriptorRange> ranges_;
   std::vector<uint32_t> data_;
   ErrorCode failure_ = ErrorCode::Internal;
 

@@ -14,9 +14,9 @@
 namespace shaderd {
 namespace {
 
-// A plan's bytes are these two words and then its lists, each a count and the items as they lie in memory.
+// A plan's bytes are this word, kPlanFormat and then its lists, each a count and the items as they lie in
+// memory.
 constexpr uint32_t kMagic = 0x6e616c70;  // "plan"
-constexpr uint32_t kVersion = 1;
 static_assert(std::endian::native == std::endian::little);
 
 template <typename T>
@@ -152,7 +152,7 @@ const char* verify(const Plan& plan) {
 std::string serialise(const Plan& plan) {
   Writer out;
   out.item(kMagic);
-  out.item(kVersion);
+  out.item(kPlanFormat);
   out.item(uint32_t{plan.has_other_memory});
   out.list(plan.nodes);
   out.list(plan.sources);
@@ -173,10 +173,10 @@ Result<Plan> parse_plan(std::string_view bytes) {
   };
   Reader in(bytes);
   if (in.item<uint32_t>() != kMagic) return malformed("it does not start as one");
-  if (const auto version = in.item<uint32_t>(); version != kVersion) {
+  if (const auto version = in.item<uint32_t>(); version != kPlanFormat) {
     return Error{
         .code = ErrorCode::VersionMismatch,
-        .message = fmt::format("the plan has version {}, and this build reads {}", version, kVersion)};
+        .message = fmt::format("the plan has version {}, and this build reads {}", version, kPlanFormat)};
   }
   Plan plan;
   plan.has_other_memory = in.item<uint32_t>() != 0;

@@ -11,6 +11,9 @@
 
 namespace shaderd {
 
+// Grows whenever a released parse_plan() would misread or refuse what serialise() writes.
+inline constexpr uint32_t kPlanFormat = 1;
+
 // A node's place in Plan::nodes, which also names its result.
 using NodeId = uint32_t;
 
@@ -90,6 +93,7 @@ struct PlanResource {
   uint32_t source_count = 0;
 
   bool is_table() const { return source_count != 0; }
+  bool is_variable() const { return is_table() && (use.flags & kVariableTable) != 0; }
   uint32_t data_size() const { return is_table() ? table_head::kWords * source_count : data_words(use.kind); }
 };
 
@@ -106,7 +110,8 @@ struct CodeGuard {
 
 // A loop-free program over user data and guest memory that yields one draw's resources:
 //
-//   descriptors     one for a plain resource, and for a table its capacity for each shape
+//   descriptors     one for a plain resource, and for a table its capacity for each shape; those of
+//                   variable tables come after all others
 //   specialisation  a Shape for a plain resource; for a table its capacity, its number of shapes, and those
 //   data            each resource's words, then `constants`, then the tables' records and maps
 struct Plan {

@@ -148,6 +148,24 @@ void PlanMachine::load_singly(NodeId at, uint64_t address, uint32_t words, Guest
   }
 }
 
+bool PlanMachine::suits_inert_buffers(const Plan& plan) const {
+  bool tests = false;
+  for (const PlanResource& resource : plan.resources) {
+    const uint32_t flags = resource.use.flags & (kBufferTakenAsLive | kBufferTestedForInert);
+    if (resource.use.kind != ResourceKind::Buffer || flags == 0) continue;
+    const NodeId word = resource.words[3];
+    const bool inert = value(resource.reached) != 0 && value(word) >> kInertBit != 0;
+    if (flags == kBufferTakenAsLive) {
+      if (inert) return false;
+    } else if (inert || (taint(word) & kMissing) != 0) {
+      return true;
+    } else {
+      tests = true;
+    }
+  }
+  return !tests;
+}
+
 void PlanMachine::read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words,
                                   Descriptor& descriptor) const {
   uint32_t taints = 0;

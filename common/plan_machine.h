@@ -46,6 +46,8 @@ class PlanMachine {
   uint32_t taint(NodeId node) const { return results_[node].taint; }
   // With its words alone, or a poison if they could not be loaded.
   void read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words, Descriptor& descriptor) const;
+  // Whether the plan's code treats inert V#s as this draw needs: it tests for them only if there is one.
+  bool suits_inert_buffers(const Plan& plan) const;
 
  private:
   struct Tainted {

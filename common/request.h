@@ -40,6 +40,7 @@ struct ShaderInfo {
   PixelState pixel;
   std::optional<GeometryState> geometry;
   bool keep_constant_loads = false;
+  bool variable_tables = false;
 };
 
 // The words of DrawInputs that say what is launched. Stored plans number them, so add at the end.

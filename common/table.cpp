@@ -141,7 +141,7 @@ void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& ma
     map_.push_back(0);
     keys += source.keys;
   }
-  arrange(resource.use.kind, keys);
+  arrange(resource, keys);
 }
 
 void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanMachine& machine,
@@ -201,7 +201,8 @@ uint32_t Table::slot_of(const ResourceUse& use, Descriptor descriptor) {
 
 // A module reads a buffer's shape at run time. Each shape of image or sampler needs code and an array of
 // its own, and their order must not depend on that of the records.
-void Table::arrange(ResourceKind kind, uint32_t keys) {
+void Table::arrange(const PlanResource& resource, uint32_t keys) {
+  const ResourceKind kind = resource.use.kind;
   shapes_.clear();
   for (Slot& slot : slots_) {
     if (is_buffer(kind) || slot.descriptor.poison != Poison::None) continue;
@@ -215,34 +216,54 @@ void Table::arrange(ResourceKind kind, uint32_t keys) {
   }
   if (shapes_.empty()) shapes_.push_back({});
 
-  std::array<uint32_t, kMaxShapes> counts{};
+  counts_ = {};
   for (Slot& slot : slots_) {
     if (!is_buffer(kind) && slot.descriptor.poison == Poison::None) {
       slot.shape = static_cast<uint32_t>(
           std::lower_bound(shapes_.begin(), shapes_.end(), slot.resolution.shape) - shapes_.begin());
     }
-    slot.element = counts[slot.shape]++;
+    slot.element = counts_[slot.shape]++;
   }
-  capacity_ = kFirstCapacity;
-  while (capacity_ < *std::max_element(counts.begin(), counts.end())) capacity_ *= 16;
+  capacity_ = resource.is_variable() ? Plan::kMaxTableKeys : kFirstCapacity;
+  while (capacity_ < *std::max_element(counts_.begin(), counts_.end())) capacity_ *= 16;
   capacity_ = std::clamp(keys, 1U, capacity_);
   kind_ = kind;
 }
 
-void Table::write(uint32_t head, std::vector<uint32_t>& data, std::vector<uint32_t>& specialisation,
-                  std::vector<Descriptor>& descriptors) const {
+void Table::write_specialisation(std::vector<uint32_t>& specialisation) const {
   specialisation.insert(specialisation.end(), {capacity_, static_cast<uint32_t>(shapes_.size())});
   for (const Shape& shape : shapes_) specialisation.insert(specialisation.end(), shape.begin(), shape.end());
+}
 
-  const size_t first_descriptor = descriptors.size();
-  descriptors.resize(first_descriptor + capacity_ * shapes_.size(),
-                     {.word_count = descriptor_words(kind_), .poison = Poison::Null, .kind = kind_});
+Descriptor Table::unused_slot() const {
+  return {.word_count = descriptor_words(kind_), .poison = Poison::Null, .kind = kind_};
+}
+
+void Table::write_descriptors(std::vector<Descriptor>& descriptors) const {
+  const size_t first = descriptors.size();
+  descriptors.resize(first + capacity_ * shapes_.size(), unused_slot());
+  for (const Slot& slot : slots_)
+    descriptors[first + slot.shape * capacity_ + slot.element] = slot.descriptor;
+}
+
+void Table::write_descriptors(std::vector<Descriptor>& descriptors,
+                              std::vector<DescriptorRange>& ranges) const {
+  const size_t first = ranges.size();
+  auto end = static_cast<uint32_t>(descriptors.size());
+  // A key without a record leads to element 0.
+  for (size_t shape = 0; shape < shapes_.size(); ++shape)
+    end += ranges.emplace_back(DescriptorRange{end, std::max(counts_[shape], 1U)}).count;
+  descriptors.resize(end, unused_slot());
+  for (const Slot& slot : slots_)
+    descriptors[ranges[first + slot.shape].first + slot.element] = slot.descriptor;
+}
+
+void Table::write_data(uint32_t head, std::vector<uint32_t>& data) const {
   const auto records = static_cast<uint32_t>(data.size());
   auto map = static_cast<uint32_t>(records + (slots_.size() + 1) * table_record::kWords);
   data.resize(map + map_.size());
   uint32_t* record = data.data() + records;
   for (const Slot& slot : slots_) {
-    descriptors[first_descriptor + slot.shape * capacity_ + slot.element] = slot.descriptor;
     record += table_record::kWords;
     if (slot.descriptor.poison != Poison::None) continue;
     record[table_record::kElement] = slot.element;

@@ -57,6 +57,7 @@ struct Binding {
   uint32_t number = 0;
   uint32_t count = 1;
   uint32_t first_descriptor = 0;
+  uint32_t table = 0;
   bool read = false;
   bool written = false;
   bool atomic = false;

@@ -39,6 +39,7 @@ struct RequestFlags {
   bool fast_math = false;
   bool force_full_wave = false;
   bool keep_constant_loads = false;
+  bool variable_tables = false;
   bool verify_ir = false;
 };
 

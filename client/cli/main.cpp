@@ -36,6 +36,7 @@ void add_request_flags(CLI::App& command, RequestFlags& flags) {
   command.add_flag("--fast-math", flags.fast_math, "Leave floating-point edge cases to the host");
   command.add_flag("--force-full-wave", flags.force_full_wave, "Use the full-wave model throughout");
   command.add_flag("--keep-constant-loads", flags.keep_constant_loads, "Load constants on the GPU");
+  command.add_flag("--variable-tables", flags.variable_tables, "Bind large tables as runtime arrays");
 }
 
 void add_corpus_flags(CLI::App& command, CorpusFlags& flags) {

@@ -81,6 +81,7 @@ v1::RecompileRequest request_of(const v1::Case& test, int index, const RequestFl
   if (flags.fast_math) request.mutable_options()->set_fast_math(true);
   if (flags.force_full_wave) request.mutable_options()->set_force_full_wave(true);
   if (flags.keep_constant_loads) request.mutable_analysis()->set_keep_constant_loads(true);
+  if (flags.variable_tables) request.mutable_analysis()->set_variable_tables(true);
   if (flags.verify_ir) request.mutable_call()->set_verify_ir(true);
   return request;
 }

@@ -1,5 +1,6 @@
 #include "library/client.h"
 
+#include "common/plan.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/protocol.h"
@@ -63,7 +64,7 @@ Deadline Client::deadline(uint64_t timeout_us) const {
 void Client::fill(v1::CallOptions& call) const {
   call.set_no_cache(options_.no_cache);
   call.set_game(options_.game);
-  call.set_plan_format(wire::kPlanFormat);
+  call.set_plan_format(kPlanFormat);
 }
 
 std::string Client::key_of(const v1::RecompileRequest& request) {

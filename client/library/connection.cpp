@@ -12,6 +12,7 @@
 #include <mutex>
 #include <thread>
 
+#include "common/plan.h"
 #include "common/wire/convert.h"
 #include "common/wire/paths.h"
 #include "common/wire/protocol.h"
@@ -322,7 +323,7 @@ class Connection::Link {
     const auto stub = std::make_shared<Stub>(*channel);
     v1::HelloRequest request;
     request.set_protocol_version(wire::kProtocolVersion);
-    request.set_plan_format(wire::kPlanFormat);
+    request.set_plan_format(kPlanFormat);
     v1::HelloResponse response;
     Call call(*this, Ticket(nullptr), Clock::now() + kHelloTimeout);
     const grpc::Status status = stub->Hello(&call.context, request, &response);

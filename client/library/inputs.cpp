@@ -112,7 +112,7 @@ ClientOptions read_options(const shaderd_client_options* given) {
 
 v1::RecompileRequest read_host(const shaderd_shader_info* given) {
   const shaderd_shader_info info = read_struct(given, "info");
-  check_flags(info.options, SHADERD_OPTION_FORCE_FULL_WAVE, "info.options");
+  check_flags(info.options, SHADERD_OPTION_VARIABLE_TABLES, "info.options");
   v1::RecompileRequest request;
   if (info.target != nullptr) write(read_struct(info.target, "target"), *request.mutable_target());
   if (info.layout != nullptr) write(read_struct(info.layout, "layout"), *request.mutable_layout());
@@ -132,6 +132,7 @@ v1::RecompileRequest read_shader(const shaderd_shader_info* given) {
   request.mutable_user_data()->Resize(static_cast<int>(info.user_data_count), 0);
   request.set_user_data_base(info.user_data_base);
   request.mutable_analysis()->set_keep_constant_loads(has(info.options, SHADERD_OPTION_KEEP_CONSTANT_LOADS));
+  request.mutable_analysis()->set_variable_tables(has(info.options, SHADERD_OPTION_VARIABLE_TABLES));
   if (info.compute != nullptr) write(read_struct(info.compute, "compute"), *request.mutable_compute());
   if (auto fault = wire::validate(request)) throw std::move(*fault);
   return request;

@@ -14,6 +14,7 @@ static_assert(offsetof(shaderd_descriptor, size) == offsetof(Descriptor, size));
 static_assert(offsetof(shaderd_descriptor, word_count) == offsetof(Descriptor, word_count));
 static_assert(offsetof(shaderd_descriptor, poison) == offsetof(Descriptor, poison));
 static_assert(sizeof(shaderd_range) == sizeof(AddressRange));
+static_assert(sizeof(shaderd_descriptor_range) == sizeof(DescriptorRange));
 static_assert(offsetof(shaderd_range, size) == offsetof(AddressRange, size));
 
 static_assert(SHADERD_ERROR_VERSION_MISMATCH == static_cast<int>(ErrorCode::VersionMismatch));
@@ -40,7 +41,8 @@ shaderd_binding view_of(const Binding& binding) {
           .comparison = binding.image.comparison || binding.sampler.comparison,
           .nearest = binding.sampler.nearest,
           .ignores_lod = binding.sampler.ignores_lod,
-          .integer_border = binding.sampler.integer_border};
+          .integer_border = binding.sampler.integer_border,
+          .table = binding.table};
 }
 
 template <typename T>
@@ -56,7 +58,8 @@ std::vector<const T*> pointers_to(const std::vector<T>& items) {
 VariantView::VariantView(Variant variant, uint64_t content_id) : variant_(std::move(variant)) {
   for (const Binding& binding : variant_.bindings) {
     bindings_.push_back(view_of(binding));
-    if (binding.kind > BindingKind::Sampler) continue;
+    tables_needed_ = std::max(tables_needed_, binding.table);
+    if (binding.kind > BindingKind::Sampler || binding.table != 0) continue;
     const uint64_t descriptors = binding.count / std::max(binding.image.mip_views, 1U);
     descriptors_needed_ = std::max(descriptors_needed_, binding.first_descriptor + descriptors);
   }

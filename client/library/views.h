@@ -21,7 +21,8 @@ class VariantView {
 
   // Whether the draw has every descriptor and push constant that the variant refers to.
   bool is_served_by(const Evaluator& evaluator) const {
-    return descriptors_needed_ <= evaluator.descriptors().size() && data_needed_ <= evaluator.data().size();
+    return descriptors_needed_ <= evaluator.descriptors().size() && data_needed_ <= evaluator.data().size() &&
+           tables_needed_ <= evaluator.tables().size();
   }
 
  private:
@@ -29,6 +30,7 @@ class VariantView {
 
   uint64_t descriptors_needed_ = 0;
   uint64_t data_needed_ = 0;
+  uint32_t tables_needed_ = 0;
   shaderd_constant_fill fill_{};
   std::vector<shaderd_draw_value> fill_values_;
   shaderd_variant view_;
@@ -64,7 +66,9 @@ inline shaderd_result result_of(const VariantView& variant, const Evaluator& eva
           .data = evaluator.data().data(),
           .reads = reinterpret_cast<const shaderd_range*>(evaluator.reads().data()),
           .data_words = static_cast<uint32_t>(evaluator.data().size()),
-          .read_count = static_cast<uint32_t>(evaluator.reads().size())};
+          .read_count = static_cast<uint32_t>(evaluator.reads().size()),
+          .tables = reinterpret_cast<const shaderd_descriptor_range*>(evaluator.tables().data()),
+          .table_count = static_cast<uint32_t>(evaluator.tables().size())};
 }
 
 inline shaderd_result result_of(const shaderd_error& error, uint32_t source = SHADERD_SOURCE_COMPILED) {

@@ -65,6 +65,7 @@ Binding read_binding(const v1::Binding& binding) {
       .number = binding.number(),
       .count = binding.count(),
       .first_descriptor = binding.first_descriptor(),
+      .table = binding.table(),
       .read = binding.read(),
       .written = binding.written(),
       .atomic = binding.atomic(),
@@ -82,6 +83,7 @@ void write_binding(const Binding& binding, v1::Binding& out) {
   out.set_number(binding.number);
   out.set_count(binding.count);
   out.set_first_descriptor(binding.first_descriptor);
+  out.set_table(binding.table);
   out.set_read(binding.read);
   out.set_written(binding.written);
   out.set_atomic(binding.atomic);
@@ -158,6 +160,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   info.user_data_base = request.user_data_base();
   info.user_data_count = request.user_data_size();
   info.keep_constant_loads = request.analysis().keep_constant_loads();
+  info.variable_tables = request.analysis().variable_tables();
 
   const v1::ComputeState& compute = request.compute();
   read_axes(compute.group_size(), info.compute.group_size);
@@ -184,6 +187,7 @@ void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   out.set_user_data_base(info.user_data_base);
   out.mutable_user_data()->Resize(static_cast<int>(info.user_data_count), 0);
   out.mutable_analysis()->set_keep_constant_loads(info.keep_constant_loads);
+  out.mutable_analysis()->set_variable_tables(info.variable_tables);
   if (info.geometry) to_proto(*info.geometry, *out.mutable_geometry());
 
   v1::ComputeState& compute = *out.mutable_compute();
@@ -346,6 +350,11 @@ void to_proto(const Evaluator& evaluator, v1::DrawResources& out) {
     write_descriptor(descriptor, *out.add_descriptors());
   assign(out.mutable_data(), evaluator.data());
   write_ranges(evaluator.reads(), out.mutable_reads());
+  for (const auto [first, count] : evaluator.tables()) {
+    v1::DescriptorRange& table = *out.add_tables();
+    table.set_first(first);
+    table.set_count(count);
+  }
 }
 
 }  // namespace shaderd::wire

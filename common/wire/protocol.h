@@ -7,8 +7,6 @@ namespace shaderd::wire {
 
 inline constexpr uint32_t kProtocolVersion = 1;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
-// Grows whenever a released parse_plan() would misread or refuse what serialise() writes.
-inline constexpr uint32_t kPlanFormat = 1;
 
 // The largest message in either direction: a request at every limit fits.
 inline constexpr int kMessageBytes = 80 << 20;

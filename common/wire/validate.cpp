@@ -1,4 +1,5 @@
 #include "common/wire/validate.h"
+#include "common/plan.h"
 
 #include <fmt/core.h>
 
@@ -324,7 +325,7 @@ std::optional<Error> validate_against_plan(const v1::Variant& variant, size_t de
   for (const v1::Binding& binding : variant.bindings()) {
     const uint64_t end =
         uint64_t{binding.first_descriptor()} + binding.count() / std::max(binding.image().mip_views(), 1U);
-    check.require(!takes_descriptors(binding.kind()) || end <= descriptors,
+    check.require(!takes_descriptors(binding.kind()) || binding.table() != 0 || end <= descriptors,
                   "binding {} needs {} descriptors, but the plan yields {}", binding.number(), end,
                   descriptors);
   }

@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "common/limits.h"
+#include "common/plan.h"
 #include "common/wire/convert.h"
 #include "common/wire/protocol.h"
 #include "common/wire/validate.h"
@@ -39,17 +40,17 @@ class Service final : public AsyncMethods {
 
   grpc::Status Hello(ServerContext*, const v1::HelloRequest* request, v1::HelloResponse* response) override {
     response->set_protocol_version(wire::kProtocolVersion);
-    response->set_plan_format(wire::kPlanFormat);
+    response->set_plan_format(kPlanFormat);
     response->set_version(SHADERD_VERSION);
     response->set_build_id(engine_.build_id());
     response->set_pid(getpid());
     if (request->protocol_version() < wire::kOldestProtocolVersion ||
-        (request->plan_format() != 0 && request->plan_format() != wire::kPlanFormat)) {
+        (request->plan_format() != 0 && request->plan_format() != kPlanFormat)) {
       const std::string message = fmt::format(
           "the client has protocol {} and plan format {}, but shaderd {} needs protocol {} or later and "
           "format {}",
           request->protocol_version(), request->plan_format(), SHADERD_VERSION, wire::kOldestProtocolVersion,
-          wire::kPlanFormat);
+          kPlanFormat);
       wire::to_proto(Error{ErrorCode::VersionMismatch, message}, *response->mutable_error());
     }
     return {};

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "common/plan.h"
 #include "common/wire/protocol.h"
 #include "shaderd/v1/worker.pb.h"
 
@@ -99,10 +100,10 @@ std::optional<Failure> WorkerProcess::start() {
       !std::all_of(build_id_.begin(), build_id_.end(), is_printable)) {
     return kill_for("sent a malformed greeting");
   }
-  if (hello.channel_version() != channel::kVersion || hello.plan_format() != wire::kPlanFormat) {
+  if (hello.channel_version() != channel::kVersion || hello.plan_format() != kPlanFormat) {
     return kill_for(fmt::format("has channel version {} and plan format {}, but the daemon has {} and {}",
                                 hello.channel_version(), hello.plan_format(), channel::kVersion,
-                                wire::kPlanFormat));
+                                kPlanFormat));
   }
   return std::nullopt;
 }

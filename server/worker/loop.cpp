@@ -13,6 +13,7 @@
 
 #include "channel/channel.h"
 #include "channel/unique_fd.h"
+#include "common/plan.h"
 #include "common/wire/protocol.h"
 #include "shaderd/v1/worker.pb.h"
 #include "worker/sandbox.h"
@@ -74,7 +75,7 @@ void run(const Handler& handler) {
   DaemonLink daemon;
   v1::WorkerHello hello;
   hello.set_channel_version(channel::kVersion);
-  hello.set_plan_format(wire::kPlanFormat);
+  hello.set_plan_format(kPlanFormat);
   hello.set_build_id(build_id());
   enter_sandbox();
   send_or_exit(hello);

@@ -12,6 +12,7 @@
 
 #include "cases/case_file.h"
 #include "common/limits.h"
+#include "common/plan.h"
 #include "common/wire/protocol.h"
 #include "shaderd/v1/service.grpc.pb.h"
 #include "tests/service/behaviour.h"
@@ -348,9 +349,9 @@ TEST_CASE_METHOD(Rig, "versions, health and reflection are served") {
   start_misbehaving();
   v1::HelloRequest hello;
   hello.set_protocol_version(wire::kProtocolVersion);
-  hello.set_plan_format(wire::kPlanFormat);
+  hello.set_plan_format(kPlanFormat);
   CHECK(!call(&Stub::Hello, hello).has_error());
-  hello.set_plan_format(wire::kPlanFormat + 1);
+  hello.set_plan_format(kPlanFormat + 1);
   CHECK(call(&Stub::Hello, hello).error().code() == v1::ERROR_CODE_VERSION_MISMATCH);
 
   const std::string serving = "\x08\x01";

@@ -216,7 +216,8 @@ enum {
   SHADERD_OPTION_SKIP_VALIDATION = 1 << 1,
   SHADERD_OPTION_OPTIMISE = 1 << 2,
   SHADERD_OPTION_FAST_MATH = 1 << 3,
-  SHADERD_OPTION_FORCE_FULL_WAVE = 1 << 4
+  SHADERD_OPTION_FORCE_FULL_WAVE = 1 << 4,
+  SHADERD_OPTION_VARIABLE_TABLES = 1 << 5
 };
 
 /* All that stays the same from draw to draw. */
@@ -322,6 +323,9 @@ typedef struct shaderd_binding {
   bool nearest;
   bool ignores_lod;
   bool integer_border;
+  /* If not zero, a runtime array of the descriptors in shaderd_result.tables[table - 1]. `count` is then only
+   * the most that any draw can have. This happens only with SHADERD_OPTION_VARIABLE_TABLES. */
+  uint32_t table;
 } shaderd_binding;
 
 enum { SHADERD_WAVE_MODEL_ONE_LANE = 1, SHADERD_WAVE_MODEL_FULL_WAVE = 2 };
@@ -435,6 +439,12 @@ typedef struct shaderd_range {
   uint64_t size;
 } shaderd_range;
 
+/* A run of a result's descriptors, with at least one in it. This struct never grows. */
+typedef struct shaderd_descriptor_range {
+  uint32_t first;
+  uint32_t count;
+} shaderd_descriptor_range;
+
 /* Where a result came from. */
 enum {
   SHADERD_SOURCE_COMPILED = 0,
@@ -458,6 +468,9 @@ typedef struct shaderd_result {
   const shaderd_range* reads;
   uint32_t data_words;
   uint32_t read_count;
+  /* See shaderd_binding.table. */
+  const shaderd_descriptor_range* tables;
+  uint32_t table_count;
 } shaderd_result;
 
 static inline const shaderd_descriptor* shaderd_result_descriptor(const shaderd_result* result,
