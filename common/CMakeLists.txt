@@ -1,5 +1,6 @@
 # No Protobuf here, so that the recompiler can link it.
 add_library(shaderd_common STATIC
+  attribute_format.cpp
   descriptor.cpp
   error.cpp
   evaluator.cpp
@@ -9,6 +10,7 @@ add_library(shaderd_common STATIC
   plan.cpp
   plan_machine.cpp
   table.cpp
+  vertex_input.cpp
 )
 shaderd_export_headers(shaderd_common common)
 target_link_libraries(shaderd_common PUBLIC fmt::fmt)

@@ -7,6 +7,8 @@
 
 #include "common/geometry_state.h"
 #include "common/pixel_state.h"
+#include "common/stage.h"
+#include "common/vertex_state.h"
 
 // A request without Protobuf. request.proto says what each field means.
 namespace shaderd {
@@ -36,7 +38,9 @@ struct ShaderInfo {
   uint32_t scratch_bytes = 0;
   uint32_t user_data_base = 0;
   uint32_t user_data_count = 0;
+  Stage stage = Stage::Compute;
   ComputeState compute;
+  VertexState vertex;
   PixelState pixel;
   std::optional<GeometryState> geometry;
   bool keep_constant_loads = false;
@@ -56,7 +60,7 @@ enum class LaunchWord : uint32_t {
   RestartIndex,
   BaseVertex,
   BaseInstance,
-  End,
+  End = 61,
 };
 
 // What changes from draw to draw, guest memory aside.
@@ -110,6 +114,14 @@ enum class Feature : uint8_t {
   FusedMultiplyAdd,
   ImplicitFlush32,
   LockstepSubgroups,
+  ClipDistance,
+  CullDistance,
+  OutputLayer,
+  OutputViewport,
+  DrawParameters,
+  VertexStores,
+  TessellationShader,
+  TessellationPointSize,
   Demote = 36,
   FragmentBarycentric,
   SampleRateShading,
@@ -124,7 +136,7 @@ enum class Feature : uint8_t {
   MeshShader = 48,
   MeshSubgroupOperations,
   MeshSubgroupSizeControl,
-  End,
+  End = 61,
 };
 
 struct Features {
@@ -148,6 +160,7 @@ struct Target {
   uint32_t storage_buffer_alignment = 16;
   uint32_t max_shared_bytes = 64 << 10;
   uint32_t max_group_invocations = 1024;
+  uint32_t max_vertex_attributes = 32;
   MeshLimits mesh;
 };
 
@@ -164,6 +177,7 @@ struct HostInfo {
   BindingLayout layout;
   bool fast_math = false;
   bool force_full_wave = false;
+  std::optional<Linkage> next_stage_reads;
 };
 
 }  // namespace shaderd

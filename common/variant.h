@@ -91,6 +91,35 @@ struct ConstantFill {
   std::vector<DrawValue> limits;
 };
 
+struct VertexAttribute {
+  uint32_t location = 0;
+  NumberClass number_class{};
+  uint32_t components = 0;
+  uint32_t descriptor = 0;
+  uint32_t format = 0;
+  uint32_t offset = 0;
+  DrawValue scalar_offset;
+  DrawValue per_instance;
+  std::optional<uint32_t> semantic;
+};
+
+struct DrawBase {
+  uint32_t sgpr = 0;
+  uint32_t user_data_index = 0;
+};
+
+struct VertexInterface {
+  std::vector<VertexAttribute> attributes;
+  std::optional<DrawBase> base_vertex;
+  std::optional<DrawBase> base_instance;
+  uint32_t patch_control_points = 0;
+};
+
+struct StageModule {
+  HostStage stage = HostStage::Compute;
+  std::vector<uint32_t> spirv;
+};
+
 struct Variant {
   std::vector<uint32_t> spirv;
   std::vector<Binding> bindings;
@@ -104,6 +133,11 @@ struct Variant {
   std::vector<Approximation> approximations;
   uint64_t user_data_read = 0;
   std::optional<ConstantFill> constant_fill;
+  HostStage host_stage = HostStage::Compute;
+  std::vector<StageModule> further_modules;
+  std::optional<Linkage> reads;
+  std::optional<Linkage> writes;
+  std::optional<VertexInterface> vertex;
   std::optional<PixelEffects> pixel;
   std::optional<MeshLaunch> mesh;
 };

@@ -7,5 +7,6 @@ add_library(shaderd_wire STATIC
   paths.cpp
   pixel.cpp
   snapshot_memory.cpp
+  stages.cpp
   validate.cpp)
 target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE PkgConfig::xxhash)

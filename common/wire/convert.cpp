@@ -7,6 +7,7 @@
 #include "common/wire/decoded_descriptor.h"
 #include "common/wire/geometry.h"
 #include "common/wire/pixel.h"
+#include "common/wire/stages.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::wire {
@@ -15,7 +16,7 @@ namespace {
 using google::protobuf::RepeatedField;
 using google::protobuf::RepeatedPtrField;
 
-static_assert(static_cast<int>(Feature::End) == v1::Feature_ARRAYSIZE);
+static_assert(static_cast<int>(Feature::End) >= v1::Feature_ARRAYSIZE);
 static_assert(static_cast<int>(ErrorCode::VersionMismatch) == v1::ERROR_CODE_VERSION_MISMATCH);
 
 std::span<const uint32_t> span_of(const RepeatedField<uint32_t>& words) {
@@ -143,6 +144,14 @@ void write_fill(const ConstantFill& fill, v1::ConstantFill& out) {
   write_values(fill.limits, out.mutable_limits());
 }
 
+void write_compute(const ComputeState& state, v1::ComputeState& out) {
+  assign(out.mutable_group_size(), state.group_size);
+  assign(out.mutable_group_id_enabled(), state.group_id_enabled);
+  out.set_group_size_enabled(state.group_size_enabled);
+  out.set_lds_bytes(state.lds_bytes);
+  out.set_partial_groups(state.partial_groups);
+}
+
 }  // namespace
 
 ShaderInfo shader_info(const v1::RecompileRequest& request) {
@@ -168,7 +177,14 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   info.compute.group_size_enabled = compute.group_size_enabled();
   info.compute.lds_bytes = compute.lds_bytes();
   info.compute.partial_groups = compute.partial_groups();
-  if (request.has_pixel()) info.pixel = from_proto(request.pixel());
+  if (request.has_vertex()) {
+    info.stage = Stage::Vertex;
+    info.vertex = from_proto(request.vertex());
+  }
+  if (request.has_pixel()) {
+    info.stage = Stage::Pixel;
+    info.pixel = from_proto(request.pixel());
+  }
   if (request.has_geometry()) info.geometry = from_proto(request.geometry());
   return info;
 }
@@ -190,12 +206,11 @@ void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   out.mutable_analysis()->set_variable_tables(info.variable_tables);
   if (info.geometry) to_proto(*info.geometry, *out.mutable_geometry());
 
-  v1::ComputeState& compute = *out.mutable_compute();
-  assign(compute.mutable_group_size(), info.compute.group_size);
-  assign(compute.mutable_group_id_enabled(), info.compute.group_id_enabled);
-  compute.set_group_size_enabled(info.compute.group_size_enabled);
-  compute.set_lds_bytes(info.compute.lds_bytes);
-  compute.set_partial_groups(info.compute.partial_groups);
+  switch (info.stage) {
+  case Stage::Compute: return write_compute(info.compute, *out.mutable_compute());
+  case Stage::Vertex: return to_proto(info.vertex, *out.mutable_vertex());
+  case Stage::Pixel: return to_proto(info.pixel, *out.mutable_pixel());
+  }
 }
 
 DrawInputs draw_inputs(const v1::RecompileRequest& request) {
@@ -227,6 +242,7 @@ HostInfo host_info(const v1::RecompileRequest& request) {
   if (layout.has_push_size()) host.layout.push_size = layout.push_size();
   host.fast_math = request.options().fast_math();
   host.force_full_wave = request.options().force_full_wave();
+  if (request.has_next_stage_reads()) host.next_stage_reads = from_proto(request.next_stage_reads());
   return host;
 }
 
@@ -239,6 +255,7 @@ void to_proto(const HostInfo& host, v1::RecompileRequest& out) {
   layout.set_push_size(host.layout.push_size);
   out.mutable_options()->set_fast_math(host.fast_math);
   out.mutable_options()->set_force_full_wave(host.force_full_wave);
+  if (host.next_stage_reads) to_proto(*host.next_stage_reads, *out.mutable_next_stage_reads());
 }
 
 Target from_proto(const v1::Target& message) {
@@ -252,6 +269,7 @@ Target from_proto(const v1::Target& message) {
       or_else(message.storage_buffer_alignment(), target.storage_buffer_alignment);
   target.max_shared_bytes = or_else(message.max_shared_bytes(), target.max_shared_bytes);
   target.max_group_invocations = or_else(message.max_group_invocations(), target.max_group_invocations);
+  target.max_vertex_attributes = or_else(message.max_vertex_attributes(), target.max_vertex_attributes);
   target.mesh = from_proto(message.mesh());
   return target;
 }
@@ -264,6 +282,7 @@ void to_proto(const Target& target, v1::Target& out) {
   out.set_storage_buffer_alignment(target.storage_buffer_alignment);
   out.set_max_shared_bytes(target.max_shared_bytes);
   out.set_max_group_invocations(target.max_group_invocations);
+  out.set_max_vertex_attributes(target.max_vertex_attributes);
   if (target.features.has(Feature::MeshShader)) to_proto(target.mesh, *out.mutable_mesh());
 }
 
@@ -306,6 +325,14 @@ Variant from_proto(const v1::Variant& message) {
   }
   variant.user_data_read = message.user_data_read();
   if (message.has_constant_fill()) variant.constant_fill = read_fill(message.constant_fill());
+  variant.host_stage = static_cast<HostStage>(message.host_stage());
+  for (const v1::Module& module : message.further_modules()) {
+    variant.further_modules.push_back(
+        {static_cast<HostStage>(module.stage()), {module.spirv().begin(), module.spirv().end()}});
+  }
+  if (message.has_reads()) variant.reads = from_proto(message.reads());
+  if (message.has_writes()) variant.writes = from_proto(message.writes());
+  if (message.has_vertex()) variant.vertex = from_proto(message.vertex());
   if (message.has_pixel()) variant.pixel = from_proto(message.pixel());
   if (message.has_mesh()) variant.mesh = from_proto(message.mesh());
   return variant;
@@ -328,6 +355,15 @@ void to_proto(const Variant& variant, v1::Variant& out) {
   }
   out.set_user_data_read(variant.user_data_read);
   if (variant.constant_fill) write_fill(*variant.constant_fill, *out.mutable_constant_fill());
+  out.set_host_stage(static_cast<v1::HostStage>(variant.host_stage));
+  for (const StageModule& module : variant.further_modules) {
+    v1::Module& added = *out.add_further_modules();
+    added.set_stage(static_cast<v1::HostStage>(module.stage));
+    assign(added.mutable_spirv(), module.spirv);
+  }
+  if (variant.reads) to_proto(*variant.reads, *out.mutable_reads());
+  if (variant.writes) to_proto(*variant.writes, *out.mutable_writes());
+  if (variant.vertex) to_proto(*variant.vertex, *out.mutable_vertex());
   if (variant.pixel) to_proto(*variant.pixel, *out.mutable_pixel());
   if (variant.mesh) to_proto(*variant.mesh, *out.mutable_mesh());
   out.set_content_id(content_id(out));
@@ -341,8 +377,13 @@ uint64_t content_id(const v1::Variant& variant) {
     layout.insert(layout.end(),
                   {static_cast<uint32_t>(binding.kind()), binding.set(), binding.number(), binding.count()});
   }
-  return XXH3_64bits_withSeed(variant.spirv().data(), span_of(variant.spirv()).size_bytes(),
-                              XXH3_64bits(layout.data(), std::span(layout).size_bytes()));
+  uint64_t id = XXH3_64bits(layout.data(), std::span(layout).size_bytes());
+  const auto add = [&](std::span<const uint32_t> module) {
+    id = XXH3_64bits_withSeed(module.data(), module.size_bytes(), id);
+  };
+  add(span_of(variant.spirv()));
+  for (const v1::Module& module : variant.further_modules()) add(span_of(module.spirv()));
+  return id;
 }
 
 void to_proto(const Evaluator& evaluator, v1::DrawResources& out) {

@@ -28,6 +28,7 @@ constexpr std::array kNotInPlanKey{
     Request::kTargetFieldNumber,
     Request::kLayoutFieldNumber,
     Request::kOptionsFieldNumber,
+    Request::kNextStageReadsFieldNumber,
 };
 
 // A mask spares copying the memory only to clear it.

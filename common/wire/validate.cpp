@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
 
 #include "common/limits.h"
 #include "common/wire/convert.h"
@@ -15,6 +16,7 @@ namespace shaderd::wire {
 namespace {
 
 constexpr uint32_t kSgprs = 106;
+constexpr uint32_t kFirstGeometryUserSgpr = 8;
 constexpr uint32_t kMaxSubgroupSize = 128;
 constexpr uint32_t kMaxBufferAlignment = 256;
 constexpr uint32_t kMaxPushBytes = 4096;
@@ -189,14 +191,46 @@ void check_draw_range(Checker& check, const v1::DrawRange& range) {
                 "draw_range.index_address {:#x} is not a multiple of {}", range.index_address(), bytes);
 }
 
+void check_vertex(Checker& check, const v1::RecompileRequest& request) {
+  const v1::VertexState& vertex = request.vertex();
+  check.known_fields("vertex", vertex);
+  check.known_fields("vertex.fetch", vertex.fetch());
+  const uint64_t sgprs = uint64_t{request.user_data_base()} + request.user_data_size();
+  check.require(sgprs <= kSgprs, "user_data_base and user_data need {} SGPRs; there are {}", sgprs, kSgprs);
+  check.require(request.user_data().empty() || request.user_data_base() >= kFirstGeometryUserSgpr,
+                "user_data_base is {}, but a vertex shader's user data comes after its {} system SGPRs",
+                request.user_data_base(), kFirstGeometryUserSgpr);
+  check.require(std::isfinite(vertex.point_size()) && vertex.point_size() >= 0,
+                "vertex.point_size is {}; it must be finite and not negative", vertex.point_size());
+
+  const auto pointer = [&](std::string_view field, uint32_t index) {
+    check.require(uint64_t{index} + 2 <= static_cast<uint64_t>(request.user_data_size()),
+                  "vertex.fetch.{} is {}, but user_data has {} words and a pointer takes two", field, index,
+                  request.user_data_size());
+  };
+  if (vertex.has_fetch()) pointer("buffer_table", vertex.fetch().buffer_table());
+  if (vertex.fetch().has_attribute_table()) pointer("attribute_table", vertex.fetch().attribute_table());
+}
+
+void check_linkage(Checker& check, std::string_view name, const v1::Linkage& linkage) {
+  uint32_t locations = 0;
+  for (const v1::ParameterSlot& slot : linkage.slots()) {
+    check.require(slot.location() < kParameters && slot.parameter() < kParameters,
+                  "{} has parameter {} at location {}; both must be below {}", name, slot.parameter(),
+                  slot.location(), kParameters);
+    check.require(v1::ParameterPart_IsValid(slot.part()), "{} has the unknown part {}", name,
+                  static_cast<int>(slot.part()));
+    if (check.fault()) return;
+    check.require((locations >> slot.location() & 1) == 0, "{} has location {} twice", name, slot.location());
+    locations |= 1U << slot.location();
+  }
+}
+
 void check_stage(Checker& check, const v1::RecompileRequest& request) {
   switch (request.stage_case()) {
   case v1::RecompileRequest::kCompute: return check_compute(check, request);
-  case v1::RecompileRequest::kVertex:
-    return check.fail(ErrorCode::Unsupported, "vertex shaders are not supported");
-  case v1::RecompileRequest::kPixel:
-    check_pixel(check, request);
-    return check.fail(ErrorCode::Unsupported, "pixel shaders are not supported");
+  case v1::RecompileRequest::kVertex: return check_vertex(check, request);
+  case v1::RecompileRequest::kPixel: return check_pixel(check, request);
   case v1::RecompileRequest::STAGE_NOT_SET:
     return check.require(false, "the request has no stage: set compute, vertex or pixel");
   }
@@ -226,6 +260,7 @@ void check_host(Checker& check, const v1::RecompileRequest& request) {
   check.known_fields("layout", request.layout());
   check.known_fields("options", request.options());
   check.limit("target.features", request.target().features_size(), kMaxFeatures, "values");
+  check_linkage(check, "next_stage_reads", request.next_stage_reads());
 
   const HostInfo host = host_info(request);
   const auto power_of_two = [&](std::string_view field, uint32_t value, uint32_t most) {
@@ -284,8 +319,17 @@ std::optional<Error> validate(const v1::RecompileRequest& request) {
 
 std::optional<Error> validate(const v1::Variant& variant) {
   Checker check(ErrorCode::Internal);
-  check.require(variant.spirv_size() > kSpirvHeaderWords && variant.spirv(0) == kSpirvMagic,
-                "variant.spirv is not a SPIR-V module");
+  const auto check_module = [&](std::string_view name, v1::HostStage stage, const auto& words) {
+    check.require(words.size() > kSpirvHeaderWords && words[0] == kSpirvMagic, "{} is not a SPIR-V module",
+                  name);
+    check.require(v1::HostStage_IsValid(stage), "{} is for the unknown stage {}", name,
+                  static_cast<int>(stage));
+  };
+  check_module("variant.spirv", variant.host_stage(), variant.spirv());
+  for (const v1::Module& module : variant.further_modules())
+    check_module("one of variant.further_modules", module.stage(), module.spirv());
+  check_linkage(check, "variant.reads", variant.reads());
+  check_linkage(check, "variant.writes", variant.writes());
   for (const v1::Binding& binding : variant.bindings()) {
     check.require(binding.kind() != v1::BINDING_KIND_UNSPECIFIED && v1::BindingKind_IsValid(binding.kind()),
                   "binding {} has the unknown kind {}", binding.number(), static_cast<int>(binding.kind()));
@@ -328,6 +372,15 @@ std::optional<Error> validate_against_plan(const v1::Variant& variant, size_t de
     check.require(!takes_descriptors(binding.kind()) || binding.table() != 0 || end <= descriptors,
                   "binding {} needs {} descriptors, but the plan yields {}", binding.number(), end,
                   descriptors);
+  }
+  const auto is_known = [&](const v1::DrawValue& value) {
+    return value.source() == v1::DrawValue::SOURCE_LITERAL ||
+           (value.source() == v1::DrawValue::SOURCE_DATA && value.value() < data_words);
+  };
+  for (const v1::VertexAttribute& attribute : variant.vertex().attributes()) {
+    check.require(attribute.descriptor_index() < descriptors && is_known(attribute.scalar_offset()) &&
+                      is_known(attribute.per_instance()),
+                  "attribute {} needs more than the plan yields", attribute.location());
   }
   check.require(variant.push_words() <= data_words, "variant.push_words is {}, but the plan yields {}",
                 variant.push_words(), data_words);

@@ -4,6 +4,7 @@
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
+#include "common/wire/stages.h"
 #include "common/wire/validate.h"
 #include "daemon/recompile_job.h"
 
@@ -156,6 +157,7 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
       const std::span<const uint32_t> specialisation = evaluator_.specialisation();
       response.mutable_specialisation()->Assign(specialisation.begin(), specialisation.end());
       wire::to_proto(evaluator_, *response.mutable_resources());
+      wire::add_vertex_inputs(response.variant().vertex(), evaluator_, *response.mutable_resources());
     }
     std::exchange(done_, nullptr)(std::move(response));
   }

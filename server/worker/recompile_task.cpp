@@ -159,18 +159,27 @@ class RecompileTask::State {
     Result<Variant> variant =
         timed(job.compile_us, [&] { return recompiler_.specialise(specialisation, host, job); });
     if (!variant) return job.fail(variant.error());
-    if (const auto error = timed(job.tools_us, [&] { return finish_module(variant->spirv, job); })) {
+    if (const auto error = timed(job.tools_us, [&] { return finish_modules(*variant, job); })) {
       return job.fail(*error);
     }
     job.begin_pass("reply");
     wire::to_proto(*variant, *job.response.mutable_variant());
   }
 
-  std::optional<Error> finish_module(std::vector<uint32_t>& module, Job& job) {
-    if (const size_t bytes = std::span(module).size_bytes(); bytes > kModuleBytes) {
+  std::optional<Error> finish_modules(Variant& variant, Job& job) {
+    size_t bytes = std::span(variant.spirv).size_bytes();
+    for (const StageModule& module : variant.further_modules) bytes += std::span(module.spirv).size_bytes();
+    if (bytes > kModuleBytes) {
       return Error{ErrorCode::LimitExceeded,
                    fmt::format("the module has {} bytes; the limit is {}", bytes, kModuleBytes)};
     }
+    for (StageModule& module : variant.further_modules) {
+      if (auto error = finish_module(module.spirv, job)) return error;
+    }
+    return finish_module(variant.spirv, job);
+  }
+
+  std::optional<Error> finish_module(std::vector<uint32_t>& module, Job& job) {
     const v1::CodeOptions& options = job.request.options();
     // The optimiser assumes valid input.
     if (!options.skip_validation() || options.optimise()) {
