@@ -95,7 +95,7 @@ const char* verify_nodes(const Plan& plan, Scope scope) {
     if (node.words == 0 || node.words > std::min(loads ? PlanNode::kMaxLoadWords : 1, scope.end - at))
       return "a node has a bad number of words";
     if ((node.op == PlanOp::UserData && node.imm >= limits::kUserDataWords) ||
-        (node.op == PlanOp::CodeAddress && node.imm >= 2) ||
+        (node.op == PlanOp::CodeAddress && node.imm >= 4) ||
         (node.op == PlanOp::LaunchWord && node.imm >= static_cast<uint32_t>(LaunchWord::End)))
       return "an input does not exist";
     const bool is_input = node.op >= PlanOp::UserData && node.op <= PlanOp::LaunchWord;

@@ -24,7 +24,7 @@ inline constexpr NodeId kOneNode = 1;
 enum class PlanOp : uint8_t {
   Constant,     // imm
   UserData,     // imm: the index
-  CodeAddress,  // imm: the half
+  CodeAddress,  // imm: see DrawInputs::code_address_word
   LaunchWord,   // imm: a LaunchWord
   Key,          // opens a table source's nodes, which run once for each key
   Select,       // condition, if true, if false

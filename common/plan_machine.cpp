@@ -84,9 +84,7 @@ bool PlanMachine::run(NodeId begin, NodeId end, GuestMemory& memory, Log& log) {
       if (node.imm >= draw_->user_data.size()) return false;
       results[at] = {draw_->user_data[node.imm], 0};
       break;
-    case PlanOp::CodeAddress:
-      results[at] = {static_cast<uint32_t>(draw_->code_address >> 32 * node.imm), 0};
-      break;
+    case PlanOp::CodeAddress: results[at] = {draw_->code_address_word(node.imm), 0}; break;
     case PlanOp::LaunchWord: results[at] = {draw_->word(static_cast<LaunchWord>(node.imm)), 0}; break;
     case PlanOp::Select:
       results[at] = operand(operand(0).value != 0 ? 1 : 2);

@@ -15,6 +15,9 @@ namespace shaderd {
 
 enum class Chip : uint8_t { Gfx1013, Gfx1030 };
 
+// Of a linked program. Any other is all front.
+enum class Half : uint8_t { Front, Back };
+
 struct ComputeState {
   std::array<uint32_t, 3> group_size{1, 1, 1};
   std::array<bool, 3> group_id_enabled{};
@@ -28,6 +31,7 @@ struct ComputeState {
 // All that a plan depends on, guards aside.
 struct ShaderInfo {
   std::span<const uint32_t> code;
+  std::span<const uint32_t> back_code;  // empty unless the program is linked
   Chip chip = Chip::Gfx1013;
   uint32_t wave_size = 64;
   uint32_t float_mode = 0xc0;
@@ -45,6 +49,8 @@ struct ShaderInfo {
   std::optional<GeometryState> geometry;
   bool keep_constant_loads = false;
   bool variable_tables = false;
+
+  std::span<const uint32_t> code_of(Half half) const { return half == Half::Front ? code : back_code; }
 };
 
 // The words of DrawInputs that say what is launched. Stored plans number them, so add at the end.
@@ -60,7 +66,9 @@ enum class LaunchWord : uint32_t {
   RestartIndex,
   BaseVertex,
   BaseInstance,
-  End = 61,
+  UserDataAddressLow,
+  UserDataAddressHigh,
+  End,
 };
 
 // What changes from draw to draw, guest memory aside.
@@ -69,6 +77,15 @@ struct DrawInputs {
   uint64_t code_address = 0;
   std::array<uint32_t, 3> dispatch_threads{};
   DrawRange range{};
+  uint64_t back_address = 0;
+  std::span<const uint32_t> back_user_data{};
+  uint64_t user_data_address = 0;
+
+  uint64_t address_of(Half half) const { return half == Half::Front ? code_address : back_address; }
+  // The low and the high word of each half's address in turn.
+  uint32_t code_address_word(uint32_t index) const {
+    return static_cast<uint32_t>(address_of(static_cast<Half>(index / 2)) >> 32 * (index % 2));
+  }
 
   uint32_t word(LaunchWord which) const {
     switch (which) {
@@ -80,6 +97,8 @@ struct DrawInputs {
     case LaunchWord::RestartIndex: return range.restart_index;
     case LaunchWord::BaseVertex: return static_cast<uint32_t>(range.base_vertex);
     case LaunchWord::BaseInstance: return range.base_instance;
+    case LaunchWord::UserDataAddressLow: return static_cast<uint32_t>(user_data_address);
+    case LaunchWord::UserDataAddressHigh: return static_cast<uint32_t>(user_data_address >> 32);
     default: return dispatch_threads[static_cast<uint32_t>(which)];
     }
   }

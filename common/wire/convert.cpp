@@ -158,6 +158,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   const v1::Shader& shader = request.shader();
   ShaderInfo info;
   info.code = span_of(shader.code());
+  info.back_code = span_of(request.back().code());
   info.chip = static_cast<Chip>(shader.chip());
   info.wave_size = shader.wave_size();
   if (shader.has_float_mode()) info.float_mode = shader.float_mode();
@@ -192,6 +193,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
 void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   v1::Shader& shader = *out.mutable_shader();
   assign(shader.mutable_code(), info.code);
+  if (!info.back_code.empty()) assign(out.mutable_back()->mutable_code(), info.back_code);
   shader.set_chip(static_cast<v1::Chip>(info.chip));
   shader.set_wave_size(info.wave_size);
   shader.set_float_mode(info.float_mode);
@@ -218,12 +220,20 @@ DrawInputs draw_inputs(const v1::RecompileRequest& request) {
   if (!request.dispatch_threads().empty()) draw.dispatch_threads = {1, 1, 1};
   read_axes(request.dispatch_threads(), draw.dispatch_threads);
   draw.range = from_proto(request.draw_range());
+  draw.back_address = request.back().address() & kAddressMask;
+  draw.back_user_data = span_of(request.back().user_data());
+  draw.user_data_address = request.user_data_address() & kAddressMask;
   return draw;
 }
 
 void to_proto(const DrawInputs& draw, v1::RecompileRequest& out) {
   assign(out.mutable_user_data(), draw.user_data);
   out.mutable_shader()->set_address(draw.code_address);
+  out.set_user_data_address(draw.user_data_address);
+  if (out.has_back()) {
+    out.mutable_back()->set_address(draw.back_address);
+    assign(out.mutable_back()->mutable_user_data(), draw.back_user_data);
+  }
   out.clear_draw_range();
   if (draw.range != DrawRange()) to_proto(draw.range, *out.mutable_draw_range());
   out.clear_dispatch_threads();

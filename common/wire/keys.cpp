@@ -23,6 +23,7 @@ constexpr std::array kNotInPlanKey{
     Request::kMemoryIsCompleteFieldNumber,
     Request::kDispatchThreadsFieldNumber,
     Request::kDrawRangeFieldNumber,
+    Request::kUserDataAddressFieldNumber,
     Request::kCallFieldNumber,
     // The host key's.
     Request::kTargetFieldNumber,
@@ -54,6 +55,10 @@ std::string plan_key(const Request& request) {
   FieldMaskUtil::MergeMessageTo(request, plan_key_fields(request), {}, &key);
   key.mutable_shader()->clear_address();
   key.clear_user_data();
+  if (key.has_back()) {
+    key.mutable_back()->clear_address();
+    key.mutable_back()->clear_user_data();
+  }
   to_proto(shader_info(request), key);
   return key.SerializeAsString();
 }

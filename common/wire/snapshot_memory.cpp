@@ -12,7 +12,7 @@ namespace shaderd::wire {
 SnapshotMemory::SnapshotMemory(const v1::RecompileRequest& request)
     : complete_(request.memory_is_complete()) {
   std::vector<Extent> layers;
-  layers.reserve(request.unmapped_size() + request.memory_size() + 1);
+  layers.reserve(request.unmapped_size() + request.memory_size() + 3);
   const auto add = [&](uint64_t address, uint64_t size, const char* data) {
     address &= kAddressMask;
     if (size != 0) layers.push_back({address, address + size, data});
@@ -21,8 +21,12 @@ SnapshotMemory::SnapshotMemory(const v1::RecompileRequest& request)
   for (const v1::MemoryRegion& region : request.memory()) {
     add(region.address(), region.data().size(), region.data().data());
   }
-  const auto& code = request.shader().code();
-  add(request.shader().address(), uint64_t{4} * code.size(), reinterpret_cast<const char*>(code.data()));
+  const auto add_words = [&](uint64_t address, const auto& words) {
+    add(address, uint64_t{4} * words.size(), reinterpret_cast<const char*>(words.data()));
+  };
+  add_words(request.user_data_address(), request.back().user_data());
+  add_words(request.back().address(), request.back().code());
+  add_words(request.shader().address(), request.shader().code());
   extents_ = flatten(layers);
 }
 

@@ -65,14 +65,30 @@ bool fits_address_space(uint64_t address, uint64_t size) {
   return size <= kAddressMask + 1 - (address & kAddressMask);
 }
 
+template <typename Binary>
+void check_code(Checker& check, std::string_view name, const Binary& binary) {
+  const uint64_t bytes = uint64_t{4} * binary.code_size();
+  const std::string field = fmt::format("{}.code", name);
+  check.known_fields(name, binary);
+  if (bytes == 0) check.fail(ErrorCode::EmptyCode, field + " is empty");
+  check.limit(field, bytes, limits::kCodeBytes, "bytes");
+  check.require(binary.address() % 4 == 0, "{}.address {:#x} is not a multiple of 4", name, binary.address());
+  check.require(fits_address_space(binary.address(), bytes),
+                "{} runs past the end of the 48-bit address space", field);
+}
+
+void check_back(Checker& check, const v1::RecompileRequest& request) {
+  check.require(!request.has_compute() && !request.has_pixel(),
+                "back is set, but compute and pixel shaders have no back half");
+  check_code(check, "back", request.back());
+  const uint64_t words = request.back().user_data_size();
+  check.limit("back.user_data", words, limits::kUserDataWords, "words");
+  check.require(fits_address_space(request.user_data_address(), 4 * words),
+                "back.user_data runs past the end of the 48-bit address space");
+}
+
 void check_shader(Checker& check, const v1::Shader& shader) {
-  const uint64_t bytes = uint64_t{4} * shader.code_size();
-  check.known_fields("shader", shader);
-  if (bytes == 0) check.fail(ErrorCode::EmptyCode, "shader.code is empty");
-  check.limit("shader.code", bytes, limits::kCodeBytes, "bytes");
-  check.require(shader.address() % 4 == 0, "shader.address {:#x} is not a multiple of 4", shader.address());
-  check.require(fits_address_space(shader.address(), bytes),
-                "shader.code runs past the end of the 48-bit address space");
+  check_code(check, "shader", shader);
   check.require(shader.wave_size() == 32 || shader.wave_size() == 64,
                 "shader.wave_size is {}; it must be 32 or 64", shader.wave_size());
   check.require(shader.float_mode() <= 0xff, "shader.float_mode {:#x} has more than 8 bits",
@@ -308,6 +324,7 @@ std::optional<Error> validate(const v1::RecompileRequest& request) {
   check.known_fields("the request", request);
   check.known_fields("analysis", request.analysis());
   check_shader(check, request.shader());
+  if (request.has_back()) check_back(check, request);
   check.limit("user_data", request.user_data_size(), limits::kUserDataWords, "words");
   if (request.has_geometry()) check_geometry(check, request);
   check_draw_range(check, request.draw_range());

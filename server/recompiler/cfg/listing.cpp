@@ -8,8 +8,10 @@ namespace shaderd {
 namespace {
 
 std::string list_block(const Program& program, BlockId block, unsigned wave_size, std::string_view line_end) {
-  std::string text = fmt::format("b{}:{}", block, line_end);
-  uint64_t at = program.block(block).location.bytes;
+  const CodeLocation location = program.block(block).location;
+  std::string text =
+      fmt::format("b{}:{}{}", block, location.half == Half::Back ? "  ; back half" : "", line_end);
+  uint64_t at = location.bytes;
   for (const Instruction& instruction : program.instructions(block)) {
     text += fmt::format("  {:06x}  {}{}", at, disassemble(instruction, wave_size), line_end);
     at += 4 * instruction.size;

@@ -12,6 +12,10 @@ namespace {
 constexpr uint32_t kMaxFrames = 1 << 16;
 constexpr uint64_t kPageBytes = 4096;
 
+const char* half_named(CodeLocation location) {
+  return location.half == Half::Back ? ", in the back half" : "";
+}
+
 }  // namespace
 
 void Program::discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory) {
@@ -25,7 +29,7 @@ void Program::discover(const ShaderInfo& shader, const JumpTargets& known, Guest
   runs_.clear();
   targets_.clear();
   frames_.assign(1, Frame{});
-  decoded_in_shader_.assign(shader.code.size() + 1, 0);
+  decoded_in_shader_.assign(shader.code.size() + shader.back_code.size() + 2, 0);
   decoded_elsewhere_.clear();
 
   waiting_.assign(1, Position{});
@@ -39,10 +43,10 @@ void Program::discover(const ShaderInfo& shader, const JumpTargets& known, Guest
 }
 
 uint32_t& Program::decoded_at(Position position) {
-  const auto [bytes, external] = position.location;
-  if (position.frame == 0 && !external) return decoded_in_shader_[bytes / 4];
-  return decoded_elsewhere_[uint64_t{position.frame} << 47 | uint64_t{external} << 46 |
-                            (bytes & kAddressMask) / 4];
+  const auto [bytes, external, half] = position.location;
+  const uint64_t word = (bytes & kAddressMask) / 4 + (half == Half::Back ? shader_->code.size() + 1 : 0);
+  if (position.frame == 0 && !external) return decoded_in_shader_[word];
+  return decoded_elsewhere_[uint64_t{position.frame} << 47 | uint64_t{external} << 46 | word];
 }
 
 void Program::decode_run(Position position) {
@@ -69,15 +73,17 @@ void Program::decode_run(Position position) {
 
 void Program::decode_at(CodeLocation location, Instruction& out) {
   if (location.external) return decode_external(location.bytes, out);
-  if (location.bytes / 4 == shader_->code.size()) {
-    throw Refusal{
-        {.code = ErrorCode::TruncatedCode,
-         .message = fmt::format("control runs off the end of the code at offset {:#x}, after the word {:08x}",
-                                location.bytes, shader_->code.back()),
-         .offset = static_cast<uint32_t>(location.bytes),
-         .words = {shader_->code.back()}}};
+  const std::span<const uint32_t> code = shader_->code_of(location.half);
+  if (location.bytes / 4 == code.size()) {
+    throw Refusal{{.code = ErrorCode::TruncatedCode,
+                   .message = fmt::format(
+                       "control runs off the end of the code at offset {:#x}, after the word {:08x}{}",
+                       location.bytes, code.back(), half_named(location)),
+                   .offset = static_cast<uint32_t>(location.bytes),
+                   .words = {code.back()}}};
   }
-  if (auto error = decode(shader_->code, location.bytes / 4, shader_->chip, shader_->wave_size, out)) {
+  if (auto error = decode(code, location.bytes / 4, shader_->chip, shader_->wave_size, out)) {
+    error->message += half_named(location);
     throw Refusal{std::move(*error)};
   }
 }
@@ -139,10 +145,11 @@ bool Program::follow(const Instruction& instruction, Position position, Run& run
 Program::Position Program::branch_target(const Instruction& instruction, Position position) const {
   const CodeLocation target =
       position.location.plus(4 + 4 * int64_t{static_cast<int16_t>(instruction.alu.simm16)});
-  if (!target.external && target.bytes / 4 >= shader_->code.size()) {
+  const std::span<const uint32_t> code = shader_->code_of(target.half);
+  if (!target.external && target.bytes / 4 >= code.size()) {
     Error error{.code = ErrorCode::BranchOutOfRange,
                 .message = fmt::format("a branch leads to offset {:#x}, outside the {} bytes of code",
-                                       static_cast<int64_t>(target.bytes), shader_->code.size_bytes())};
+                                       static_cast<int64_t>(target.bytes), code.size_bytes())};
     blame(instruction, position.location, error);
     throw Refusal{std::move(error)};
   }
@@ -180,6 +187,9 @@ void Program::follow_indirect(const Instruction& instruction, Position position,
     targets_.push_back({position.frame, position.location.plus(4 * instruction.size)});
   } else if (position.frame != 0 && instruction.src[0].code == frame.link_register) {
     jump.cases.push_back({0, frame.return_to});
+  } else if (position.frame == 0 && position.location.half == Half::Front && !shader_->back_code.empty() &&
+             instruction.src[0].code == kBackAddressSgpr) {
+    jump.cases.push_back({0, {.half = Half::Back}});
   }
 
   const uint32_t inner = links && !jump.cases.empty() ? enter_call(instruction, position) : position.frame;
@@ -241,7 +251,7 @@ void Program::connect(const Run& run) {
 }
 
 void Program::blame(const Instruction& instruction, CodeLocation location, Error& error) const {
-  std::span<const uint32_t> words = shader_->code;
+  std::span<const uint32_t> words = shader_->code_of(location.half);
   uint64_t offset = location.bytes;
   if (location.external) {
     error.address = location.bytes;
@@ -257,9 +267,9 @@ void Program::blame(const Instruction& instruction, CodeLocation location, Error
   }
   words = words.subspan(offset / 4, instruction.size);
   error.words.assign(words.begin(), words.end());
-  error.message +=
-      fmt::format(" ({} at {} {:#x}: {:08x})", instruction.info().name,
-                  location.external ? "address" : "offset", location.bytes, fmt::join(words, " "));
+  error.message += fmt::format(" ({} at {} {:#x}{}: {:08x})", instruction.info().name,
+                               location.external ? "address" : "offset", location.bytes, half_named(location),
+                               fmt::join(words, " "));
 }
 
 }  // namespace shaderd

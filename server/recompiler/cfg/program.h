@@ -13,12 +13,16 @@
 
 namespace shaderd {
 
+// Where the front half of a linked program finds the address of the back half.
+inline constexpr uint32_t kBackAddressSgpr = 6;
+
 // Where an instruction lies. Within the shader that is an offset, so that moving the shader changes nothing.
 struct CodeLocation {
   uint64_t bytes = 0;
   bool external = false;  // then `bytes` is a guest address
+  Half half = Half::Front;
 
-  CodeLocation plus(int64_t distance) const { return {bytes + distance, external}; }
+  CodeLocation plus(int64_t distance) const { return {bytes + distance, external, half}; }
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the implied 0 for a pointer.
   auto operator<=>(const CodeLocation&) const = default;
 };
@@ -61,7 +65,8 @@ class Program {
   };
 
   // Decodes from word 0. An indirect jump that `known` lacks is taken for a return if it looks like one,
-  // and otherwise ends the path, or is skipped if it is a call.
+  // and otherwise ends the path, or is skipped if it is a call. One to s6:s7 is taken for the front half's
+  // end.
   void discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory);
 
   const Graph& graph() const { return graph_; }
@@ -128,7 +133,7 @@ class Program {
   std::vector<Run> runs_;
   std::vector<Position> targets_;
   std::vector<Position> waiting_;
-  std::vector<uint32_t> decoded_in_shader_;
+  std::vector<uint32_t> decoded_in_shader_;  // the front half's words and its end, then the back half's
   ir::FlatMap decoded_elsewhere_;
   std::vector<uint32_t> block_at_;  // by instruction
 };

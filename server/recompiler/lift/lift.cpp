@@ -96,13 +96,14 @@ class BlockLifter {
   }
 
   void write_next_address(const Instruction& inst) {
-    const auto [bytes, external] = location_.plus(4 * inst.size);
+    const auto [bytes, external, half] = location_.plus(4 * inst.size);
     Value low = b_.constant(bytes);
     Value high = b_.constant(bytes >> 32);
     if (!external) {
-      low = b_.add(b_.code_address({0}), bytes);
+      const uint32_t word = 2 * static_cast<uint32_t>(half);
+      low = b_.add(b_.code_address({word}), bytes);
       const Value carry = b_.select(b_.uless(low, bytes), 1, 0);
-      high = b_.add(b_.code_address({1}), carry);
+      high = b_.add(b_.code_address({word + 1}), carry);
     }
     lifter_.write(inst.dst, low, 0);
     lifter_.write(inst.dst, high, 1);

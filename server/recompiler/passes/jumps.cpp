@@ -17,7 +17,9 @@ constexpr int kMaxDepth = 64;
 constexpr size_t kMaxValues = 1024;
 
 // What a value depends on.
-enum Source : uint8_t { kCodeAddress = 1, kDraw = 2, kChoice = 4, kUnknown = 8 };
+enum Source : uint8_t { kFrontAddress = 1, kBackAddress = 2, kDraw = 4, kChoice = 8, kUnknown = 16 };
+
+constexpr uint8_t source_of(Half half) { return half == Half::Front ? kFrontAddress : kBackAddress; }
 
 // The computation of one jump's address.
 class Address {
@@ -48,7 +50,7 @@ class Address {
   // Pins down whatever the cases took from this draw, as late in the computation as possible, so that the
   // address of a table of pointers is free to change.
   void add_guards(JumpGuards& guards) {
-    if (!left_shader_ && ((sources_[low_.id] | sources_[high_.id]) & kDraw) == 0) return;
+    if (moves_with_the_code_) return;
     const auto pin = [&](Value value) {
       if (value && !function_.is_constant(value) && (sources_[value.id] & kChoice) == 0)
         guards.values.push_back({value, evaluate(value)});
@@ -63,10 +65,8 @@ class Address {
     guards.code.insert(guards.code.end(), table_words_.begin(), table_words_.end());
   }
 
-  // An address from the draw means a place in the shader only while the shader stays where it is.
-  bool pins_code_address() const {
-    return hit_shader_ && ((sources_.at(low_.id) | sources_.at(high_.id)) & kDraw) != 0;
-  }
+  // An address that is not made from a half's own means a place in it only while the half stays where it is.
+  bool pins(Half half) const { return (pinned_ & source_of(half)) != 0; }
 
   // Makes `jump_index` the run-time choice.
   void define(ir::Function& function, Value jump_index) const {
@@ -124,8 +124,8 @@ class Address {
   uint8_t find_sources(Value value, int depth) {
     const ir::Inst& inst = function_[value];
     if (!value || inst.op == Op::Constant) return 0;
-    if (inst.op == Op::CodeAddress) return kCodeAddress;
-    if (inst.op == Op::UserData) return kDraw;
+    if (inst.op == Op::CodeAddress) return source_of(static_cast<Half>(inst.imm / 2));
+    if (inst.op == Op::UserData || inst.op == Op::LaunchWord) return kDraw;
     if (is_table_index(value)) return choose(value);
 
     const Value choice_before = choice_;
@@ -147,7 +147,8 @@ class Address {
   uint32_t evaluate(Value value) {
     const ir::Inst& inst = function_[value];
     if (!value || inst.op == Op::Constant) return inst.imm;
-    if (inst.op == Op::CodeAddress) return static_cast<uint32_t>(in_.draw.code_address >> 32 * inst.imm);
+    if (inst.op == Op::CodeAddress) return in_.draw.code_address_word(inst.imm);
+    if (inst.op == Op::LaunchWord) return in_.draw.word(static_cast<LaunchWord>(inst.imm));
     if (inst.op == Op::UserData) return in_.draw.user_data[inst.imm];
     if (is_word_phi(value)) return evaluate(function_.incoming(value)[index_]);
     if (value == choice_) return index_;
@@ -164,7 +165,7 @@ class Address {
     const uint64_t base = operands[0] | uint64_t{operands[1]} << 32;
     const uint64_t address = ((base & ~uint64_t{3}) + static_cast<int32_t>(operands[2] & ~3U)) & kAddressMask;
     const CodeLocation location = location_of(address);
-    if (!location.external) return in_.shader.code[location.bytes / 4];
+    if (!location.external) return in_.shader.code_of(location.half)[location.bytes / 4];
 
     uint32_t word = 0;
     const ReadStatus status = in_.memory.read(address, std::as_writable_bytes(std::span(&word, 1)));
@@ -183,10 +184,22 @@ class Address {
 
   CodeLocation location_of(uint64_t address) {
     address &= kAddressMask & ~uint64_t{3};
-    const uint64_t offset = (address - in_.draw.code_address) & kAddressMask;
-    const bool inside = offset < in_.shader.code.size_bytes();
-    (inside ? hit_shader_ : left_shader_) = true;
-    return {inside ? offset : address, !inside};
+    const auto made_from = static_cast<uint8_t>((sources_[low_.id] | sources_[high_.id]) & ~kChoice);
+    // The words after one half's code may be the other's, so the half that is aimed at comes first.
+    const bool aims_back = made_from == kBackAddress;
+    if (aims_back && in_.shader.back_code.empty())
+      refuse(ErrorCode::InvalidRequest, "the shader jumps to its back half, which the request lacks");
+    for (const Half half : {aims_back ? Half::Back : Half::Front, aims_back ? Half::Front : Half::Back}) {
+      const uint64_t offset = (address - in_.draw.address_of(half)) & kAddressMask;
+      if (offset >= in_.shader.code_of(half).size_bytes()) continue;
+      if (made_from != source_of(half)) {
+        pinned_ |= source_of(half);
+        moves_with_the_code_ = false;
+      }
+      return {offset, false, half};
+    }
+    moves_with_the_code_ = false;
+    return {address, true};
   }
 
   const JumpInputs& in_;
@@ -198,14 +211,15 @@ class Address {
   std::map<uint32_t, uint8_t> sources_;
   std::map<uint32_t, uint32_t> evaluated_;
   std::vector<CodeGuard> table_words_;
-  bool hit_shader_ = false;
-  bool left_shader_ = false;
+  bool moves_with_the_code_ = true;
+  uint8_t pinned_ = 0;
 };
 
-void pin_code_address(const JumpInputs& inputs, ir::Function& function, JumpGuards& guards) {
-  for (uint32_t half = 0; half < 2; ++half) {
-    const Value word = function.insert(kEntryBlock, {}, Op::CodeAddress, ir::Type::Word, {}, half);
-    guards.values.push_back({word, static_cast<uint32_t>(inputs.draw.code_address >> 32 * half)});
+void pin_code_address(const JumpInputs& inputs, Half half, ir::Function& function, JumpGuards& guards) {
+  const uint32_t first = 2 * static_cast<uint32_t>(half);
+  for (const uint32_t index : {first, first + 1}) {
+    const Value word = function.insert(kEntryBlock, {}, Op::CodeAddress, ir::Type::Word, {}, index);
+    guards.values.push_back({word, inputs.draw.code_address_word(index)});
   }
 }
 
@@ -236,7 +250,9 @@ bool resolve_jumps(const JumpInputs& inputs, ir::Function& function, JumpTargets
 
   for (size_t index = 0; index < jumps.size(); ++index) {
     addresses[index].add_guards(guards);
-    if (addresses[index].pins_code_address()) pin_code_address(inputs, function, guards);
+    for (const Half half : {Half::Front, Half::Back}) {
+      if (addresses[index].pins(half)) pin_code_address(inputs, half, function, guards);
+    }
     addresses[index].define(function, inputs.jump_indices[index]);
   }
   for (const auto& [address, words] : inputs.program.external_code()) guards.code.push_back({address, words});
