@@ -8,6 +8,7 @@
 #include "common/geometry_state.h"
 #include "common/pixel_state.h"
 #include "common/stage.h"
+#include "common/tessellation_state.h"
 #include "common/vertex_state.h"
 
 // A request without Protobuf. request.proto says what each field means.
@@ -47,6 +48,8 @@ struct ShaderInfo {
   VertexState vertex;
   PixelState pixel;
   std::optional<GeometryState> geometry;
+  HullState hull;
+  Tessellator tessellator;
   bool keep_constant_loads = false;
   bool variable_tables = false;
 
@@ -181,6 +184,7 @@ struct Target {
   uint32_t max_group_invocations = 1024;
   uint32_t max_vertex_attributes = 32;
   MeshLimits mesh;
+  TessellationLimits tessellation;
 };
 
 struct BindingLayout {

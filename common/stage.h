@@ -11,6 +11,8 @@ enum class Stage : uint8_t {
   Compute,
   Vertex,
   Pixel,
+  Hull,
+  Domain,
 };
 
 // Numbered as shaderd.v1.HostStage.

@@ -20,6 +20,7 @@ enum class BindingKind : uint8_t {
   Gds,
   PageTable,
   FaultBuffer,
+  PatchMemory = 40,
 };
 
 enum class ViewFormat : uint8_t {
@@ -140,6 +141,7 @@ struct Variant {
   std::optional<VertexInterface> vertex;
   std::optional<PixelEffects> pixel;
   std::optional<MeshLaunch> mesh;
+  std::optional<PatchMemory> patch_memory;
 };
 
 }  // namespace shaderd

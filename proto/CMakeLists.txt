@@ -33,7 +33,8 @@ shaderd_proto_library(shaderd_proto FILES
   shaderd/v1/request
   shaderd/v1/result
   shaderd/v1/service
-  shaderd/v1/stage)
+  shaderd/v1/stage
+  shaderd/v1/tessellation)
 
 shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/glsl_service shaderd/v1/service)
 target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)

@@ -8,5 +8,6 @@ add_library(shaderd_wire STATIC
   pixel.cpp
   snapshot_memory.cpp
   stages.cpp
+  tessellation.cpp
   validate.cpp)
 target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE PkgConfig::xxhash)

@@ -8,6 +8,7 @@
 #include "common/wire/geometry.h"
 #include "common/wire/pixel.h"
 #include "common/wire/stages.h"
+#include "common/wire/tessellation.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::wire {
@@ -186,6 +187,17 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
     info.stage = Stage::Pixel;
     info.pixel = from_proto(request.pixel());
   }
+  if (request.has_hull()) {
+    info.stage = Stage::Hull;
+    info.hull = from_proto(request.hull());
+    info.tessellator = from_proto(request.hull().tessellator());
+    info.vertex = from_proto(request.hull().local());
+  }
+  if (request.has_domain()) {
+    info.stage = Stage::Domain;
+    info.tessellator = from_proto(request.domain().tessellator());
+    info.vertex = from_proto(request.domain().vertex());
+  }
   if (request.has_geometry()) info.geometry = from_proto(request.geometry());
   return info;
 }
@@ -212,6 +224,13 @@ void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   case Stage::Compute: return write_compute(info.compute, *out.mutable_compute());
   case Stage::Vertex: return to_proto(info.vertex, *out.mutable_vertex());
   case Stage::Pixel: return to_proto(info.pixel, *out.mutable_pixel());
+  case Stage::Hull:
+    to_proto(info.hull, *out.mutable_hull());
+    to_proto(info.tessellator, *out.mutable_hull()->mutable_tessellator());
+    return to_proto(info.vertex, *out.mutable_hull()->mutable_local());
+  case Stage::Domain:
+    to_proto(info.tessellator, *out.mutable_domain()->mutable_tessellator());
+    return to_proto(info.vertex, *out.mutable_domain()->mutable_vertex());
   }
 }
 
@@ -281,6 +300,7 @@ Target from_proto(const v1::Target& message) {
   target.max_group_invocations = or_else(message.max_group_invocations(), target.max_group_invocations);
   target.max_vertex_attributes = or_else(message.max_vertex_attributes(), target.max_vertex_attributes);
   target.mesh = from_proto(message.mesh());
+  target.tessellation = from_proto(message.tessellation());
   return target;
 }
 
@@ -294,6 +314,8 @@ void to_proto(const Target& target, v1::Target& out) {
   out.set_max_group_invocations(target.max_group_invocations);
   out.set_max_vertex_attributes(target.max_vertex_attributes);
   if (target.features.has(Feature::MeshShader)) to_proto(target.mesh, *out.mutable_mesh());
+  if (target.features.has(Feature::TessellationShader))
+    to_proto(target.tessellation, *out.mutable_tessellation());
 }
 
 Error from_proto(const v1::Error& message) {
@@ -345,6 +367,7 @@ Variant from_proto(const v1::Variant& message) {
   if (message.has_vertex()) variant.vertex = from_proto(message.vertex());
   if (message.has_pixel()) variant.pixel = from_proto(message.pixel());
   if (message.has_mesh()) variant.mesh = from_proto(message.mesh());
+  if (message.has_patch_memory()) variant.patch_memory = from_proto(message.patch_memory());
   return variant;
 }
 
@@ -376,6 +399,7 @@ void to_proto(const Variant& variant, v1::Variant& out) {
   if (variant.vertex) to_proto(*variant.vertex, *out.mutable_vertex());
   if (variant.pixel) to_proto(*variant.pixel, *out.mutable_pixel());
   if (variant.mesh) to_proto(*variant.mesh, *out.mutable_mesh());
+  if (variant.patch_memory) to_proto(*variant.patch_memory, *out.mutable_patch_memory());
   out.set_content_id(content_id(out));
 }
 

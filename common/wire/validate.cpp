@@ -10,6 +10,7 @@
 #include "common/wire/convert.h"
 #include "common/wire/pixel.h"
 #include "common/wire/protocol.h"
+#include "common/wire/tessellation.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::wire {
@@ -207,8 +208,7 @@ void check_draw_range(Checker& check, const v1::DrawRange& range) {
                 "draw_range.index_address {:#x} is not a multiple of {}", range.index_address(), bytes);
 }
 
-void check_vertex(Checker& check, const v1::RecompileRequest& request) {
-  const v1::VertexState& vertex = request.vertex();
+void check_vertex(Checker& check, const v1::RecompileRequest& request, const v1::VertexState& vertex) {
   check.known_fields("vertex", vertex);
   check.known_fields("vertex.fetch", vertex.fetch());
   const uint64_t sgprs = uint64_t{request.user_data_base()} + request.user_data_size();
@@ -228,6 +228,52 @@ void check_vertex(Checker& check, const v1::RecompileRequest& request) {
   if (vertex.fetch().has_attribute_table()) pointer("attribute_table", vertex.fetch().attribute_table());
 }
 
+void check_tessellator(Checker& check, const v1::Tessellator& state) {
+  using State = v1::Tessellator;
+  check.known_fields("tessellator", state);
+  check.require(State::Domain_IsValid(state.domain()), "tessellator.domain {} is unknown",
+                static_cast<int>(state.domain()));
+  check.require(State::Partitioning_IsValid(state.partitioning()), "tessellator.partitioning {} is unknown",
+                static_cast<int>(state.partitioning()));
+  check.require(State::Topology_IsValid(state.topology()), "tessellator.topology {} is unknown",
+                static_cast<int>(state.topology()));
+  check.require(state.topology() == State::TOPOLOGY_POINTS ||
+                    (state.topology() == State::TOPOLOGY_LINES) == (state.domain() == State::DOMAIN_ISOLINES),
+                "tessellator.topology is {}, which {} cannot give", State::Topology_Name(state.topology()),
+                State::Domain_Name(state.domain()));
+  const Tessellator levels = from_proto(state);
+  check.require(levels.min_level >= 0 && levels.min_level <= levels.max_level &&
+                    levels.max_level <= Tessellator::kMaxLevel,
+                "tessellator.min_level is {} and max_level is {}; they must be in order, from 0 to {}",
+                levels.min_level, levels.max_level, Tessellator::kMaxLevel);
+}
+
+void check_hull(Checker& check, const v1::RecompileRequest& request) {
+  check.known_fields("hull", request.hull());
+  check_vertex(check, request, request.hull().local());
+  check_tessellator(check, request.hull().tessellator());
+  check.require(!request.hull().local().rectangles(), "hull.local.rectangles is set, but patches are drawn");
+  const HullState hull = from_proto(request.hull());
+  check.require(hull.input_control_points != 0 && hull.output_control_points != 0,
+                "hull.input_control_points and hull.output_control_points must both be set");
+  check.limit("hull.input_control_points", hull.input_control_points, HullState::kMaxControlPoints, "points");
+  check.limit("hull.output_control_points", hull.output_control_points, HullState::kMaxControlPoints,
+              "points");
+  check.limit("hull.patches_per_group", uint64_t{hull.patches_per_group} * hull.threads_per_patch(),
+              HullState::kMaxGroupThreads, "threads in its patches");
+  check.limit("hull.lds_bytes", hull.lds_bytes, limits::kLdsBytes, "bytes");
+  check.limit("hull.off_chip_bytes", hull.off_chip_bytes, HullState::kMaxOffChipBytes, "bytes");
+}
+
+void check_domain(Checker& check, const v1::RecompileRequest& request) {
+  const v1::VertexState& vertex = request.domain().vertex();
+  check.known_fields("domain", request.domain());
+  check_vertex(check, request, vertex);
+  check_tessellator(check, request.domain().tessellator());
+  check.require(!vertex.has_fetch() && !vertex.rectangles() && !vertex.indirect(),
+                "domain.vertex takes only output_control and point_size");
+}
+
 void check_linkage(Checker& check, std::string_view name, const v1::Linkage& linkage) {
   uint32_t locations = 0;
   for (const v1::ParameterSlot& slot : linkage.slots()) {
@@ -245,10 +291,12 @@ void check_linkage(Checker& check, std::string_view name, const v1::Linkage& lin
 void check_stage(Checker& check, const v1::RecompileRequest& request) {
   switch (request.stage_case()) {
   case v1::RecompileRequest::kCompute: return check_compute(check, request);
-  case v1::RecompileRequest::kVertex: return check_vertex(check, request);
+  case v1::RecompileRequest::kVertex: return check_vertex(check, request, request.vertex());
+  case v1::RecompileRequest::kHull: return check_hull(check, request);
+  case v1::RecompileRequest::kDomain: return check_domain(check, request);
   case v1::RecompileRequest::kPixel: return check_pixel(check, request);
   case v1::RecompileRequest::STAGE_NOT_SET:
-    return check.require(false, "the request has no stage: set compute, vertex or pixel");
+    return check.require(false, "the request has no stage: set compute, vertex, hull, domain or pixel");
   }
 }
 
@@ -375,6 +423,10 @@ std::optional<Error> validate(const v1::Variant& variant) {
   if (const v1::MeshLaunch& mesh = variant.mesh(); variant.has_mesh()) {
     check.require(mesh.first_vertices() != 0 && mesh.further_vertices() != 0 && mesh.repeats() != 0,
                   "variant.mesh gives groups that take no vertices");
+  }
+  if (const v1::PatchMemory& memory = variant.patch_memory(); variant.has_patch_memory()) {
+    check.require(memory.patches_per_slot() != 0 && memory.slot_bytes() != 0,
+                  "variant.patch_memory has empty slots");
   }
   check.require(variant.content_id() == content_id(variant), "variant.content_id does not match its content");
   return check.fault();
