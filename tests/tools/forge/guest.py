@@ -4,13 +4,16 @@ import base64
 import struct
 from typing import Any
 
+import ngg
 from radv import Binary
 from scene import DESCRIPTORS, FORMATS, IMAGE_TYPES, POINTER_MARK, WRAPS, Resource, Sampler, Scene
 
 # The compiled code forms table pointers from 32 bits of user data and the constant 0xffff8000.
 TABLES, DATA, CODE, SCRATCH = 0x8000_0010_0000, 0x2_1000_0000, 0x3_0000_0000, 0x4_0000_0000
 SWIZZLE_ENABLE = 1 << 31
-PUSH_POINTER, PUSH_INLINE, GRID_OR_STREAMS = 1, 2, 11
+PUSH_POINTER, PUSH_INLINE, CULLING, VIEWPORT, GRID_OR_STREAMS, DRAW_BASES = 1, 2, 7, 8, 11, 12
+# The programs that start with a vertex shader.
+FETCHING_STAGES = ("vertex", "hull", "geometry")
 COLOR_FORMATS = {"R32G32B32A32": 9, "R32G32": 2, "R32": 1}
 
 
@@ -122,8 +125,17 @@ class Guest:
                 index,
                 *(struct.unpack_from("<I", self.scene.constants, 4 * word)[0] for word in binary.inline_push_words),
             )
+        if (index := binary.data_slot(CULLING)[0]) >= 0:
+            put(index, ngg.culling_settings(self.scene))
+        if (index := binary.data_slot(VIEWPORT)[0]) >= 0:
+            put(index, *ngg.viewport(self.scene))
+        index, count = binary.data_slot(DRAW_BASES)
+        if index >= 0 and binary.stage in FETCHING_STAGES:
+            put(index, *(self.scene.drawn.first_vertex, self.scene.drawn.first_instance)[:count])
+        elif index >= 0 and binary.stage == "mesh":
+            put(index, 0, self.scene.drawn.vertex_count, 1, 1)
         index, count = binary.data_slot(GRID_OR_STREAMS)
-        if index >= 0 and binary.stage == "vertex":
+        if index >= 0 and binary.stage in FETCHING_STAGES:
             streams = [resource for resource in self.scene.resources if resource.kind == "vertices"]
             put(index, self._place(TABLES, b"".join(buffer_descriptor(streams[n]) for n in binary.vertex_streams)))
         elif index >= 0 and count == 3:
@@ -151,19 +163,27 @@ class Guest:
                     "group_size_enabled": bool(binary.rsrc2 >> 10 & 1),
                     "lds_bytes": binary.lds_bytes,
                 }
-            elif binary.stage == "vertex":
-                request |= {"user_data_base": 8, "vertex": {}}
+            elif binary.stage == "pixel":
+                request["pixel"] = self._pixel_state(binaries[number - 1], binary)
+            elif binary.stage in ("hull", "domain"):
+                raise ValueError("tessellation is not set up")
             else:
-                request["pixel"] = self._pixel_state(binaries[0], binary)
+                request |= {"user_data_base": 8, "vertex": self._vertex_state(binary)}
+                if binary.stage != "vertex" or binary.lds_bytes:
+                    request["geometry"] = ngg.geometry_state(self.scene, binary)
             requests.append(request)
         return requests
 
+    def _vertex_state(self, binary: Binary) -> dict[str, Any]:
+        return {"output_control": binary.output_control} if binary.output_control else {}
+
     def _pixel_state(self, vertex: Binary, pixel: Binary) -> dict[str, Any]:
-        inputs = [{"parameter": vertex.parameter_of(location), "flat": flat} for location, flat in pixel.pixel_inputs]
+        inputs = [{"parameter": vertex.parameter_of(varying), "flat": flat} for varying, flat in pixel.pixel_inputs]
         if any(entry["parameter"] > 31 for entry in inputs):
             raise ValueError("a varying is constant or never written")
         formats = [_color_format(r.format) for r in self.scene.resources if r.kind == "target"]
-        return {
+        primitive = ngg.drawn_primitive(self.scene, vertex)
+        return ({} if primitive == "TRIANGLES" else {"primitive": primitive}) | {
             "input_addr": pixel.pixel_input_addr,
             "input_ena": pixel.pixel_input_ena,
             "inputs": inputs,

@@ -7,10 +7,23 @@ from dataclasses import dataclass
 _FLOAT_MODE, _RSRC2, _INFO = 44, 56, 64
 _SET_SLOTS, _DATA_SLOTS = _INFO + 24, _INFO + 88
 _PARAMETERS, _VERTEX_STREAMS, _PIXEL_INPUTS = _INFO + 148, _INFO + 372, _INFO + 652
+_NGG_FLAGS, _OUTPUTS, _GROUP_THREADS = _INFO + 128, _INFO + 212, _INFO + 232
+_GEOMETRY_OUTPUT, _MESH_OUTPUT, _NGG_GROUP = _INFO + 540, _INFO + 768, _INFO + 1196
 _SIZES, _ENTRY_HEADER = 1304, 200
 _FIRST_VARYING = 32
+# The varying slots of the primitive id, the layer and the viewport.
+_SYSTEM_VARYINGS = (21, 22, 23)
 _LDS_SECTION = 0xFF00
-STAGES = {0: "vertex", 4: "pixel", 5: "compute"}
+STAGES = {0: "vertex", 1: "hull", 2: "domain", 3: "geometry", 4: "pixel", 5: "compute", 7: "mesh"}
+
+
+@dataclass
+class NggGroup:
+    vertices: int
+    primitives: int
+    output_vertices: int
+    amplification: int
+    item_size: int
 
 
 @dataclass
@@ -60,6 +73,38 @@ class Binary:
     def vertex_streams(self) -> list[int]:
         return bits(self.word(_VERTEX_STREAMS))
 
+    @property
+    def uses_primitive_id(self) -> bool:
+        return bool(self.raw[_INFO + 18] or self.raw[_OUTPUTS + 11])
+
+    @property
+    def is_passthrough(self) -> bool:
+        return bool(self.raw[_NGG_FLAGS + 1])
+
+    @property
+    def ngg_group(self) -> NggGroup:
+        return NggGroup(*struct.unpack_from("<5I", self.raw, _NGG_GROUP))
+
+    @property
+    def group_threads(self) -> int:
+        return self.word(_GROUP_THREADS)
+
+    @property
+    def invocations(self) -> int:
+        return self.word(_GEOMETRY_OUTPUT + 4)
+
+    @property
+    def output_primitive(self) -> str:
+        topology = self.word(_MESH_OUTPUT if self.stage == "mesh" else _GEOMETRY_OUTPUT)
+        return "POINTS" if topology == 0 else "LINES" if topology < 4 else "TRIANGLES"
+
+    @property
+    def output_control(self) -> int:
+        """PA_CL_VS_OUT_CNTL."""
+        clip, cull, _, _, size, layer, _, viewport = self.raw[_OUTPUTS : _OUTPUTS + 8]
+        vectors = (size | layer | viewport) | bool((clip | cull) & 0x0F) << 1 | bool((clip | cull) & 0xF0) << 2
+        return clip | cull << 8 | size << 16 | layer << 18 | viewport << 19 | vectors << 21
+
     def set_slot(self, number: int) -> int:
         """The user data index of a descriptor set's pointer, or -1."""
         return int(struct.unpack_from("b", self.raw, _SET_SLOTS + 2 * number)[0])
@@ -69,14 +114,16 @@ class Binary:
         index, count = struct.unpack_from("bB", self.raw, _DATA_SLOTS + 2 * kind)
         return index, count
 
-    def parameter_of(self, location: int) -> int:
-        return self.raw[_PARAMETERS + _FIRST_VARYING + location]
+    def parameter_of(self, varying: int) -> int:
+        return self.raw[_PARAMETERS + varying]
 
     @property
     def pixel_inputs(self) -> list[tuple[int, bool]]:
-        """Each attribute's varying location, and whether it is flat."""
+        """Each attribute's varying slot, and whether it is flat."""
         flat = self.word(_PIXEL_INPUTS + 8)
-        return [(location, bool(flat >> i & 1)) for i, location in enumerate(bits(self.word(_PIXEL_INPUTS)))]
+        system = [(slot, True) for slot, read in zip(_SYSTEM_VARYINGS, self.raw[_PIXEL_INPUTS - 4 :]) if read]
+        locations = enumerate(bits(self.word(_PIXEL_INPUTS)))
+        return system + [(_FIRST_VARYING + location, bool(flat >> i & 1)) for i, location in locations]
 
     @property
     def code(self) -> list[int]:
@@ -101,7 +148,7 @@ def binaries(cache: bytes) -> list[Binary]:
             if found[-1].word(_SIZES - 8) != size:
                 raise ValueError("this pipeline cache is not RADV 22.3's")
             at += size
-    return found
+    return sorted(found, key=lambda binary: binary.stage == "pixel")
 
 
 def _link(elf: bytes) -> bytes:

@@ -55,6 +55,20 @@ DESCRIPTORS = {
     "uniform": (6, 16, 16),
     "storage": (7, 16, 16),
 }
+# name: VkPrimitiveTopology
+TOPOLOGIES = {
+    "POINT_LIST": 0,
+    "LINE_LIST": 1,
+    "LINE_STRIP": 2,
+    "TRIANGLE_LIST": 3,
+    "TRIANGLE_STRIP": 4,
+    "TRIANGLE_FAN": 5,
+    "LINE_LIST_WITH_ADJACENCY": 6,
+    "LINE_STRIP_WITH_ADJACENCY": 7,
+    "TRIANGLE_LIST_WITH_ADJACENCY": 8,
+    "TRIANGLE_STRIP_WITH_ADJACENCY": 9,
+    "PATCH_LIST": 10,
+}
 POINTER_MARK = 0xADD2E55E  # vkjob.cpp knows it too
 
 
@@ -81,6 +95,20 @@ class Resource:
     address: int = 0
 
 
+@dataclass
+class Draw:
+    """Named as in case.proto."""
+
+    vertex_count: int = 3
+    instance_count: int = 1
+    topology: str = "TRIANGLE_LIST"
+    patch_control_points: int = 0
+    first_vertex: int = 0
+    first_instance: int = 0
+    last_vertex_provokes: bool = False
+    cull_mode: int = 0
+
+
 def texel_count(type: str, size: tuple[int, int, int], levels: int) -> int:
     width, height, depth = size
     return sum(
@@ -98,7 +126,9 @@ class Scene:
     left_out: tuple[str, ...] = ()
     constants: bytes = b""
     groups: tuple[int, int, int] | None = None
-    vertices_and_instances: tuple[int, int] = (3, 1)
+    drawn: Draw = field(default_factory=Draw)
+    restart: bool = False
+    culls_in_shader: bool = False
 
     def __post_init__(self) -> None:
         self.random = random.Random(self.seed)
@@ -198,25 +228,52 @@ class Scene:
         self.attributes += [(stream, *attribute) for attribute in attributes]
         self.resources.append(Resource("vertices", data, stride=stride, per_instance=per_instance))
 
+    def indices(self, values: list[int], width: int = 2, restart: bool = False) -> None:
+        """Makes the draw indexed. With `restart`, -1 starts a new strip or fan."""
+        data = b"".join((value % (1 << 8 * width)).to_bytes(width, "little") for value in values)
+        self.resources.append(Resource("indices", data + bytes(-len(data) % 4), stride=width))
+        self.restart = restart
+
     def target(
-        self, width: int = 16, height: int = 16, format: str = "R32G32B32A32_SFLOAT", check: float = 1e-3
+        self,
+        width: int = 16,
+        height: int = 16,
+        format: str = "R32G32B32A32_SFLOAT",
+        check: float = 1e-3,
+        layers: int = 1,
     ) -> None:
         self.resources.append(
             Resource(
                 "target",
-                bytes(width * height * FORMATS[format][1]),
+                bytes(width * height * layers * FORMATS[format][1]),
                 check,
                 format=format,
-                type="2d",
-                size=(width, height, 1),
+                type="2d" if layers == 1 else "2d_array",
+                size=(width, height, layers),
             )
         )
+
+    def ngg_culling(self) -> None:
+        """Lets the compiler cull primitives in the vertex shader."""
+        self.culls_in_shader = True
 
     def dispatch(self, x: int = 1, y: int = 1, z: int = 1) -> None:
         self.groups = (x, y, z)
 
-    def draw(self, vertices: int = 3, instances: int = 1) -> None:
-        self.vertices_and_instances = (vertices, instances)
+    def draw(
+        self,
+        vertices: int = 3,
+        instances: int = 1,
+        topology: str = "TRIANGLE_LIST",
+        patch_control_points: int = 0,
+        first_vertex: int = 0,
+        first_instance: int = 0,
+        last_vertex_provokes: bool = False,
+        cull_mode: int = 0,
+    ) -> None:
+        """A mesh shader's `vertices` are its groups."""
+        bases = (first_vertex, first_instance)
+        self.drawn = Draw(vertices, instances, topology, patch_control_points, *bases, last_vertex_provokes, cull_mode)
 
     def _noise(self, format: str, count: int) -> bytes:
         _, size, _, components = FORMATS[format]

@@ -99,18 +99,28 @@ class Job {
     return found;
   }
 
+  bool has_mesh_stage() { return (*all("stage").at(0))["bit"] == VK_SHADER_STAGE_MESH_BIT_EXT; }
+
   void create_device() {
     const vk::ApplicationInfo application("vkjob", 0, nullptr, 0, VK_API_VERSION_1_3);
     const auto gpu = vk::createInstance({{}, &application}).enumeratePhysicalDevices().at(0);
-    auto features =
-        gpu.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
-                         vk::PhysicalDeviceVulkan12Features, vk::PhysicalDeviceVulkan13Features>();
+    auto features = gpu.getFeatures2<vk::PhysicalDeviceFeatures2, vk::PhysicalDeviceVulkan11Features,
+                                     vk::PhysicalDeviceVulkan12Features, vk::PhysicalDeviceVulkan13Features,
+                                     vk::PhysicalDeviceMeshShaderFeaturesEXT,
+                                     vk::PhysicalDeviceProvokingVertexFeaturesEXT>();
+    std::vector<const char*> extensions{VK_EXT_PROVOKING_VERTEX_EXTENSION_NAME};
+    // Without a kernel driver RADV does not list the extension, although it compiles mesh shaders.
+    if (has_mesh_stage() && gpu.getProperties().deviceType == vk::PhysicalDeviceType::eCpu) {
+      extensions.push_back(VK_EXT_MESH_SHADER_EXTENSION_NAME);
+    } else {
+      features.unlink<vk::PhysicalDeviceMeshShaderFeaturesEXT>();
+    }
     features.get().features.robustBufferAccess = false;
     features.get<vk::PhysicalDeviceVulkan13Features>().robustImageAccess = false;
     memory_ = gpu.getMemoryProperties();
     const float priority = 1;
     const vk::DeviceQueueCreateInfo queue({}, 0, 1, &priority);
-    device_ = gpu.createDevice(vk::DeviceCreateInfo({}, queue).setPNext(&features.get()));
+    device_ = gpu.createDevice(vk::DeviceCreateInfo({}, queue, {}, extensions).setPNext(&features.get()));
   }
 
   void create_layout() {
@@ -163,16 +173,24 @@ class Job {
     area_ = vk::Rect2D({}, {first["width"], first["height"]});
     const vk::Viewport viewport(0, 0, first["width"], first["height"], 0, 1);
     const vk::PipelineVertexInputStateCreateInfo input({}, streams, attributes);
-    const vk::PipelineInputAssemblyStateCreateInfo assembly({}, vk::PrimitiveTopology::eTriangleList);
+    const Item& draw = *all("draw").at(0);
+    const vk::PipelineInputAssemblyStateCreateInfo assembly({}, draw.as<vk::PrimitiveTopology>("topology"),
+                                                            draw["restart"]);
+    const vk::PipelineTessellationStateCreateInfo patches({}, draw["control_points"]);
     const vk::PipelineViewportStateCreateInfo viewports({}, viewport, area_);
-    const auto raster = vk::PipelineRasterizationStateCreateInfo().setLineWidth(1);
+    const vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT provoking(
+        draw.as<vk::ProvokingVertexModeEXT>("last_provokes"));
+    const auto raster = vk::PipelineRasterizationStateCreateInfo()
+                            .setLineWidth(1)
+                            .setCullMode(vk::CullModeFlags(draw["cull"]))
+                            .setPNext(&provoking);
     const vk::PipelineMultisampleStateCreateInfo samples;
     const std::vector blends(formats.size(), vk::PipelineColorBlendAttachmentState().setColorWriteMask(
                                                  vk::ColorComponentFlags(15)));
     const auto blend = vk::PipelineColorBlendStateCreateInfo().setAttachments(blends);
     const vk::PipelineRenderingCreateInfo rendering(0, formats);
-    vk::GraphicsPipelineCreateInfo info({}, stages, &input, &assembly, nullptr, &viewports, &raster, &samples,
-                                        nullptr, &blend, nullptr, layout_);
+    vk::GraphicsPipelineCreateInfo info({}, stages, &input, &assembly, &patches, &viewports, &raster,
+                                        &samples, nullptr, &blend, nullptr, layout_);
     pipeline_ = device_.createGraphicsPipeline(cache_, info.setPNext(&rendering)).value;
   }
 
@@ -296,8 +314,19 @@ class Job {
     uint32_t stream = 0;
     for (const Item* vertices : all("vertices"))
       commands_.bindVertexBuffers(stream++, vertices->buffer, vk::DeviceSize(0));
-    commands_.beginRendering({{}, area_, 1, 0, targets});
-    commands_.draw(item["vertices"], item["instances"], 0, 0);
+    commands_.beginRendering({{}, area_, (*all("target").at(0))["layers"], 0, targets});
+    if (has_mesh_stage()) {
+      const auto draw_mesh = device_.getProcAddr("vkCmdDrawMeshTasksEXT");
+      reinterpret_cast<PFN_vkCmdDrawMeshTasksEXT>(draw_mesh)(commands_, item["vertices"], 1, 1);
+    } else if (const auto indices = all("indices"); !indices.empty()) {
+      commands_.bindIndexBuffer(
+          indices[0]->buffer, 0,
+          (*indices[0])["stride"] == 2 ? vk::IndexType::eUint16 : vk::IndexType::eUint32);
+      commands_.drawIndexed(item["vertices"], item["instances"], 0, item["first_vertex"],
+                            item["first_instance"]);
+    } else {
+      commands_.draw(item["vertices"], item["instances"], item["first_vertex"], item["first_instance"]);
+    }
     commands_.endRendering();
   }
 
