@@ -27,6 +27,9 @@ add_library(shaderd_recompiler STATIC
   passes/trivial_phis.cpp
 
   stages/compute.cpp
+  stages/stage.cpp
+  stages/vertex.cpp
+  stages/vertex_exports.cpp
 
   waves/full_wave.cpp
   waves/idle_lanes.cpp
@@ -38,6 +41,7 @@ add_library(shaderd_recompiler STATIC
 
   spirv/control_flow.cpp
   spirv/emitter.cpp
+  spirv/interface.cpp
   spirv/module.cpp
   spirv/operations.cpp
   spirv/writer.cpp

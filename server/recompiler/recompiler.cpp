@@ -61,10 +61,13 @@ struct Recompiler::State {
   void lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void simplify(Passes& passes);
   Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
+  const ir::Function& lower_program(Lowering& lowering, Passes& passes);
+  const ir::Function& generate(Lowering& lowering, Passes& passes);
 
   // What analysis leaves for specialisation.
   bool analysed = false;
   ShaderInfo shader;
+  std::unique_ptr<GuestStage> stage;
   Program program;
   ir::Function wave;
   Resources resources;
@@ -74,6 +77,7 @@ struct Recompiler::State {
   // The rest only keeps its memory.
   ir::Function scratch;
   ir::Function expanded;
+  Graph one_block;
   RewriteMemory rewriting;
   Lifter lifter{rewriting.builder};
   std::vector<ir::Value> jump_indices;
@@ -90,6 +94,7 @@ struct Recompiler::State {
 
 Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
                                 Passes& passes) {
+  stage = make_stage(shader);
   lift_all_code(draw, memory, observer, passes);
 
   passes.begin("masks");
@@ -99,12 +104,15 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   simplify(passes);
 
   passes.begin("resources");
+  stage->before_tracking(wave);
   Plan plan =
       track_resources(wave, shader, liveness.find(wave, guarded), guards.values, guards.code, resources);
+  stage->after_tracking(wave, plan, resources);
   passes.end(wave);
 
   passes.begin("waves");
-  lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
+  if (has_workgroups(stage->host_stages().front()))
+    lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
   lane_observer = wave_analysis.find_observer(wave);
   passes.end(wave);
   return plan;
@@ -122,7 +130,7 @@ void Recompiler::State::lift_all_code(const DrawInputs& draw, GuestMemory& memor
     passes.begin("lift");
     scratch.reset(program.graph(), shader.wave_size);
     rewriting.builder.begin(scratch);
-    lift(shader, program, lifter, jump_indices);
+    lift(shader, program, *stage, lifter, jump_indices);
     trivial_phis.remove(scratch);
 
     if (resolve_jumps({shader, draw, memory, program, jump_indices}, scratch, targets, guards)) break;
@@ -153,19 +161,45 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
   passes.begin("specialise");
   if (!analysed) refuse(ErrorCode::Internal, "there is no analysed shader to specialise");
   Variant variant;
-  Lowering lowering{{shader, host, variant}, rewriting.builder, specialisation};
-  const SpecialiseInputs inputs{wave, resources, lowering};
+  const auto add_module = [&](HostStage host_stage, auto make_function) {
+    Lowering lowering{{.shader = shader, .host = host, .variant = variant, .stage = host_stage},
+                      rewriting.builder,
+                      specialisation};
+    stage->begin_module(lowering);
+    const ir::Function& function = (this->*make_function)(lowering, passes);
+
+    passes.begin("structurise");
+    structure.build(function);
+
+    passes.begin("spirv");
+    std::vector<uint32_t> module = writer.write(function, structure, *stage, lowering);
+    if (!variant.spirv.empty()) return variant.further_modules.push_back({host_stage, std::move(module)});
+    variant.host_stage = host_stage;
+    variant.spirv = std::move(module);
+  };
+  for (const HostStage host_stage : stage->host_stages()) add_module(host_stage, &State::lower_program);
+  for (const HostStage host_stage : stage->generated_stages({shader, host, variant}))
+    add_module(host_stage, &State::generate);
+  return variant;
+}
+
+const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes& passes) {
+  if (!lowering.variant.spirv.empty()) passes.begin("specialise");
+  const SpecialiseInputs inputs{wave, resources, *stage, lowering};
   const ir::Function* result = &scratch;
 
   std::string_view reason = lane_observer;
-  if (reason.empty() && adds_lane_to_addresses(resources, specialisation))
+  if (reason.empty() && adds_lane_to_addresses(resources, lowering.specialisation))
     reason = "a V# adds the lane to its index";
-  if (reason.empty() && host.force_full_wave) reason = "the request asks for it";
+  if (reason.empty() && lowering.host.force_full_wave && has_workgroups(lowering.stage))
+    reason = "the request asks for it";
   if (reason.empty()) {
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {
-    variant.wave_model = WaveModel::FullWave;
-    variant.wave_model_reason = reason;
+    if (!has_workgroups(lowering.stage))
+      refuse(ErrorCode::Unsupported, "this stage has no whole waves, but {}", reason);
+    lowering.variant.wave_model = WaveModel::FullWave;
+    lowering.variant.wave_model_reason = reason;
     choose_subgroup(lowering);
     specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
     passes.end(scratch);
@@ -176,13 +210,18 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
     result = &expanded;
   }
   passes.end(*result);
+  return *result;
+}
 
-  passes.begin("structurise");
-  structure.build(*result);
-
-  passes.begin("spirv");
-  variant.spirv = writer.write(*result, structure, lowering);
-  return variant;
+const ir::Function& Recompiler::State::generate(Lowering& lowering, Passes& passes) {
+  passes.begin("generate");
+  const Successors last{kNoBlock, kNoBlock};
+  one_block.build({&last, 1});
+  scratch.reset(one_block, shader.wave_size);
+  lowering.b.begin(scratch);
+  stage->generate(lowering);
+  passes.end(scratch);
+  return scratch;
 }
 
 Recompiler::Recompiler() : state_(std::make_unique<State>()) {}

@@ -40,6 +40,7 @@ enum OpFlags : uint16_t {
   kFloat = 1 << 9,
   kMemory = 1 << 10,
   kImage = 1 << 11,
+  kStage = 1 << 12,
 };
 
 enum class Op : uint8_t {

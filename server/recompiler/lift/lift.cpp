@@ -2,7 +2,6 @@
 
 #include "recompiler/lift/families.h"
 #include "recompiler/refusal.h"
-#include "recompiler/stages/compute.h"
 
 namespace shaderd {
 namespace {
@@ -13,8 +12,8 @@ using operand::kExecLo;
 
 class BlockLifter {
  public:
-  BlockLifter(const Program& program, Lifter& lifter, std::vector<Value>& jump_indices)
-      : program_(program), lifter_(lifter), b_(lifter.b), jump_indices_(jump_indices) {}
+  BlockLifter(const Program& program, GuestStage& stage, Lifter& lifter, std::vector<Value>& jump_indices)
+      : program_(program), stage_(stage), lifter_(lifter), b_(lifter.b), jump_indices_(jump_indices) {}
 
   void lift(BlockId id) {
     block_ = &program_.block(id);
@@ -50,16 +49,18 @@ class BlockLifter {
       [[fallthrough]];
     case Encoding::Sop2:
     case Encoding::Sopc: return lift_scalar_alu(lifter_, inst);
-    case Encoding::Vop1:
     case Encoding::Vop3:
+      if (info.has(OpFlag::Interpolates)) return stage_.lift_interpolation(lifter_, inst);
+      [[fallthrough]];
+    case Encoding::Vop1:
       if (lift_cross_lane(lifter_, inst)) return;
       [[fallthrough]];
     case Encoding::Vop2:
     case Encoding::Vopc:
     case Encoding::Vop3p: return lift_vector_alu(lifter_, inst);
     case Encoding::Mimg: return lift_image(lifter_, inst);
-    case Encoding::Vintrp:
-    case Encoding::Exp: refuse(ErrorCode::Unsupported, "a compute shader cannot interpolate or export");
+    case Encoding::Vintrp: return stage_.lift_interpolation(lifter_, inst);
+    case Encoding::Exp: return stage_.lift_export(lifter_, inst);
     default:
       if (!lift_cross_lane(lifter_, inst)) lift_memory(lifter_, inst);
     }
@@ -84,12 +85,11 @@ class BlockLifter {
     }
     case Opcode::s_getpc_b64:
     case Opcode::s_call_b64: write_next_address(inst); break;
-    case Opcode::s_barrier: b_.group_barrier(); break;
-    // Messages go to the geometry engine or interrupt the CPU, so a compute shader's have no listener.
-    case Opcode::s_sendmsg:
-    case Opcode::s_branch:
+    case Opcode::s_barrier: stage_.lift_barrier(lifter_); break;
+    case Opcode::s_sendmsg: stage_.lift_message(lifter_, inst); break;
     case Opcode::s_endpgm:
-    case Opcode::s_endpgm_ordered_ps_done: break;
+    case Opcode::s_endpgm_ordered_ps_done: stage_.leave(lifter_); break;
+    case Opcode::s_branch: break;
     default: return false;
     }
     return true;
@@ -134,6 +134,7 @@ class BlockLifter {
   }
 
   const Program& program_;
+  GuestStage& stage_;
   Lifter& lifter_;
   ir::Builder& b_;
   std::vector<Value>& jump_indices_;
@@ -144,14 +145,14 @@ class BlockLifter {
 
 }  // namespace
 
-void lift(const ShaderInfo& shader, const Program& program, Lifter& lifter,
+void lift(const ShaderInfo& shader, const Program& program, GuestStage& stage, Lifter& lifter,
           std::vector<Value>& jump_indices) {
   jump_indices.assign(program.jumps().size(), {});
   lifter.begin(shader, program.instructions());
-  BlockLifter blocks(program, lifter, jump_indices);
+  BlockLifter blocks(program, stage, lifter, jump_indices);
   for (BlockId block = 0; block < program.graph().size(); ++block) {
     lifter.variables().enter(block);
-    if (block == kEntryBlock) set_up_compute_registers(lifter);
+    if (block == kEntryBlock) stage.enter(lifter, program.instructions());
     blocks.lift(block);
     lifter.variables().leave();
   }

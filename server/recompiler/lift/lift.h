@@ -3,13 +3,13 @@
 #include <vector>
 
 #include "recompiler/cfg/program.h"
-#include "recompiler/lift/lifter.h"
+#include "recompiler/stages/stage.h"
 
 namespace shaderd {
 
 // Fills the function that the lifter's builder has begun. `jump_indices` receives the JumpIndex of each of
 // the program's jumps.
-void lift(const ShaderInfo& shader, const Program& program, Lifter& lifter,
+void lift(const ShaderInfo& shader, const Program& program, GuestStage& stage, Lifter& lifter,
           std::vector<ir::Value>& jump_indices);
 
 }  // namespace shaderd

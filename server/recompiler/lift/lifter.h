@@ -56,6 +56,11 @@ class Lifter {
   ir::Value flat_scratch(unsigned half) { return variables_.read(kFlatScratch + half); }
   void set_flat_scratch(unsigned half, ir::Value value) { variables_.write(kFlatScratch + half, value); }
 
+  // Words that the stage keeps from instruction to instruction. They start as zero.
+  static constexpr uint32_t kStageVariables = 192;
+  ir::Value stage_variable(uint32_t index) { return variables_.read(kStage0 + index); }
+  void set_stage_variable(uint32_t index, ir::Value value) { variables_.write(kStage0 + index, value); }
+
   // Then scalar loads have to keep their order, and cannot be left to the plan.
   bool has_scalar_stores() const { return has_scalar_stores_; }
 
@@ -67,7 +72,8 @@ class Lifter {
   static constexpr uint32_t kMode = 129;
   static constexpr uint32_t kFlatScratch = 130;
   static constexpr uint32_t kVgpr0 = 132;
-  static constexpr uint32_t kSpill0 = kVgpr0 + operand::kVgprCount;
+  static constexpr uint32_t kStage0 = kVgpr0 + operand::kVgprCount;
+  static constexpr uint32_t kSpill0 = kStage0 + kStageVariables;
   static constexpr uint32_t kSpillSlots = 1024;
 
   // The lanes of a VGPR that v_writelane names, which have variables of their own from `first` on.

@@ -18,6 +18,11 @@ struct VariantContext {
   Variant& variant;
   // More than one where a host subgroup is narrower than the wave that it runs.
   uint32_t lanes_per_invocation = 1;
+  // The module being made, and the sizes of its arrayed ports.
+  HostStage stage = HostStage::Compute;
+  uint32_t input_vertices = 3;
+  uint32_t output_vertices = 0;
+  uint32_t output_primitives = 0;
 
   bool has(Feature feature) const { return host.target.features.has(feature); }
 

@@ -13,10 +13,11 @@ using ir::Value;
 class Lowerings {
  public:
   explicit Lowerings(const SpecialiseInputs& inputs)
-      : lowering_(inputs.lowering), resources_(inputs.lowering, inputs.resources) {}
+      : lowering_(inputs.lowering), stage_(inputs.stage), resources_(inputs.lowering, inputs.resources) {}
 
   Value lower(const ir::Inst& inst) {
     if (inst.is(ir::kFloat)) return lower_float(lowering_, inst);
+    if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
     if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
     const bool drawn = inst.op == Op::UserData || inst.op == Op::CodeAddress || inst.op == Op::LaunchWord;
     return drawn || inst.is(ir::kMemory) ? resources_.lower(inst) : lowering_.b.emit(inst);
@@ -26,6 +27,7 @@ class Lowerings {
 
  private:
   Lowering& lowering_;
+  GuestStage& stage_;
   ResourceLowering resources_;
 };
 

@@ -3,6 +3,7 @@
 #include "recompiler/passes/lowering.h"
 #include "recompiler/passes/rewriter.h"
 #include "recompiler/resources/resources.h"
+#include "recompiler/stages/stage.h"
 #include "recompiler/waves/wave_analysis.h"
 
 namespace shaderd {
@@ -10,6 +11,7 @@ namespace shaderd {
 struct SpecialiseInputs {
   const ir::Function& function;
   const Resources& resources;
+  GuestStage& stage;
   // Its builder is the one in the RewriteMemory.
   Lowering& lowering;
 };

@@ -153,7 +153,8 @@ class FillMatcher {
 
 std::optional<FillPattern> find_constant_fill(const ir::Function& function, const ShaderInfo& shader,
                                               Value effect) {
-  const bool one_axis = shader.compute.threads() == shader.compute.group_size[0];
+  const bool one_axis =
+      shader.stage == Stage::Compute && shader.compute.threads() == shader.compute.group_size[0];
   if (!one_axis || function.graph().size() > kMaxBlocks || function[effect].op != Op::StoreGlobal)
     return std::nullopt;
   return FillMatcher(function, shader).match(function[effect]);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/stages/stage.h"
+
 namespace shaderd::spirv {
 namespace {
 
@@ -102,12 +104,17 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   }
   case Op::DoubleWord: return component(e_.op(spv::OpBitcast, e_.type_of(Type::Vector2), {e_.use(x)}));
 
-  case Op::GroupId: return component(load_built_in(spv::BuiltInWorkgroupId, Type::Vector3));
-  case Op::LocalId: return component(load_built_in(spv::BuiltInLocalInvocationId, Type::Vector3));
-  case Op::LocalIndex: return e_.define(value, load_built_in(spv::BuiltInLocalInvocationIndex, Type::Word));
-  case Op::SubgroupId: return e_.define(value, load_built_in(spv::BuiltInSubgroupId, Type::Word));
-  case Op::SubgroupLane:
-    return e_.define(value, load_built_in(spv::BuiltInSubgroupLocalInvocationId, Type::Word));
+  case Op::GroupId: return component(interface_.load(spv::BuiltInWorkgroupId));
+  case Op::LocalId: return component(interface_.load(spv::BuiltInLocalInvocationId));
+  case Op::LocalIndex:
+    return e_.define(value, has_workgroups(e_.context().stage)
+                                ? interface_.load(spv::BuiltInLocalInvocationIndex)
+                                : module.uint(0));
+  case Op::LoadInput:
+  case Op::LoadOutput:
+  case Op::StoreOutput: return interface_.emit(value, inst);
+  case Op::SubgroupId: return e_.define(value, interface_.load(spv::BuiltInSubgroupId));
+  case Op::SubgroupLane: return e_.define(value, interface_.load(spv::BuiltInSubgroupLocalInvocationId));
   case Op::Clock:
     e_.context().require(Feature::ShaderClock, "shaderSubgroupClock", "reading the clock");
     module.capability(spv::CapabilityShaderClockKHR);
@@ -132,7 +139,9 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeSubgroup), module.uint(kAllMemory)});
   case Op::MemoryFence:
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeDevice), module.uint(kAllMemory)});
-  default: return ImageEmitter::handles(inst.op) ? images_.emit(value, inst) : resources_.emit(value, inst);
+  default:
+    if (inst.is(ir::kStage)) return stage_.emit(e_, interface_, value);
+    return ImageEmitter::handles(inst.op) ? images_.emit(value, inst) : resources_.emit(value, inst);
   }
 }
 
@@ -163,17 +172,6 @@ Id Operations::high_product(spv::Op op, const ir::Inst& inst) {
   const Id halves = e_.module().type(spv::OpTypeStruct, {uint, uint});
   return e_.op(spv::OpCompositeExtract, uint,
                {e_.op(op, halves, {e_.use(inst.args[0]), e_.use(inst.args[1])}), 1});
-}
-
-Id Operations::load_built_in(spv::BuiltIn built_in, Type type) {
-  auto known =
-      std::find_if(built_ins_.begin(), built_ins_.end(), [&](auto entry) { return entry.first == built_in; });
-  if (known == built_ins_.end()) {
-    known =
-        built_ins_.insert(known, {built_in, e_.module().variable(spv::StorageClassInput, e_.type_of(type))});
-    e_.module().decorate(known->second, spv::DecorationBuiltIn, {built_in});
-  }
-  return e_.op(spv::OpLoad, e_.type_of(type), {known->second});
 }
 
 Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id x, Id y) {

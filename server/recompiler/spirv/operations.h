@@ -4,7 +4,12 @@
 
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/spirv/image_emitter.h"
+#include "recompiler/spirv/interface.h"
 #include "recompiler/spirv/resource_emitter.h"
+
+namespace shaderd {
+class GuestStage;
+}
 
 namespace shaderd::spirv {
 
@@ -16,7 +21,8 @@ class Operations {
     Id id;
   };
 
-  explicit Operations(Emitter& emitter) : e_(emitter), resources_(emitter), images_(emitter) {}
+  Operations(Emitter& emitter, GuestStage& stage)
+      : e_(emitter), stage_(stage), interface_(emitter), resources_(emitter), images_(emitter) {}
 
   void emit(ir::Value value);
 
@@ -29,15 +35,15 @@ class Operations {
   void emit_vector(ir::Value value, const ir::Inst& inst);
   void emit_call(ir::Value value, const ir::Inst& inst);
   Id high_product(spv::Op op, const ir::Inst& inst);
-  Id load_built_in(spv::BuiltIn built_in, ir::Type type);
   Id subgroup_op(spv::Capability capability, spv::Op op, ir::Type type, Id x, Id y = 0);
   void barrier(spv::Scope scope);
 
   Emitter& e_;
+  GuestStage& stage_;
+  Interface interface_;
   ResourceEmitter resources_;
   ImageEmitter images_;
   std::vector<Callee> callees_;
-  std::vector<std::pair<spv::BuiltIn, Id>> built_ins_;
 };
 
 }  // namespace shaderd::spirv

@@ -1,9 +1,35 @@
 #include "recompiler/spirv/writer.h"
 
 #include "recompiler/spirv/float_modes.h"
-#include "recompiler/stages/compute.h"
+#include "recompiler/stages/stage.h"
 
 namespace shaderd::spirv {
+namespace {
+
+// Also declares what the model needs.
+spv::ExecutionModel execution_model(Module& module, HostStage stage) {
+  switch (stage) {
+  case HostStage::Compute: break;
+  case HostStage::Vertex: return spv::ExecutionModelVertex;
+  case HostStage::TessellationControl:
+    module.capability(spv::CapabilityTessellation);
+    return spv::ExecutionModelTessellationControl;
+  case HostStage::TessellationEvaluation:
+    module.capability(spv::CapabilityTessellation);
+    return spv::ExecutionModelTessellationEvaluation;
+  case HostStage::Geometry: module.capability(spv::CapabilityGeometry); return spv::ExecutionModelGeometry;
+  case HostStage::Fragment:
+    module.execution_mode(spv::ExecutionModeOriginUpperLeft);
+    return spv::ExecutionModelFragment;
+  case HostStage::Mesh:
+    module.capability(spv::CapabilityMeshShadingEXT);
+    module.extension("SPV_EXT_mesh_shader");
+    return spv::ExecutionModelMeshEXT;
+  }
+  return spv::ExecutionModelGLCompute;
+}
+
+}  // namespace
 
 Writer::Writer() {
   const Successors last{kNoBlock, kNoBlock};
@@ -11,12 +37,11 @@ Writer::Writer() {
 }
 
 std::vector<uint32_t> Writer::write(const ir::Function& function, const Structure& structure,
-                                    const VariantContext& context) {
+                                    GuestStage& stage, const VariantContext& context) {
   module_.reset();
   emitter_.begin(module_, function, context);
-  declare_group_size(context);
 
-  Operations operations(emitter_);
+  Operations operations(emitter_, stage);
   const Id void_type = emitter_.type_of(ir::Type::Void);
   const Id signature = module_.type(spv::OpTypeFunction, {void_type});
   module_.functions().add(spv::OpFunction,
@@ -29,22 +54,8 @@ std::vector<uint32_t> Writer::write(const ir::Function& function, const Structur
   for (size_t next = 0; next < operations.callees().size(); ++next)
     write_routine(operations.callees()[next], operations, context);
   declare_float_modes(module_, context, context.variant.required_features.has(Feature::Float64));
-  return module_.finish(spv::ExecutionModelGLCompute);
-}
-
-void Writer::declare_group_size(const VariantContext& context) {
-  std::array<uint32_t, 3> size = context.shader.compute.group_size;
-  if (context.variant.wave_model == WaveModel::FullWave) {
-    size = {waves_in_group(context.shader) * context.variant.subgroup_size, 1, 1};
-    module_.capability(spv::CapabilityGroupNonUniform);
-  }
-  const uint32_t invocations = size[0] * size[1] * size[2];
-  if (invocations > context.host.target.max_group_invocations) {
-    refuse(ErrorCode::UnsupportedTarget,
-           "a group needs {} invocations, and maxComputeWorkGroupInvocations is {}", invocations,
-           context.host.target.max_group_invocations);
-  }
-  module_.execution_mode(spv::ExecutionModeLocalSize, {size[0], size[1], size[2]});
+  stage.declare(module_, context);
+  return module_.finish(execution_model(module_, context.stage));
 }
 
 void Writer::write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context) {

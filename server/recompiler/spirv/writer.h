@@ -6,16 +6,15 @@
 
 namespace shaderd::spirv {
 
-// Writes a lowered function as a compute module.
+// Writes a lowered function as a module of the context's stage.
 class Writer {
  public:
   Writer();
 
-  std::vector<uint32_t> write(const ir::Function& function, const Structure& structure,
+  std::vector<uint32_t> write(const ir::Function& function, const Structure& structure, GuestStage& stage,
                               const VariantContext& context);
 
  private:
-  void declare_group_size(const VariantContext& context);
   void write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context);
   void begin_body();
   void end_function();

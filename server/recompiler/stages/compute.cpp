@@ -1,6 +1,6 @@
 #include "recompiler/stages/compute.h"
 
-#include "recompiler/refusal.h"
+#include "recompiler/spirv/module.h"
 
 namespace shaderd {
 namespace {
@@ -31,18 +31,17 @@ Value starting_lanes(ir::Builder& b, const ShaderInfo& shader) {
 
 }  // namespace
 
-void set_up_compute_registers(Lifter& lifter) {
+void ComputeStage::enter(Lifter& lifter, std::span<const Instruction> /*code*/) {
   ir::Builder& b = lifter.b;
   const ShaderInfo& shader = lifter.shader();
   const ComputeState& state = shader.compute;
 
-  uint32_t sgpr = shader.user_data_base;
+  uint32_t sgpr = pass_user_data(lifter);
   const auto pass = [&](Value value) {
     if (sgpr >= operand::kSgprCount)
       refuse(ErrorCode::InvalidRequest, "user data and group ids run past s105");
     lifter.set_scalar(sgpr++, value);
   };
-  for (uint32_t word = 0; word < shader.user_data_count; ++word) pass(b.user_data({word}));
   for (uint32_t axis = 0; axis < 3; ++axis) {
     if (state.group_id_enabled[axis]) pass(b.group_id({axis}));
     lifter.set_vector_where(ir::kTrue, axis, local_id(b, state, axis));
@@ -51,6 +50,21 @@ void set_up_compute_registers(Lifter& lifter) {
   // The scratch wave offset comes next. Each lane has its own scratch here, so it is zero.
 
   lifter.write_mask(operand::kExecLo, starting_lanes(b, shader));
+}
+
+void ComputeStage::declare(spirv::Module& module, const VariantContext& context) {
+  std::array<uint32_t, 3> size = context.shader.compute.group_size;
+  if (context.variant.wave_model == WaveModel::FullWave) {
+    size = {waves_in_group(context.shader) * context.variant.subgroup_size, 1, 1};
+    module.capability(spv::CapabilityGroupNonUniform);
+  }
+  const uint32_t invocations = size[0] * size[1] * size[2];
+  if (invocations > context.host.target.max_group_invocations) {
+    refuse(ErrorCode::UnsupportedTarget,
+           "a group needs {} invocations, and maxComputeWorkGroupInvocations is {}", invocations,
+           context.host.target.max_group_invocations);
+  }
+  module.execution_mode(spv::ExecutionModeLocalSize, {size[0], size[1], size[2]});
 }
 
 }  // namespace shaderd

@@ -267,9 +267,6 @@ void VectorInstruction::lift() {
   case v_movrelsd_2_b32: return lift_relative_move();
   case v_swap_b32:
   case v_swaprel_b32: return lift_swap();
-  case v_interp_p1ll_f16:
-  case v_interp_p1lv_f16:
-  case v_interp_p2_f16: refuse(ErrorCode::Unsupported, "{} needs a pixel shader", inst_.info().name);
   default: break;
   }
   if (!is_packed(inst_.src[0].type)) return lift_plain();

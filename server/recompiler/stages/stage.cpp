@@ -1,0 +1,38 @@
+#include "recompiler/stages/stage.h"
+
+#include "recompiler/spirv/emitter.h"
+#include "recompiler/stages/compute.h"
+#include "recompiler/stages/vertex.h"
+
+namespace shaderd {
+
+void GuestStage::lift_export(Lifter& /*lifter*/, const Instruction& /*inst*/) {
+  refuse(ErrorCode::Unsupported, "this stage cannot export");
+}
+
+void GuestStage::lift_interpolation(Lifter& /*lifter*/, const Instruction& /*inst*/) {
+  refuse(ErrorCode::Unsupported, "only a pixel shader can interpolate");
+}
+
+void GuestStage::emit(spirv::Emitter& emitter, spirv::Interface& /*interface*/, ir::Value value) {
+  refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(emitter.function()[value].op).name);
+}
+
+std::unique_ptr<GuestStage> make_stage(const ShaderInfo& shader) {
+  switch (shader.stage) {
+  case Stage::Compute: return std::make_unique<ComputeStage>();
+  case Stage::Vertex: return std::make_unique<VertexStage>(shader);
+  default: refuse(ErrorCode::Unsupported, "this stage is not supported");
+  }
+}
+
+uint32_t pass_user_data(Lifter& lifter) {
+  const ShaderInfo& shader = lifter.shader();
+  if (uint64_t{shader.user_data_base} + shader.user_data_count > operand::kSgprCount)
+    refuse(ErrorCode::InvalidRequest, "user data runs past s105");
+  for (uint32_t word = 0; word < shader.user_data_count; ++word)
+    lifter.set_scalar(shader.user_data_base + word, lifter.b.user_data({word}));
+  return shader.user_data_base + shader.user_data_count;
+}
+
+}  // namespace shaderd

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "recompiler/stages/stage.h"
+#include "recompiler/stages/vertex_exports.h"
+
+namespace shaderd {
+
+// An NGG program that only transforms vertices, as a Vulkan vertex shader. The host assembles primitives,
+// so the program's own message, barrier and primitive export are dropped.
+class VertexStage : public GuestStage {
+ public:
+  explicit VertexStage(const ShaderInfo& shader);
+
+  void enter(Lifter& lifter, std::span<const Instruction> code) override;
+  void lift_export(Lifter& lifter, const Instruction& inst) override;
+  void lift_barrier(Lifter& /*lifter*/) override {}
+  void leave(Lifter& lifter) override { exports_.leave(lifter); }
+
+  void before_tracking(ir::Function& function) override;
+
+  std::vector<HostStage> host_stages() const override { return {HostStage::Vertex}; }
+  void begin_module(VariantContext& context) override;
+  ir::Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) override;
+
+ protected:
+  // The VGPRs that say which vertex a lane has.
+  virtual void identify_vertex(Lifter& lifter);
+
+ private:
+  VertexExports exports_;
+};
+
+}  // namespace shaderd
