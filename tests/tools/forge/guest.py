@@ -5,6 +5,7 @@ import struct
 from typing import Any
 
 import ngg
+import tessellation
 from radv import Binary
 from scene import DESCRIPTORS, FORMATS, IMAGE_TYPES, POINTER_MARK, WRAPS, Resource, Sampler, Scene
 
@@ -166,7 +167,7 @@ class Guest:
             elif binary.stage == "pixel":
                 request["pixel"] = self._pixel_state(binaries[number - 1], binary)
             elif binary.stage in ("hull", "domain"):
-                raise ValueError("tessellation is not set up")
+                request |= self._tessellation_state(binary, binaries[1])
             else:
                 request |= {"user_data_base": 8, "vertex": self._vertex_state(binary)}
                 if binary.stage != "vertex" or binary.lds_bytes:
@@ -176,6 +177,14 @@ class Guest:
 
     def _vertex_state(self, binary: Binary) -> dict[str, Any]:
         return {"output_control": binary.output_control} if binary.output_control else {}
+
+    def _tessellation_state(self, binary: Binary, domain: Binary) -> dict[str, Any]:
+        if domain.stage != "domain":
+            raise ValueError("no host runs a geometry half after a domain shader")
+        common = {"user_data_base": 8, "user_data_address": str(self._place(TABLES, tessellation.ring_table()))}
+        if binary.stage == "hull":
+            return common | {"hull": tessellation.hull_state(self.scene, binary, domain)}
+        return common | {"domain": {"tessellator": tessellation.tessellator(domain), "vertex": self._vertex_state(domain)}}
 
     def _pixel_state(self, vertex: Binary, pixel: Binary) -> dict[str, Any]:
         inputs = [{"parameter": vertex.parameter_of(varying), "flat": flat} for varying, flat in pixel.pixel_inputs]

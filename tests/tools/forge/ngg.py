@@ -3,6 +3,7 @@
 import struct
 from typing import Any
 
+import tessellation
 from radv import Binary
 from scene import Scene
 
@@ -24,6 +25,8 @@ def drawn_primitive(scene: Scene, binary: Binary) -> str:
     """What the rasteriser receives from the last stage before it."""
     if binary.stage in ("geometry", "mesh"):
         return binary.output_primitive
+    if binary.stage == "domain":
+        return tessellation.drawn_primitive(binary)
     return {"POINT": "POINTS", "LINE": "LINES"}.get(scene.drawn.topology.split("_")[0], "TRIANGLES")
 
 

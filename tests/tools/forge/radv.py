@@ -9,6 +9,7 @@ _SET_SLOTS, _DATA_SLOTS = _INFO + 24, _INFO + 88
 _PARAMETERS, _VERTEX_STREAMS, _PIXEL_INPUTS = _INFO + 148, _INFO + 372, _INFO + 652
 _NGG_FLAGS, _OUTPUTS, _GROUP_THREADS = _INFO + 128, _INFO + 212, _INFO + 232
 _GEOMETRY_OUTPUT, _MESH_OUTPUT, _NGG_GROUP = _INFO + 540, _INFO + 768, _INFO + 1196
+_PATCHES, _TESSELLATOR, _CONTROL_POINTS = _INFO + 140, _INFO + 624, _INFO + 752
 _SIZES, _ENTRY_HEADER = 1304, 200
 _FIRST_VARYING = 32
 # The varying slots of the primitive id, the layer and the viewport.
@@ -97,6 +98,30 @@ class Binary:
     def output_primitive(self) -> str:
         topology = self.word(_MESH_OUTPUT if self.stage == "mesh" else _GEOMETRY_OUTPUT)
         return "POINTS" if topology == 0 else "LINES" if topology < 4 else "TRIANGLES"
+
+    @property
+    def patches_per_group(self) -> int:
+        return self.word(_PATCHES)
+
+    @property
+    def output_control_points(self) -> int:
+        return self.word(_CONTROL_POINTS)
+
+    @property
+    def domain(self) -> str:
+        return ("TRIANGLES", "QUADS", "ISOLINES")[self.word(_TESSELLATOR) - 1]
+
+    @property
+    def partitioning(self) -> str:
+        return {2: "FRACTIONAL_ODD", 3: "FRACTIONAL_EVEN"}.get(self.word(_TESSELLATOR + 4), "INTEGER")
+
+    @property
+    def counter_clockwise(self) -> bool:
+        return bool(self.raw[_TESSELLATOR + 8])
+
+    @property
+    def point_mode(self) -> bool:
+        return bool(self.raw[_TESSELLATOR + 9])
 
     @property
     def output_control(self) -> int:
