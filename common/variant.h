@@ -68,7 +68,7 @@ struct Binding {
   std::vector<uint32_t> samplers;  // ImageBinding.samplers
 };
 
-enum class WaveModel : uint8_t { OneLane = 1, FullWave, Partial };
+enum class WaveModel : uint8_t { OneLane = 1, FullWave, Partial, Patch };
 
 struct Approximation {
   std::string name;

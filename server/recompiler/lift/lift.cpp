@@ -143,6 +143,17 @@ class BlockLifter {
   Value taken_;
 };
 
+// Every stage that can have two halves gets these, whether or not the program has.
+void pass_addresses(Lifter& lifter) {
+  const Stage stage = lifter.shader().stage;
+  if (stage == Stage::Compute || stage == Stage::Pixel) return;
+  for (uint32_t word = 0; word < 2; ++word) {
+    lifter.set_scalar(word,
+                      lifter.b.launch_word({static_cast<uint32_t>(LaunchWord::UserDataAddressLow) + word}));
+    lifter.set_scalar(kBackAddressSgpr + word, lifter.b.code_address({2 + word}));
+  }
+}
+
 }  // namespace
 
 void lift(const ShaderInfo& shader, const Program& program, GuestStage& stage, Lifter& lifter,
@@ -152,7 +163,10 @@ void lift(const ShaderInfo& shader, const Program& program, GuestStage& stage, L
   BlockLifter blocks(program, stage, lifter, jump_indices);
   for (BlockId block = 0; block < program.graph().size(); ++block) {
     lifter.variables().enter(block);
-    if (block == kEntryBlock) stage.enter(lifter, program.instructions());
+    if (block == kEntryBlock) {
+      pass_addresses(lifter);
+      stage.enter(lifter, program.instructions());
+    }
     blocks.lift(block);
     lifter.variables().leave();
   }
