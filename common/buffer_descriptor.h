@@ -25,6 +25,11 @@ struct BufferDescriptor {
   // Word 3 of a plain range of bytes.
   static constexpr uint32_t kRawWord3 = 0x31016fac;
 
+  // Those of a typed access: the format's channels, and then zeros.
+  static constexpr uint32_t selectors_in_order(uint32_t channels) {
+    return (4 | 5 << 3 | 6 << 6 | 7 << 9) & ((1U << 3 * channels) - 1);
+  }
+
   std::span<const uint32_t, 4> words;
 
   uint64_t address() const { return uint64_t{kAddressHigh.of(words)} << 32 | words[0]; }
@@ -48,6 +53,8 @@ enum BufferUse : uint32_t {
   kBufferConverted = 1 << 1,
   // The shader has scratch memory, so a swizzled V# that adds the lane stands for it.
   kBufferMayBeScratch = 1 << 2,
+  // Every access could be a vertex attribute.
+  kBufferFetched = 1 << 3,
   // Some access writes registers. The code either takes the V# not to be inert, or tests that.
   kBufferTakenAsLive = 1 << 3,
   kBufferTestedForInert = 1 << 4,
@@ -59,6 +66,8 @@ inline constexpr uint32_t kInertBit = 31;
 // The bits of a V#'s words 1 and 3 that a module depends on stay where they are in the two words of its
 // shape. This one, in the first, marks scratch memory.
 inline constexpr uint32_t kShapeIsScratch = 1;
+// This one marks a V# that the host fetches attributes through. Its stride is then no part of the shape.
+inline constexpr uint32_t kShapeIsFetched = 2;
 
 // The bytes that a scalar access can reach, in whole dwords.
 constexpr uint32_t scalar_buffer_size(uint32_t word1, uint32_t records) {

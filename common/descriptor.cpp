@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/attribute_format.h"
 #include "common/buffer_descriptor.h"
 #include "common/image_descriptor.h"
 
@@ -36,6 +37,28 @@ uint64_t reach_of(const V& v, const ResourceUse& use, bool indexed) {
          use.scalar_reach;
 }
 
+// Whether Vulkan's vertex input, and a test of the index, do all that the V# does.
+bool can_be_fetched(const V& v, const ResourceUse& use) {
+  constexpr uint32_t kMaxVertexStride = 2048;  // the least maxVertexInputBindingStride
+  const bool converts = (use.flags & kBufferConverted) != 0;
+  const uint32_t accessed = use.offset_reach + (converts ? image_format(v.format()).bits / 8 - 1 : 0);
+  if (v.swizzled() || v.adds_lane() || v.stride() > kMaxVertexStride) return false;
+  if (converts && attribute_format(v.format()).vk_format == 0) return false;
+  const RangeCheck check = v.range_check();
+  return check != RangeCheck::Bytes && (check != RangeCheck::IndexAndOffset || accessed <= v.stride());
+}
+
+Resolution resolve_fetched(const V& v, const ResourceUse& use, Descriptor& descriptor, uint32_t size) {
+  Resolution result{.shape = {kShapeIsFetched, 0}};
+  if ((use.flags & kBufferConverted) != 0)
+    result.shape[1] = representative_format(v.format()) << V::kFormat.offset | V::kSelectors.of(v.words);
+  descriptor.address = v.address();
+  if (descriptor.poison != Poison::None) return result;
+  descriptor.size = size;
+  result.data = {v.words[0], v.range_check() == RangeCheck::Empty ? ~0U : v.records()};
+  return result;
+}
+
 Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
   const V v{std::span(descriptor.words).first<4>()};
   if ((use.flags & kBufferMayBeScratch) != 0 && v.swizzled() && v.adds_lane()) {
@@ -47,6 +70,8 @@ Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
   if (V::kType.of(v.words) != 0) poison(descriptor, Poison::BadType);
   if (v.address() == 0 || size == 0) poison(descriptor, Poison::Null);
   if (v.format() == 0) poison(descriptor, Poison::BadFormat);
+  if ((use.flags & kBufferFetched) != 0 && can_be_fetched(v, use))
+    return resolve_fetched(v, use, descriptor, size);
 
   // Most rules come down to a check of the byte offset, and then they share a variant.
   const RangeCheck check = v.range_check();

@@ -27,6 +27,9 @@ add_library(shaderd_recompiler STATIC
   passes/trivial_phis.cpp
 
   stages/compute.cpp
+  stages/draw_indices.cpp
+  stages/embedded_fetch.cpp
+  stages/rectangles.cpp
   stages/stage.cpp
   stages/vertex.cpp
   stages/vertex_exports.cpp

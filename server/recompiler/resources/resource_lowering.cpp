@@ -255,11 +255,10 @@ Value ResourceLowering::lower_access(const ir::Inst& inst) {
 }
 
 Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
-  constexpr uint32_t kIdentity = 4 | 5 << 3 | 6 << 6 | 7 << 9;
   const ir::Access access = ir::Access::from(inst.imm);
   const uint32_t count = access.dwords();
   Value format = b_.constant(access.format);
-  Value selectors = b_.constant(kIdentity & ((1U << 3 * image_format(access.format).channels()) - 1));
+  Value selectors = b_.constant(V::selectors_in_order(image_format(access.format).channels()));
   if (access.conversion == ir::Conversion::ByDescriptor) {
     if (is_scratch(b_[inst.args[1]]))
       refuse(ErrorCode::Unsupported, "a format access reaches scratch memory");

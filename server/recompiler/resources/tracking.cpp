@@ -127,6 +127,9 @@ class Tracker {
         return m_.flattened.push_back({value, constant_for(evaluability_.term_of(value))});
       plan_.has_other_memory = true;
       break;
+    case Op::Evaluated:
+      if (evaluability_.is_dynamic(inst.args[0])) break;
+      return m_.flattened.push_back({value, constant_for(evaluability_.term_of(inst.args[0]))});
     case Op::Reloaded: m_.reloads.push_back(value); return need(inst.args[1]);
     case Op::Space: {
       const auto space = static_cast<ir::MemorySpace>(inst.imm);

@@ -1,5 +1,7 @@
 #include "recompiler/stages/vertex.h"
 
+#include "recompiler/stages/rectangles.h"
+
 namespace shaderd {
 namespace {
 
@@ -16,7 +18,7 @@ constexpr uint32_t kPrimitiveTarget = 20;
 }  // namespace
 
 VertexStage::VertexStage(const ShaderInfo& shader)
-    : exports_(shader.vertex.output_control, shader.vertex.point_size) {}
+    : shader_(shader), state_(shader.vertex), exports_(state_.output_control, state_.point_size) {}
 
 // The group is one full wave. With constant counts, any prologue folds to an EXEC of all ones.
 void VertexStage::enter(Lifter& lifter, std::span<const Instruction> code) {
@@ -30,8 +32,8 @@ void VertexStage::enter(Lifter& lifter, std::span<const Instruction> code) {
 }
 
 void VertexStage::identify_vertex(Lifter& lifter) {
-  lifter.set_vector(kVertexIndexVgpr, lifter.b.guest_index({0}));
-  lifter.set_vector(kInstanceIndexVgpr, lifter.b.guest_index({1}));
+  lifter.set_vector(kVertexIndexVgpr, lifter.b.guest_index({DrawIndices::kVertex}));
+  lifter.set_vector(kInstanceIndexVgpr, lifter.b.guest_index({DrawIndices::kInstance}));
 }
 
 void VertexStage::lift_export(Lifter& lifter, const Instruction& inst) {
@@ -40,21 +42,59 @@ void VertexStage::lift_export(Lifter& lifter, const Instruction& inst) {
   refuse(ErrorCode::Unsupported, "only a pixel shader can export to target {}", inst.exp.target);
 }
 
-void VertexStage::before_tracking(ir::Function& function) { exports_.inspect(function); }
-
-void VertexStage::begin_module(VariantContext& context) {
-  if (context.stage == HostStage::Vertex) context.variant.vertex.emplace();
-  exports_.begin_module(context, context.stage);
+void VertexStage::before_tracking(ir::Function& function) {
+  exports_.inspect(function);
+  if (state_.fetch) fetch_.find(function, *state_.fetch, indices_);
+  indices_.replace(function, state_.indirect);
 }
 
-Value VertexStage::lower(Lowering& lowering, ResourceLowering& /*resources*/, const ir::Inst& inst) {
+void VertexStage::after_tracking(ir::Function& function, Plan& plan, Resources& resources) {
+  fetch_.confirm(function, plan, resources);
+  if (!state_.indirect) resources.user_data_read |= indices_.user_data_read();
+}
+
+std::vector<HostStage> VertexStage::generated_stages(const VariantContext& /*context*/) const {
+  if (!state_.rectangles) return {};
+  return {HostStage::TessellationControl, HostStage::TessellationEvaluation};
+}
+
+void VertexStage::begin_module(VariantContext& context) {
+  if (state_.rectangles && context.stage != HostStage::Vertex) return rectangles::begin_module(context);
+  if (context.stage == HostStage::Vertex) indices_.report(shader_, context.variant.vertex.emplace());
+  using Guard = VertexExports::Guard;
+  exports_.begin_module(context, context.stage, state_.rectangles ? Guard::None : Guard::ClipDistance);
+  if (state_.rectangles) rectangles::prepare(context);
+}
+
+Value VertexStage::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
   ir::Builder& b = lowering.b;
-  if (inst.op == ir::Op::GuestIndex)
-    return b.load_input(
-        {Port::built_in(inst.imm == 0 ? spv::BuiltInVertexIndex : spv::BuiltInInstanceIndex).imm()}, 0);
-  for (const auto& [port, data] : exports_.lower(lowering, inst))
-    b.store_output({port.imm()}, inst.args[0], 0, data);
-  return {};
+  switch (inst.op) {
+  case ir::Op::LoadAttribute: return fetch_.lower(lowering, resources, inst);
+  case ir::Op::DrawBase: {
+    lowering.require(Feature::DrawParameters, "shaderDrawParameters", "the bases of an indirect draw");
+    const auto built_in =
+        inst.imm == DrawIndices::kVertex ? spv::BuiltInBaseVertex : spv::BuiltInBaseInstance;
+    return b.load_input({Port::built_in(built_in).imm()}, 0);
+  }
+  case ir::Op::ExportVertex:
+    for (const auto& [output, data] : exports_.lower(lowering, inst)) {
+      const Port port =
+          state_.rectangles ? rectangles::vertex_port(*lowering.variant.writes, output) : output;
+      b.store_output({port.imm()}, inst.args[0], 0, data);
+    }
+    return {};
+  default: return GuestStage::lower(lowering, resources, inst);
+  }
+}
+
+void VertexStage::generate(Lowering& lowering) { rectangles::generate(lowering); }
+
+void VertexStage::declare(spirv::Module& module, const VariantContext& context) {
+  if (state_.rectangles && context.stage != HostStage::Vertex)
+    return rectangles::declare(module, context.stage);
+  const std::vector<Binding>& bindings = context.variant.bindings;
+  if (std::any_of(bindings.begin(), bindings.end(), [](const Binding& binding) { return binding.written; }))
+    context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "writing to memory");
 }
 
 }  // namespace shaderd

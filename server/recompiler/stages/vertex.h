@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recompiler/stages/embedded_fetch.h"
 #include "recompiler/stages/stage.h"
 #include "recompiler/stages/vertex_exports.h"
 
@@ -17,17 +18,25 @@ class VertexStage : public GuestStage {
   void leave(Lifter& lifter) override { exports_.leave(lifter); }
 
   void before_tracking(ir::Function& function) override;
+  void after_tracking(ir::Function& function, Plan& plan, Resources& resources) override;
 
   std::vector<HostStage> host_stages() const override { return {HostStage::Vertex}; }
+  std::vector<HostStage> generated_stages(const VariantContext& context) const override;
   void begin_module(VariantContext& context) override;
   ir::Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) override;
+  void generate(Lowering& lowering) override;
+  void declare(spirv::Module& module, const VariantContext& context) override;
 
  protected:
   // The VGPRs that say which vertex a lane has.
   virtual void identify_vertex(Lifter& lifter);
 
  private:
+  const ShaderInfo& shader_;
+  const VertexState& state_;
   VertexExports exports_;
+  DrawIndices indices_;
+  EmbeddedFetch fetch_;
 };
 
 }  // namespace shaderd

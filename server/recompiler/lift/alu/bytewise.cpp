@@ -30,6 +30,8 @@ Value permute(ir::Builder& b, const Parameters& parameters) {
 constexpr ir::Routine kPermute{"permute_bytes", kWord, {kWord, kWord, kWord}, permute};
 
 Value distance(ir::Builder& b, Value x, Value y) {
+  // Vertex shaders add their base vertex this way.
+  if (x == ir::kZero || y == ir::kZero) return b.bit_or(x, y);
   const Value larger = b.umax(x, y);
   return b.sub(larger, b.umin(x, y));
 }
@@ -115,8 +117,7 @@ Value bytewise_result(Operation& op) {
   case v_sad_hi_u8: return accumulate(op, op.z, b.shl(b.call(kByteDistance, op.x, op.y), 16));
   case v_msad_u8: return accumulate(op, op.z, b.call(kMaskedDistance, op.x, op.y));
   case v_sad_u16: return accumulate(op, op.z, sum_of_distances<16, false>(b, sources));
-  // Vertex shaders add their base vertex this way.
-  case v_sad_u32: return accumulate(op, op.z, op.y == ir::kZero ? op.x : distance(b, op.x, op.y));
+  case v_sad_u32: return accumulate(op, op.z, distance(b, op.x, op.y));
   case v_qsad_pk_u16_u8: return packed_window_distances(op, kByteDistance);
   case v_mqsad_pk_u16_u8: return packed_window_distances(op, kMaskedDistance);
   case v_mqsad_u32_u8: return window_distances(op);
