@@ -12,6 +12,8 @@
 #include <cerrno>
 #include <fstream>
 
+#include "cases/implied_state.h"
+
 namespace shaderd::cases {
 namespace {
 
@@ -179,6 +181,7 @@ v1::RecompileRequest complete_request(const v1::Case& test, int index) {
   *request.mutable_memory() = test.memory();
   request.MergeFrom(test.requests(index));
   request.set_memory_is_complete(true);
+  if (test.has_draw()) add_implied_state(test, index, request);
   return request;
 }
 

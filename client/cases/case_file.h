@@ -23,7 +23,7 @@ std::optional<Error> save_case(const v1::Case& test, const std::filesystem::path
 // The files among `paths`, and the case files anywhere under the directories among them in sorted order.
 Result<std::vector<std::filesystem::path>> find_cases(std::span<const std::filesystem::path> paths);
 
-// One of the case's requests, with all the memory that it sees.
+// One of the case's requests, with all the memory that it sees and what the case's draw implies.
 v1::RecompileRequest complete_request(const v1::Case& test, int index);
 
 Result<std::string> read_file(const std::filesystem::path& path, size_t most_bytes = kFileBytes);

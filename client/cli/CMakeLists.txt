@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(PNG REQUIRED)
 find_package(pugixml REQUIRED)
 
 add_executable(shaderctl
@@ -11,6 +12,7 @@ add_executable(shaderctl
   json.cpp
   junit.cpp
   main.cpp
+  pictures.cpp
   replay.cpp
   report.cpp
   run.cpp
@@ -19,6 +21,6 @@ shaderd_export_headers(shaderctl cli)
 target_compile_definitions(shaderctl PRIVATE SHADERD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shaderctl PRIVATE
   shaderd_client shaderd_cases shaderd_wire shaderd_vulkan
-  CLI11::CLI11 nlohmann_json::nlohmann_json pugixml::pugixml)
+  CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
 set_property(SOURCE baseline.cpp json.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)

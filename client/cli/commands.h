@@ -52,6 +52,11 @@ struct CorpusFlags {
   std::filesystem::path junit;
 };
 
+struct RunFlags {
+  bool validate = false;
+  std::filesystem::path pictures;
+};
+
 enum class Change : uint8_t { Failure, Output, Size, Time };
 
 struct BaselineFlags {
@@ -89,7 +94,7 @@ struct CompileFlags {
 
 Exit compile(const DaemonFlags&, const RequestFlags&, const CompileFlags&);
 Exit replay(DaemonFlags, const RequestFlags&, const CorpusFlags&, const BaselineFlags&);
-Exit run(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, bool validate);
+Exit run(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, const RunFlags&);
 Exit bench(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, unsigned threads);
 
 Exit status(const DaemonFlags&, bool json);

@@ -50,6 +50,23 @@ v1::Case raw_case(const fs::path& file, const RawShaderFlags& flags) {
   return test;
 }
 
+// Also removes those that an earlier run left.
+void write_modules(const std::string& base, const v1::Variant* variant) {
+  const auto path_of = [&](int stage) {
+    return fmt::format("{}{}.spv", base, word_for(*v1::HostStage_descriptor()->FindValueByNumber(stage)));
+  };
+  const auto write = [](const std::string& path, const auto& spirv) {
+    write_or_exit(path, wire::bytes_of({spirv.data(), static_cast<size_t>(spirv.size())}));
+  };
+  for (int stage = v1::HostStage_MIN; stage <= v1::HostStage_MAX; ++stage) fs::remove(path_of(stage));
+  if (variant == nullptr) {
+    fs::remove(base + "spv");
+    return;
+  }
+  write(base + "spv", variant->spirv());
+  for (const v1::Module& module : variant->further_modules()) write(path_of(module.stage()), module.spirv());
+}
+
 bool is_wanted(const fs::path& dump, const std::set<std::string>& kinds) {
   const char* kind = dump.extension() == ".s" ? "asm" : dump.extension() == ".dot" ? "cfg" : "ir";
   return kinds.contains(kind) || kinds.contains("all");
@@ -76,12 +93,7 @@ Exit compile(const DaemonFlags& daemon, const RequestFlags& request_flags, const
 
     // Named after the file, because a case's own name could lead anywhere.
     const std::string base = flags.output / fmt::format("{}.{}.", flags.file.stem().string(), i);
-    if (report.verdict.ok()) {
-      const auto& spirv = response.variant().spirv();
-      write_or_exit(base + "spv", wire::bytes_of({spirv.data(), report.compilation->spirv_words}));
-    } else {
-      fs::remove(base + "spv");
-    }
+    write_modules(base, report.verdict.ok() ? &response.variant() : nullptr);
     write_or_exit(base + "json", metadata_json(test.name(), report, response));
     for (const v1::Dump& dump : response.dumps()) {
       const fs::path name = fs::path(dump.name()).filename();

@@ -129,6 +129,7 @@ std::string json_line(const CaseReport& report) {
       json["actual"].push_back({{"address", std::to_string(range.address)}, {"data", base64(range.bytes)}});
     }
   }
+  if (!report.pictures.empty()) json["pictures"] = report.pictures;
   if (report.differences) {
     json["changes"] = Json::array();
     for (const Difference& difference : *report.differences) {
@@ -146,8 +147,10 @@ std::string metadata_json(const std::string& name, const RequestReport& report,
   if (response.has_variant()) {
     v1::Variant variant = response.variant();
     variant.clear_spirv();
+    for (v1::Module& module : *variant.mutable_further_modules()) module.clear_spirv();
     json.update(json_of(variant));
     json.erase("spirv");
+    for (Json& module : json["further_modules"]) module.erase("spirv");
     json["resources"] = json_of(response.resources());
   }
   return print(json, 2) + '\n';

@@ -115,9 +115,9 @@ Exit dispatch(int argc, char** argv) {
   CorpusFlags corpus{.progress = isatty(STDERR_FILENO) != 0};
   BaselineFlags baseline;
   CompileFlags compilation;
+  RunFlags execution;
   unsigned jobs = std::clamp(std::thread::hardware_concurrency(), 1U, kMostJobs);
   unsigned threads = 1;
-  bool validate = false;
   bool json = false;
   std::optional<uint32_t> worker;
   std::string entry;
@@ -156,8 +156,12 @@ Exit dispatch(int argc, char** argv) {
   add_baseline_flags(replaying, baseline);
 
   CLI::App& running = add_command(app, "run", "Execute every case on Vulkan and check its results",
-                                  [&] { return run(daemon, request, corpus, validate); });
-  running.add_flag("--validate", validate, "Run under the Khronos validation layer");
+                                  [&] { return run(daemon, request, corpus, execution); });
+  running.add_flag("--validate", execution.validate, "Run under the Khronos validation layer");
+  running
+      .add_option("--png", execution.pictures,
+                  "On a mismatch, write the expected image, the actual one and their difference here")
+      ->type_name("DIR");
   running.add_option("--record", daemon.record_directory,
                      "Save the requests that the library makes as cases");
 

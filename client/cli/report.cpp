@@ -116,6 +116,7 @@ std::string describe(const CaseReport& report) {
   if (report.actual) {
     for (const MemoryReport& range : *report.actual) text += describe(range);
   }
+  for (const std::string& path : report.pictures) text += "\n    " + printable(path);
   if (report.differences) {
     for (const Difference& difference : *report.differences) text += "\n    " + printable(difference.detail);
   }

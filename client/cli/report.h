@@ -76,6 +76,7 @@ struct CaseReport {
   double seconds = 0;
   std::vector<RequestReport> requests;
   std::optional<std::vector<MemoryReport>> actual;
+  std::vector<std::string> pictures;
   std::optional<std::vector<Difference>> differences;
 };
 

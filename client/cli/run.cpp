@@ -3,6 +3,7 @@
 #include <list>
 
 #include "cli/corpus.h"
+#include "cli/pictures.h"
 #include "cli/session.h"
 #include "common/wire/convert.h"
 #include "common/wire/validate.h"
@@ -11,28 +12,35 @@
 namespace shaderd::cli {
 namespace {
 
-void run_one(const Session& session, vulkan::Device& device, const RequestFlags& flags, const v1::Case& test,
-             CaseReport& report) {
+void run_one(const Session& session, vulkan::Device& device, const RequestFlags& flags,
+             const std::filesystem::path& pictures, const v1::Case& test, CaseReport& report) {
   report.actual.emplace();
   std::list<CaseDraw> draws;
-  std::vector<const shaderd_result*> results;
-  for (int i = 0; i < test.requests_size(); ++i) {
-    v1::RecompileRequest request = request_of(test, i, flags);
+  std::vector<Verdict> verdicts(test.requests_size());
+  const auto resolve = [&](int index, v1::RecompileRequest request) -> const shaderd_result* {
     if (!request.has_target()) wire::to_proto(device.target(), *request.mutable_target());
+    request = with_flags(std::move(request), flags);
     if (const auto fault = wire::validate(request)) {
-      report.add({*fault});
-      continue;
+      verdicts[index] = *fault;
+      return nullptr;
     }
-    results.push_back(&draws.emplace_back(session, std::move(request)).resolve());
-    report.add({verdict_of(*results.back())});
-  }
+    const shaderd_result& result = draws.emplace_back(session, std::move(request)).resolve();
+    verdicts[index] = verdict_of(result);
+    return verdicts[index].ok() ? &result : nullptr;
+  };
+  const std::vector<const shaderd_result*> results = vulkan::resolve_case(test, resolve);
+  for (Verdict& verdict : verdicts) report.add({std::move(verdict)});
   const bool only_compiled = test.work_case() == v1::Case::WORK_NOT_SET && test.expect().empty();
   if (!report.verdict.ok() || only_compiled) return;
 
   try {
     vulkan::RunReport outcome = vulkan::run_case(device, test, results);
     for (auto& range : outcome.actual) report.actual->push_back({range.address, std::move(range.bytes)});
-    if (!outcome.mismatch.empty()) report.verdict = {"mismatch", outcome.mismatch};
+    if (outcome.mismatch.empty()) return;
+    report.verdict = {"mismatch", outcome.mismatch};
+    // Named after the file, because a case's own name could lead anywhere.
+    if (!pictures.empty())
+      report.pictures = write_pictures(test, *report.actual, pictures / report.path.stem());
   } catch (const vulkan::Failure& failure) {
     report.verdict = {"run_failed", failure.what()};
   }
@@ -41,13 +49,14 @@ void run_one(const Session& session, vulkan::Device& device, const RequestFlags&
 }  // namespace
 
 Exit run(const DaemonFlags& daemon, const RequestFlags& flags, const CorpusFlags& corpus_flags,
-         bool validate) try {
+         const RunFlags& run_flags) try {
   Corpus corpus(corpus_flags);
+  if (!run_flags.pictures.empty()) create_directories(run_flags.pictures);
   const Session session(daemon);
-  vulkan::Device device({.validate = validate});
+  vulkan::Device device({.validate = run_flags.validate});
   fmt::print(corpus.notes(), "Running on {}\n", device.name());
   return corpus.run("run", [&](const v1::Case& test, CaseReport& report) {
-    run_one(session, device, flags, test, report);
+    run_one(session, device, flags, run_flags.pictures, test, report);
   });
 } catch (const vulkan::Failure& failure) {
   throw Fatal(Exit::CaseFailed, fmt::format("no usable Vulkan device: {}", failure.what()));

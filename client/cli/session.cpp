@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include <bit>
 #include <thread>
 
 #include "cli/json.h"
@@ -39,7 +40,8 @@ Session::Session(const DaemonFlags& flags) : client_(std::make_shared<library::C
 
 RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResponse& response) const {
   RequestReport report{.compilation =
-                           Compilation{.code_words = static_cast<uint64_t>(request.shader().code_size())}};
+                           Compilation{.code_words = static_cast<uint64_t>(request.shader().code_size()) +
+                                                     request.back().code_size()}};
   client_->fill(*request.mutable_call());
   if (const auto fault = wire::validate(request)) {
     report.verdict = *fault;
@@ -65,6 +67,8 @@ RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResp
     report.verdict = *fault;
   } else {
     compiled.spirv_words = response.variant().spirv_size();
+    for (const v1::Module& module : response.variant().further_modules())
+      compiled.spirv_words += module.spirv_size();
     compiled.content_id = std::to_string(response.variant().content_id());
     for (const auto& approximation : response.variant().approximations()) {
       compiled.approximations.push_back(approximation.name());
@@ -73,8 +77,7 @@ RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResp
   return report;
 }
 
-v1::RecompileRequest request_of(const v1::Case& test, int index, const RequestFlags& flags) {
-  v1::RecompileRequest request = cases::complete_request(test, index);
+v1::RecompileRequest with_flags(v1::RecompileRequest request, const RequestFlags& flags) {
   request.clear_call();
   if (flags.optimise) request.mutable_options()->set_optimise(true);
   if (flags.skip_validation) request.mutable_options()->set_skip_validation(true);
@@ -98,7 +101,12 @@ CaseDraw::CaseDraw(const Session& session, v1::RecompileRequest request)
            .code_address = inputs.code_address,
            .read = read_case_memory,
            .read_context = &memory_,
-           .dispatch_threads = {x, y, z}};
+           .dispatch_threads = {x, y, z},
+           .range = std::bit_cast<shaderd_draw_range>(inputs.range),
+           .back_code_address = inputs.back_address,
+           .user_data_address = inputs.user_data_address,
+           .back_user_data = inputs.back_user_data.data(),
+           .back_user_data_count = inputs.back_user_data.size()};
 }
 
 Verdict verdict_of(const shaderd_result& result) {

@@ -32,7 +32,11 @@ class Session {
   std::shared_ptr<library::Client> client_;
 };
 
-v1::RecompileRequest request_of(const v1::Case& test, int index, const RequestFlags& flags);
+v1::RecompileRequest with_flags(v1::RecompileRequest request, const RequestFlags& flags);
+
+inline v1::RecompileRequest request_of(const v1::Case& test, int index, const RequestFlags& flags) {
+  return with_flags(cases::complete_request(test, index), flags);
+}
 
 // A request drawn as an emulator would draw it: registered, and then resolved through a read callback.
 class CaseDraw {

@@ -1,5 +1,5 @@
 # The parts with neither Protobuf nor gRPC.
-add_library(shaderd_client_core STATIC cache.cpp descriptors.cpp views.cpp)
+add_library(shaderd_client_core STATIC cache.cpp descriptors.cpp graphics.cpp views.cpp)
 shaderd_export_headers(shaderd_client_core library)
 target_link_libraries(shaderd_client_core PUBLIC shaderd_common shaderd_headers Threads::Threads)
 

@@ -1,35 +1,50 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 
 #include "common/guest_memory.h"
+#include "common/request.h"
 #include "shaderd/shaderd.h"
 
 namespace shaderd::library {
 
-// Guest memory as one draw sees it: the registered code at its address, as in a request, and the caller's
-// callback everywhere else.
+// Guest memory as one draw sees it: the registered code at its address and the back half's user data at its
+// own, as in a request, and the caller's callback everywhere else.
 class DrawMemory final : public GuestMemory {
  public:
-  DrawMemory(std::span<const uint32_t> code, const shaderd_draw& draw)
-      : code_(std::as_bytes(code)),
-        code_address_(draw.code_address & kAddressMask),
+  DrawMemory(std::span<const uint32_t> code, std::span<const uint32_t> back_code, const DrawInputs& inputs,
+             const shaderd_draw& draw)
+      : overlays_{{{inputs.code_address, std::as_bytes(code)},
+                   {inputs.back_address, std::as_bytes(back_code)},
+                   {inputs.user_data_address, std::as_bytes(inputs.back_user_data)}}},
+        overlay_count_(back_code.empty() && inputs.back_user_data.empty() ? 1 : overlays_.size()),
         read_(draw.read),
         context_(draw.read_context) {}
 
   ReadStatus read(uint64_t address, std::span<std::byte> out) override {
-    return copy(address & kAddressMask, out) ? ReadStatus::Ok : ReadStatus::Unmapped;
+    return copy(0, address & kAddressMask, out) ? ReadStatus::Ok : ReadStatus::Unmapped;
   }
 
  private:
-  bool copy(uint64_t address, std::span<std::byte> out) const {
-    const uint64_t begin = std::max(address, code_address_);
-    const uint64_t end = std::min(address + out.size(), code_address_ + code_.size());
-    if (begin >= end) return ask_caller(address, out);
-    std::memcpy(&out[begin - address], &code_[begin - code_address_], end - begin);
-    return ask_caller(address, out.first(begin - address)) && ask_caller(end, out.subspan(end - address));
+  struct Overlay {
+    uint64_t address;
+    std::span<const std::byte> bytes;
+  };
+
+  bool copy(size_t first_overlay, uint64_t address, std::span<std::byte> out) const {
+    for (size_t index = first_overlay; index < overlay_count_; ++index) {
+      const Overlay& overlay = overlays_[index];
+      const uint64_t begin = std::max(address, overlay.address);
+      const uint64_t end = std::min(address + out.size(), overlay.address + overlay.bytes.size());
+      if (begin >= end) continue;
+      std::memcpy(&out[begin - address], &overlay.bytes[begin - overlay.address], end - begin);
+      return copy(index + 1, address, out.first(begin - address)) &&
+             copy(index + 1, end, out.subspan(end - address));
+    }
+    return ask_caller(address, out);
   }
 
   bool ask_caller(uint64_t address, std::span<std::byte> out) const {
@@ -38,8 +53,8 @@ class DrawMemory final : public GuestMemory {
            read_(context_, address, out.data(), out.size());
   }
 
-  std::span<const std::byte> code_;
-  uint64_t code_address_;
+  std::array<Overlay, 3> overlays_;  // earlier ones count over later ones
+  size_t overlay_count_;
   shaderd_read_fn read_;
   void* context_;
 };

@@ -38,7 +38,7 @@ void check_flags(uint64_t flags, uint64_t last_flag, std::string_view name);
 ClientOptions read_options(const shaderd_client_options* given);
 // The request is valid, and its user data is zeros.
 v1::RecompileRequest read_shader(const shaderd_shader_info* given);
-// Only the target, the layout and the options.
+// Only the target, the layout, the options and what the next stage reads.
 v1::RecompileRequest read_host(const shaderd_shader_info* given);
 
 }  // namespace shaderd::library

@@ -1,5 +1,7 @@
 #include "library/resolver.h"
 
+#include <bit>
+
 #include "library/draw_memory.h"
 
 namespace shaderd::library {
@@ -11,10 +13,18 @@ const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw
   if (draw.user_data == nullptr && shader.user_data_count() != 0) {
     return fail({ErrorCode::InvalidRequest, "draw.user_data is NULL, but the shader has user data"});
   }
-  const DrawInputs inputs{{draw.user_data, shader.user_data_count()},
-                          draw.code_address & kAddressMask,
-                          {draw.dispatch_threads[0], draw.dispatch_threads[1], draw.dispatch_threads[2]}};
-  DrawMemory memory(shader.code(), draw);
+  if (draw.back_user_data == nullptr && draw.back_user_data_count != 0) {
+    return fail({ErrorCode::InvalidRequest, "draw.back_user_data is NULL"});
+  }
+  const DrawInputs inputs{
+      .user_data = {draw.user_data, shader.user_data_count()},
+      .code_address = draw.code_address & kAddressMask,
+      .dispatch_threads = {draw.dispatch_threads[0], draw.dispatch_threads[1], draw.dispatch_threads[2]},
+      .range = std::bit_cast<DrawRange>(draw.range),
+      .back_address = draw.back_code_address & kAddressMask,
+      .back_user_data = {draw.back_user_data, draw.back_user_data_count},
+      .user_data_address = draw.user_data_address & kAddressMask};
+  DrawMemory memory(shader.code(), shader.back_code(), inputs, draw);
 
   if (const Contents* contents = reader_.read(shader.cached())) {
     if (contents->refusal) return hit(*contents->refusal);

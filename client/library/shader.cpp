@@ -67,6 +67,7 @@ Shader::Shader(std::shared_ptr<Client> client, v1::RecompileRequest request)
       cached_(client_->cache(), Client::key_of(request)),
       request_(without_draw(std::move(request), *client_)),
       code_(request_->shader().code().data(), request_->shader().code_size()),
+      back_code_(request_->back().code().data(), request_->back().code_size()),
       user_data_count_(request_->user_data_size()) {}
 
 Shader::~Shader() {

@@ -41,6 +41,7 @@ class Shader {
   const Client& client() const { return *client_; }
   const Cache::Handle& cached() const { return cached_; }
   std::span<const uint32_t> code() const { return code_; }
+  std::span<const uint32_t> back_code() const { return back_code_; }
   uint32_t user_data_count() const { return user_data_count_; }
 
   Answer fetch(const Miss& miss);
@@ -68,6 +69,7 @@ class Shader {
   const Cache::Handle cached_;
   const std::unique_ptr<v1::RecompileRequest> request_;
   const std::span<const uint32_t> code_;
+  const std::span<const uint32_t> back_code_;
   const uint32_t user_data_count_;
 
   // Away from what warm draws read.

@@ -13,13 +13,19 @@ static_assert(offsetof(shaderd_descriptor, address) == offsetof(Descriptor, addr
 static_assert(offsetof(shaderd_descriptor, size) == offsetof(Descriptor, size));
 static_assert(offsetof(shaderd_descriptor, word_count) == offsetof(Descriptor, word_count));
 static_assert(offsetof(shaderd_descriptor, poison) == offsetof(Descriptor, poison));
+static_assert(offsetof(shaderd_draw_range, restart_index) == offsetof(DrawRange, restart_index));
 static_assert(sizeof(shaderd_range) == sizeof(AddressRange));
 static_assert(sizeof(shaderd_descriptor_range) == sizeof(DescriptorRange));
 static_assert(offsetof(shaderd_range, size) == offsetof(AddressRange, size));
 
 static_assert(SHADERD_ERROR_VERSION_MISMATCH == static_cast<int>(ErrorCode::VersionMismatch));
 static_assert(SHADERD_BINDING_FAULT_BUFFER == static_cast<int>(BindingKind::FaultBuffer));
-static_assert(SHADERD_FEATURE_RESOURCE_MIN_LOD == static_cast<int>(Feature::ResourceMinLod));
+static_assert(SHADERD_BINDING_PATCH_MEMORY == static_cast<int>(BindingKind::PatchMemory));
+static_assert(SHADERD_FEATURE_TESSELLATION_POINT_SIZE == static_cast<int>(Feature::TessellationPointSize));
+static_assert(SHADERD_FEATURE_POST_DEPTH_COVERAGE == static_cast<int>(Feature::PostDepthCoverage));
+static_assert(SHADERD_FEATURE_MESH_SUBGROUP_SIZE_CONTROL ==
+              static_cast<int>(Feature::MeshSubgroupSizeControl));
+static_assert(SHADERD_HOST_STAGE_MESH == static_cast<int>(HostStage::Mesh));
 static_assert(SHADERD_POISON_BAD_FORMAT == static_cast<int>(Poison::BadFormat));
 
 shaderd_binding view_of(const Binding& binding) {
@@ -45,6 +51,24 @@ shaderd_binding view_of(const Binding& binding) {
           .table = binding.table};
 }
 
+using library::view_of;
+
+shaderd_draw_base view_of(const DrawBase& base) { return {base.sgpr, base.user_data_index}; }
+
+shaderd_pixel_effects view_of(const PixelEffects& pixel) {
+  return {pixel.color_mask,     pixel.dual_source,        pixel.kills,       pixel.writes_depth,
+          pixel.writes_stencil, pixel.writes_sample_mask, pixel.early_tests, pixel.per_sample};
+}
+
+shaderd_mesh_launch view_of(const MeshLaunch& mesh) {
+  return {mesh.first_vertices, mesh.further_vertices, mesh.repeats, static_cast<uint32_t>(mesh.output),
+          mesh.reason.c_str()};
+}
+
+shaderd_patch_memory view_of(const PatchMemory& memory) {
+  return {memory.patches_per_slot, memory.slot_bytes};
+}
+
 template <typename T>
 std::vector<const T*> pointers_to(const std::vector<T>& items) {
   std::vector<const T*> pointers;
@@ -53,7 +77,46 @@ std::vector<const T*> pointers_to(const std::vector<T>& items) {
   return pointers;
 }
 
+// Keeps the view of something optional, and points to it.
+template <typename T, typename View>
+const View* view_in(View& storage, const std::optional<T>& value) {
+  if (!value) return nullptr;
+  storage = view_of(*value);
+  return &storage;
+}
+
 }  // namespace
+
+shaderd_linkage view_of(const Linkage& linkage) {
+  shaderd_linkage view{.struct_size = sizeof view,
+                       .locations = linkage.locations,
+                       .clip_distances = linkage.clip_distances,
+                       .cull_distances = linkage.cull_distances};
+  if (linkage.flat_matters) view.flags |= SHADERD_LINKAGE_FLAT_MATTERS;
+  if (linkage.point_size) view.flags |= SHADERD_LINKAGE_POINT_SIZE;
+  if (linkage.layer) view.flags |= SHADERD_LINKAGE_LAYER;
+  if (linkage.viewport) view.flags |= SHADERD_LINKAGE_VIEWPORT;
+  for (uint32_t location = 0; location < kParameters; ++location) {
+    const ParameterSlot slot = linkage.slots[location];
+    view.slots[location] = {slot.parameter, static_cast<uint8_t>(slot.part), slot.flat};
+  }
+  return view;
+}
+
+Linkage linkage_of(const shaderd_linkage& view) {
+  Linkage linkage{.locations = view.locations,
+                  .flat_matters = (view.flags & SHADERD_LINKAGE_FLAT_MATTERS) != 0,
+                  .clip_distances = view.clip_distances,
+                  .cull_distances = view.cull_distances,
+                  .point_size = (view.flags & SHADERD_LINKAGE_POINT_SIZE) != 0,
+                  .layer = (view.flags & SHADERD_LINKAGE_LAYER) != 0,
+                  .viewport = (view.flags & SHADERD_LINKAGE_VIEWPORT) != 0};
+  for (uint32_t location = 0; location < kParameters; ++location) {
+    const shaderd_parameter_slot slot = view.slots[location];
+    linkage.slots[location] = {slot.parameter, static_cast<ParameterPart>(slot.part), slot.flat != 0};
+  }
+  return linkage;
+}
 
 VariantView::VariantView(Variant variant, uint64_t content_id) : variant_(std::move(variant)) {
   for (const Binding& binding : variant_.bindings) {
@@ -85,16 +148,58 @@ VariantView::VariantView(Variant variant, uint64_t content_id) : variant_(std::m
            .approximation_count = static_cast<uint32_t>(approximations_.size())};
   data_needed_ = variant_.push_words;
   if (variant_.constant_fill) view_fill(*variant_.constant_fill);
+  view_stages();
+}
+
+void VariantView::view_stages() {
+  for (const StageModule& module : variant_.further_modules)
+    modules_.push_back({static_cast<uint32_t>(module.stage), module.spirv.data(), module.spirv.size()});
+  module_pointers_ = pointers_to(modules_);
+  view_.host_stage = static_cast<uint32_t>(variant_.host_stage);
+  view_.further_module_count = static_cast<uint32_t>(modules_.size());
+  view_.further_modules = module_pointers_.data();
+  view_.reads = view_in(reads_, variant_.reads);
+  view_.writes = view_in(writes_, variant_.writes);
+  view_.pixel = view_in(pixel_, variant_.pixel);
+  view_.mesh = view_in(mesh_, variant_.mesh);
+  view_.patch_memory = view_in(patch_memory_, variant_.patch_memory);
+  if (variant_.vertex) view_vertex(*variant_.vertex);
+}
+
+void VariantView::view_vertex(const VertexInterface& vertex) {
+  for (const VertexAttribute& attribute : vertex.attributes) {
+    descriptors_needed_ = std::max(descriptors_needed_, uint64_t{attribute.descriptor} + 1);
+    attributes_.push_back({.location = attribute.location,
+                           .number_class = static_cast<uint32_t>(attribute.number_class),
+                           .components = attribute.components,
+                           .descriptor = attribute.descriptor,
+                           .format = attribute.format,
+                           .offset = attribute.offset,
+                           .scalar_offset = view_value(attribute.scalar_offset),
+                           .per_instance = view_value(attribute.per_instance),
+                           .has_semantic = attribute.semantic.has_value(),
+                           .semantic = attribute.semantic.value_or(0)});
+  }
+  attribute_pointers_ = pointers_to(attributes_);
+  vertex_ = {.attributes = attribute_pointers_.data(),
+             .attribute_count = static_cast<uint32_t>(attributes_.size()),
+             .patch_control_points = vertex.patch_control_points,
+             .base_vertex = view_in(base_vertex_, vertex.base_vertex),
+             .base_instance = view_in(base_instance_, vertex.base_instance)};
+  view_.vertex = &vertex_;
+}
+
+shaderd_draw_value VariantView::view_value(const DrawValue& value) {
+  descriptors_needed_ = std::max(descriptors_needed_, uint64_t{value.descriptor} + 1);
+  if (value.source == DrawValue::Source::Data)
+    data_needed_ = std::max(data_needed_, uint64_t{value.value} + 1);
+  return {static_cast<uint32_t>(value.source), value.value, value.descriptor};
 }
 
 void VariantView::view_fill(const ConstantFill& fill) {
   descriptors_needed_ = std::max(descriptors_needed_, uint64_t{fill.descriptor} + 1);
   for (const auto* values : {&fill.words, &fill.limits}) {
-    for (const auto& [source, value, descriptor] : *values) {
-      fill_values_.push_back({static_cast<uint32_t>(source), value, descriptor});
-      descriptors_needed_ = std::max(descriptors_needed_, uint64_t{descriptor} + 1);
-      if (source == DrawValue::Source::Data) data_needed_ = std::max(data_needed_, uint64_t{value} + 1);
-    }
+    for (const DrawValue& value : *values) fill_values_.push_back(view_value(value));
   }
   fill_ = {.descriptor = fill.descriptor,
            .element_bytes = fill.element_bytes,
@@ -112,7 +217,8 @@ size_t VariantView::bytes() const {
   for (const Approximation& approximation : variant_.approximations) {
     bytes += sizeof approximation + approximation.name.size() + approximation.detail.size();
   }
-  return bytes;
+  for (const StageModule& module : variant_.further_modules) bytes += module.spirv.size() * sizeof(uint32_t);
+  return bytes + attributes_.size() * (sizeof(VertexAttribute) + sizeof(shaderd_vertex_attribute));
 }
 
 ErrorView::ErrorView(Error error) : shaderd_error{}, error_(std::move(error)) {

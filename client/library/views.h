@@ -6,10 +6,13 @@
 #include "common/error.h"
 #include "common/evaluator.h"
 #include "common/variant.h"
-#include "shaderd/shaderd.h"
+#include "shaderd/graphics.h"
 
 // The structs of common/ as those of the C interface. A view points into itself, so it stays where it is.
 namespace shaderd::library {
+
+shaderd_linkage view_of(const Linkage& linkage);
+Linkage linkage_of(const shaderd_linkage& view);
 
 class VariantView {
  public:
@@ -27,6 +30,9 @@ class VariantView {
 
  private:
   void view_fill(const ConstantFill& fill);
+  void view_stages();
+  void view_vertex(const VertexInterface& vertex);
+  shaderd_draw_value view_value(const DrawValue& value);
 
   uint64_t descriptors_needed_ = 0;
   uint64_t data_needed_ = 0;
@@ -39,6 +45,19 @@ class VariantView {
   std::vector<const shaderd_binding*> binding_pointers_;
   std::vector<shaderd_approximation> approximations_;
   std::vector<const shaderd_approximation*> approximation_pointers_;
+  std::vector<shaderd_module> modules_;
+  std::vector<const shaderd_module*> module_pointers_;
+  std::vector<shaderd_vertex_attribute> attributes_;
+  std::vector<const shaderd_vertex_attribute*> attribute_pointers_;
+  // Each holds only if the variant points to it.
+  shaderd_linkage reads_{};
+  shaderd_linkage writes_{};
+  shaderd_vertex_interface vertex_{};
+  shaderd_draw_base base_vertex_{};
+  shaderd_draw_base base_instance_{};
+  shaderd_pixel_effects pixel_{};
+  shaderd_mesh_launch mesh_{};
+  shaderd_patch_memory patch_memory_{};
 };
 
 class ErrorView : public shaderd_error {

@@ -30,10 +30,6 @@ VkFormat raw_format(const shaderd_image_info& guest) {
   }
 }
 
-VkImageSubresourceRange everything(VkImageAspectFlags aspect) {
-  return {aspect, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS};
-}
-
 // One texel, of a format that suits the binding.
 shaderd_image_info dummy_info(const shaderd_binding& binding) {
   VkFormat format = VK_FORMAT_R8G8B8A8_UNORM;
@@ -71,6 +67,7 @@ VkImageView CaseImages::view(VkCommandBuffer commands, const shaderd_binding& bi
     return VK_NULL_HANDLE;
   guest.levels = std::min(guest.levels, info.mipLevels - guest.first_level);
   guest.layers = std::min(guest.layers, info.arrayLayers - guest.first_layer);
+  if (!device_.has_view_min_lod()) guest.min_lod = 0;
   const bool whole_cubes =
       (info.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) && guest.layers % kCubeFaces == 0;
   if (binding.shape == SHADERD_SHAPE_CUBE_ARRAY && !whole_cubes) return VK_NULL_HANDLE;
@@ -95,7 +92,7 @@ VkImageView CaseImages::view(VkCommandBuffer commands, const shaderd_binding& bi
 }
 
 VkImageView CaseImages::dummy(VkCommandBuffer commands, const shaderd_binding& binding) {
-  VkImageView& view = dummies_[&binding];
+  VkImageView& view = dummies_[{binding.set, binding.number}];
   if (view) return view;
   const shaderd_image_info guest = dummy_info(binding);
   const Image& image =
@@ -134,34 +131,7 @@ VkImageCreateInfo CaseImages::describe(const shaderd_binding& binding, const sha
 
 CaseImages::Image& CaseImages::create(VkCommandBuffer commands, uint64_t address,
                                       const VkImageCreateInfo& info, VkImageAspectFlags aspect) {
-  VkImageFormatProperties most{};
-  vkGetPhysicalDeviceImageFormatProperties(device_.physical(), info.format, info.imageType, info.tiling,
-                                           info.usage, info.flags, &most);
-  if (info.extent.width > most.maxExtent.width || info.extent.height > most.maxExtent.height ||
-      info.extent.depth > most.maxExtent.depth || info.arrayLayers > most.maxArrayLayers ||
-      !(info.samples & most.sampleCounts)) {
-    throw Failure(
-        fmt::format("the device cannot hold the image at {:#x}: {}x{}x{}, {} layers, {} samples, VkFormat {}",
-                    address, info.extent.width, info.extent.height, info.extent.depth, info.arrayLayers,
-                    static_cast<int>(info.samples), static_cast<int>(info.format)));
-  }
-  Image& image = images_.emplace_back();
-  image.address = address;
-  image.info = info;
-  image.image = {*device_, vkCreateImage, info, "vkCreateImage"};
-  VkMemoryRequirements needs;
-  vkGetImageMemoryRequirements(*device_, *image.image, &needs);
-  image.memory = device_.allocate(needs, 0);
-  check(vkBindImageMemory(*device_, *image.image, *image.memory, 0), "vkBindImageMemory");
-
-  const VkImageMemoryBarrier transition{.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                        .dstAccessMask = VK_ACCESS_TRANSFER_WRITE_BIT,
-                                        .newLayout = VK_IMAGE_LAYOUT_GENERAL,
-                                        .image = *image.image,
-                                        .subresourceRange = everything(aspect)};
-  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_TRANSFER_BIT, 0, 0,
-                       nullptr, 0, nullptr, 1, &transition);
-  return image;
+  return images_.emplace_back(Image{address, info, {device_, commands, address, info, aspect}});
 }
 
 void CaseImages::upload(VkCommandBuffer commands, Image& image, VkImageAspectFlags aspect,

@@ -44,8 +44,7 @@ class CaseImages {
   struct Image {
     uint64_t address = 0;
     VkImageCreateInfo info{};
-    Device::Memory memory;
-    Handle<VkImage, vkDestroyImage> image;
+    DeviceImage image;
     // Absent where the image starts as zeros.
     std::optional<HostBuffer> staging;
     std::vector<Level> levels;
@@ -64,7 +63,7 @@ class CaseImages {
   std::map<uint64_t, Extent> extents_;
   std::list<Image> images_;
   std::vector<ImageView> views_;
-  std::map<const shaderd_binding*, VkImageView> dummies_;
+  std::map<std::pair<uint32_t, uint32_t>, VkImageView> dummies_;  // by set and binding
 };
 
 }  // namespace shaderd::vulkan

@@ -4,15 +4,20 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <chrono>
 #include <deque>
+#include <optional>
 
-#include "shaderd/v1/case.pb.h"
+#include "cases/case_file.h"
+#include "common/wire/stages.h"
+#include "library/views.h"
 #include "vulkan/case_images.h"
 #include "vulkan/comparison.h"
+#include "vulkan/draw_state.h"
 #include "vulkan/guest_mirror.h"
 #include "vulkan/page_table.h"
 #include "vulkan/pipeline.h"
+#include "vulkan/stopwatch.h"
 
 namespace shaderd::vulkan {
 namespace {
@@ -22,15 +27,18 @@ constexpr size_t kFaultBytes = 4 << 10;
 
 std::vector<GuestMirror::Region> regions_of(const v1::Case& test) {
   std::vector<GuestMirror::Region> regions;
+  const auto add_words = [&](uint64_t address, const auto& words) {
+    regions.push_back({address, {reinterpret_cast<const char*>(words.data()), size_t{4} * words.size()}});
+  };
   for (const v1::RecompileRequest& request : test.requests()) {
-    const auto& code = request.shader().code();
-    regions.push_back(
-        {request.shader().address(), {reinterpret_cast<const char*>(code.data()), size_t{4} * code.size()}});
+    add_words(request.back().address(), request.back().code());
+    add_words(request.shader().address(), request.shader().code());
   }
   for (const v1::MemoryRegion& region : test.memory()) regions.push_back({region.address(), region.data()});
   for (const v1::RecompileRequest& request : test.requests()) {
     for (const v1::MemoryRegion& region : request.memory())
       regions.push_back({region.address(), region.data()});
+    add_words(request.user_data_address(), request.back().user_data());
   }
   return regions;
 }
@@ -71,7 +79,15 @@ class CaseResources final : public Resources {
 
   const GuestMirror& memory() const { return memory_; }
   const CaseImages& images() const { return images_; }
-  std::vector<uint64_t> faults() const { return faults_in(faults_); }
+  std::vector<uint64_t> faults() const {
+    if (!faults_) return {};
+    return faults_in({reinterpret_cast<const uint32_t*>(faults_->bytes().data()), kFaultBytes / 4});
+  }
+  void reserve_patch_memory(uint64_t size) {
+    if (size > device_.limits().maxStorageBufferRange)
+      throw Failure(fmt::format("the draw's patches need {} bytes, more than a buffer holds", size));
+    shared(patch_memory_, size);
+  }
   void record_uploads_to(VkCommandBuffer commands) { commands_ = commands; }
 
   VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) override {
@@ -95,7 +111,12 @@ class CaseResources final : public Resources {
     return buffer.whole();
   }
 
-  VkDescriptorBufferInfo gds() override { return allocate(kGdsBytes).whole(); }
+  VkDescriptorBufferInfo gds() override { return shared(gds_, kGdsBytes); }
+  VkDescriptorBufferInfo fault_buffer() override { return shared(faults_, kFaultBytes); }
+  VkDescriptorBufferInfo patch_memory() override {
+    if (!patch_memory_) throw Failure("a domain shader has to follow a hull program");
+    return patch_memory_->whole();
+  }
 
   VkDescriptorBufferInfo page_table() override {
     PageTable table(allocate(4).device_address());
@@ -104,12 +125,6 @@ class CaseResources final : public Resources {
                 memory_.buffer().device_address() + mapping.offset);
     }
     return upload(table.words());
-  }
-
-  VkDescriptorBufferInfo fault_buffer() override {
-    const HostBuffer& buffer = allocate(kFaultBytes);
-    faults_ = {reinterpret_cast<const uint32_t*>(buffer.bytes().data()), kFaultBytes / 4};
-    return buffer.whole();
   }
 
   VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,
@@ -130,6 +145,12 @@ class CaseResources final : public Resources {
  private:
   const HostBuffer& allocate(size_t size) { return buffers_.emplace_back(device_, size); }
 
+  // One buffer for all stages.
+  VkDescriptorBufferInfo shared(const HostBuffer*& buffer, size_t size) {
+    if (!buffer) buffer = &allocate(size);
+    return buffer->whole();
+  }
+
   const Device& device_;
   GuestMirror memory_;
   CaseImages images_;
@@ -137,7 +158,9 @@ class CaseResources final : public Resources {
   std::vector<Sampler> samplers_;
   std::deque<HostBuffer> buffers_;
   std::array<VkDescriptorBufferInfo, 2> dummies_{};
-  std::span<const uint32_t> faults_;
+  const HostBuffer* gds_ = nullptr;
+  const HostBuffer* faults_ = nullptr;
+  const HostBuffer* patch_memory_ = nullptr;
 };
 
 RunReport check_expectations(const v1::Case& test, const GuestMirror& memory) {
@@ -153,37 +176,131 @@ RunReport check_expectations(const v1::Case& test, const GuestMirror& memory) {
   return report;
 }
 
+// One case on the device, from its pipeline to what it leaves in memory.
+class Run {
+ public:
+  Run(Device& device, const v1::Case& test, Results results, uint32_t repeats)
+      : device_(device), test_(test), results_(results), repeats_(repeats), resources_(device, test) {}
+
+  RunReport operator()() {
+    test_.has_draw() ? draw() : dispatch();
+    resources_.images().write_back();
+    RunReport report = check_expectations(test_, resources_.memory());
+    report.faults = resources_.faults();
+    if (!report.mismatch.empty() && !report.faults.empty())
+      report.mismatch += fmt::format(". The shader reached unmapped memory at {:#x}", report.faults[0]);
+    report.pipeline_seconds = pipeline_seconds_;
+    report.device_seconds = stopwatch_->seconds() / repeats_;
+    return report;
+  }
+
+ private:
+  void dispatch() {
+    if (results_.size() != 1) throw Failure("a dispatch needs exactly one request");
+    const std::array<uint32_t, 3> groups = groups_of(test_, device_.limits());
+    create_pipeline(*results_[0]);
+    submit([&](VkCommandBuffer commands) {
+      repeat(commands, [&] {
+        vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
+        full_barrier(commands);
+      });
+    });
+  }
+
+  void draw() {
+    const shaderd_result& first = *results_[0];
+    const DrawState state(device_, test_.draw(), *first.variant);
+    const DrawCall call = state.call(resources_.memory());
+    if (first.variant->patch_memory)
+      resources_.reserve_patch_memory(
+          shaderd_patch_memory_bytes(first.variant, call.count, call.instance_count));
+    create_pipeline(results_, state.pipeline_state());
+    std::optional<RenderTargets> targets;
+    submit([&](VkCommandBuffer commands) {
+      targets.emplace(device_, commands, state.framebuffer()).begin(commands);
+      repeat(commands, [&] { pipeline_->draw(commands, first, call); });
+      vkCmdEndRendering(commands);
+      full_barrier(commands);
+      targets->record_downloads(commands, resources_.memory());
+    });
+  }
+
+  template <typename... Arguments>
+  void create_pipeline(const Arguments&... arguments) {
+    const auto start = std::chrono::steady_clock::now();
+    pipeline_.emplace(*device_, arguments...);
+    pipeline_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  void submit(const std::function<void(VkCommandBuffer)>& work) {
+    DescriptorPool pool;
+    device_.submit([&](VkCommandBuffer commands) {
+      stopwatch_.emplace(device_, commands);
+      resources_.record_uploads_to(commands);
+      pool = pipeline_->bind(commands, results_, resources_);
+      full_barrier(commands);
+      work(commands);
+      resources_.images().record_downloads(commands);
+    });
+  }
+
+  void repeat(VkCommandBuffer commands, const std::function<void()>& work) const {
+    stopwatch_->start(commands);
+    for (uint32_t count = 0; count < repeats_; ++count) work();
+    stopwatch_->stop(commands);
+  }
+
+  Device& device_;
+  const v1::Case& test_;
+  Results results_;
+  uint32_t repeats_;
+  CaseResources resources_;
+  std::optional<Pipeline> pipeline_;
+  std::optional<Stopwatch> stopwatch_;
+  double pipeline_seconds_ = 0;
+};
+
+void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
+  for (const shaderd_result* result : results) {
+    const shaderd_variant& variant = *result->variant;
+    for (const shaderd_binding* binding : std::span(variant.bindings, variant.binding_count)) {
+      if (binding->set >= limits.maxBoundDescriptorSets)
+        throw Failure(fmt::format("the device has no descriptor set {}", binding->set));
+    }
+    if (variant.push_words != 0 && variant.push_offset + variant.push_words * 4 > limits.maxPushConstantsSize)
+      throw Failure(
+          fmt::format("the device has only {} bytes of push constants", limits.maxPushConstantsSize));
+  }
+}
+
 }  // namespace
 
-RunReport run_case(Device& device, const v1::Case& test, std::span<const shaderd_result* const> results) {
-  if (test.has_draw()) throw Failure("draws cannot be run yet");
-  if (!test.has_dispatch()) throw Failure("the case has no dispatch to run");
-  if (test.requests_size() != 1 || results.size() != 1) throw Failure("a dispatch needs exactly one request");
-  const shaderd_result& result = *results[0];
-  for (const shaderd_binding* binding : std::span(result.variant->bindings, result.variant->binding_count)) {
-    if (binding->set >= device.limits().maxBoundDescriptorSets) {
-      throw Failure(fmt::format("the device has no descriptor set {}", binding->set));
+std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Resolve& resolve) {
+  std::vector<const shaderd_result*> results;
+  for (int index = 0; index < test.requests_size(); ++index) {
+    v1::RecompileRequest request = cases::complete_request(test, index);
+    const shaderd_result* before =
+        test.has_draw() && request.has_pixel() && index > 0 ? results.back() : nullptr;
+    const shaderd_linkage* written = before ? before->variant->writes : nullptr;
+    if (written) {
+      request.mutable_pixel()->set_vertex_clip_distances(written->clip_distances);
+      request.mutable_pixel()->set_vertex_cull_distances(written->cull_distances);
     }
-  }
-  const std::array<uint32_t, 3> groups = groups_of(test, device.limits());
+    const shaderd_result* result = results.emplace_back(resolve(index, std::move(request)));
+    if (!written || !result || shaderd_variants_link(before->variant, result->variant)) continue;
 
-  CaseResources resources(device, test);
-  const Pipeline pipeline(*device, *result.variant);
-  Pipeline::DescriptorPool pool;
-  device.submit([&](VkCommandBuffer commands) {
-    resources.record_uploads_to(commands);
-    pool = pipeline.bind(commands, result, resources);
-    full_barrier(commands);
-    vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
-    full_barrier(commands);
-    resources.images().record_downloads(commands);
-  });
-  resources.images().write_back();
-  RunReport report = check_expectations(test, resources.memory());
-  report.faults = resources.faults();
-  if (!report.mismatch.empty() && !report.faults.empty())
-    report.mismatch += fmt::format(". The shader reached unmapped memory at {:#x}", report.faults[0]);
-  return report;
+    v1::RecompileRequest producer = cases::complete_request(test, index - 1);
+    wire::to_proto(library::linkage_of(*result->variant->reads), *producer.mutable_next_stage_reads());
+    results[index - 1] = resolve(index - 1, std::move(producer));
+  }
+  return results;
+}
+
+RunReport run_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {
+  if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
+  if (results.empty()) throw Failure("the case has no requests");
+  check_layouts(results, device.limits());
+  return Run(device, test, results, repeats)();
 }
 
 }  // namespace shaderd::vulkan

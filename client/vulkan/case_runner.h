@@ -1,16 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "shaderd/shaderd.h"
 #include "vulkan/device.h"
+#include "vulkan/layout.h"
 
 namespace shaderd::v1 {
 class Case;
-}
+class RecompileRequest;
+}  // namespace shaderd::v1
 
 namespace shaderd::vulkan {
 
@@ -26,10 +27,20 @@ struct RunReport {
   std::string mismatch;
   // The first unmapped addresses that the shader reached through pointers.
   std::vector<uint64_t> faults;
+  // What the driver took to make the pipeline, and the device for each dispatch or draw.
+  double pipeline_seconds = 0;
+  double device_seconds = 0;
 };
 
-// Runs a case from `results`, a successful one for each of its requests, and checks its expectations.
-// Throws Failure if the case cannot be run, or if the validation layer objects.
-RunReport run_case(Device& device, const v1::Case& test, std::span<const shaderd_result* const> results);
+// Gives the result for the case's nth request, or null if it fails. Earlier results must stay valid.
+using Resolve = std::function<const shaderd_result*(int index, v1::RecompileRequest request)>;
+
+// A result for each request. If a pixel shader does not link with the stage before it, that one is resolved a
+// second time, to write what the pixel shader reads.
+std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Resolve& resolve);
+
+// Runs a case from `results`, a successful one for each of its requests, and checks its expectations. Throws
+// Failure if the case cannot be run, or if the validation layer objects. `repeats` is for timing.
+RunReport run_case(Device& device, const v1::Case& test, Results results, uint32_t repeats = 1);
 
 }  // namespace shaderd::vulkan

@@ -32,6 +32,13 @@ std::string show(uint32_t word, bool as_float) {
 
 }  // namespace
 
+bool meets(std::string_view expected, std::string_view actual, double tolerance) {
+  for (size_t index = 0; index * 4 < expected.size(); ++index) {
+    if (!agree(word_at(expected, index), word_at(actual, index), tolerance)) return false;
+  }
+  return true;
+}
+
 std::string describe_mismatch(uint64_t address, std::string_view expected, std::string_view actual,
                               double tolerance) {
   const size_t words = (expected.size() + 3) / 4;

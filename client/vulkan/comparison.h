@@ -6,8 +6,10 @@
 
 namespace shaderd::vulkan {
 
-// Says how `actual` departs from `expected`, which is as long, or nothing if it meets it. case.proto
-// defines the tolerance.
+// The two are as long as each other. case.proto defines the tolerance.
+bool meets(std::string_view expected, std::string_view actual, double tolerance);
+
+// Says how `actual` departs from `expected`, or nothing if it meets it.
 std::string describe_mismatch(uint64_t address, std::string_view expected, std::string_view actual,
                               double tolerance);
 

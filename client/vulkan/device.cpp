@@ -1,5 +1,7 @@
 #include "vulkan/device.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
@@ -27,24 +29,60 @@ struct Abilities {
   explicit Abilities(VkPhysicalDevice device) {
     const auto offered =
         enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr);
-    const auto use = [&](const char* name, auto& extra) {
+    const auto enable = [&](const char* name) {
       const auto matches = [&](const auto& other) { return std::string_view(other.extensionName) == name; };
       if (std::none_of(offered.begin(), offered.end(), matches)) return false;
       extensions.push_back(name);
-      extra.pNext = std::exchange(features.pNext, &extra);
       return true;
     };
-    if (use(VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, robustness)) properties13.pNext = &robustness_properties;
+    const auto chain = [](auto& head, auto& extra) { extra.pNext = std::exchange(head.pNext, &extra); };
+    const auto use = [&](const char* name, auto& extra) {
+      return enable(name) && (chain(features, extra), true);
+    };
+    if (use(VK_EXT_ROBUSTNESS_2_EXTENSION_NAME, robustness)) chain(properties, robustness_properties);
+    if (use(VK_EXT_MESH_SHADER_EXTENSION_NAME, mesh)) chain(properties, mesh_properties);
     use(VK_KHR_SHADER_CLOCK_EXTENSION_NAME, clock);
     use(VK_EXT_SHADER_IMAGE_ATOMIC_INT64_EXTENSION_NAME, image_atomics);
+    use(VK_EXT_IMAGE_VIEW_MIN_LOD_EXTENSION_NAME, min_lod);
+    use(VK_KHR_FRAGMENT_SHADER_BARYCENTRIC_EXTENSION_NAME, barycentric);
+    use(VK_EXT_FRAGMENT_SHADER_INTERLOCK_EXTENSION_NAME, interlock);
+    use(VK_EXT_PROVOKING_VERTEX_EXTENSION_NAME, provoking);
+    use(VK_EXT_PRIMITIVE_TOPOLOGY_LIST_RESTART_EXTENSION_NAME, list_restart);
+    stencil_export = enable(VK_EXT_SHADER_STENCIL_EXPORT_EXTENSION_NAME);
+    post_depth_coverage = enable(VK_EXT_POST_DEPTH_COVERAGE_EXTENSION_NAME);
     vkGetPhysicalDeviceFeatures2(device, &features);
     vkGetPhysicalDeviceProperties2(device, &properties);
+    // These two would need further extensions.
+    mesh.primitiveFragmentShadingRateMeshShader = VK_FALSE;
+    provoking.transformFeedbackPreservesProvokingVertex = VK_FALSE;
   }
 
   // Which of shaderd's features the device has. Those in `without` are switched off.
   Features settle(Features without);
+  Target target(Features without);
+
+  bool has_subgroup_operations(VkShaderStageFlags stage, VkSubgroupFeatureFlags more = 0) const {
+    const VkSubgroupFeatureFlags needed = VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT |
+                                          VK_SUBGROUP_FEATURE_BALLOT_BIT | VK_SUBGROUP_FEATURE_SHUFFLE_BIT |
+                                          more;
+    return (properties11.subgroupSupportedOperations & needed) == needed &&
+           (properties11.subgroupSupportedStages & stage);
+  }
 
   std::vector<const char*> extensions;
+  bool stencil_export = false;
+  bool post_depth_coverage = false;
+  VkPhysicalDeviceMeshShaderFeaturesEXT mesh{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT};
+  VkPhysicalDeviceImageViewMinLodFeaturesEXT min_lod{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_VIEW_MIN_LOD_FEATURES_EXT};
+  VkPhysicalDeviceFragmentShaderBarycentricFeaturesKHR barycentric{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FRAGMENT_SHADER_BARYCENTRIC_FEATURES_KHR};
+  VkPhysicalDeviceFragmentShaderInterlockFeaturesEXT interlock{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FRAGMENT_SHADER_INTERLOCK_FEATURES_EXT};
+  VkPhysicalDeviceProvokingVertexFeaturesEXT provoking{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROVOKING_VERTEX_FEATURES_EXT};
+  VkPhysicalDevicePrimitiveTopologyListRestartFeaturesEXT list_restart{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PRIMITIVE_TOPOLOGY_LIST_RESTART_FEATURES_EXT};
   VkPhysicalDeviceShaderImageAtomicInt64FeaturesEXT image_atomics{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_IMAGE_ATOMIC_INT64_FEATURES_EXT};
   VkPhysicalDeviceShaderClockFeaturesKHR clock{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CLOCK_FEATURES_KHR};
@@ -57,6 +95,8 @@ struct Abilities {
                                               &features12};
   VkPhysicalDeviceFeatures2 features{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FEATURES_2, &features11};
 
+  VkPhysicalDeviceMeshShaderPropertiesEXT mesh_properties{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MESH_SHADER_PROPERTIES_EXT};
   VkPhysicalDeviceRobustness2PropertiesEXT robustness_properties{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ROBUSTNESS_2_PROPERTIES_EXT};
   VkPhysicalDeviceVulkan13Properties properties13{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
@@ -83,9 +123,6 @@ Features Abilities::settle(Features without) {
     }
   };
   VkPhysicalDeviceFeatures& core = features.features;
-  constexpr VkSubgroupFeatureFlags kOperations =
-      VK_SUBGROUP_FEATURE_BASIC_BIT | VK_SUBGROUP_FEATURE_VOTE_BIT | VK_SUBGROUP_FEATURE_BALLOT_BIT |
-      VK_SUBGROUP_FEATURE_SHUFFLE_BIT;
   const VkShaderFloatControlsIndependence independence = properties12.denormBehaviorIndependence;
   const bool own32 = independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   const bool own64 = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
@@ -97,9 +134,7 @@ Features Abilities::settle(Features without) {
   offer(Feature::SharedInt64Atomics, core.shaderInt64, features12.shaderSharedInt64Atomics);
   offer(Feature::RobustBufferAccess2, robustness_properties.robustStorageBufferAccessSizeAlignment <= 4,
         robustness.robustBufferAccess2, core.robustBufferAccess);
-  offer(Feature::SubgroupOperations,
-        (properties11.subgroupSupportedOperations & kOperations) == kOperations &&
-            (properties11.subgroupSupportedStages & VK_SHADER_STAGE_COMPUTE_BIT));
+  offer(Feature::SubgroupOperations, has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT));
   offer(Feature::SubgroupSizeControl, properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT,
         features13.subgroupSizeControl, features13.computeFullSubgroups);
   offer(Feature::BufferDeviceAddress, true, features12.bufferDeviceAddress);
@@ -126,7 +161,64 @@ Features Abilities::settle(Features without) {
   offer(Feature::ImageInt64Atomics, core.shaderInt64, image_atomics.shaderImageInt64Atomics);
   offer(Feature::ResourceMinLod, true, core.shaderResourceMinLod);
   if (without.has(Feature::ImageInt64Atomics)) image_atomics.sparseImageInt64Atomics = VK_FALSE;
+
+  offer(Feature::ClipDistance, true, core.shaderClipDistance);
+  offer(Feature::CullDistance, true, core.shaderCullDistance);
+  offer(Feature::OutputLayer, true, features12.shaderOutputLayer);
+  offer(Feature::OutputViewport, core.multiViewport, features12.shaderOutputViewportIndex);
+  offer(Feature::DrawParameters, true, features11.shaderDrawParameters);
+  offer(Feature::VertexStores, true, core.vertexPipelineStoresAndAtomics);
+  offer(Feature::VertexSubgroupOperations, has_subgroup_operations(VK_SHADER_STAGE_VERTEX_BIT));
+  offer(Feature::TessellationShader, true, core.tessellationShader);
+  offer(Feature::TessellationPointSize, true, core.shaderTessellationAndGeometryPointSize);
+  offer(Feature::GeometryShader, true, core.geometryShader);
+  offer(Feature::MeshShader, true, mesh.meshShader);
+  offer(Feature::MeshSubgroupOperations, has_subgroup_operations(VK_SHADER_STAGE_MESH_BIT_EXT));
+  offer(Feature::MeshSubgroupSizeControl,
+        properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_MESH_BIT_EXT);
+
+  offer(Feature::Demote, true, features13.shaderDemoteToHelperInvocation);
+  offer(Feature::FragmentBarycentric, true, barycentric.fragmentShaderBarycentric);
+  offer(Feature::SampleRateShading, true, core.sampleRateShading);
+  offer(Feature::StencilExport, stencil_export);
+  offer(Feature::DualSourceBlend, true, core.dualSrcBlend);
+  offer(Feature::FragmentStores, true, core.fragmentStoresAndAtomics);
+  offer(Feature::FragmentSubgroupOperations,
+        has_subgroup_operations(VK_SHADER_STAGE_FRAGMENT_BIT, VK_SUBGROUP_FEATURE_QUAD_BIT));
+  offer(Feature::FragmentInterlock, true, interlock.fragmentShaderPixelInterlock,
+        interlock.fragmentShaderSampleInterlock);
+  offer(Feature::PostDepthCoverage, post_depth_coverage);
   return found;
+}
+
+Target Abilities::target(Features without) {
+  const VkPhysicalDeviceLimits& limits = properties.properties.limits;
+  Target target{
+      .features = settle(without),
+      .subgroup_size = properties11.subgroupSize,
+      .min_subgroup_size = properties13.minSubgroupSize,
+      .max_subgroup_size = properties13.maxSubgroupSize,
+      .storage_buffer_alignment = static_cast<uint32_t>(limits.minStorageBufferOffsetAlignment),
+      .max_shared_bytes = limits.maxComputeSharedMemorySize,
+      .max_group_invocations = limits.maxComputeWorkGroupInvocations,
+      .max_vertex_attributes = std::min(limits.maxVertexInputAttributes, limits.maxVertexInputBindings)};
+  if (target.features.has(Feature::TessellationShader)) {
+    target.tessellation = {limits.maxTessellationGenerationLevel, limits.maxTessellationPatchSize,
+                           limits.maxTessellationEvaluationOutputComponents};
+  }
+  if (target.features.has(Feature::MeshShader)) {
+    const VkPhysicalDeviceMeshShaderPropertiesEXT& most = mesh_properties;
+    target.mesh = {
+        .max_invocations = std::min(most.maxMeshWorkGroupInvocations, most.maxMeshWorkGroupSize[0]),
+        .max_shared_bytes = most.maxMeshSharedMemorySize,
+        .max_output_vertices = most.maxMeshOutputVertices,
+        .max_output_primitives = most.maxMeshOutputPrimitives,
+        .max_output_components = most.maxMeshOutputComponents,
+        .max_output_bytes = most.maxMeshOutputMemorySize,
+        .vertex_granularity = most.meshOutputPerVertexGranularity,
+        .primitive_granularity = most.meshOutputPerPrimitiveGranularity};
+  }
+  return target;
 }
 
 // Higher is better: real hardware first, then the newer of two software drivers.
@@ -141,6 +233,7 @@ std::pair<int, uint32_t> rank(const VkPhysicalDeviceProperties& device) {
 }  // namespace
 
 Device::Device(const DeviceOptions& options) {
+  if (options.device_local_buffers) buffer_memory_ |= VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT;
   try {
     create_instance(options.validate);
     choose_physical_device();
@@ -222,13 +315,9 @@ void Device::choose_physical_device() {
 
 void Device::create_device(Features without) {
   Abilities abilities(physical_);
-  target_ = {.features = abilities.settle(without),
-             .subgroup_size = abilities.properties11.subgroupSize,
-             .min_subgroup_size = abilities.properties13.minSubgroupSize,
-             .max_subgroup_size = abilities.properties13.maxSubgroupSize,
-             .storage_buffer_alignment = static_cast<uint32_t>(limits().minStorageBufferOffsetAlignment),
-             .max_shared_bytes = limits().maxComputeSharedMemorySize,
-             .max_group_invocations = limits().maxComputeWorkGroupInvocations};
+  target_ = abilities.target(without);
+  last_vertex_provokes_ = abilities.provoking.provokingVertexLast;
+  view_min_lod_ = abilities.min_lod.minLod;
   null_descriptors_ =
       abilities.robustness.nullDescriptor && target_.features.has(Feature::RobustBufferAccess2);
   if (abilities.properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
@@ -312,7 +401,8 @@ void full_barrier(VkCommandBuffer commands) {
 
 HostBuffer::HostBuffer(const Device& device, size_t size) {
   const bool addressable = device.target().features.has(Feature::BufferDeviceAddress);
-  VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+  VkBufferUsageFlags usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_VERTEX_BUFFER_BIT |
+                             VK_BUFFER_USAGE_INDEX_BUFFER_BIT | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                              VK_BUFFER_USAGE_TRANSFER_DST_BIT;
   if (addressable) usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   buffer_ = {*device, vkCreateBuffer,
@@ -320,8 +410,7 @@ HostBuffer::HostBuffer(const Device& device, size_t size) {
              "vkCreateBuffer"};
   VkMemoryRequirements needs;
   vkGetBufferMemoryRequirements(*device, *buffer_, &needs);
-  memory_ =
-      device.allocate(needs, VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT);
+  memory_ = device.allocate(needs, device.buffer_memory());
   check(vkBindBufferMemory(*device, *buffer_, *memory_, 0), "vkBindBufferMemory");
   void* mapped = nullptr;
   check(vkMapMemory(*device, *memory_, 0, VK_WHOLE_SIZE, 0, &mapped), "vkMapMemory");
@@ -332,6 +421,35 @@ HostBuffer::HostBuffer(const Device& device, size_t size) {
                                          .buffer = *buffer_};
     device_address_ = vkGetBufferDeviceAddress(*device, &info);
   }
+}
+
+DeviceImage::DeviceImage(const Device& device, VkCommandBuffer commands, uint64_t address,
+                         const VkImageCreateInfo& info, VkImageAspectFlags aspects) {
+  VkImageFormatProperties most{};
+  vkGetPhysicalDeviceImageFormatProperties(device.physical(), info.format, info.imageType, info.tiling,
+                                           info.usage, info.flags, &most);
+  if (info.extent.width > most.maxExtent.width || info.extent.height > most.maxExtent.height ||
+      info.extent.depth > most.maxExtent.depth || info.arrayLayers > most.maxArrayLayers ||
+      !(info.samples & most.sampleCounts)) {
+    throw Failure(
+        fmt::format("the device cannot hold the image at {:#x}: {}x{}x{}, {} layers, {} samples, VkFormat {}",
+                    address, info.extent.width, info.extent.height, info.extent.depth, info.arrayLayers,
+                    static_cast<int>(info.samples), static_cast<int>(info.format)));
+  }
+  image_ = {*device, vkCreateImage, info, "vkCreateImage"};
+  VkMemoryRequirements needs;
+  vkGetImageMemoryRequirements(*device, *image_, &needs);
+  memory_ = device.allocate(needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT);
+  check(vkBindImageMemory(*device, *image_, *memory_, 0), "vkBindImageMemory");
+
+  const VkImageMemoryBarrier transition{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+      .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+      .newLayout = VK_IMAGE_LAYOUT_GENERAL,
+      .image = *image_,
+      .subresourceRange = everything(aspects)};
+  vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_TOP_OF_PIPE_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 0,
+                       nullptr, 0, nullptr, 1, &transition);
 }
 
 }  // namespace shaderd::vulkan

@@ -17,9 +17,11 @@ struct DeviceOptions {
   bool validate = false;
   // Features to leave off, so that the device stands in for a poorer one.
   Features without;
+  // Puts buffers in the part of the device's own memory that the host can map, as timings need.
+  bool device_local_buffers = false;
 };
 
-// A Vulkan 1.3 device with one compute queue and every feature that a module can ask for. It prefers a GPU
+// A Vulkan 1.3 device with one queue and every feature that a module can ask for. It prefers a GPU
 // to a software driver. One thread may use it at a time.
 class Device {
  public:
@@ -31,6 +33,9 @@ class Device {
   const char* name() const { return properties_.deviceName; }
   const Target& target() const { return target_; }
   bool has_null_descriptors() const { return null_descriptors_; }
+  bool has_view_min_lod() const { return view_min_lod_; }
+  bool lets_last_vertex_provoke() const { return last_vertex_provokes_; }
+  VkMemoryPropertyFlags buffer_memory() const { return buffer_memory_; }
   const VkPhysicalDeviceLimits& limits() const { return properties_.limits; }
 
   using Memory = Handle<VkDeviceMemory, vkFreeMemory>;
@@ -56,6 +61,10 @@ class Device {
   VkPhysicalDeviceProperties properties_{};
   Target target_;
   bool null_descriptors_ = false;
+  bool view_min_lod_ = false;
+  bool last_vertex_provokes_ = false;
+  VkMemoryPropertyFlags buffer_memory_ =
+      VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   std::mutex messages_mutex_;
   std::string messages_;
 };
@@ -63,7 +72,7 @@ class Device {
 // Makes every earlier write visible to every later command.
 void full_barrier(VkCommandBuffer commands);
 
-// A storage buffer that the host can read and write. It starts as zeros.
+// A buffer that the host can read and write. It starts as zeros.
 class HostBuffer {
  public:
   HostBuffer(const Device& device, size_t size);
@@ -80,5 +89,22 @@ class HostBuffer {
   std::span<std::byte> bytes_;
   VkDeviceAddress device_address_ = 0;
 };
+
+// An image in VK_IMAGE_LAYOUT_GENERAL, once `commands` have run. `address` only names it in errors.
+class DeviceImage {
+ public:
+  DeviceImage(const Device& device, VkCommandBuffer commands, uint64_t address, const VkImageCreateInfo& info,
+              VkImageAspectFlags aspects);
+
+  VkImage operator*() const { return *image_; }
+
+ private:
+  Device::Memory memory_;
+  Handle<VkImage, vkDestroyImage> image_;
+};
+
+inline VkImageSubresourceRange everything(VkImageAspectFlags aspects) {
+  return {aspects, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS};
+}
 
 }  // namespace shaderd::vulkan

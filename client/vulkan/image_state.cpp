@@ -70,8 +70,12 @@ ImageView create_view(VkDevice device, VkImage image, const shaderd_binding& bin
                       const shaderd_image_info& info, uint32_t level) {
   const bool storage = binding.kind == SHADERD_BINDING_STORAGE_IMAGE;
   const bool raw = binding.view_format >= SHADERD_VIEW_R8_UINT;
+  const VkImageViewMinLodCreateInfoEXT clamp{
+      .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_MIN_LOD_CREATE_INFO_EXT,
+      .minLod = std::min(info.min_lod, static_cast<float>(info.first_level + info.levels - 1))};
   const VkImageViewUsageCreateInfo usage{
       .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_USAGE_CREATE_INFO,
+      .pNext = !storage && clamp.minLod > 0 ? &clamp : nullptr,
       .usage = storage ? VK_IMAGE_USAGE_STORAGE_BIT : VK_IMAGE_USAGE_SAMPLED_BIT};
   const VkImageViewCreateInfo view{
       .sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,

@@ -14,7 +14,8 @@ VkFormat view_format(const shaderd_binding& binding, const shaderd_image_info& i
 VkImageAspectFlags aspect(const shaderd_binding& binding);
 
 // `image` holds the T#'s whole resource. Its format is mutable, or for a comparison is view_format().
-// `level` counts from the T#'s first, and matters only to a storage image.
+// `level` counts from the T#'s first, and matters only to a storage image. A min_lod other than zero needs
+// VK_EXT_image_view_min_lod.
 ImageView create_view(VkDevice device, VkImage image, const shaderd_binding& binding,
                       const shaderd_image_info& info, uint32_t level);
 

@@ -1,175 +1,205 @@
 #include "vulkan/pipeline.h"
 
 #include <algorithm>
+#include <array>
+#include <list>
+
+#include "vulkan/stages.h"
 
 namespace shaderd::vulkan {
 namespace {
 
-std::span<const shaderd_binding* const> bindings_of(const shaderd_variant& variant) {
-  return {variant.bindings, variant.binding_count};
-}
+constexpr uint32_t kLargestElement = 16;
+constexpr VkShaderStageFlags kTessellation =
+    VK_SHADER_STAGE_TESSELLATION_CONTROL_BIT | VK_SHADER_STAGE_TESSELLATION_EVALUATION_BIT;
 
-VkDescriptorType type_of(const shaderd_binding& binding) {
-  switch (binding.kind) {
-  case SHADERD_BINDING_SAMPLED_IMAGE: return VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
-  case SHADERD_BINDING_STORAGE_IMAGE: return VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
-  case SHADERD_BINDING_SAMPLER: return VK_DESCRIPTOR_TYPE_SAMPLER;
-  default: return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
-  }
-}
-
-// Fills the elements of one draw's bindings.
-class Writer {
+// Every module of some variants.
+class Modules {
  public:
-  Writer(const shaderd_result& result, Resources& resources) : result_(result), resources_(resources) {}
-
-  void write(VkDevice device, VkDescriptorSet set, const shaderd_binding& binding) const {
-    std::vector<VkDescriptorBufferInfo> buffers;
-    std::vector<VkDescriptorImageInfo> images;
-    for (uint32_t element = 0; element < binding.count; ++element) {
-      switch (binding.kind) {
-      case SHADERD_BINDING_BUFFER: buffers.push_back(buffer(binding, descriptor(binding, element))); break;
-      case SHADERD_BINDING_DATA:
-        buffers.push_back(resources_.upload({result_.data, result_.data_words}));
-        break;
-      case SHADERD_BINDING_GDS: buffers.push_back(resources_.gds()); break;
-      case SHADERD_BINDING_PAGE_TABLE: buffers.push_back(resources_.page_table()); break;
-      case SHADERD_BINDING_FAULT_BUFFER: buffers.push_back(resources_.fault_buffer()); break;
-      case SHADERD_BINDING_SAMPLED_IMAGE:
-      case SHADERD_BINDING_STORAGE_IMAGE: images.push_back(image(binding, element)); break;
-      case SHADERD_BINDING_SAMPLER:
-        images.push_back({resources_.sampler(binding, descriptor(binding, element))});
-        break;
-      default: throw Failure("binding kind " + std::to_string(binding.kind) + " is unknown");
+  Modules(VkDevice device, Results results) {
+    for (const shaderd_result* result : results) {
+      const shaderd_variant& variant = *result->variant;
+      add(device, {variant.host_stage, variant.spirv, variant.spirv_words});
+      if (variant.subgroup_size != 0 &&
+          (variant.required_features & SHADERD_FEATURE_BIT(SHADERD_FEATURE_SUBGROUP_SIZE_CONTROL))) {
+        require_subgroups(variant.subgroup_size);
       }
+      for (const shaderd_module* module : further_modules(variant)) add(device, *module);
     }
-    const VkWriteDescriptorSet write{.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
-                                     .dstSet = set,
-                                     .dstBinding = binding.number,
-                                     .descriptorCount = binding.count,
-                                     .descriptorType = type_of(binding),
-                                     .pImageInfo = images.data(),
-                                     .pBufferInfo = buffers.data()};
-    vkUpdateDescriptorSets(device, 1, &write, 0, nullptr);
+  }
+
+  std::span<const VkPipelineShaderStageCreateInfo> stages() const { return stages_; }
+  VkShaderStageFlags bits() const { return bits_; }
+
+ private:
+  void add(VkDevice device, const shaderd_module& module) {
+    const VkShaderStageFlagBits stage = stage_bit(module.host_stage);
+    if (bits_ & stage)
+      throw Failure("two results have a module for host stage " + std::to_string(module.host_stage));
+    bits_ |= stage;
+    const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                        .codeSize = module.spirv_words * 4,
+                                        .pCode = module.spirv};
+    stages_.push_back(
+        {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+         .stage = stage,
+         .module = *modules_.emplace_back(device, vkCreateShaderModule, info, "vkCreateShaderModule"),
+         .pName = "main"});
+  }
+
+  void require_subgroups(uint32_t size) {
+    subgroups_.push_back({.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+                          .requiredSubgroupSize = size});
+    stages_.back().pNext = &subgroups_.back();
+    stages_.back().flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
+
+  std::vector<Handle<VkShaderModule, vkDestroyShaderModule>> modules_;
+  std::list<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo> subgroups_;
+  std::vector<VkPipelineShaderStageCreateInfo> stages_;
+  VkShaderStageFlags bits_ = 0;
+};
+
+void check_stages(Results results, VkShaderStageFlags stages, VkPrimitiveTopology topology) {
+  if (stages & VK_SHADER_STAGE_COMPUTE_BIT) throw Failure("a compute shader cannot be drawn");
+  if (results.empty() ||
+      !(stages_of(*results[0]->variant) & (VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_MESH_BIT_EXT))) {
+    throw Failure("a draw has to start with a vertex, geometry or hull program");
+  }
+  if (stages & VK_SHADER_STAGE_MESH_BIT_EXT) {
+    if (stages & (VK_SHADER_STAGE_VERTEX_BIT | kTessellation | VK_SHADER_STAGE_GEOMETRY_BIT))
+      throw Failure("a mesh shader can be followed by nothing but a fragment shader");
+  } else if ((stages & kTessellation) != (topology == VK_PRIMITIVE_TOPOLOGY_PATCH_LIST ? kTessellation : 0)) {
+    throw Failure("patches and rectangles need both tessellation stages, and other topologies neither");
+  }
+  const shaderd_variant& last = *results.back()->variant;
+  if (last.pixel && !shaderd_variants_link(results[results.size() - 2]->variant, &last))
+    throw Failure("the pixel shader reads a location that the stage before it does not write");
+}
+
+std::vector<shaderd_vertex_input> vertex_inputs(const shaderd_result& result) {
+  const shaderd_vertex_interface* vertex = result.variant->vertex;
+  std::vector<shaderd_vertex_input> inputs(vertex ? vertex->attribute_count : 0,
+                                           {sizeof(shaderd_vertex_input)});
+  for (uint32_t index = 0; index < inputs.size(); ++index)
+    shaderd_vertex_input_of(&result, index, &inputs[index]);
+  return inputs;
+}
+
+// Attribute n has binding n to itself.
+class VertexInputState {
+ public:
+  explicit VertexInputState(const shaderd_result& result) {
+    for (const shaderd_vertex_input& input : vertex_inputs(result)) {
+      const auto number = static_cast<uint32_t>(bindings_.size());
+      bindings_.push_back({number, input.stride,
+                           input.per_instance ? VK_VERTEX_INPUT_RATE_INSTANCE : VK_VERTEX_INPUT_RATE_VERTEX});
+      attributes_.push_back({input.location, number, static_cast<VkFormat>(input.vk_format)});
+    }
+  }
+
+  VkPipelineVertexInputStateCreateInfo info() const {
+    const auto count = static_cast<uint32_t>(bindings_.size());
+    return {.sType = VK_STRUCTURE_TYPE_PIPELINE_VERTEX_INPUT_STATE_CREATE_INFO,
+            .vertexBindingDescriptionCount = count,
+            .pVertexBindingDescriptions = bindings_.data(),
+            .vertexAttributeDescriptionCount = count,
+            .pVertexAttributeDescriptions = attributes_.data()};
   }
 
  private:
-  const shaderd_descriptor& descriptor(const shaderd_binding& binding, uint32_t element) const {
-    const uint32_t index = binding.first_descriptor + element;
-    if (index >= result_.descriptor_count)
-      throw Failure("a binding names a descriptor that the result lacks");
-    return *shaderd_result_descriptor(&result_, index);
-  }
-
-  VkDescriptorBufferInfo buffer(const shaderd_binding& binding, const shaderd_descriptor& guest) const {
-    const uint32_t alignment = result_.variant->buffer_alignment;
-    if (guest.poison == SHADERD_POISON_NONE && guest.size != 0) {
-      const uint64_t end = (guest.address + guest.size + 3) & ~uint64_t{3};
-      const auto found =
-          resources_.guest_buffer(guest.address - guest.address % alignment, guest.address, end);
-      if (found.buffer) return found;
-    }
-    return resources_.dummy_buffer(alignment, binding.written || binding.atomic);
-  }
-
-  VkDescriptorImageInfo image(const shaderd_binding& binding, uint32_t element) const {
-    const uint32_t views = std::max(binding.mip_views, 1U);
-    const shaderd_descriptor& guest = descriptor(binding, element / views);
-    VkImageView view = VK_NULL_HANDLE;
-    if (guest.poison == SHADERD_POISON_NONE) view = resources_.image(binding, guest, element % views);
-    return {.imageView = view ? view : resources_.dummy_image(binding),
-            .imageLayout = VK_IMAGE_LAYOUT_GENERAL};
-  }
-
-  const shaderd_result& result_;
-  Resources& resources_;
+  std::vector<VkVertexInputBindingDescription> bindings_;
+  std::vector<VkVertexInputAttributeDescription> attributes_;
 };
+
+// The channels that the pixel shader does not export are undefined, so they are not written.
+std::vector<VkPipelineColorBlendAttachmentState> masked(const VkPipelineColorBlendStateCreateInfo& blend,
+                                                        const shaderd_pixel_effects* pixel) {
+  std::vector attachments(blend.pAttachments, blend.pAttachments + blend.attachmentCount);
+  uint32_t mask = pixel ? pixel->color_mask : 0;
+  for (VkPipelineColorBlendAttachmentState& attachment : attachments) {
+    attachment.colorWriteMask &= mask & 15;
+    mask >>= 4;
+  }
+  return attachments;
+}
 
 }  // namespace
 
-Pipeline::Pipeline(VkDevice device, const shaderd_variant& variant) : device_(device) {
-  create_layout(variant);
-  const Handle<VkShaderModule, vkDestroyShaderModule> module(
-      device, vkCreateShaderModule,
-      {.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
-       .codeSize = variant.spirv_words * 4,
-       .pCode = variant.spirv},
-      "vkCreateShaderModule");
-  VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
-                                   .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
-                                             .stage = VK_SHADER_STAGE_COMPUTE_BIT,
-                                             .module = *module,
-                                             .pName = "main"},
-                                   .layout = *layout_};
-  const VkPipelineShaderStageRequiredSubgroupSizeCreateInfo subgroup{
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
-      .requiredSubgroupSize = variant.subgroup_size};
-  if (variant.subgroup_size != 0 &&
-      (variant.required_features & SHADERD_FEATURE_BIT(SHADERD_FEATURE_SUBGROUP_SIZE_CONTROL))) {
-    info.stage.pNext = &subgroup;
-    info.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
-  }
+Pipeline::Pipeline(VkDevice device, const shaderd_result& result)
+    : device_(device), point_(VK_PIPELINE_BIND_POINT_COMPUTE), layout_(device, std::array{&result}) {
+  const Modules modules(device, std::array{&result});
+  if (modules.bits() != VK_SHADER_STAGE_COMPUTE_BIT) throw Failure("only a compute shader can be dispatched");
+  const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+                                         .stage = modules.stages()[0],
+                                         .layout = *layout_};
   VkPipeline pipeline = VK_NULL_HANDLE;
   check(vkCreateComputePipelines(device, VK_NULL_HANDLE, 1, &info, nullptr, &pipeline),
         "vkCreateComputePipelines");
   pipeline_ = {device, pipeline};
 }
 
-void Pipeline::create_layout(const shaderd_variant& variant) {
-  std::vector<std::vector<VkDescriptorSetLayoutBinding>> sets;
-  for (const shaderd_binding* binding : bindings_of(variant)) {
-    sets.resize(std::max(sets.size(), size_t{binding->set} + 1));
-    sets[binding->set].push_back(
-        {binding->number, type_of(*binding), binding->count, VK_SHADER_STAGE_COMPUTE_BIT});
-    pool_sizes_.push_back({type_of(*binding), binding->count});
-  }
-  for (const auto& bindings : sets) {
-    const VkDescriptorSetLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_LAYOUT_CREATE_INFO,
-                                               .bindingCount = static_cast<uint32_t>(bindings.size()),
-                                               .pBindings = bindings.data()};
-    set_layouts_.push_back(*owned_set_layouts_.emplace_back(device_, vkCreateDescriptorSetLayout, info,
-                                                            "vkCreateDescriptorSetLayout"));
-  }
-  const VkPushConstantRange push{VK_SHADER_STAGE_COMPUTE_BIT, variant.push_offset, variant.push_words * 4};
-  const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
-                                        .setLayoutCount = static_cast<uint32_t>(set_layouts_.size()),
-                                        .pSetLayouts = set_layouts_.data(),
-                                        .pushConstantRangeCount = variant.push_words != 0,
-                                        .pPushConstantRanges = &push};
-  layout_ = {device_, vkCreatePipelineLayout, info, "vkCreatePipelineLayout"};
+Pipeline::Pipeline(VkDevice device, Results results, VkGraphicsPipelineCreateInfo state)
+    : device_(device), point_(VK_PIPELINE_BIND_POINT_GRAPHICS), layout_(device, results) {
+  const Modules modules(device, results);
+  check_stages(results, modules.bits(), state.pInputAssemblyState->topology);
+  const shaderd_variant& first = *results[0]->variant;
+  state.stageCount = static_cast<uint32_t>(modules.stages().size());
+  state.pStages = modules.stages().data();
+  state.layout = *layout_;
+
+  const VertexInputState inputs(*results[0]);
+  const VkPipelineVertexInputStateCreateInfo vertex_input = inputs.info();
+  state.pVertexInputState = first.mesh ? nullptr : &vertex_input;
+  if (first.mesh) state.pInputAssemblyState = nullptr;
+
+  VkPipelineTessellationStateCreateInfo patches{VK_STRUCTURE_TYPE_PIPELINE_TESSELLATION_STATE_CREATE_INFO};
+  if (first.vertex) patches.patchControlPoints = first.vertex->patch_control_points;
+  state.pTessellationState = modules.bits() & kTessellation ? &patches : nullptr;
+
+  VkPipelineColorBlendStateCreateInfo blend = *state.pColorBlendState;
+  const auto attachments = masked(blend, results.back()->variant->pixel);
+  blend.pAttachments = attachments.data();
+  state.pColorBlendState = &blend;
+
+  VkPipeline pipeline = VK_NULL_HANDLE;
+  check(vkCreateGraphicsPipelines(device, VK_NULL_HANDLE, 1, &state, nullptr, &pipeline),
+        "vkCreateGraphicsPipelines");
+  pipeline_ = {device, pipeline};
 }
 
-Pipeline::DescriptorPool Pipeline::bind(VkCommandBuffer commands, const shaderd_result& result,
-                                        Resources& resources) const {
-  const shaderd_variant& variant = *result.variant;
-  vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline_);
-  if (variant.push_words > result.data_words)
-    throw Failure("the result has less data than the variant pushes");
-  if (variant.push_words != 0) {
-    vkCmdPushConstants(commands, *layout_, VK_SHADER_STAGE_COMPUTE_BIT, variant.push_offset,
-                       variant.push_words * 4, result.data);
+DescriptorPool Pipeline::bind(VkCommandBuffer commands, Results results, Resources& resources) const {
+  vkCmdBindPipeline(commands, point_, *pipeline_);
+  uint32_t number = 0;
+  for (const shaderd_vertex_input& input : vertex_inputs(*results[0])) {
+    VkDescriptorBufferInfo range{};
+    if (input.size != 0)
+      range = resources.guest_buffer(input.address, input.address, input.address + input.size);
+    if (!range.buffer) range = resources.dummy_buffer(kLargestElement, false);
+    vkCmdBindVertexBuffers2(commands, number++, 1, &range.buffer, &range.offset,
+                            range.buffer ? &range.range : nullptr, nullptr);
   }
-  if (set_layouts_.empty()) return {};
+  return layout_.bind(commands, point_, results, resources);
+}
 
-  const auto set_count = static_cast<uint32_t>(set_layouts_.size());
-  DescriptorPool pool(device_, vkCreateDescriptorPool,
-                      {.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_POOL_CREATE_INFO,
-                       .maxSets = set_count,
-                       .poolSizeCount = static_cast<uint32_t>(pool_sizes_.size()),
-                       .pPoolSizes = pool_sizes_.data()},
-                      "vkCreateDescriptorPool");
-  const VkDescriptorSetAllocateInfo allocation{.sType = VK_STRUCTURE_TYPE_DESCRIPTOR_SET_ALLOCATE_INFO,
-                                               .descriptorPool = *pool,
-                                               .descriptorSetCount = set_count,
-                                               .pSetLayouts = set_layouts_.data()};
-  std::vector<VkDescriptorSet> sets(set_count);
-  check(vkAllocateDescriptorSets(device_, &allocation, sets.data()), "vkAllocateDescriptorSets");
-  const Writer writer(result, resources);
-  for (const shaderd_binding* binding : bindings_of(variant))
-    writer.write(device_, sets[binding->set], *binding);
-  vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *layout_, 0, set_count, sets.data(), 0,
-                          nullptr);
-  return pool;
+void Pipeline::draw(VkCommandBuffer commands, const shaderd_result& first, const DrawCall& call) const {
+  if (const shaderd_mesh_launch* mesh = first.variant->mesh) {
+    std::array<uint32_t, 3> groups{};
+    shaderd_mesh_groups(mesh, call.count, call.instance_count, groups.data());
+    reinterpret_cast<PFN_vkCmdDrawMeshTasksEXT>(vkGetDeviceProcAddr(device_, "vkCmdDrawMeshTasksEXT"))(
+        commands, groups[0], groups[1], groups[2]);
+    return;
+  }
+  // A module that names no base either adds its own or has none.
+  const shaderd_vertex_interface* vertex = first.variant->vertex;
+  const int32_t first_vertex = vertex && vertex->base_vertex ? call.first_vertex : 0;
+  const uint32_t first_instance = vertex && vertex->base_instance ? call.first_instance : 0;
+  if (call.indices.buffer) {
+    vkCmdBindIndexBuffer(commands, call.indices.buffer, call.indices.offset, call.index_type);
+    vkCmdDrawIndexed(commands, call.count, call.instance_count, 0, first_vertex, first_instance);
+  } else {
+    vkCmdDraw(commands, call.count, call.instance_count, first_vertex, first_instance);
+  }
 }
 
 }  // namespace shaderd::vulkan

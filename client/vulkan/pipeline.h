@@ -1,60 +1,42 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <vector>
-
-#include "shaderd/shaderd.h"
-#include "vulkan/handle.h"
+#include "vulkan/layout.h"
 
 namespace shaderd::vulkan {
 
-// Where guest resources live on the device. An emulator implements this over its own caches. What it
-// returns must outlive the commands that use it.
-class Resources {
- public:
-  virtual ~Resources() = default;
-
-  // The guest memory from `start` to `end`, cut short where the mapping that holds `address` ends. `start`
-  // is `address` rounded down, and may lie before that mapping. A null buffer if `address` is unmapped.
-  virtual VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) = 0;
-  // A null descriptor, or else at least `size` bytes of zeros, which a `written` binding may overwrite.
-  virtual VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) = 0;
-  virtual VkDescriptorBufferInfo upload(std::span<const uint32_t> data) = 0;
-  virtual VkDescriptorBufferInfo gds() = 0;
-  // See page_table.h.
-  virtual VkDescriptorBufferInfo page_table() = 0;
-  virtual VkDescriptorBufferInfo fault_buffer() = 0;
-
-  // Views are in VK_IMAGE_LAYOUT_GENERAL; see image_state.h. A null view if there is no such image.
-  virtual VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,
-                            uint32_t level) = 0;
-  // A view of zeros with the binding's shape, number class and view format.
-  virtual VkImageView dummy_image(const shaderd_binding& binding) = 0;
-  virtual VkSampler sampler(const shaderd_binding& binding, const shaderd_descriptor& descriptor) = 0;
+// The arguments of the guest's draw.
+struct DrawCall {
+  uint32_t count = 0;  // of vertices, or of indices
+  uint32_t instance_count = 1;
+  // What the guest puts in the user data for its shader to add.
+  int32_t first_vertex = 0;
+  uint32_t first_instance = 0;
+  VkDescriptorBufferInfo indices{};  // a null buffer if there are none
+  VkIndexType index_type = VK_INDEX_TYPE_UINT16;
 };
 
-// A variant's compute pipeline, built from its metadata alone. The device must have the variant's
-// required features enabled.
+// A pipeline built from results' metadata alone. The device must have their required features enabled.
+//
+// It serves all results with the same content ids, table lengths, and formats, rates and strides of vertex
+// inputs.
 class Pipeline {
  public:
-  using DescriptorPool = Handle<VkDescriptorPool, vkDestroyDescriptorPool>;
+  // For a dispatch.
+  Pipeline(VkDevice device, const shaderd_result& result);
+  // For a draw. `state` has the guest's fixed-function state. The stages, the layout and the vertex input are
+  // added to it, and whatever else the variants dictate is overridden.
+  Pipeline(VkDevice device, Results results, VkGraphicsPipelineCreateInfo state);
 
-  Pipeline(VkDevice device, const shaderd_variant& variant);
+  // Binds the pipeline and one draw's resources. Keep the pool until the commands have run.
+  [[nodiscard]] DescriptorPool bind(VkCommandBuffer commands, Results results, Resources& resources) const;
 
-  // Binds the pipeline and one draw's resources, ready for vkCmdDispatch. Keep the pool until the commands
-  // have run.
-  [[nodiscard]] DescriptorPool bind(VkCommandBuffer commands, const shaderd_result& result,
-                                    Resources& resources) const;
+  // Follows bind(), within a render pass. `first` is the first of the results.
+  void draw(VkCommandBuffer commands, const shaderd_result& first, const DrawCall& call) const;
 
  private:
-  void create_layout(const shaderd_variant& variant);
-
   VkDevice device_;
-  std::vector<Handle<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout>> owned_set_layouts_;
-  std::vector<VkDescriptorSetLayout> set_layouts_;
-  std::vector<VkDescriptorPoolSize> pool_sizes_;
-  Handle<VkPipelineLayout, vkDestroyPipelineLayout> layout_;
+  VkPipelineBindPoint point_;
+  Layout layout_;
   Handle<VkPipeline, vkDestroyPipeline> pipeline_;
 };
 

@@ -16,7 +16,7 @@ function(shaderd_on_lavapipe test size)
 endfunction()
 set(SHADERD_LAVAPIPE ${lavapipe} CACHE INTERNAL "")
 
-add_library(shaderd_harness STATIC assembler.cpp harness.cpp snippet.cpp)
+add_library(shaderd_harness STATIC assembler.cpp drawing.cpp harness.cpp snippet.cpp)
 shaderd_export_headers(shaderd_harness execution)
 target_compile_options(shaderd_harness PRIVATE -O0)
 target_link_libraries(shaderd_harness

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 #include <spirv-tools/libspirv.hpp>
 
+#include <bit>
 #include <fstream>
+#include <list>
 
 #include "cases/case_file.h"
 #include "common/wire/convert.h"
@@ -100,6 +102,8 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   }
   outcome.variant = std::move(*variant);
   checker.dump("module.spv", wire::bytes_of(outcome.variant.spirv));
+  for (const StageModule& module : outcome.variant.further_modules)
+    checker.dump(fmt::format("module.{}.spv", static_cast<int>(module.stage)), wire::bytes_of(module.spirv));
   if (outcome.variant.required_features.bits & ~host.target.features.bits) {
     return Error{.message = "the variant requires a feature that the target lacks"};
   }
@@ -109,13 +113,20 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   if (auto error = wire::validate_against_plan(message, outcome.descriptors.size(), outcome.data.size()))
     return error;
   outcome.variant = wire::from_proto(message);
+  for (const StageModule& module : outcome.variant.further_modules) {
+    if (auto error = validate_spirv(module.spirv)) return error;
+  }
   return validate_spirv(outcome.variant.spirv);
 }
 
-void execute(const v1::Case& test, const RunOptions& options, const Evaluator& evaluator, Outcome& outcome) {
-  const library::VariantView variant(outcome.variant, 0);
-  const shaderd_result result = library::result_of(variant, evaluator);
-  const shaderd_result* results[] = {&result};
+// What a result points into.
+struct Resolved {
+  Evaluator evaluator;
+  std::optional<library::VariantView> variant;
+  shaderd_result result{};
+};
+
+void execute(const v1::Case& test, const RunOptions& options, vulkan::Results results, Outcome& outcome) {
   try {
     vulkan::RunReport report = vulkan::run_case(device_without(options.without), test, results);
     outcome.mismatch = std::move(report.mismatch);
@@ -141,15 +152,33 @@ std::vector<uint32_t> Outcome::words(uint64_t address) const {
   return result;
 }
 
+std::vector<float> Outcome::floats(uint64_t address) const {
+  std::vector<float> values;
+  for (const uint32_t word : words(address)) values.push_back(std::bit_cast<float>(word));
+  return values;
+}
+
 Outcome run(const v1::Case& test, const RunOptions& options) {
   Outcome outcome;
-  Evaluator evaluator;
-  for (int index = 0; index < test.requests_size(); ++index) {
-    outcome.error = compile(cases::complete_request(test, index), options, evaluator, outcome);
-    if (outcome.error) return outcome;
-  }
+  outcome.stages.resize(test.requests_size());
+  std::list<Resolved> resolved;
+  const auto resolve = [&](int index, const v1::RecompileRequest& request) -> const shaderd_result* {
+    if (outcome.error) return nullptr;
+    RunOptions own = options;
+    if (test.requests_size() > 1 && !own.dump_directory.empty()) own.dump_directory /= std::to_string(index);
+    Resolved& stage = resolved.emplace_back();
+    static_cast<Compiled&>(outcome) = {};
+    outcome.error = compile(request, own, stage.evaluator, outcome);
+    outcome.stages[index] = outcome;
+    if (outcome.error) return nullptr;
+    stage.result = library::result_of(stage.variant.emplace(outcome.variant, 0), stage.evaluator);
+    return &stage.result;
+  };
+  const std::vector<const shaderd_result*> results = vulkan::resolve_case(test, resolve);
+  if (outcome.error || results.empty()) return outcome;
+  static_cast<Compiled&>(outcome) = outcome.stages.back();
   if (!options.compile_only && !options.target && test.work_case() != v1::Case::WORK_NOT_SET)
-    execute(test, options, evaluator, outcome);
+    execute(test, options, results, outcome);
   return outcome;
 }
 

@@ -27,16 +27,29 @@ struct RunOptions {
   Features without;
   // Added to the target: habits of the driver that it does not report.
   Features with;
-  std::optional<BindingLayout> layout;
+  std::optional<BindingLayout> layout;  // for a dispatch
   bool compile_only = false;
   // Stands in for the device's own target. Another device's module cannot run here, so this implies
   // compile_only.
   std::optional<Target> target;
-  // Receives the disassembly, the CFG, the IR after each pass and the module.
+  // Receives the disassembly, the CFG, the IR after each pass and the module. For a draw, its
+  // subdirectories 0, 1 and so on do.
   std::filesystem::path dump_directory;
 };
 
-struct Outcome {
+// What one request gave.
+struct Compiled {
+  Variant variant;
+  std::vector<uint32_t> specialisation;
+  std::vector<Descriptor> descriptors;
+  std::vector<uint32_t> data;
+  std::vector<AddressRange> reads;
+};
+
+// Its own part is the last request's, or that of the one that failed.
+struct Outcome : Compiled {
+  // One for each request.
+  std::vector<Compiled> stages;
   // A refusal, an invalid module, or (as ErrorCode::Internal) a failure on the device.
   std::optional<Error> error;
   // The refusal is only for a feature that this old lavapipe lacks.
@@ -44,11 +57,6 @@ struct Outcome {
   // Empty if the case's expectations are met.
   std::string mismatch;
 
-  Variant variant;
-  std::vector<uint32_t> specialisation;
-  std::vector<Descriptor> descriptors;
-  std::vector<uint32_t> data;
-  std::vector<AddressRange> reads;
   // What each expected range holds after the run, by address. For a snippet, all of its memory.
   std::map<uint64_t, std::string> memory;
   // What the fault buffer recorded.
@@ -60,6 +68,7 @@ struct Outcome {
   }
   // From `address` to the end of its range. Throws with problem() if the shader did not run.
   std::vector<uint32_t> words(uint64_t address) const;
+  std::vector<float> floats(uint64_t address) const;
 };
 
 Outcome run(const v1::Case& test, const RunOptions& options = {});

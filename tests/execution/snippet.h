@@ -10,6 +10,10 @@
 
 #include "execution/harness.h"
 
+namespace google::protobuf {
+class Message;
+}
+
 namespace shaderd::test {
 
 using Words = std::vector<uint32_t>;
@@ -45,8 +49,9 @@ struct Snippet {
     uint32_t levels = 1;
   };
 
-  // One group of one wave. An s_endpgm is added after `source`.
-  explicit Snippet(std::string source = {}, uint32_t wave_size = 64);
+  // One group of one wave. An s_endpgm is added after `source`. The snippets of one case need different
+  // numbers, which keep their addresses apart.
+  explicit Snippet(std::string source = {}, uint32_t wave_size = 64, uint32_t number = 0);
 
   // Each of these maps the words at a fresh address, with unmapped memory on both sides, and returns it.
   // input() and output() also append a raw V# to the user data.
@@ -60,11 +65,17 @@ struct Snippet {
 
   Outcome run(const RunOptions& options = {}) const;
   void to_case(v1::Case& out) const;
+  // Its request, memory and images, without a dispatch.
+  void add_to(v1::Case& out) const;
 
   std::string source;
   // Used in place of `source` if not empty.
   Words code;
-  uint64_t code_address = 0x3'0000'0000;
+  uint64_t code_address;
+  // If not empty, the back half of a linked program. An s_endpgm is added.
+  std::string back_source;
+  // More of the RecompileRequest in text form, such as "user_data_address: 4096".
+  std::string request;
   // Chip, wave size, modes, group size, LDS and so on. Its code and user_data_count are ignored.
   ShaderInfo shader;
   std::array<uint32_t, 3> groups{1, 1, 1};
@@ -75,7 +86,13 @@ struct Snippet {
   std::vector<Image> images;
 
  private:
-  uint64_t next_address_ = 0x2'1000'0000;
+  uint64_t next_address_;
 };
+
+// Throws if the text is malformed.
+void merge_text(const std::string& text, google::protobuf::Message& message);
+
+// Runs a case and brings all of its memory back, in place of checking expectations.
+Outcome run_for_memory(v1::Case& test, const RunOptions& options);
 
 }  // namespace shaderd::test

@@ -162,7 +162,29 @@ enum {
   SHADERD_FEATURE_RESOURCE_MIN_LOD = 24,
   SHADERD_FEATURE_FUSED_MULTIPLY_ADD = 25,
   SHADERD_FEATURE_IMPLICIT_FLUSH32 = 26,
-  SHADERD_FEATURE_LOCKSTEP_SUBGROUPS = 27
+  SHADERD_FEATURE_LOCKSTEP_SUBGROUPS = 27,
+  SHADERD_FEATURE_CLIP_DISTANCE = 28,
+  SHADERD_FEATURE_CULL_DISTANCE = 29,
+  SHADERD_FEATURE_OUTPUT_LAYER = 30,
+  SHADERD_FEATURE_OUTPUT_VIEWPORT = 31,
+  SHADERD_FEATURE_DRAW_PARAMETERS = 32,
+  SHADERD_FEATURE_VERTEX_STORES = 33,
+  SHADERD_FEATURE_TESSELLATION_SHADER = 34,
+  SHADERD_FEATURE_TESSELLATION_POINT_SIZE = 35,
+  SHADERD_FEATURE_DEMOTE = 36,
+  SHADERD_FEATURE_FRAGMENT_BARYCENTRIC = 37,
+  SHADERD_FEATURE_SAMPLE_RATE_SHADING = 38,
+  SHADERD_FEATURE_STENCIL_EXPORT = 39,
+  SHADERD_FEATURE_DUAL_SOURCE_BLEND = 40,
+  SHADERD_FEATURE_FRAGMENT_STORES = 41,
+  SHADERD_FEATURE_FRAGMENT_SUBGROUP_OPERATIONS = 42,
+  SHADERD_FEATURE_VERTEX_SUBGROUP_OPERATIONS = 43,
+  SHADERD_FEATURE_GEOMETRY_SHADER = 44,
+  SHADERD_FEATURE_FRAGMENT_INTERLOCK = 45,
+  SHADERD_FEATURE_POST_DEPTH_COVERAGE = 46,
+  SHADERD_FEATURE_MESH_SHADER = 48,
+  SHADERD_FEATURE_MESH_SUBGROUP_OPERATIONS = 49,
+  SHADERD_FEATURE_MESH_SUBGROUP_SIZE_CONTROL = 50
 };
 #define SHADERD_FEATURE_BIT(feature) (UINT64_C(1) << (feature))
 
@@ -176,6 +198,20 @@ typedef struct shaderd_target {
   uint32_t max_shared_bytes;
   uint32_t max_group_invocations;
   uint32_t reserved;
+  uint32_t max_vertex_attributes;
+  /* TessellationLimits. */
+  uint32_t max_tessellation_level;
+  uint32_t max_tessellation_patch_size;
+  uint32_t max_tessellation_output_components;
+  /* MeshLimits. */
+  uint32_t max_mesh_invocations;
+  uint32_t max_mesh_shared_bytes;
+  uint32_t max_mesh_output_vertices;
+  uint32_t max_mesh_output_primitives;
+  uint32_t max_mesh_output_components;
+  uint32_t max_mesh_output_bytes;
+  uint32_t mesh_vertex_granularity;
+  uint32_t mesh_primitive_granularity;
 } shaderd_target;
 
 typedef struct shaderd_binding_layout {
@@ -200,6 +236,19 @@ typedef struct shaderd_compute_state {
   uint32_t group_size[3]; /* zero counts as 1 */
   uint32_t lds_bytes;
 } shaderd_compute_state;
+
+/* graphics.h defines these. */
+typedef struct shaderd_vertex_state shaderd_vertex_state;
+typedef struct shaderd_geometry_state shaderd_geometry_state;
+typedef struct shaderd_hull_state shaderd_hull_state;
+typedef struct shaderd_tessellator shaderd_tessellator;
+typedef struct shaderd_pixel_state shaderd_pixel_state;
+typedef struct shaderd_linkage shaderd_linkage;
+typedef struct shaderd_module shaderd_module;
+typedef struct shaderd_vertex_interface shaderd_vertex_interface;
+typedef struct shaderd_pixel_effects shaderd_pixel_effects;
+typedef struct shaderd_mesh_launch shaderd_mesh_launch;
+typedef struct shaderd_patch_memory shaderd_patch_memory;
 
 enum { SHADERD_CHIP_GFX1013 = 0, SHADERD_CHIP_GFX1030 = 1 };
 
@@ -236,8 +285,22 @@ typedef struct shaderd_shader_info {
   uint32_t first_shared_vgpr;
   const shaderd_target* target;         /* NULL: a current desktop GPU */
   const shaderd_binding_layout* layout; /* NULL: set 0 from binding 0, and 128 bytes of push constants */
-  /* Exactly one stage's state is set. */
+  /* Those of these that are set say what the program is:
+   *   compute shader   compute
+   *   pixel shader     pixel
+   *   vertex shader    vertex, and geometry too for a geometry or mesh program
+   *   local and hull   tessellator and hull, and vertex if the local shader has state
+   *   domain shader    tessellator and vertex */
   const shaderd_compute_state* compute;
+  const shaderd_pixel_state* pixel;
+  const shaderd_vertex_state* vertex;
+  const shaderd_geometry_state* geometry;
+  const shaderd_tessellator* tessellator;
+  const shaderd_hull_state* hull;
+  /* A linked program's second binary. */
+  const uint32_t* back_code;
+  size_t back_code_words;
+  const shaderd_linkage* next_stage_reads; /* see shaderd_variants_link */
 } shaderd_shader_info;
 
 /* Copies the code and state, and does not call the daemon. Equal shaders share their cache entries. */
@@ -272,7 +335,8 @@ enum {
   SHADERD_BINDING_DATA = 5,
   SHADERD_BINDING_GDS = 6,
   SHADERD_BINDING_PAGE_TABLE = 7,
-  SHADERD_BINDING_FAULT_BUFFER = 8
+  SHADERD_BINDING_FAULT_BUFFER = 8,
+  SHADERD_BINDING_PATCH_MEMORY = 40
 };
 
 enum {
@@ -328,7 +392,17 @@ typedef struct shaderd_binding {
   uint32_t table;
 } shaderd_binding;
 
-enum { SHADERD_WAVE_MODEL_ONE_LANE = 1, SHADERD_WAVE_MODEL_FULL_WAVE = 2 };
+enum { SHADERD_WAVE_MODEL_ONE_LANE = 1, SHADERD_WAVE_MODEL_FULL_WAVE = 2, SHADERD_WAVE_MODEL_PARTIAL = 3 };
+
+enum {
+  SHADERD_HOST_STAGE_COMPUTE = 0,
+  SHADERD_HOST_STAGE_VERTEX = 1,
+  SHADERD_HOST_STAGE_TESSELLATION_CONTROL = 2,
+  SHADERD_HOST_STAGE_TESSELLATION_EVALUATION = 3,
+  SHADERD_HOST_STAGE_GEOMETRY = 4,
+  SHADERD_HOST_STAGE_FRAGMENT = 5,
+  SHADERD_HOST_STAGE_MESH = 6
+};
 
 typedef struct shaderd_approximation {
   const char* name;
@@ -383,6 +457,17 @@ typedef struct shaderd_variant {
   uint32_t approximation_count;
   /* Null unless the shader only fills a buffer with a constant. */
   const shaderd_constant_fill* constant_fill;
+  uint32_t host_stage; /* of `spirv` */
+  /* Other stages that the pipeline must have as well. They share the bindings and push constants. */
+  uint32_t further_module_count;
+  const shaderd_module* const* further_modules;
+  /* Each of the rest is NULL where it does not apply. */
+  const shaderd_linkage* reads;  /* a pixel shader's */
+  const shaderd_linkage* writes; /* of the stage before it */
+  const shaderd_vertex_interface* vertex;
+  const shaderd_pixel_effects* pixel;
+  const shaderd_mesh_launch* mesh;
+  const shaderd_patch_memory* patch_memory; /* a hull program's */
 } shaderd_variant;
 
 /* ---- Draws ---- */
@@ -404,6 +489,17 @@ enum {
   SHADERD_DRAW_WARM_UP = 1 << 1
 };
 
+/* The draw from which a mesh shader assembles its primitives. This struct never grows. */
+typedef struct shaderd_draw_range {
+  uint32_t count;
+  uint32_t instance_count;
+  uint64_t index_address;
+  uint32_t index_bytes;
+  uint32_t restart_index;
+  int32_t base_vertex;
+  uint32_t base_instance;
+} shaderd_draw_range;
+
 typedef struct shaderd_draw {
   uint32_t struct_size;
   uint32_t flags;
@@ -414,6 +510,13 @@ typedef struct shaderd_draw {
   uint64_t timeout_us; /* zero: the client's */
   uint32_t dispatch_threads[3];
   uint32_t reserved;
+  /* Any vertex shader may turn out to be a mesh shader, so fill this for all. */
+  shaderd_draw_range range;
+  /* Linked programs. What lies at user_data_address may be left to `read`. */
+  uint64_t back_code_address;
+  uint64_t user_data_address;
+  const uint32_t* back_user_data;
+  size_t back_user_data_count;
 } shaderd_draw;
 
 enum {
@@ -433,7 +536,7 @@ typedef struct shaderd_descriptor {
   uint32_t poison; /* unless SHADERD_POISON_NONE, bind a dummy */
 } shaderd_descriptor;
 
-/* This one struct never grows. */
+/* This struct never grows. */
 typedef struct shaderd_range {
   uint64_t address;
   uint64_t size;

@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "shaderd/shaderd.h"
+#include "shaderd/graphics.h"
 
 namespace shaderd::client {
 
@@ -73,6 +73,13 @@ class Result {
   const shaderd_variant& variant() const noexcept { return *result_->variant; }
   const shaderd_descriptor& descriptor(uint32_t index) const noexcept {
     return *shaderd_result_descriptor(result_, index);
+  }
+
+  uint32_t vertex_input_count() const noexcept { return variant().vertex ? variant().vertex->attribute_count : 0; }
+  shaderd_vertex_input vertex_input(uint32_t attribute) const noexcept {
+    auto input = make<shaderd_vertex_input>();
+    shaderd_vertex_input_of(result_, attribute, &input);
+    return input;
   }
 
   const shaderd_result& operator*() const noexcept { return *result_; }
