@@ -30,6 +30,9 @@ add_library(shaderd_recompiler STATIC
   stages/draw_indices.cpp
   stages/embedded_fetch.cpp
   stages/rectangles.cpp
+  stages/group_shape.cpp
+  stages/mesh.cpp
+  stages/primitive_assembly.cpp
   stages/stage.cpp
   stages/vertex.cpp
   stages/vertex_exports.cpp

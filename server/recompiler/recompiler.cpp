@@ -13,6 +13,7 @@
 #include "recompiler/resources/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/stages/compute.h"
+#include "recompiler/stages/mesh.h"
 #include "recompiler/waves/full_wave.h"
 #include "recompiler/waves/lockstep.h"
 
@@ -94,8 +95,16 @@ struct Recompiler::State {
 
 Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
                                 Passes& passes) {
-  stage = make_stage(shader);
-  lift_all_code(draw, memory, observer, passes);
+  std::string reason(mesh_reason(shader));
+  if (reason.empty()) {
+    stage = make_stage(shader);
+    lift_all_code(draw, memory, observer, passes);
+    if (shader.stage == Stage::Vertex) reason = stage->group_reason();
+  }
+  if (!reason.empty()) {
+    stage = std::make_unique<MeshStage>(shader, reason);
+    lift_all_code(draw, memory, observer, passes);
+  }
 
   passes.begin("masks");
   masks.run(scratch, lifter.scalar_tests());
@@ -125,7 +134,7 @@ void Recompiler::State::lift_all_code(const DrawInputs& draw, GuestMemory& memor
     passes.begin("decode");
     if (round == kMaxDiscoveryRounds)
       refuse(ErrorCode::LimitExceeded, "over {} indirect jumps follow one another", round);
-    program.discover(shader, targets, memory);
+    program.discover(shader, targets, memory, stage->scaffold());
 
     passes.begin("lift");
     scratch.reset(program.graph(), shader.wave_size);
@@ -193,6 +202,9 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
     reason = "a V# adds the lane to its index";
   if (reason.empty() && lowering.host.force_full_wave && has_workgroups(lowering.stage))
     reason = "the request asks for it";
+  if (reason.empty() && lowering.stage == HostStage::Mesh &&
+      shader.compute.threads() > lowering.host.target.mesh.max_invocations)
+    reason = "the group has more lanes than the target has invocations";
   if (reason.empty()) {
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "common/limits.h"
 #include "recompiler/isa/decoder.h"
 #include "recompiler/refusal.h"
@@ -18,7 +20,8 @@ const char* half_named(CodeLocation location) {
 
 }  // namespace
 
-void Program::discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory) {
+void Program::discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory,
+                       const Scaffold& scaffold) {
   if (shader.code.empty()) refuse(ErrorCode::EmptyCode, "the shader has no code");
   shader_ = &shader;
   known_ = &known;
@@ -39,6 +42,7 @@ void Program::discover(const ShaderInfo& shader, const JumpTargets& known, Guest
     if (decoded_at(position) == 0) decode_run(position);
   }
   split_into_blocks();
+  if (!scaffold.blocks.empty()) surround(scaffold);
   graph_.build(successors_);
 }
 
@@ -247,6 +251,22 @@ void Program::connect(const Run& run) {
     }
     successors_[from] = {target(n), otherwise == target(n) ? kNoBlock : otherwise};
     from = otherwise;
+  }
+}
+
+void Program::surround(const Scaffold& scaffold) {
+  const auto first = static_cast<uint32_t>(blocks_.size());
+  for (const Run& run : runs_) {
+    const Opcode last = instructions_[run.end - 1].opcode;
+    if (last == Opcode::s_endpgm || last == Opcode::s_endpgm_ordered_ps_done)
+      successors_[block_at_[run.end - 1]][0] = first + scaffold.ending;
+  }
+  const uint32_t code = std::exchange(successors_[kEntryBlock][0], first);
+  for (BlockId block = 0; block < scaffold.blocks.size(); ++block) {
+    blocks_.push_back({.scaffold = block});
+    for (BlockId& target : successors_.emplace_back(scaffold.blocks[block])) {
+      if (target != kNoBlock) target = target == Scaffold::kCode ? code : first + target;
+    }
   }
 }
 

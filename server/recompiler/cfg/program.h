@@ -8,6 +8,7 @@
 #include "common/guest_memory.h"
 #include "common/request.h"
 #include "recompiler/cfg/graph.h"
+#include "recompiler/cfg/scaffold.h"
 #include "recompiler/ir/flat_map.h"
 #include "recompiler/isa/instruction.h"
 
@@ -51,6 +52,7 @@ class Program {
     // whether the jump's index is `tested_index`.
     uint32_t jump = kNoJump;
     uint32_t tested_index = 0;
+    BlockId scaffold = kNoBlock;  // its place in Scaffold::blocks
   };
 
   struct Jump {
@@ -67,7 +69,8 @@ class Program {
   // Decodes from word 0. An indirect jump that `known` lacks is taken for a return if it looks like one,
   // and otherwise ends the path, or is skipped if it is a call. One to s6:s7 is taken for the front half's
   // end.
-  void discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory);
+  void discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory,
+                const Scaffold& scaffold = {});
 
   const Graph& graph() const { return graph_; }
   const Block& block(BlockId id) const { return blocks_[graph_.node_of(id)]; }
@@ -117,6 +120,7 @@ class Program {
   uint32_t& decoded_at(Position position);
   void split_into_blocks();
   void connect(const Run& run);
+  void surround(const Scaffold& scaffold);
 
   const ShaderInfo* shader_ = nullptr;
   const JumpTargets* known_ = nullptr;

@@ -27,6 +27,7 @@ class BlockLifter {
       }
       location_.bytes += 4 * inst.size;
     }
+    if (block_->scaffold != kNoBlock) taken_ = stage_.lift_scaffold(lifter_, block_->scaffold);
     if (!program_.graph()[id].branches()) return;
     if (block_->jump != Program::kNoJump)
       taken_ = b_.equal(jump_indices_[block_->jump], block_->tested_index);

@@ -171,7 +171,7 @@ void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_
 
 void Addressing::lds(Value address, uint32_t dwords, Value applies) {
   const uint32_t bytes = lowering_.shader.compute.lds_bytes;
-  if (bytes > lowering_.host.target.max_shared_bytes) {
+  if (lowering_.stage == HostStage::Compute && bytes > lowering_.host.target.max_shared_bytes) {
     refuse(ErrorCode::UnsupportedTarget,
            "the shader has {} bytes of LDS, and maxComputeSharedMemorySize is {}", bytes,
            lowering_.host.target.max_shared_bytes);

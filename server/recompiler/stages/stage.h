@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/plan.h"
+#include "recompiler/cfg/scaffold.h"
 #include "recompiler/lift/lifter.h"
 #include "recompiler/passes/lowering.h"
 
@@ -27,8 +28,11 @@ class GuestStage {
 
   // Lifting, which starts again whenever more code turns up.
 
+  virtual Scaffold scaffold() const { return {}; }
   // Gives the registers the values that a wave starts with. `code` is the whole program.
   virtual void enter(Lifter& lifter, std::span<const Instruction> code) = 0;
+  // Fills one of the scaffold's blocks, and returns its condition if it branches.
+  virtual ir::Value lift_scaffold(Lifter& /*lifter*/, BlockId /*block*/) { return {}; }
   // These two refuse by default.
   virtual void lift_export(Lifter& lifter, const Instruction& inst);
   virtual void lift_interpolation(Lifter& lifter, const Instruction& inst);
@@ -37,6 +41,9 @@ class GuestStage {
   virtual void lift_barrier(Lifter& lifter) { lifter.b.group_barrier(); }
   // At each s_endpgm.
   virtual void leave(Lifter& /*lifter*/) {}
+
+  // Why the program that was lifted needs its whole group, which only a mesh shader has. Or nothing.
+  virtual std::string_view group_reason() const { return {}; }
 
   // Analysis. Both may edit the function.
 

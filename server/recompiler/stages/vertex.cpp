@@ -1,5 +1,9 @@
 #include "recompiler/stages/vertex.h"
 
+#include <algorithm>
+
+#include "recompiler/ir/fold.h"
+#include "recompiler/stages/ngg.h"
 #include "recompiler/stages/rectangles.h"
 
 namespace shaderd {
@@ -8,12 +12,15 @@ namespace {
 using ir::Port;
 using ir::Value;
 
-constexpr uint32_t kGroupInfoSgpr = 2;
-constexpr uint32_t kWaveInfoSgpr = 3;
-constexpr uint32_t kVertexIndexVgpr = 5;
-constexpr uint32_t kInstanceIndexVgpr = 8;
-constexpr uint32_t kNullTarget = 9;
-constexpr uint32_t kPrimitiveTarget = 20;
+// Of the operations that pack three vertices and their edge flags.
+constexpr int kPrimitiveWordDepth = 8;
+
+bool reaches_lds(const Instruction& inst) {
+  const OpcodeInfo& op = inst.info();
+  if (op.encoding != Encoding::Ds || inst.memory.gds) return false;
+  return op.has(OpFlag::Load | OpFlag::Store | OpFlag::Atomic) || inst.opcode == Opcode::ds_append ||
+         inst.opcode == Opcode::ds_consume;
+}
 
 }  // namespace
 
@@ -23,23 +30,34 @@ VertexStage::VertexStage(const ShaderInfo& shader)
 // The group is one full wave. With constant counts, any prologue folds to an EXEC of all ones.
 void VertexStage::enter(Lifter& lifter, std::span<const Instruction> code) {
   const uint32_t lanes = lifter.shader().wave_size;
-  lifter.set_scalar(kGroupInfoSgpr, lifter.b.constant(lanes << 12 | lanes << 22));
-  lifter.set_scalar(kWaveInfoSgpr, lifter.b.constant(lanes | lanes << 8 | 1 << 28));
+  lifter.set_scalar(ngg::kGroupInfoSgpr, lifter.b.constant(lanes << 12 | lanes << 22));
+  lifter.set_scalar(ngg::kWaveInfoSgpr, lifter.b.constant(lanes | lanes << 8 | 1 << 28));
   pass_user_data(lifter);
   lifter.write_mask(operand::kExecLo, ir::kTrue);
   identify_vertex(lifter);
   exports_.enter(code);
+  group_reason_ = std::any_of(code.begin(), code.end(), reaches_lds) ? "it uses LDS" : "";
 }
 
 void VertexStage::identify_vertex(Lifter& lifter) {
-  lifter.set_vector(kVertexIndexVgpr, lifter.b.guest_index({DrawIndices::kVertex}));
-  lifter.set_vector(kInstanceIndexVgpr, lifter.b.guest_index({DrawIndices::kInstance}));
+  lifter.set_vector(ngg::kVertexIndexVgpr, lifter.b.guest_index({DrawIndices::kVertex}));
+  lifter.set_vector(ngg::kInstanceIndexVgpr, lifter.b.guest_index({DrawIndices::kInstance}));
 }
 
 void VertexStage::lift_export(Lifter& lifter, const Instruction& inst) {
-  if (exports_.gather(lifter, inst) || inst.exp.target == kPrimitiveTarget || inst.exp.target == kNullTarget)
-    return;
-  refuse(ErrorCode::Unsupported, "only a pixel shader can export to target {}", inst.exp.target);
+  if (exports_.gather(lifter, inst) || inst.exp.target == ngg::kNullTarget) return;
+  if (inst.exp.target != ngg::kPrimitiveTarget)
+    refuse(ErrorCode::Unsupported, "only a pixel shader can export to target {}", inst.exp.target);
+  if ((inst.exp.enable & 1) == 0 || !group_reason_.empty()) return;
+  const Value word = lifter.read(inst, inst.src[0]);
+  if (ir::upper_bound(lifter.b.function(), word, kPrimitiveWordDepth) >= ngg::kNullPrimitive)
+    group_reason_ = "it may drop primitives";
+}
+
+// The counts that it was given are constants, so any that are not come from its data.
+void VertexStage::lift_message(Lifter& lifter, const Instruction& inst) {
+  if (ngg::is_allocation(inst) && group_reason_.empty() && !lifter.b.constant_of(lifter.scalar(operand::kM0)))
+    group_reason_ = "it chooses how many vertices and primitives to put out";
 }
 
 void VertexStage::before_tracking(ir::Function& function) {

@@ -14,8 +14,10 @@ class VertexStage : public GuestStage {
 
   void enter(Lifter& lifter, std::span<const Instruction> code) override;
   void lift_export(Lifter& lifter, const Instruction& inst) override;
+  void lift_message(Lifter& lifter, const Instruction& inst) override;
   void lift_barrier(Lifter& /*lifter*/) override {}
   void leave(Lifter& lifter) override { exports_.leave(lifter); }
+  std::string_view group_reason() const override { return group_reason_; }
 
   void before_tracking(ir::Function& function) override;
   void after_tracking(ir::Function& function, Plan& plan, Resources& resources) override;
@@ -37,6 +39,7 @@ class VertexStage : public GuestStage {
   VertexExports exports_;
   DrawIndices indices_;
   EmbeddedFetch fetch_;
+  std::string_view group_reason_;
 };
 
 }  // namespace shaderd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <span>
 #include <vector>
 
@@ -33,6 +34,7 @@ class VertexExports {
       : control_(control), point_size_(point_size) {}
 
   void enter(std::span<const Instruction> code);
+  uint32_t parameter_count() const { return std::popcount(parameters_); }
   // Returns false if the target is neither a position nor a parameter.
   bool gather(Lifter& lifter, const Instruction& inst);
   // Emits an ExportVertex for the position, and then for each other vector.

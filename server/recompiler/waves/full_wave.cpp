@@ -151,8 +151,13 @@ void choose_subgroup(VariantContext& context) {
   const uint32_t wave_size = context.shader.wave_size;
   context.require(Feature::SubgroupOperations, "subgroup vote, ballot and shuffle",
                   fmt::format("the full-wave model ({})", context.variant.wave_model_reason));
+  const bool mesh = context.stage == HostStage::Mesh;
+  if (mesh) {
+    context.require(Feature::MeshSubgroupOperations, "subgroup operations in mesh shaders",
+                    fmt::format("the full-wave model ({})", context.variant.wave_model_reason));
+  }
   uint32_t size = target.subgroup_size;
-  if (context.use(Feature::SubgroupSizeControl))
+  if ((!mesh || context.use(Feature::MeshSubgroupSizeControl)) && context.use(Feature::SubgroupSizeControl))
     size = std::max(std::min(wave_size, target.max_subgroup_size), target.min_subgroup_size);
   if (!std::has_single_bit(size))
     refuse(ErrorCode::InvalidRequest, "the target's subgroup size {} is not a power of two", size);
