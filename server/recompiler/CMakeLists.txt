@@ -27,8 +27,10 @@ add_library(shaderd_recompiler STATIC
   passes/trivial_phis.cpp
 
   stages/compute.cpp
+  stages/domain.cpp
   stages/draw_indices.cpp
   stages/embedded_fetch.cpp
+  stages/hull.cpp
   stages/rectangles.cpp
   stages/group_shape.cpp
   stages/mesh.cpp
@@ -37,11 +39,19 @@ add_library(shaderd_recompiler STATIC
   stages/vertex.cpp
   stages/vertex_exports.cpp
 
+  tessellation/factors.cpp
+  tessellation/patch_memory.cpp
+  tessellation/patch_ordering.cpp
+  tessellation/patch_values.cpp
+  tessellation/rings.cpp
+  tessellation/vertex_relay.cpp
+
   waves/full_wave.cpp
   waves/idle_lanes.cpp
   waves/lane_facts.cpp
   waves/lane_uses.cpp
   waves/lockstep.cpp
+  waves/patch_wave.cpp
   waves/uniformity.cpp
   waves/wave_analysis.cpp
 

@@ -16,6 +16,7 @@
 #include "recompiler/stages/mesh.h"
 #include "recompiler/waves/full_wave.h"
 #include "recompiler/waves/lockstep.h"
+#include "recompiler/waves/patch_wave.h"
 
 namespace shaderd {
 namespace {
@@ -63,6 +64,7 @@ struct Recompiler::State {
   void simplify(Passes& passes);
   Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
   const ir::Function& lower_program(Lowering& lowering, Passes& passes);
+  const ir::Function& lower_patch(const SpecialiseInputs& inputs, Passes& passes);
   const ir::Function& generate(Lowering& lowering, Passes& passes);
 
   // What analysis leaves for specialisation.
@@ -120,6 +122,11 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   passes.end(wave);
 
   passes.begin("waves");
+  if (shader.stage == Stage::Hull) {
+    lockstep.add_barriers(wave, liveness.find(wave), true);
+    passes.end(wave);
+    return plan;
+  }
   if (has_workgroups(stage->host_stages().front()))
     lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
   lane_observer = wave_analysis.find_observer(wave);
@@ -153,6 +160,7 @@ void Recompiler::State::lift_all_code(const DrawInputs& draw, GuestMemory& memor
 
 void Recompiler::State::simplify(Passes& passes) {
   passes.begin("simplify");
+  stage->before_simplifying(scratch);
   guarded.clear();
   for (const Guard& guard : guards.values) guarded.push_back(guard.value);
   Simplifier simplifier(scratch, liveness.find(scratch, guarded), wave, rewriting);
@@ -195,6 +203,7 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
 const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes& passes) {
   if (!lowering.variant.spirv.empty()) passes.begin("specialise");
   const SpecialiseInputs inputs{wave, resources, *stage, lowering};
+  if (shader.stage == Stage::Hull) return lower_patch(inputs, passes);
   const ir::Function* result = &scratch;
 
   std::string_view reason = lane_observer;
@@ -223,6 +232,19 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
   }
   passes.end(*result);
   return *result;
+}
+
+const ir::Function& Recompiler::State::lower_patch(const SpecialiseInputs& inputs, Passes& passes) {
+  inputs.lowering.variant.wave_model = WaveModel::Patch;
+  specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
+  stage->after_lowering(scratch, inputs.lowering);
+  passes.end(scratch);
+
+  passes.begin("lanes");
+  uniformity.find(scratch);
+  expand_patch_lanes(scratch, liveness.find(scratch), uniformity, inputs.lowering, expanded, rewriting);
+  passes.end(expanded);
+  return expanded;
 }
 
 const ir::Function& Recompiler::State::generate(Lowering& lowering, Passes& passes) {

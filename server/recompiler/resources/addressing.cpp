@@ -191,6 +191,12 @@ void Addressing::gds(Value address, uint32_t dwords) {
   array(HostAccess{.space = HostSpace::Gds, .coherent = true}, kGdsBytes, address, dwords, ir::kTrue);
 }
 
+void Addressing::patch_memory(Value first, uint32_t bytes, Value address, uint32_t dwords) {
+  const auto binding = static_cast<uint16_t>(find_or_add_binding(lowering_, BindingKind::PatchMemory));
+  note_use(binding);
+  array(HostAccess{.coherent = true, .binding = binding}, bytes, address, dwords, ir::kTrue, first);
+}
+
 void Addressing::scratch(Value address, uint32_t dwords, Value applies) {
   const uint32_t bytes = lowering_.shader.scratch_bytes;
   const Value base =

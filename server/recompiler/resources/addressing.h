@@ -43,6 +43,8 @@ class Addressing {
   void whole_binding(const BufferView& view, ir::Value offset);
   void lds(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void gds(ir::Value address, uint32_t dwords);
+  // `bytes` of it, from the dword `first`.
+  void patch_memory(ir::Value first, uint32_t bytes, ir::Value address, uint32_t dwords);
   void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void pointer(ir::Value low, ir::Value high, uint32_t dwords, ir::Value applies = ir::kTrue);
   void scalar_pointer(ir::Value low, ir::Value high, ir::Value offset);

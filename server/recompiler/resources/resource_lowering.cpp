@@ -204,6 +204,8 @@ void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords
     return addressing_.scratch(y ? b_.add(b_.add(y, 4 * skipped), b_.udiv(z, lowering_.shader.wave_size)) : x,
                                dwords);
   }
+  if (handle.op == Op::PatchSpace)
+    return addressing_.patch_memory(handle.args[0], handle.imm, b_.add(x, 4 * skipped), dwords);
   if (handle.op != Op::Space)
     return addressing_.buffer(view_of(inst.args[1]), {x, b_.add(y, 4 * skipped), z}, dwords);
   switch (static_cast<MemorySpace>(handle.imm)) {

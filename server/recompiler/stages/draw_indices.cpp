@@ -155,4 +155,10 @@ void DrawIndices::report(const ShaderInfo& shader, VertexInterface& vertex) cons
   vertex.base_instance = base_of(kInstance);
 }
 
+Value DrawIndices::lower_base(Lowering& lowering, const ir::Inst& inst) {
+  lowering.require(Feature::DrawParameters, "shaderDrawParameters", "the bases of an indirect draw");
+  const auto built_in = inst.imm == kVertex ? spv::BuiltInBaseVertex : spv::BuiltInBaseInstance;
+  return lowering.b.load_input({ir::Port::built_in(built_in).imm()}, 0);
+}
+
 }  // namespace shaderd

@@ -3,8 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "common/variant.h"
-#include "recompiler/ir/function.h"
+#include "recompiler/passes/lowering.h"
 
 namespace shaderd {
 
@@ -25,6 +24,8 @@ class DrawIndices {
   // Bit n is set if user_data[n] is a base.
   uint64_t user_data_read() const;
   void report(const ShaderInfo& shader, VertexInterface& vertex) const;
+
+  static ir::Value lower_base(Lowering& lowering, const ir::Inst& inst);
 
  private:
   struct Base {

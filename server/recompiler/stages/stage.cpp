@@ -2,6 +2,8 @@
 
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/stages/compute.h"
+#include "recompiler/stages/domain.h"
+#include "recompiler/stages/hull.h"
 #include "recompiler/stages/vertex.h"
 
 namespace shaderd {
@@ -22,6 +24,8 @@ std::unique_ptr<GuestStage> make_stage(const ShaderInfo& shader) {
   switch (shader.stage) {
   case Stage::Compute: return std::make_unique<ComputeStage>();
   case Stage::Vertex: return std::make_unique<VertexStage>(shader);
+  case Stage::Hull: return std::make_unique<HullStage>(shader);
+  case Stage::Domain: return std::make_unique<DomainStage>(shader);
   default: refuse(ErrorCode::Unsupported, "this stage is not supported");
   }
 }

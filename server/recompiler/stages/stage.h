@@ -45,8 +45,9 @@ class GuestStage {
   // Why the program that was lifted needs its whole group, which only a mesh shader has. Or nothing.
   virtual std::string_view group_reason() const { return {}; }
 
-  // Analysis. Both may edit the function.
+  // Analysis. Each may edit the function.
 
+  virtual void before_simplifying(ir::Function& /*function*/) {}
   virtual void before_tracking(ir::Function& /*function*/) {}
   virtual void after_tracking(ir::Function& /*function*/, Plan& /*plan*/, Resources& /*resources*/) {}
 
@@ -62,6 +63,8 @@ class GuestStage {
   virtual ir::Value lower(Lowering& lowering, ResourceLowering& /*resources*/, const ir::Inst& inst) {
     return lowering.b.emit(inst);
   }
+  // May edit what the lowerings have made, while it still describes a whole wave.
+  virtual void after_lowering(ir::Function& /*function*/, const VariantContext& /*context*/) {}
   // Fills the one block of a generated module with operations that need no lowering.
   virtual void generate(Lowering& /*lowering*/) {}
   // Writes an operation that is flagged kStage.

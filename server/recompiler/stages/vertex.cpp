@@ -88,12 +88,7 @@ Value VertexStage::lower(Lowering& lowering, ResourceLowering& resources, const 
   ir::Builder& b = lowering.b;
   switch (inst.op) {
   case ir::Op::LoadAttribute: return fetch_.lower(lowering, resources, inst);
-  case ir::Op::DrawBase: {
-    lowering.require(Feature::DrawParameters, "shaderDrawParameters", "the bases of an indirect draw");
-    const auto built_in =
-        inst.imm == DrawIndices::kVertex ? spv::BuiltInBaseVertex : spv::BuiltInBaseInstance;
-    return b.load_input({Port::built_in(built_in).imm()}, 0);
-  }
+  case ir::Op::DrawBase: return DrawIndices::lower_base(lowering, inst);
   case ir::Op::ExportVertex:
     for (const auto& [output, data] : exports_.lower(lowering, inst)) {
       const Port port =

@@ -59,6 +59,7 @@ Lockstep::Pending Lockstep::visit(BlockId block, Pending pending, bool whole_gro
     const ir::Inst& inst = function[value];
     if (inst.op == Op::GroupBarrier || inst.op == Op::WaveBarrier) pending = {};
     if (!inst.is(ir::kShared | ir::kGlobal) || !inst.is(ir::kPredicated) || (*live_)[value] == 0) continue;
+    if (function[inst.args[1]].op == Op::PatchSpace) continue;  // see order_patch_accesses()
 
     Pending access = access_of(value);
     bool crosses = false;

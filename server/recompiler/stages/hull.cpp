@@ -1,0 +1,118 @@
+#include "recompiler/stages/hull.h"
+
+#include "recompiler/spirv/emitter.h"
+#include "recompiler/tessellation/factors.h"
+#include "recompiler/tessellation/patch_memory.h"
+#include "recompiler/tessellation/patch_values.h"
+#include "recompiler/tessellation/rings.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Port;
+using ir::Value;
+
+constexpr uint32_t kOffChipSgpr = 2;
+constexpr uint32_t kWaveInfoSgpr = 3;
+constexpr uint32_t kFactorSgpr = 4;
+constexpr uint32_t kPatchIdVgpr = 0;
+constexpr uint32_t kControlPointVgpr = 1;
+constexpr uint32_t kVertexIndexVgpr = 2;
+constexpr uint32_t kVertexInGroupVgpr = 3;
+constexpr uint32_t kInstanceIndexVgpr = 5;
+
+}  // namespace
+
+// The wave has one patch, whose threads of either half start at lane 0.
+void HullStage::enter(Lifter& lifter, std::span<const Instruction> /*code*/) {
+  ir::Builder& b = lifter.b;
+  const Value patch = b.patch_in_group(b.claim_slot({.type = ir::Type::Vector2}));
+  lifter.set_scalar(kOffChipSgpr, ring_offset(b, Ring::OffChip));
+  lifter.set_scalar(kWaveInfoSgpr,
+                    b.constant(state_.input_control_points | state_.output_control_points << 8 | 1 << 28));
+  lifter.set_scalar(kFactorSgpr, ring_offset(b, Ring::Factors));
+  pass_user_data(lifter);
+
+  lifter.write_mask(operand::kExecLo, ir::kTrue);
+  lifter.set_vector(kPatchIdVgpr, b.load_input({Port::built_in(spv::BuiltInPrimitiveId).imm()}, 0));
+  lifter.set_vector(kControlPointVgpr, b.bit_or(patch, b.shl(b.lane_id(), 8)));
+  lifter.set_vector(kVertexIndexVgpr, b.guest_index({DrawIndices::kVertex}));
+  lifter.set_vector(kVertexInGroupVgpr, b.add(b.mul(patch, state_.input_control_points), b.lane_id()));
+  lifter.set_vector(kInstanceIndexVgpr, b.guest_index({DrawIndices::kInstance}));
+}
+
+// The evaluation stage may run anywhere on the device.
+void HullStage::leave(Lifter& lifter) { lifter.b.memory_fence(); }
+
+void HullStage::before_simplifying(ir::Function& function) {
+  PatchValues values(state_.threads_per_patch());
+  values.find(function);
+  fold_patch_values(function, values);
+}
+
+void HullStage::before_tracking(ir::Function& function) {
+  if (shader_.vertex.fetch) fetch_.find(function, *shader_.vertex.fetch, indices_);
+  indices_.replace(function, shader_.vertex.indirect);
+  memory_ = place_hull_memory(function, shader_);
+}
+
+void HullStage::after_tracking(ir::Function& function, Plan& plan, Resources& resources) {
+  fetch_.confirm(function, plan, resources);
+  if (!shader_.vertex.indirect) resources.user_data_read |= indices_.user_data_read();
+}
+
+void HullStage::begin_module(VariantContext& context) {
+  if (context.stage == HostStage::Vertex) return;
+  context.require(Feature::TessellationShader, "tessellationShader", "a hull program");
+  context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "a hull program");
+  const TessellationLimits& limits = context.host.target.tessellation;
+  if (state_.threads_per_patch() > limits.max_patch_size) {
+    refuse(ErrorCode::UnsupportedTarget, "a patch has {} control points, and maxTessellationPatchSize is {}",
+           state_.threads_per_patch(), limits.max_patch_size);
+  }
+  if (shader_.tessellator.max_level > static_cast<float>(limits.max_level)) {
+    refuse(ErrorCode::UnsupportedTarget, "factors go up to {}, and maxTessellationGenerationLevel is {}",
+           shader_.tessellator.max_level, limits.max_level);
+  }
+
+  context.input_vertices = state_.input_control_points;
+  context.output_vertices = state_.threads_per_patch();
+  context.variant.patch_memory = memory_;
+  VertexInterface& vertex = context.variant.vertex.emplace();
+  vertex.patch_control_points = state_.input_control_points;
+  indices_.report(shader_, vertex);
+  relay_.reset();
+}
+
+Value HullStage::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
+  switch (inst.op) {
+  case ir::Op::LoadAttribute: return fetch_.lower(lowering, resources, inst);
+  case ir::Op::DrawBase: return DrawIndices::lower_base(lowering, inst);
+  case ir::Op::ClaimSlot: return claim_slot(lowering);
+  case ir::Op::PatchInGroup:
+    return memory_.patches_per_slot == 1 ? ir::kZero : lowering.b.extract({1}, inst.args[0]);
+  case ir::Op::StoreFactors: lower_factors(lowering, inst); return {};
+  default: return GuestStage::lower(lowering, resources, inst);
+  }
+}
+
+// In this stage any barrier orders the outputs, and no scope between an invocation and the device is allowed.
+void HullStage::emit(spirv::Emitter& emitter, spirv::Interface& interface, Value value) {
+  constexpr uint32_t kMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask} |
+                               spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
+  const ir::Inst& inst = emitter.function()[value];
+  if (inst.op != ir::Op::PatchBarrier) return GuestStage::emit(emitter, interface, value);
+  spirv::Module& module = emitter.module();
+  const bool orders_memory = inst.imm != 0;
+  emitter.statement(
+      spv::OpControlBarrier,
+      {module.uint(spv::ScopeWorkgroup), module.uint(orders_memory ? spv::ScopeDevice : spv::ScopeInvocation),
+       module.uint(orders_memory ? kMemory : 0)});
+}
+
+void HullStage::declare(spirv::Module& module, const VariantContext& context) {
+  if (context.stage != HostStage::Vertex)
+    module.execution_mode(spv::ExecutionModeOutputVertices, {context.output_vertices});
+}
+
+}  // namespace shaderd

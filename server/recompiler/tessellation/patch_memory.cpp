@@ -1,0 +1,149 @@
+#include "recompiler/tessellation/patch_memory.h"
+
+#include "common/image_format.h"
+#include "recompiler/resources/addressing.h"
+#include "recompiler/tessellation/factors.h"
+#include "recompiler/tessellation/patch_ordering.h"
+#include "recompiler/tessellation/ports.h"
+#include "recompiler/tessellation/rings.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+constexpr uint32_t kHeaderDwords = PatchMemory::kHeaderBytes / 4;
+
+constexpr uint32_t rounded(uint32_t bytes) { return (bytes + 15) / 16 * 16; }
+
+template <typename Wanted>
+std::vector<Value> find_all(const ir::Function& function, Wanted wanted) {
+  std::vector<Value> found;
+  for (Value value{1}; value.id < function.size(); ++value.id) {
+    if (wanted(function[value])) found.push_back(value);
+  }
+  return found;
+}
+
+std::vector<Value> find_lds_accesses(const ir::Function& function) {
+  return find_all(function, [&](const ir::Inst& inst) {
+    if (!ir::is_access(inst.op)) return false;
+    const ir::Inst& memory = function[inst.args[1]];
+    return memory.op == Op::Space && static_cast<ir::MemorySpace>(memory.imm) == ir::MemorySpace::Lds;
+  });
+}
+
+void refuse_flat_lds(const ir::Function& function) {
+  const auto may_reach_lds = [&](const ir::Inst& inst) {
+    if (!ir::is_access(inst.op) || !inst.is(ir::kShared) || !inst.is(ir::kGlobal)) return false;
+    const ir::Inst& high = function[function[inst.args[2]].args[1]];
+    return high.op != Op::Constant || high.imm == ir::kSharedAperture;
+  };
+  if (!find_all(function, may_reach_lds).empty())
+    refuse(ErrorCode::Unsupported, "a hull program's flat access may reach LDS");
+}
+
+bool stores_floats(const ir::Inst& inst) {
+  const ir::Access access = ir::Access::from(inst.imm);
+  if (inst.op != Op::StoreGlobal || access.bytes < 4 || access.halves) return false;
+  if (access.conversion == ir::Conversion::None) return true;
+  const ImageFormat& format = image_format(access.format);
+  return format.bits == 8 * access.bytes && format.channels() == access.dwords();
+}
+
+// Counts from the patch's first factor.
+void make_factor_store(ir::Function& function, Value store, Value patch_start) {
+  const ir::Inst inst = function[store];
+  if (!stores_floats(inst))
+    refuse(ErrorCode::Unsupported, "an access to the factor ring is not a store of 32-bit floats");
+  const Value offset = function.insert_after(inst.args[2], Op::Sub, Type::Word, {inst.args[2], patch_start});
+  function.redefine(store, Op::StoreFactors, {inst.args[0], offset, inst.args[3]});
+}
+
+}  // namespace
+
+PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader) {
+  const HullState& hull = shader.hull;
+  if (hull.lds_bytes != 0) refuse_flat_lds(function);
+  const uint32_t ring_bytes = rounded(hull.off_chip_bytes);
+  const uint32_t lds_bytes = rounded(hull.lds_bytes);
+
+  const Value slot =
+      find_all(function, [](const ir::Inst& inst) { return inst.op == Op::ClaimSlot; }).front();
+  const auto add = [&](Op op, Type type, Value operand, uint32_t imm = 0) {
+    return function.insert_after(operand, op, type, {operand}, imm);
+  };
+  const auto apply = [&](Op op, Value x, uint32_t y) {
+    return function.insert_after(x, op, Type::Word, {x, function.add_constant(Type::Word, y)});
+  };
+  const Value first = add(Op::Extract, Type::Word, slot);
+  const Value ring = add(Op::PatchSpace, Type::Handle, first, ring_bytes);
+  const Value lds = add(Op::PatchSpace, Type::Handle, apply(Op::Add, first, ring_bytes / 4), lds_bytes);
+  const Value first_factor =
+      apply(Op::Mul, add(Op::PatchInGroup, Type::Word, slot), factor_bytes(shader.tessellator.domain));
+
+  std::vector<Value> addresses;
+  std::vector<Value> factor_stores;
+  for (const Value access : find_lds_accesses(function)) {
+    function[access].args[1] = lds;
+    addresses.push_back(function[access].args[2]);
+  }
+  for (const auto [access, which] : extract_ring_accesses(function)) {
+    function[access].args[1] = ring;
+    addresses.push_back(function[access].args[2]);
+    if (which == Ring::Factors) make_factor_store(function, factor_stores.emplace_back(access), first_factor);
+  }
+
+  PatchValues values(hull.threads_per_patch());
+  values.find(function);
+  for (const Value store : factor_stores) {
+    const ir::Inst inst = function[store];
+    const auto offset = values.common_bits(inst.args[1], values.possible_lanes(inst.args[0]));
+    const Value simplest = offset ? function.add_constant(Type::Word, *offset) : inst.args[1];
+    function[store].args[1] = simplest;
+  }
+  order_patch_accesses(function, values);
+
+  // The patches of a slot do not run together as a group's do, so each needs addresses of its own.
+  const bool apart = std::all_of(addresses.begin(), addresses.end(),
+                                 [&](Value address) { return values.depends_on_patch(address); });
+  return {apart ? hull.patches_per_group : 1, ring_bytes + lds_bytes};
+}
+
+void place_domain_memory(ir::Function& function) {
+  if (!find_lds_accesses(function).empty()) {
+    refuse(
+        ErrorCode::Unsupported,
+        "the domain program uses LDS, as one that culls or has a geometry half does, and Vulkan has no mesh "
+        "stage after tessellation");
+  }
+  const Value first =
+      function.insert(kEntryBlock, {}, Op::LoadInput, Type::Word, {ir::kZero}, patch_port::kSlot.imm());
+  const Value ring =
+      function.insert_after(first, Op::PatchSpace, Type::Handle, {first}, HullState::kMaxOffChipBytes);
+  for (const RingAccess& found : extract_ring_accesses(function)) function[found.access].args[1] = ring;
+}
+
+// Counting is the one way to tell a draw's patches apart, since each instance numbers its own from zero.
+Value claim_slot(Lowering& lowering) {
+  ir::Builder& b = lowering.b;
+  const auto [patches_per_slot, slot_bytes] = *lowering.variant.patch_memory;
+  const uint32_t index = find_or_add_binding(lowering, BindingKind::PatchMemory);
+  Binding& binding = lowering.variant.bindings[index];
+  binding.read = binding.written = binding.atomic = true;
+
+  const ir::HostAccess counter{.atomic = AtomicOp::Add, .binding = static_cast<uint16_t>(index)};
+  const Value leader = b.equal(b.lane_id(), 0);
+  const Value ticket = b.update_words({counter.imm()}, leader, 0, 0, 1);
+  const Value slots = b.udiv(b.sub(b.binding_length({counter.imm()}, 0), kHeaderDwords), slot_bytes / 4);
+  const Value slot = b.umod(b.udiv(ticket, patches_per_slot), b.umax(slots, 1));
+  const Value first = b.add(b.mul(slot, slot_bytes / 4), kHeaderDwords);
+  const Value place = b.vector({.type = Type::Vector2}, first, b.umod(ticket, patches_per_slot));
+  b.store_output({patch_port::kSlot.imm()}, leader, 0, place);
+  b.patch_barrier();
+  return b.load_output({patch_port::kSlot.imm(), Type::Vector2}, 0);
+}
+
+}  // namespace shaderd

@@ -1,0 +1,66 @@
+#include "recompiler/tessellation/vertex_relay.h"
+
+#include <algorithm>
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Port;
+using ir::Value;
+
+// They share location 0, and the attributes follow.
+constexpr std::array kBuiltIns{spv::BuiltInVertexIndex, spv::BuiltInInstanceIndex, spv::BuiltInBaseVertex,
+                               spv::BuiltInBaseInstance};
+
+// As the vertex module writes it, or nothing if it is one of the control stage's own inputs.
+std::optional<Port> relayed(Port input) {
+  if (!input.is_built_in) {
+    ++input.number;
+    return input;
+  }
+  for (uint32_t component = 0; component < kBuiltIns.size(); ++component) {
+    if (input.is(kBuiltIns[component])) return Port::location(0, NumberClass::Uint).at(component);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void VertexRelay::redirect(ir::Function& function, const VariantContext& context) {
+  const auto add = [&](Value after, Op op, std::array<Value, 4> args = {}) {
+    return function.insert(kEntryBlock, after, op, ir::Type::Word, args);
+  };
+  // Invocations past the last vertex have no local thread.
+  const Value lane = add({}, Op::LaneId);
+  const Value vertex =
+      context.input_vertices == context.output_vertices
+          ? lane
+          : add(lane, Op::UMin, {lane, function.add_constant(ir::Type::Word, context.input_vertices - 1)});
+
+  const uint32_t most = context.host.target.tessellation.max_output_components;
+  for (Value value{1}; value.id < function.size(); ++value.id) {
+    if (function[value].op != Op::LoadInput) continue;
+    const Port input = Port::from(function[value].imm);
+    const auto output = relayed(input);
+    if (!output) continue;
+    if (4 * (output->number + 1U) > most) {
+      refuse(ErrorCode::UnsupportedTarget,
+             "the local shader's attributes need over {} components, which is "
+             "maxTessellationControlPerVertexInputComponents; without `fetch` it loads them itself",
+             most);
+    }
+    function.redefine(value, Op::LoadInput, {vertex}, output->with(Port::Rate::PerVertex).imm());
+    if (std::none_of(inputs_.begin(), inputs_.end(), [&](Port known) { return known.imm() == input.imm(); }))
+      inputs_.push_back(input);
+  }
+}
+
+void VertexRelay::generate(ir::Builder& b) const {
+  for (const Port input : inputs_) {
+    const ir::Type type = ir::vector_of(input.is_built_in ? 1 : input.length);
+    b.store_output({relayed(input)->imm()}, ir::kTrue, 0, b.load_input({input.imm(), type}, 0));
+  }
+}
+
+}  // namespace shaderd
