@@ -207,10 +207,22 @@ class Run {
     });
   }
 
+  // The module leaves these words of the user data to the draw command.
+  DrawCall with_bases(DrawCall call, const shaderd_vertex_interface* vertex) const {
+    const v1::RecompileRequest& request = test_.requests(0);
+    const auto word = [&](const shaderd_draw_base* base) {
+      return base ? request.user_data(static_cast<int>(base->user_data_index)) : 0;
+    };
+    if (!vertex || request.vertex().indirect() || request.hull().local().indirect()) return call;
+    call.first_vertex = static_cast<int32_t>(word(vertex->base_vertex));
+    call.first_instance = word(vertex->base_instance);
+    return call;
+  }
+
   void draw() {
     const shaderd_result& first = *results_[0];
     const DrawState state(device_, test_.draw(), *first.variant);
-    const DrawCall call = state.call(resources_.memory());
+    const DrawCall call = with_bases(state.call(resources_.memory()), first.variant->vertex);
     if (first.variant->patch_memory)
       resources_.reserve_patch_memory(
           shaderd_patch_memory_bytes(first.variant, call.count, call.instance_count));

@@ -100,6 +100,9 @@ Value ScalarInstruction::count_bits(const Wide& x) const {
 Wide ScalarInstruction::extract(bool is_signed) const {
   const Value offset = position_in(x_, y_[0]);
   const Value width = b.ufield(y_[0], 16, 7);
+  // This makes a lane mask from a flag, which later passes know by the select.
+  if (is_signed && b.constant_of(width) == 1U)
+    return select(b.not_equal(b.bit_and((x_ >> offset)[0], 1), 0), x_.like(~uint64_t{0}), x_.like(0));
   if (x_.size() == 1) return Wide::word(b, extract_field(b, is_signed, x_[0], offset, width));
   const Value above = b.smax(b.sub(64, b.add(offset, width)), 0);
   const Wide raised = x_ << position_in(x_, above);
