@@ -146,8 +146,8 @@ class Binary:
     def pixel_inputs(self) -> list[tuple[int, bool]]:
         """Each attribute's varying slot, and whether it is flat."""
         flat = self.word(_PIXEL_INPUTS + 8)
-        system = [(slot, True) for slot, read in zip(_SYSTEM_VARYINGS, self.raw[_PIXEL_INPUTS - 4 :]) if read]
-        locations = enumerate(bits(self.word(_PIXEL_INPUTS)))
+        system = [(slot, True) for slot, read in zip(_SYSTEM_VARYINGS, self.raw[_PIXEL_INPUTS - 5 :]) if read]
+        locations = enumerate(bits(self.word(_PIXEL_INPUTS)), len(system))
         return system + [(_FIRST_VARYING + location, bool(flat >> i & 1)) for i, location in locations]
 
     @property
