@@ -300,7 +300,10 @@ void MeshStage::lower_primitive(Lowering& lowering, const ir::Inst& inst) const 
         ? store(spv::BuiltInPrimitivePointIndicesEXT, first)
         : store(spv::BuiltInPrimitiveLineIndicesEXT,
                 b.vector({.type = ir::Type::Vector2}, first, b.extract({1}, slots)));
-    store(spv::BuiltInCullPrimitiveEXT, b.logical_not(drawn));
+    // lavapipe crashes on a Bool output that is not a constant.
+    store(spv::BuiltInCullPrimitiveEXT, ir::kFalse);
+    b.store_output({per_primitive(spv::BuiltInCullPrimitiveEXT).imm()},
+                   b.logical_and(inst.args[0], b.logical_not(drawn)), b.local_index(), ir::kTrue);
   }
   const Linkage& writes = *lowering.variant.writes;
   if (writes.layer) store(spv::BuiltInLayer, layer_in(b, route));
