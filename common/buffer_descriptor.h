@@ -56,8 +56,8 @@ enum BufferUse : uint32_t {
   // Every access could be a vertex attribute.
   kBufferFetched = 1 << 3,
   // Some access writes registers. The code either takes the V# not to be inert, or tests that.
-  kBufferTakenAsLive = 1 << 3,
-  kBufferTestedForInert = 1 << 4,
+  kBufferTakenAsLive = 1 << 4,
+  kBufferTestedForInert = 1 << 5,
 };
 
 // A V# of type 2 or 3 is inert: a load through it leaves its registers alone.

@@ -54,6 +54,7 @@ add_library(shaderd_recompiler STATIC
   waves/patch_wave.cpp
   waves/uniformity.cpp
   waves/wave_analysis.cpp
+  waves/wave_model.cpp
 
   spirv/control_flow.cpp
   spirv/emitter.cpp
@@ -92,6 +93,7 @@ target_sources(shaderd_recompiler PRIVATE
   resources/constant_fill.cpp
   resources/evaluability.cpp
   resources/format_codec.cpp
+  resources/key_finder.cpp
   resources/key_range.cpp
   resources/location.cpp
   resources/plan_builder.cpp

@@ -1,5 +1,6 @@
 #include "recompiler/recompiler.h"
 
+#include "common/plan_machine.h"
 #include "recompiler/cfg/listing.h"
 #include "recompiler/ir/printer.h"
 #include "recompiler/ir/verifier.h"
@@ -9,7 +10,6 @@
 #include "recompiler/passes/masks.h"
 #include "recompiler/passes/specialise.h"
 #include "recompiler/passes/trivial_phis.h"
-#include "recompiler/resources/resource_lowering.h"
 #include "recompiler/resources/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/stages/compute.h"
@@ -17,6 +17,7 @@
 #include "recompiler/waves/full_wave.h"
 #include "recompiler/waves/lockstep.h"
 #include "recompiler/waves/patch_wave.h"
+#include "recompiler/waves/wave_model.h"
 
 namespace shaderd {
 namespace {
@@ -60,6 +61,7 @@ class Passes {
 
 struct Recompiler::State {
   Plan analyse(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
+  Plan analyse_for_draw(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void simplify(Passes& passes);
   Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
@@ -86,6 +88,8 @@ struct Recompiler::State {
   std::vector<ir::Value> jump_indices;
   JumpGuards guards;
   std::vector<ir::Value> guarded;
+  PlanMachine machine;
+  PlanMachine::Log machine_log;
   TrivialPhis trivial_phis;
   MaskRecovery masks;
   Liveness liveness;
@@ -132,6 +136,17 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   lane_observer = wave_analysis.find_observer(wave);
   passes.end(wave);
   return plan;
+}
+
+// Inert V#s are rare and costly to allow for, so only a draw that has one gets code that does.
+Plan Recompiler::State::analyse_for_draw(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
+                                         Passes& passes) {
+  lifter.tests_for_inert_buffers = false;
+  Plan plan = analyse(draw, memory, observer, passes);
+  machine_log.clear();
+  if (!machine.start(plan, draw, memory, machine_log) || machine.suits_inert_buffers(plan)) return plan;
+  lifter.tests_for_inert_buffers = true;
+  return analyse(draw, memory, observer, passes);
 }
 
 void Recompiler::State::lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
@@ -206,14 +221,7 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
   if (shader.stage == Stage::Hull) return lower_patch(inputs, passes);
   const ir::Function* result = &scratch;
 
-  std::string_view reason = lane_observer;
-  if (reason.empty() && adds_lane_to_addresses(resources, lowering.specialisation))
-    reason = "a V# adds the lane to its index";
-  if (reason.empty() && lowering.host.force_full_wave && has_workgroups(lowering.stage))
-    reason = "the request asks for it";
-  if (reason.empty() && lowering.stage == HostStage::Mesh &&
-      shader.compute.threads() > lowering.host.target.mesh.max_invocations)
-    reason = "the group has more lanes than the target has invocations";
+  const std::string_view reason = reason_for_whole_waves(lane_observer, resources, lowering);
   if (reason.empty()) {
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {
@@ -266,7 +274,7 @@ Result<Plan> Recompiler::analyse(const ShaderInfo& shader, const DrawInputs& dra
   state_->analysed = false;
   state_->shader = shader;
   Passes passes(observer, 1);
-  Result<Plan> plan = passes.run([&] { return state_->analyse(draw, memory, observer, passes); });
+  Result<Plan> plan = passes.run([&] { return state_->analyse_for_draw(draw, memory, observer, passes); });
   state_->analysed = static_cast<bool>(plan);
   return plan;
 }

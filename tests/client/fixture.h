@@ -60,7 +60,7 @@ struct Guest {
 
 // Loads from the guest's buffer by its format, adds `amount`, and stores.
 std::vector<uint32_t> adding_code(uint32_t amount);
-Shader make_shader(const Client& client, const std::vector<uint32_t>& code);
+Shader make_shader(const Client& client, const std::vector<uint32_t>& code, uint32_t options = 0);
 
 // Waits, for as long as a loaded machine could need.
 bool eventually(const std::function<bool()>& condition);

@@ -70,6 +70,79 @@ TEST_CASE("only the descriptor bits that change the code make a new variant") {
   CHECK(game.client.statistics().misses == 2);
 }
 
+TEST_CASE("an inert V# gets code of its own, and gives way to the first again") {
+  const Site site;
+  Game game(site.options());
+  const uint64_t live = id_of(game.draw());
+  game.guest.words[3] ^= 1U << 31;
+  const uint64_t inert = id_of(game.draw());
+  CHECK(inert != live);
+  for (const uint64_t expected : {live, inert}) {
+    game.guest.words[3] ^= 1U << 31;
+    const Result result = game.draw();
+    CHECK(id_of(result) == expected);
+    CHECK(result->source == SHADERD_SOURCE_CLIENT);
+  }
+}
+
+TEST_CASE("a constant fill says where its words and limits are") {
+  const Site site;
+  Game game(site.options(), {
+                                0xf4080100, 0xfa000000,  // s_load_dwordx4 s[4:7], s[0:1], 0
+                                0xf4040200, 0xfa000010,  // s_load_dwordx2 s[8:9], s[0:1], 16
+                                0xd7460000, 0x04010c02,  // v_lshl_add_u32 v0, s2, 6, v0
+                                0x7da80008,              // v_cmpx_gt_u32 s8, v0
+                                0x34000083,              // v_lshlrev_b32 v0, 3, v0
+                                0x7e020209,              // v_mov_b32 v1, s9
+                                0x7e040287,              // v_mov_b32 v2, 7
+                                0xe0741000, 0x80010100,  // buffer_store_dwordx2 v[1:2], v0, s[4:7], 0 offen
+                                0xbf810000,              // s_endpgm
+                            });
+  game.guest.words[4] = 20;
+  game.guest.words[5] = 0xc0ffee;
+  const Result result = game.draw();
+  id_of(result);
+  const shaderd_constant_fill* fill = result.variant().constant_fill;
+  REQUIRE(fill != nullptr);
+  CHECK(result.descriptor(fill->descriptor).address == 0x200000);
+  CHECK((fill->element_bytes == 8 && !fill->formatted));
+  REQUIRE((fill->word_count == 2 && fill->limit_count == 1));
+  CHECK((fill->words[0].source == SHADERD_VALUE_DATA && result->data[fill->words[0].value] == 0xc0ffee));
+  CHECK((fill->words[1].source == SHADERD_VALUE_LITERAL && fill->words[1].value == 7));
+  CHECK((fill->limits[0].source == SHADERD_VALUE_DATA && result->data[fill->limits[0].value] == 20));
+
+  Game adding(site.options());
+  CHECK(adding.draw().variant().constant_fill == nullptr);
+}
+
+TEST_CASE("a variable table grows without a call to the daemon") {
+  const Site site;
+  const Client client(site.options());
+  const Shader shader = make_shader(client,
+                                    {
+                                        0x8f028402,              // s_lshl_b32 s2, s2, 4
+                                        0xf4080100, 0x04000000,  // s_load_dwordx4 s[4:7], s[0:1], s2
+                                        0xe0700000, 0x80010000,  // buffer_store_dword v0, off, s[4:7], 0
+                                        0xbf810000,              // s_endpgm
+                                    },
+                                    SHADERD_OPTION_VARIABLE_TABLES);
+  Resolver resolver(client);
+  Guest guest;
+  for (const uint32_t records : {2, 256}) {
+    for (uint32_t n = 0; n < records; ++n)
+      std::copy_n(std::array{0x200000 + n, 0U, 4U, 0x31016facU}.begin(), 4, &guest.words[4 * n]);
+    guest.mapped_bytes = 16 * records;
+    const Result result = resolver.resolve(shader, guest.draw);
+    id_of(result);
+    const shaderd_binding& binding = *result.variant().bindings[0];
+    REQUIRE((binding.table == 1 && result->table_count == 1));
+    // The last is for where memory ends.
+    CHECK(result->tables[0].count == records + 1);
+    CHECK(result.descriptor(result->tables[0].first + records - 1).address == 0x200000 + records - 1);
+  }
+  CHECK(client.statistics().misses == 1);
+}
+
 TEST_CASE("the interface works from C") {
   const Site site;
   const Guest guest;

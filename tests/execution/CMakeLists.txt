@@ -43,7 +43,7 @@ function(shaderd_execution_test name)
 endfunction()
 
 shaderd_execution_test(image_test
-  SOURCES images/kernel.cpp images/model.cpp images/sampling_test.cpp images/texel_test.cpp
+  SOURCES images/kernel.cpp images/model.cpp images/sampling_test.cpp images/table_test.cpp images/texel_test.cpp
   LIBRARIES shaderd_recompiler
   SUBGROUP_SIZES 16)
 

@@ -131,7 +131,9 @@ TEST_CASE("Each addressing mode and range check loads and stores the right dword
       for (const uint32_t dword : {0, 1}) {
         const auto at = reached(descriptors[n], lane, indexed ? lane : 0, operands[2 * lane + 1] + 4 * dword,
                                 scalar_offset);
-        expected.push_back(at ? memory.at(*at - base / 4) : 0);
+        // The registers still have what the descriptor before this one stored.
+        const bool kept = route == Route::Plan && descriptors[n].type == 2;
+        expected.push_back(at ? memory.at(*at - base / 4) : kept ? ~dword : 0);
         if (at && lane == 18) stored.at(*at - base / 4) = ~dword;
       }
     }
@@ -164,6 +166,30 @@ TEST_CASE("Scalar loads see whole dwords of stride times count, and ignore word 
   const Outcome outcome =
       snippet.run({.without = robust ? Features{} : features({Feature::RobustBufferAccess2})});
   CHECK(outcome.words(out) == Words{102, 103, 0, 0, 103, 104, 105, 0, 0, 0, 0, 0, 0, 0, 0, 0});
+}
+
+TEST_CASE("A V# of type 2 or 3 leaves a load's registers alone") {
+  const uint32_t type = GENERATE(0, 1, 2, 3);
+  Snippet snippet(R"(
+      v_mov_b32 v1, s8
+      v_add_nc_u32 v2, 8, v0
+      v_mov_b32 v3, 9
+      v_mov_b32 v4, 1
+      buffer_load_dwordx2 v[1:2], off, s[4:7], 0
+      buffer_load_short_d16_hi v3, off, s[4:7], 0
+      buffer_atomic_add v4, off, s[4:7], 0 offset:8 glc
+      buffer_store_dwordx4 v[1:4], off, s[0:3], 0)",
+                  kLanes);
+  snippet.shader.compute.group_size[0] = 1;
+  const uint64_t out = snippet.output(4);
+  const uint64_t data = snippet.place(Words{20, 21, 22});
+  snippet.push(Vsharp{.address = data, .records = 12, .type = type}.words());
+  snippet.push(Words{7});
+  const Outcome outcome = snippet.run();
+  CHECK(outcome.words(out) == (type == 0   ? Words{20, 21, 20 << 16 | 9, 22}
+                               : type == 1 ? Words{0, 0, 9, 0}
+                                           : Words{7, 8, 9, 1}));
+  CHECK(outcome.words(data)[2] == (type == 0 ? 23 : 22));
 }
 
 TEST_CASE("An oversized buffer ends where its memory does, and offsets do not wrap into it") {

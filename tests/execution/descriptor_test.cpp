@@ -364,7 +364,76 @@ TEST_CASE("A waterfall loop serves keys from a vector load, some of them out of 
   snippet.push_pointer(snippet.place(numbered_buffers(snippet, 10)));
   const Outcome outcome = snippet.run();
   CHECK(outcome.words(out) == expected);
+  CHECK(outcome.variant.wave_model_reason == "");
   CHECK(find_binding(outcome.variant, BindingKind::PageTable) == nullptr);
+}
+
+TEST_CASE("A loop that only looks like a waterfall still sees the other lanes") {
+  // Each lane has the key `lane % 4`, and gives v1.
+  struct Loop {
+    const char* before_turn;
+    const char* in_turn;
+    const char* after;
+    std::array<uint32_t, 4> expected;
+  };
+  const Loop loop = GENERATE(values<Loop>({
+      {"s_add_u32 s9, s9, 1", "v_mov_b32 v1, s9", "", {1, 2, 3, 4}},
+      {"v_add_nc_u32 v1, 1, v1", "", "", {1, 2, 3, 4}},
+      {"v_add_nc_u32 v1, s8, v1", "", "", {0, 1, 3, 6}},
+      {"", "", "v_mov_b32 v1, s8", {3, 3, 3, 3}},
+      {"", "v_readfirstlane_b32 s9, v0\nv_mov_b32 v1, s9", "", {0, 4, 8, 12}},
+      {"v_readfirstlane_b32 s9, v0", "v_mov_b32 v1, s9", "", {0, 4, 8, 12}},
+      {"buffer_atomic_add v2, v0, s[0:3], 0 offen",
+       "",
+       "buffer_load_dword v1, v0, s[0:3], 0 offen glc",
+       {1, 2, 3, 4}},
+      {"", "s_mov_b32 s9, s8\ns_mov_b32 s10, exec_lo", "v_mov_b32 v1, s9", {3, 3, 3, 3}},
+  }));
+  CAPTURE(loop.before_turn, loop.in_turn, loop.after);
+  Snippet snippet(fmt::format(R"(
+      v_and_b32 v3, 3, v0
+      v_lshlrev_b32 v0, 2, v0
+      v_mov_b32 v1, 0
+      v_mov_b32 v2, 1
+      s_mov_b32 s9, 0
+    again:
+      v_readfirstlane_b32 s8, v3
+      v_cmp_eq_u32 vcc_lo, s8, v3
+      {}
+      s_and_saveexec_b32 s16, vcc_lo
+      {}
+      s_xor_b32 exec_lo, exec_lo, s16
+      s_cbranch_execnz again
+      s_mov_b32 exec_lo, -1
+      {}
+      buffer_store_dword v1, v0, s[0:3], 0 offen)",
+                              loop.before_turn, loop.in_turn, loop.after),
+                  kLanes);
+  const uint64_t out = snippet.input(Words(kLanes));
+  Words expected;
+  while (expected.size() < kLanes) append(expected, loop.expected);
+  CHECK(snippet.run().words(out) == expected);
+}
+
+TEST_CASE("A variable table makes no new variant, however many records it has") {
+  if (skip_without(Feature::DescriptorIndexing)) return;
+  const auto run = [](uint32_t records) {
+    Picking picking("s_lshl_b32 s9, s8, 4\ns_load_dwordx4 s[12:15], s[4:5], s9", records + 2);
+    picking.snippet.shader.variable_tables = true;
+    Outcome outcome = picking.run(numbered_buffers(picking.snippet, records));
+    Words expected = counting(records, 100);
+    expected.resize(records + 2);
+    CHECK(outcome.words(picking.out) == expected);
+    // The output, the records, and one for where memory ends.
+    CHECK(outcome.descriptors.size() == 1 + records + 1);
+    return outcome;
+  };
+  const Outcome small = run(1);
+  for (const uint32_t records : {300, 4200}) {
+    const Outcome large = run(records);
+    CHECK(large.specialisation == small.specialisation);
+    CHECK((large.variant.spirv == small.variant.spirv));
+  }
 }
 
 TEST_CASE("Scalar loads chase pointers that only the GPU knows") {

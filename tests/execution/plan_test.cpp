@@ -93,13 +93,13 @@ class Cache {
     };
 
     const std::string plan_key = wire::plan_key(request);
-    if (!plans_.contains(plan_key)) {
+    const auto evaluate = [&] { return evaluator.run(*parse_plan(plans_[plan_key]), draw, memory); };
+    if (!plans_.contains(plan_key) || evaluate() == Evaluation::GuardFailed) {
       const Result<Plan> made = analyse();
       if (!made) return made.error().message;
       plans_[plan_key] = serialise(*made);
     }
-    if (evaluator.run(*parse_plan(plans_[plan_key]), draw, memory) != Evaluation::Ok)
-      return evaluator.error().message;
+    if (evaluate() != Evaluation::Ok) return evaluator.error().message;
 
     const std::string host_key = wire::host_key(request);
     const std::string key =

@@ -17,7 +17,8 @@ using Alternative = ResourceLowering::Alternative;
 constexpr std::array<uint32_t, 2> kIdentityFmask{0x76543210, 0xfedcba98};
 
 Candidates candidates_of(const Alternative& alternative) {
-  return {alternative.shape[0], alternative.first_descriptor, alternative.count, alternative.element};
+  return {alternative.shape[0], alternative.first_descriptor, alternative.table, alternative.count,
+          alternative.element};
 }
 
 bool is_fmask(ImageKind kind) { return image_format(kind.format).encoding == ImageFormat::Encoding::Fmask; }

@@ -12,8 +12,9 @@ constexpr size_t kMostBindings = size_t{1} << 15;
 uint32_t find_or_add(Lowering& lowering, Binding wanted) {
   const std::vector<Binding>& bindings = lowering.variant.bindings;
   const auto known = std::find_if(bindings.rbegin(), bindings.rend(), [&](const Binding& other) {
-    return other.first_descriptor == wanted.first_descriptor && other.kind == wanted.kind &&
-           other.count == wanted.count && other.image == wanted.image && other.sampler == wanted.sampler;
+    return other.first_descriptor == wanted.first_descriptor && other.table == wanted.table &&
+           other.kind == wanted.kind && other.count == wanted.count && other.image == wanted.image &&
+           other.sampler == wanted.sampler;
   });
   if (known != bindings.rend()) return static_cast<uint32_t>(bindings.rend() - known - 1);
   if (bindings.size() >= kMostBindings)
@@ -39,6 +40,7 @@ View::View(Lowering& lowering, const Candidates& image, BindingKind kind, const 
       index_(find_or_add(lowering, {.kind = kind,
                                     .count = image.count * std::max(description.mip_views, 1U),
                                     .first_descriptor = image.first_descriptor,
+                                    .table = image.table,
                                     .image = description})) {}
 
 ir::Value View::element(uint32_t level) const {
@@ -61,6 +63,7 @@ uint32_t View::pair_with(const Candidates& sampler, const SamplerBinding& descri
   const uint32_t index = find_or_add(lowering_, {.kind = BindingKind::Sampler,
                                                  .count = sampler.count,
                                                  .first_descriptor = sampler.first_descriptor,
+                                                 .table = sampler.table,
                                                  .sampler = description});
   std::vector<uint32_t>& paired = binding().samplers;
   if (std::find(paired.begin(), paired.end(), index) == paired.end()) paired.push_back(index);

@@ -11,6 +11,7 @@ namespace shaderd::images {
 struct Candidates {
   uint32_t kind;
   uint32_t first_descriptor;
+  uint32_t table;
   uint32_t count;
   ir::Value element;
 };

@@ -164,7 +164,8 @@ void lift_read_lane(Lifter& lifter, const Instruction& inst) {
   if (inst.opcode == Opcode::v_readlane_b32) {
     return lifter.write(inst.dst, lifter.lane(source.vgpr(), lifter.read(inst, inst.src[1])));
   }
-  lifter.write(inst.dst, lifter.b.read_first_lane(lifter.vector_in_all_lanes(source.vgpr()), lifter.exec()));
+  lifter.write(inst.dst,
+               lifter.b.read_first_lane(lifter.vector_in_all_lanes(source.vgpr()), lifter.exec(), Value{}));
 }
 
 }  // namespace

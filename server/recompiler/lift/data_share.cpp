@@ -129,7 +129,7 @@ class DataShare {
 
   void ordered_count() {
     const bool swaps = (inst_.memory.offset & 0x1000) != 0;
-    const Value data = b_.read_first_lane(read(inst_.address()), lifter_.exec());
+    const Value data = b_.read_first_lane(read(inst_.address()), lifter_.exec(), Value{});
     once_for_the_wave(b_.add(m0_high(), inst_.memory.offset & 0xfc), true,
                       ir::Access{.atomic = swaps ? AtomicOp::Swap : AtomicOp::Add, .ordered = true}, data);
   }

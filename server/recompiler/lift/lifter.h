@@ -65,6 +65,8 @@ class Lifter {
   bool has_scalar_stores() const { return has_scalar_stores_; }
 
   ir::Builder& b;
+  // Whether a load keeps its registers' old values in case its V# is inert. That keeps them all alive.
+  bool tests_for_inert_buffers = false;
 
  private:
   // Variables::Name: scalar registers by operand code, and then these.

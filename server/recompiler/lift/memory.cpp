@@ -71,6 +71,10 @@ void lift_buffer(Lifter& lifter, const Instruction& inst) {
   uint32_t uses = fields.idxen ? kBufferIndexed : 0U;
   if (access.conversion == ir::Conversion::ByDescriptor) uses |= kBufferConverted;
   if (lifter.shader().scratch_bytes != 0) uses |= kBufferMayBeScratch;
+  if (inst.dst.present()) uses |= lifter.tests_for_inert_buffers ? kBufferTestedForInert : kBufferTakenAsLive;
+  std::array<Value, 4> old{};
+  for (unsigned i = 0; (uses & kBufferTestedForInert) != 0 && i < dword_count(inst.dst.type); ++i)
+    old.at(i) = lifter.vector(inst.dst.vgpr() + i);
 
   const Value index = fields.idxen ? lifter.read(inst, inst.address()) : ir::kZero;
   const Value offset = fields.offen ? lifter.read(inst, inst.address(), fields.idxen ? 1 : 0) : ir::kZero;
@@ -84,6 +88,10 @@ void lift_buffer(Lifter& lifter, const Instruction& inst) {
   // No page is ever partly resident.
   if (fields.tfe && op.has(OpFlag::Load) && inst.dst.present())
     lifter.write(inst.dst, ir::kZero, dword_count(op.dst));
+  for (unsigned i = 0; i < old.size() && old[i]; ++i) {
+    const Value inert = b.not_equal(b.is_inert(lifter.read(inst, inst.resource(), 3)), 0);
+    lifter.set_vector_where(b.logical_and(lifter.exec(), inert), inst.dst.vgpr() + i, old[i]);
+  }
 }
 
 MemoryOperand pointer_operand(Lifter& lifter, const Instruction& inst) {

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "common/buffer_descriptor.h"
+#include "recompiler/ir/memory.h"
+
 namespace shaderd {
 namespace {
 
@@ -87,10 +90,57 @@ void Evaluability::leave(BlockId block) {
       terms_.apply(PlanOp::LogicalAnd, facts.reach.may, terms_.apply(PlanOp::LogicalNot, taken));
 }
 
-Evaluability::Inputs Evaluability::inputs_of(Value value) const {
+// None unless it loads whole dwords, by a pointer or through a V# that the plan knows.
+Evaluability::Inputs Evaluability::address_of(const ir::Inst& load) const {
+  const ir::Function& function = *function_;
+  const ir::Access access = ir::Access::from(load.imm);
+  if (load.op != Op::LoadGlobal || access.conversion != ir::Conversion::None || access.bytes < 4) return {};
+  const ir::Inst& memory = function[load.args[1]];
+  const auto& address = function[load.args[2]].args;
+  if (memory.op == Op::Space) return {address, 2};
+  const auto& words = function[memory.args[0]].args;
+  if (std::any_of(words.begin(), words.end(), [&](Value word) { return is_dynamic(word); })) return {};
+  return {address, 3};
+}
+
+Term Evaluability::load_by_vector(const ir::Inst& load, uint32_t dword, const std::array<Term, 4>& address) {
+  using V = BufferDescriptor;
+  using enum PlanOp;
+  PlanBuilder& t = terms_;
+  const Reach uncertain{reach(load.block).may};
+  const ir::Inst& memory = (*function_)[load.args[1]];
+  if (memory.op == Op::Space) return t.load({address[0], address[1], t.constant(4 * dword)}, uncertain);
+
+  std::array<Term, 4> v{};
+  for (size_t i = 0; i < v.size(); ++i) v[i] = term_of((*function_)[memory.args[0]].args[i]);
+  const auto field = [&](DescriptorField which) {
+    return t.apply(UField, v[which.word], t.constant(which.offset), t.constant(which.width));
+  };
+  const auto checks = [&](RangeCheck which) {
+    return t.apply(Equal, field(V::kRangeCheck), t.constant(static_cast<uint32_t>(which)));
+  };
+  const auto [index, offset, scalar_offset, unused] = address;
+  const Term stride = field(V::kStride);
+  const Term record = t.apply(Select, checks(RangeCheck::Empty), kZeroTerm, index);
+  const Term fits =
+      t.apply(Select, checks(RangeCheck::IndexAndOffset), t.apply(ULess, offset, stride), kOneTerm);
+  const Term inside = t.apply(LogicalAnd, t.apply(ULess, record, v[2]), fits);
+  const Term by_records = t.apply(Select, inside, t.constant(kMaxBufferBytes), kZeroTerm);
+  Term size = t.apply(Select, checks(RangeCheck::Bytes), v[2], by_records);
+  // Every record behind a bad V# is null, and so is every one that is interleaved with others.
+  for (const DescriptorField flaw : {V::kType, V::kSwizzled, V::kAddsLane})
+    size = t.apply(Select, field(flaw), kZeroTerm, size);
+  size = t.apply(Select, field(V::kFormat), size, kZeroTerm);
+  const Term byte = t.apply(Add, t.apply(Add, t.apply(Mul, index, stride), scalar_offset), offset);
+  return t.load({v[0], v[1], t.apply(Add, byte, t.constant(4 * dword)), size}, uncertain);
+}
+
+Evaluability::Inputs Evaluability::inputs_of(Value value, Loads loads) const {
   const ir::Function& function = *function_;
   const ir::Inst& inst = function[value];
   switch (inst.op) {
+  case Op::LoadGlobal: return loads == Loads::All ? address_of(inst) : Inputs{};
+  case Op::Extract: return loads == Loads::All ? address_of(function[inst.args[0]]) : Inputs{};
   case Op::ScalarLoad: return {inst.args, 3};
   case Op::ScalarBufferLoad: {
     const auto& words = function[function[inst.args[0]].args[0]].args;
@@ -157,17 +207,21 @@ Term Evaluability::join(Value phi) {
 Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
   const ir::Inst& inst = (*function_)[value];
   const auto [x, y, z, w] = inputs;
+  // An address that only the GPU knows may never be this one.
+  const Reach reached{reach(inst.block).may, reach(inst.block).certain && !is_dynamic(value)};
   switch (inst.op) {
   case Op::Constant: return terms_.constant(inst.imm);
   case Op::UserData: return terms_.input(PlanOp::UserData, inst.imm);
   case Op::CodeAddress: return terms_.input(PlanOp::CodeAddress, inst.imm);
   case Op::LaunchWord: return terms_.input(PlanOp::LaunchWord, inst.imm);
   case Op::Phi: return join(value);
-  case Op::ScalarLoad: return terms_.load({x, y, z}, reach(inst.block));
+  case Op::ScalarLoad: return terms_.load({x, y, z}, reached);
   case Op::ScalarBufferLoad: {
     const Term offset = terms_.apply(PlanOp::Add, w, terms_.constant(4 * inst.imm));
-    return terms_.load({x, y, offset, terms_.apply(PlanOp::BufferSize, y, z)}, reach(inst.block));
+    return terms_.load({x, y, offset, terms_.apply(PlanOp::BufferSize, y, z)}, reached);
   }
+  case Op::LoadGlobal: return load_by_vector(inst, 0, inputs);
+  case Op::Extract: return load_by_vector((*function_)[inst.args[0]], inst.imm, inputs);
   case Op::Reloaded:
   case Op::ReadLane:
   case Op::ReadFirstLane: return x;

@@ -40,7 +40,9 @@ class Evaluability {
 
     std::span<const ir::Value> all() const { return {values.data(), count}; }
   };
-  Inputs inputs_of(ir::Value value) const;
+  // A plan can follow a vector load of whole dwords too, if one lane's address is given.
+  enum class Loads : uint8_t { Scalar, All };
+  Inputs inputs_of(ir::Value value, Loads loads = Loads::Scalar) const;
   // The term of `value`, given those of its inputs.
   Term combine(ir::Value value, const std::array<Term, 4>& inputs);
 
@@ -65,6 +67,8 @@ class Evaluability {
   void classify(ir::Value value);
   void classify_phi(ir::Value phi);
   Term join(ir::Value phi);
+  Inputs address_of(const ir::Inst& load) const;
+  Term load_by_vector(const ir::Inst& load, uint32_t dword, const std::array<Term, 4>& address);
 
   PlanBuilder& terms_;
   const ir::Function* function_ = nullptr;

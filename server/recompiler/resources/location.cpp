@@ -1,6 +1,7 @@
 #include "recompiler/resources/location.h"
 
 #include "common/buffer_descriptor.h"
+#include "recompiler/resources/resources.h"
 
 namespace shaderd {
 namespace {
@@ -10,8 +11,6 @@ using ir::Value;
 
 // A dword index past the end of any binding, whose byte offset does not wrap.
 constexpr uint32_t kNowhere = kMaxBufferBytes / 4 + 0x2000;
-// Without descriptor indexing, each element of an array gets an access of its own.
-constexpr uint32_t kMaxUnrolledElements = 16;
 
 }  // namespace
 

@@ -28,12 +28,17 @@ std::vector<ResourceShare> share_out(const Resources& resources, std::span<const
   };
   std::vector<ResourceShare> shares;
   uint32_t descriptors = 0;
+  uint32_t tables = 0;
   for (const Resources::Entry& entry : resources.entries) {
     const uint32_t capacity = entry.is_table ? take(1)[0] : 1;
     const uint32_t shapes = entry.is_table ? take(1)[0] : 1;
     expect(capacity - 1 < Plan::kMaxTableKeys && shapes - 1 < Table::kMaxShapes);
-    shares.push_back({take(shapes * kShapeWords), descriptors, capacity});
-    descriptors += shapes * capacity;
+    ResourceShare& share = shares.emplace_back(ResourceShare{take(shapes * kShapeWords), 0, capacity});
+    if ((entry.use.flags & kVariableTable) != 0) {
+      share.first_table = std::exchange(tables, tables + shapes) + 1;
+    } else {
+      share.first_descriptor = std::exchange(descriptors, descriptors + shapes * capacity);
+    }
   }
   expect(rest.empty());
   return shares;
@@ -124,11 +129,13 @@ std::vector<ResourceLowering::Alternative> ResourceLowering::alternatives(Value 
   const ir::Inst inst = b_[handle];
   const ResourceShare& share = shares_[inst.imm];
   note_cap(inst.imm);
+  const bool variable = share.first_table != 0;
   std::vector<Alternative> all;
   for (uint32_t shape = 0; shape * kShapeWords < share.shapes.size(); ++shape) {
     Alternative& one = all.emplace_back(
         Alternative{{share.shapes[shape * kShapeWords], share.shapes[shape * kShapeWords + 1]},
-                    share.first_descriptor + shape * share.capacity,
+                    variable ? 0 : share.first_descriptor + shape * share.capacity,
+                    variable ? share.first_table + shape : 0,
                     share.capacity,
                     ir::kTrue,
                     ir::kZero});
@@ -170,8 +177,9 @@ BufferView ResourceLowering::view_of(Value handle) {
   const Resources::Entry& entry = resources_.entries[inst.imm];
   ResourceShare& share = shares_[inst.imm];
   if (!share.binding)
-    share.binding =
-        add_binding(lowering_, {.count = share.capacity, .first_descriptor = share.first_descriptor});
+    share.binding = add_binding(
+        lowering_,
+        {.count = share.capacity, .first_descriptor = share.first_descriptor, .table = share.first_table});
   BufferView view{share.binding,      ir::kZero, data_of(handle, 0),
                   data_of(handle, 1), ir::kZero, b_.constant(V::kRawWord3)};
   if (share.capacity > 1) view.element = record_word(inst, table_record::kElement);

@@ -14,11 +14,11 @@ struct ResourceShare {
   std::span<const uint32_t> shapes;
   uint32_t first_descriptor = 0;
   uint32_t capacity = 1;
+  uint32_t first_table = 0;  // Binding::table of its first shape, if it is variable
   std::optional<uint16_t> binding;
 };
 
-// Whether some V# adds the lane to its index. Lanes then load different values from equal addresses, which
-// the analysis of the shader alone could not know.
+// Whether some V# adds the lane to its index.
 bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation);
 
 // Replaces the guest's accesses with the host's for one variant, and lists its bindings.
@@ -28,6 +28,7 @@ class ResourceLowering {
   struct Alternative {
     Shape shape;
     uint32_t first_descriptor;
+    uint32_t table;
     uint32_t count;
     ir::Value chosen;   // a poisoned record of a table chooses none
     ir::Value element;  // always below `count`

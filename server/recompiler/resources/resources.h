@@ -8,6 +8,10 @@
 
 namespace shaderd {
 
+// Without descriptor indexing, each buffer of a table this small gets an access of its own. So no such table
+// is variable.
+inline constexpr uint32_t kMaxUnrolledElements = 16;
+
 // What tracking leaves for the second step.
 struct Resources {
   struct Entry {

@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
-#include "recompiler/ir/fold.h"
-
 namespace shaderd {
 namespace {
 
 using ir::Op;
 using ir::Type;
 using ir::Value;
+using Loads = Evaluability::Loads;
 
 // These also bound the depth of recursion.
 constexpr uint32_t kSteps = 4000;
 constexpr uint32_t kMaxPicks = 512;
 constexpr size_t kMaxFrames = 32;
-constexpr uint32_t kKeySteps = 128;
+// Over the sources that several keys make.
+constexpr uint32_t kMaxCombinations = 4 * TableSource::kMaxKeys;
 
 }  // namespace
 
@@ -28,21 +28,6 @@ bool TableFinder::find(std::span<const Value> words, bool must) {
   capped_ = false;
   must_ = must;
   return pick(0, values) && !sources_.empty();
-}
-
-// A frontier holds each dynamic value once, with the latest last.
-void TableFinder::add_dynamic(Tuple& frontier, Value value) const {
-  if (!evaluability_.is_dynamic(value)) return;
-  const auto place = std::partition_point(frontier.begin(), frontier.end(), [&](Value other) {
-    return evaluability_.position(other) < evaluability_.position(value);
-  });
-  if (place == frontier.end() || *place != value) frontier.insert(place, value);
-}
-
-TableFinder::Tuple TableFinder::dynamic_among(std::span<const Value> values) const {
-  Tuple frontier;
-  for (const Value value : values) add_dynamic(frontier, value);
-  return frontier;
 }
 
 bool TableFinder::is_fork(Value value) const {
@@ -79,35 +64,45 @@ std::optional<uint32_t> TableFinder::pick(uint32_t frame, const Tuple& values) {
 
 bool TableFinder::fill(uint32_t at) {
   const Tuple values = picks_[at].values;
-  Tuple frontier = dynamic_among(values);
-  if (frontier.empty()) return fill_source(at, {.range = {kZeroTerm, 1, 1}});
   if (at != 0 && is_leftover(values)) return true;
-  if (const auto key = find_key(values, false)) return fill_source(at, *key);
-
   const size_t picks = picks_.size();
   const size_t sources = sources_.size();
-  if (is_fork(frontier.back())) {
-    if (fill_fork(at, frontier.back())) return true;
-  } else if (frames_.size() < kMaxFrames) {
-    while (!frontier.empty() && !is_fork(frontier.back()) && spend()) {
-      const auto inputs = evaluability_.inputs_of(frontier.back());
-      if (inputs.count == 0 || function_[frontier.back()].is(ir::kAcrossLanes)) break;
-      frontier.pop_back();
-      for (const Value input : inputs.all()) add_dynamic(frontier, input);
-    }
-    if (!frontier.empty() && is_fork(frontier.back())) {
-      frames_.push_back({values, frontier, picks_[at].frame});
-      if (const auto inner = pick(static_cast<uint32_t>(frames_.size() - 1), frontier)) {
-        picks_[at].kind = Pick::Kind::Select;
-        picks_[at].arms = {*inner};
-        return true;
-      }
-    }
+  const auto or_undo = [&](bool filled) {
+    if (filled) return true;
+    picks_.resize(picks);
+    sources_.resize(sources);
+    return false;
+  };
+  const auto by_key = [&](std::optional<Key> key) { return key && or_undo(fill_sources(at, {*key})); };
+  const auto by_keys = [&](Loads loads) {
+    return must_ && spend() && or_undo(fill_sources(at, keys_.find_indices(values, loads)));
+  };
+  if (by_key(keys_.find_index(values, Loads::Scalar)) || by_keys(Loads::Scalar) || or_undo(fill_by_paths(at)))
+    return true;
+  return must_ &&
+         (by_key(keys_.find_any(values, Loads::Scalar)) || by_key(keys_.find_index(values, Loads::All)) ||
+          by_keys(Loads::All) || by_key(keys_.find_any(values, Loads::All)));
+}
+
+bool TableFinder::fill_by_paths(uint32_t at) {
+  const Tuple values = picks_[at].values;
+  Tuple frontier = keys_.dynamic_among(values);
+  if (frontier.empty()) return false;
+  if (is_fork(frontier.back())) return fill_fork(at, frontier.back());
+  if (frames_.size() >= kMaxFrames) return false;
+  while (!frontier.empty() && !is_fork(frontier.back()) && spend()) {
+    const auto inputs = evaluability_.inputs_of(frontier.back());
+    if (inputs.count == 0 || function_[frontier.back()].is(ir::kAcrossLanes)) break;
+    frontier.pop_back();
+    for (const Value input : inputs.all()) keys_.add_dynamic(frontier, input);
   }
-  picks_.resize(picks);
-  sources_.resize(sources);
-  const auto key = must_ ? find_key(values, true) : std::nullopt;
-  return key && fill_source(at, *key);
+  if (frontier.empty() || !is_fork(frontier.back())) return false;
+  frames_.push_back({values, frontier, picks_[at].frame});
+  const auto inner = pick(static_cast<uint32_t>(frames_.size() - 1), frontier);
+  if (!inner) return false;
+  picks_[at].kind = Pick::Kind::Select;
+  picks_[at].arms = {*inner};
+  return true;
 }
 
 // Follows each arm, for all the values that fork at the same place.
@@ -135,70 +130,6 @@ bool TableFinder::fill_fork(uint32_t at, Value fork) {
   return true;
 }
 
-// What `value` would be, if the values in `known` were the numbers beside them.
-std::optional<uint32_t> TableFinder::try_out(Value value, const Bindings& known, int depth) const {
-  const ir::Inst& inst = function_[value];
-  if (inst.op == Op::Constant) return inst.imm;
-  for (const auto& [other, number] : known) {
-    if (other == value) return number;
-  }
-  std::array<uint32_t, 4> operands{};
-  for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
-    const auto operand = depth == 0 ? std::nullopt : try_out(inst.args[i], known, depth - 1);
-    if (!operand) return std::nullopt;
-    operands[i] = *operand;
-  }
-  return ir::evaluate(inst.op, operands);
-}
-
-// Compilers turn an index into a pointer that grows with each trip. Its high word only takes the carry.
-std::optional<TableFinder::Key> TableFinder::find_advancing_pointer(Value low, Value high) {
-  const ir::Inst& phi = function_[low];
-  if (phi.op != Op::Phi || function_[high].op != Op::Phi || function_[high].block != phi.block)
-    return std::nullopt;
-  const auto lows = function_.incoming(low);
-  const auto highs = function_.incoming(high);
-  if (lows.size() != 2 || !lows[0] || !lows[1] || evaluability_.is_dynamic(lows[0]) ||
-      evaluability_.is_dynamic(highs[0]))
-    return std::nullopt;
-  const KeyRange range = ranges_.range_of(low, {});
-  const auto next_high = [&](uint32_t from) { return try_out(highs[1], {{low, from}, {high, 5}}, 6); };
-  if (range.stride < 4 || range.stride > TableSource::kMaxKeys || next_high(~range.stride) != 5U ||
-      next_high(0 - range.stride) != 6U)
-    return std::nullopt;
-  return Key{.value = low, .range = range, .high = high};
-}
-
-// The nearest value that decides all of `values`, and is bounded or scaled like an index.
-std::optional<TableFinder::Key> TableFinder::find_key(const Tuple& values, bool any) {
-  Tuple frontier = dynamic_among(values);
-  Key key;
-  bool scaled = false;
-  for (uint32_t step = 0; step < kKeySteps && !frontier.empty() && spend(); ++step) {
-    const Value latest = frontier.back();
-    const ir::Inst& inst = function_[latest];
-    if (frontier.size() == 1) {
-      key.value = latest;
-      key.range = ranges_.range_of(latest, key.lanes);
-      const bool bounded = key.range.count <= TableSource::kMaxKeys || key.range.limit != kZeroTerm;
-      if (bounded || key.range.stride >= 4 || scaled || any) return key;
-    }
-    for (size_t low = 0; frontier.size() == 2 && !key.lanes && low < 2; ++low) {
-      if (const auto pointer = find_advancing_pointer(frontier[low], frontier[1 - low])) return pointer;
-    }
-    if (inst.op == Op::ReadFirstLane) {
-      if (key.lanes && key.lanes != inst.args[1]) break;
-      if (!key.lanes) key = {.lanes = inst.args[1], .place = latest};
-    }
-    const auto inputs = evaluability_.inputs_of(latest);
-    if (inputs.count == 0 || inst.op == Op::ReadLane) break;
-    frontier.pop_back();
-    scaled = inst.op == Op::Mul || inst.op == Op::ShiftLeft;
-    for (const Value input : inputs.all()) add_dynamic(frontier, ranges_.in_lanes(input, key.lanes));
-  }
-  return std::nullopt;
-}
-
 std::optional<Term> TableFinder::translate(Value value, Bindings& bindings, Value lanes) {
   const auto bound =
       std::find_if(bindings.begin(), bindings.end(), [&](const auto& pair) { return pair.first == value; });
@@ -207,7 +138,7 @@ std::optional<Term> TableFinder::translate(Value value, Bindings& bindings, Valu
     return translate(inner, bindings, lanes);
   if (!evaluability_.is_dynamic(value)) return evaluability_.term_of(value);
 
-  const auto inputs = evaluability_.inputs_of(value);
+  const auto inputs = evaluability_.inputs_of(value, Loads::All);
   if (inputs.count == 0 || !spend()) return std::nullopt;
   std::array<Term, 4> terms{};
   for (uint32_t i = 0; i < inputs.count; ++i) {
@@ -218,39 +149,80 @@ std::optional<Term> TableFinder::translate(Value value, Bindings& bindings, Valu
   return bindings.emplace_back(value, evaluability_.combine(value, terms)).second;
 }
 
-bool TableFinder::fill_source(uint32_t at, const Key& key) {
-  Bindings bindings{{key.value, terms_.input(PlanOp::Key)}};
+// `bindings` has the keys before the last.
+std::optional<TableSource> TableFinder::source_for(const Pick& pick, Bindings bindings) {
+  const Key& key = pick.keys.back();
+  const Term term = bindings.emplace_back(key.value, terms_.input(PlanOp::Key)).second;
   if (key.high) {
-    const Term carry = terms_.apply(PlanOp::ULess, bindings[0].second, key.range.first);
+    const Term carry = terms_.apply(PlanOp::ULess, term, key.range.first);
     bindings.emplace_back(
         key.high, terms_.apply(PlanOp::Add, evaluability_.term_of(function_.incoming(key.high)[0]), carry));
   }
-  const Tuple* values = &picks_[at].values;
-  Value lanes = key.lanes;
-  for (uint32_t frame = picks_[at].frame; frame != kNone; frame = frames_[frame].outer) {
+  Value lanes;
+  for (const Key& some : pick.keys) lanes = some.lanes ? some.lanes : lanes;
+  const Tuple* values = &pick.values;
+  for (uint32_t frame = pick.frame; frame != kNone; frame = frames_[frame].outer) {
     Bindings outer;
     for (size_t i = 0; i < values->size(); ++i) {
-      const auto term = translate((*values)[i], bindings, lanes);
-      if (!term) return false;
-      outer.emplace_back(frames_[frame].inputs[i], *term);
+      const auto word = translate((*values)[i], bindings, lanes);
+      if (!word) return std::nullopt;
+      outer.emplace_back(frames_[frame].inputs[i], *word);
     }
     bindings = std::move(outer);
     values = &frames_[frame].results;
     lanes = {};
   }
-
-  TableSource source{
-      .first = key.range.first,
-      .stride = std::max(key.range.stride, 1U),
-      .keys = static_cast<uint32_t>(std::min<uint64_t>(key.range.count, TableSource::kMaxKeys)),
-      .limit = key.range.limit};
+  TableSource source{.first = key.range.first,
+                     .stride = key.range.stride,
+                     .keys = static_cast<uint32_t>(key.range.count),
+                     .limit = key.range.limit};
   for (size_t i = 0; i < bindings.size(); ++i) source.words[i] = bindings[i].second;
-  capped_ |= key.range.count > source.keys;
-  const auto known = std::find(sources_.begin(), sources_.end(), source);
-  picks_[at].kind = Pick::Kind::Source;
-  picks_[at].source = static_cast<uint32_t>(known - sources_.begin());
-  picks_[at].key = key;
-  if (known == sources_.end()) sources_.push_back(source);
+  return source;
+}
+
+// Each combination of the keys before the last is a source of its own, so that each ends where its memory
+// does.
+bool TableFinder::fill_sources(uint32_t at, std::vector<Key> keys) {
+  if (keys.empty()) return false;
+  bool capped = false;
+  const auto cap = [&](KeyRange& range, uint64_t most) {
+    capped |= range.count > most;
+    range.stride = std::max(range.stride, 1U);
+    return range.count = std::min(range.count, most);
+  };
+  // Other paths need room too.
+  const uint64_t room = (PlanResource::kMaxSources - sources_.size()) / (at == 0 ? 1 : 2);
+  uint64_t count = 1;
+  for (size_t i = 0; i + 1 < keys.size(); ++i) {
+    if (room / count < 2) return false;
+    count *= cap(keys[i].range, room / count);
+  }
+  cap(keys.back().range, std::min<uint64_t>(kMaxCombinations / count, TableSource::kMaxKeys));
+
+  Pick& pick = picks_[at];
+  pick.keys = std::move(keys);
+  pick.source = static_cast<uint32_t>(sources_.size());
+  const uint32_t steps = steps_left_;
+  for (uint64_t number = 0; number < count; ++number) {
+    Bindings bindings;
+    for (uint64_t rest = number; bindings.size() + 1 < pick.keys.size();) {
+      const auto& [first, stride, values, limit] = pick.keys[bindings.size()].range;
+      const Term offset = terms_.constant(static_cast<uint32_t>(rest % values * stride));
+      bindings.emplace_back(pick.keys[bindings.size()].value, terms_.apply(PlanOp::Add, first, offset));
+      rest /= values;
+    }
+    steps_left_ = steps;
+    const auto source = source_for(pick, std::move(bindings));
+    if (!source) return false;
+    const auto known = count == 1 ? std::find(sources_.begin(), sources_.end(), *source) : sources_.end();
+    if (known == sources_.end()) {
+      sources_.push_back(*source);
+    } else {
+      pick.source = static_cast<uint32_t>(known - sources_.begin());
+    }
+  }
+  pick.kind = Pick::Kind::Source;
+  capped_ |= capped;
   return sources_.size() <= PlanResource::kMaxSources;
 }
 
@@ -262,10 +234,11 @@ Value TableFinder::build(uint32_t at, uint32_t head, std::vector<Value>& used) {
   switch (pick.kind) {
   case Pick::Kind::Nothing:
   case Pick::Kind::Source:
-    for (const Value value : {pick.key.value, pick.key.lanes}) {
-      if (value) used.push_back(value);
+    for (const Key& key : pick.keys) {
+      if (key.value) used.push_back(key.value);
+      used.insert(used.end(), key.reads.begin(), key.reads.end());
     }
-    return pick.record = build_lookup(pick, head + pick.source * table_head::kWords);
+    return pick.record = build_lookup(pick, head);
   case Pick::Kind::Phi:
     pick.record = function_.add_phi(function_[pick.fork].block, Type::Word);
     for (size_t arm = 0; arm < pick.arms.size(); ++arm) {
@@ -286,24 +259,46 @@ Value TableFinder::build(uint32_t at, uint32_t head, std::vector<Value>& used) {
 
 // data[map + min((key - first) / stride, keys)]
 Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
-  const Key& key = pick.key;
-  Value last = key.place ? key.place : key.value ? key.value : ir::kZero;
+  Value last = ir::kZero;
+  for (const Key& key : pick.keys) {
+    const Value place = key.reads.empty() ? key.value : key.reads[0];
+    if (evaluability_.position(place) > evaluability_.position(last)) last = place;
+  }
   const auto add = [&](Op op, Value x, Value y = {}, Value z = {}) {
-    return last = function_.insert_after(last, op, Type::Word, {x, y, z});
+    return last = function_.insert_after(last, op, op == Op::ULess ? Type::Bool : Type::Word, {x, y, z});
   };
-  const auto constant = [&](uint32_t bits) { return function_.add_constant(Type::Word, bits); };
-  const auto head_word = [&](uint32_t word) { return add(Op::DataWord, constant(head + word)); };
-
-  Value index = ir::kZero;
-  if (key.value) {
-    index = function_[key.value].type == Type::Bool ? add(Op::Select, key.value, constant(1), ir::kZero)
-                                                    : key.value;
-    if (key.lanes) index = add(Op::ReadFirstLane, index, key.lanes);
+  const auto constant = [&](uint64_t bits) {
+    return function_.add_constant(Type::Word, static_cast<uint32_t>(bits));
+  };
+  Value source = constant(head + pick.source * table_head::kWords);
+  const auto head_word = [&](uint32_t word) {
+    return add(Op::DataWord, add(Op::Add, source, constant(word)));
+  };
+  const auto index_of = [&](const Key& key) {
+    if (!key.value) return ir::kZero;
+    Value index = function_[key.value].type == Type::Bool ? add(Op::Select, key.value, constant(1), ir::kZero)
+                                                          : key.value;
+    if (key.lanes) {
+      Value witness = key.reads[0];
+      for (size_t i = 1; i < key.reads.size(); ++i) witness = add(Op::Or, witness, key.reads[i]);
+      index = add(Op::ReadFirstLane, index, key.lanes, witness);
+    }
     const auto first = terms_.constant_of(key.range.first);
     index = add(Op::Sub, index, first ? constant(*first) : head_word(table_head::kFirstKey));
-    index = add(Op::UDiv, index, constant(sources_[pick.source].stride));
+    return add(Op::UDiv, index, constant(key.range.stride));
+  };
+
+  Value beyond = pick.kind == Pick::Kind::Nothing ? ir::kAllOnes : ir::kZero;
+  uint64_t step = table_head::kWords;
+  for (size_t i = 0; i + 1 < pick.keys.size(); ++i) {
+    const uint64_t count = pick.keys[i].range.count;
+    const Value index = index_of(pick.keys[i]);
+    const Value inside = add(Op::ULess, index, constant(count));
+    beyond = add(Op::Select, inside, beyond, ir::kAllOnes);
+    source = add(Op::Add, source, add(Op::Select, inside, add(Op::Mul, index, constant(step)), ir::kZero));
+    step *= count;
   }
-  if (pick.kind == Pick::Kind::Nothing) index = ir::kAllOnes;
+  Value index = pick.keys.empty() ? beyond : add(Op::Or, index_of(pick.keys.back()), beyond);
   index = add(Op::UMin, index, head_word(table_head::kKeys));
   return add(Op::DataWord, add(Op::Add, index, head_word(table_head::kMap)));
 }

@@ -5,22 +5,24 @@
 #include <vector>
 
 #include "recompiler/resources/evaluability.h"
-#include "recompiler/resources/key_range.h"
+#include "recompiler/resources/key_finder.h"
 
 namespace shaderd {
 
 // Explains a descriptor that only the GPU knows as a pick among records that a plan can list. It walks back
-// from the descriptor's words until one value, the key, decides them all. Where paths meet instead, it
-// follows each, and the shader then carries the picked record along the same edges as the words.
+// from the descriptor's words until a key, or a few, decide them all. Where paths meet instead, it follows
+// each, and the shader then carries the picked record along the same edges as the words.
 class TableFinder {
  public:
   TableFinder(ir::Function& function, Evaluability& evaluability, PlanBuilder& terms)
       : function_(function),
         evaluability_(evaluability),
         terms_(terms),
-        ranges_(function, evaluability, terms) {}
+        ranges_(function, evaluability, terms),
+        keys_(function, evaluability, ranges_, terms) {}
 
-  // `must` accepts a key of which nothing is known, for a descriptor that has no other way.
+  // `must` is for a descriptor that has no other way. It accepts several keys, one of which nothing is known,
+  // and words from a vector load.
   bool find(std::span<const ir::Value> words, bool must);
 
   // After find(). They name terms, not nodes.
@@ -44,16 +46,6 @@ class TableFinder {
     uint32_t outer;
   };
 
-  struct Key {
-    ir::Value value;
-    KeyRange range;
-    // If the key is in a VGPR: the lanes whose first is read, and where.
-    ir::Value lanes;
-    ir::Value place;
-    // If the key is the low word of a pointer that a loop advances: the high word.
-    ir::Value high;
-  };
-
   // How the record is found when `values` stand for the inputs of a frame.
   struct Pick {
     enum class Kind : uint8_t { Nothing, Source, Phi, Select };
@@ -62,7 +54,8 @@ class TableFinder {
     Tuple values;
     Kind kind = Kind::Nothing;
     uint32_t source = 0;
-    Key key;
+    // The last picks a record of a source. The others pick that source, from `source` on.
+    std::vector<Key> keys;
     ir::Value fork;
     std::vector<uint32_t> arms;
     ir::Value record;
@@ -72,14 +65,11 @@ class TableFinder {
   std::optional<uint32_t> pick(uint32_t frame, const Tuple& values);
   bool fill(uint32_t at);
   bool fill_fork(uint32_t at, ir::Value fork);
-  bool fill_source(uint32_t at, const Key& key);
-  std::optional<Key> find_key(const Tuple& values, bool any);
-  std::optional<Key> find_advancing_pointer(ir::Value low, ir::Value high);
-  std::optional<uint32_t> try_out(ir::Value value, const Bindings& known, int depth) const;
+  bool fill_by_paths(uint32_t at);
+  bool fill_sources(uint32_t at, std::vector<Key> keys);
+  std::optional<TableSource> source_for(const Pick& pick, Bindings bindings);
   bool is_fork(ir::Value value) const;
   bool is_leftover(const Tuple& values) const;
-  Tuple dynamic_among(std::span<const ir::Value> values) const;
-  void add_dynamic(Tuple& frontier, ir::Value value) const;
   std::optional<Term> translate(ir::Value value, Bindings& bindings, ir::Value lanes);
 
   ir::Value build(uint32_t at, uint32_t head, std::vector<ir::Value>& used);
@@ -89,6 +79,7 @@ class TableFinder {
   Evaluability& evaluability_;
   PlanBuilder& terms_;
   KeyRanges ranges_;
+  KeyFinder keys_;
   std::vector<Frame> frames_;
   std::vector<Pick> picks_;
   std::vector<TableSource> sources_;

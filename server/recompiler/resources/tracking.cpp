@@ -130,6 +130,12 @@ class Tracker {
     case Op::Evaluated:
       if (evaluability_.is_dynamic(inst.args[0])) break;
       return m_.flattened.push_back({value, constant_for(evaluability_.term_of(inst.args[0]))});
+    case Op::IsInert: {
+      const bool known = !evaluability_.is_dynamic(inst.args[0]);
+      const Term word = known ? evaluability_.term_of(inst.args[0]) : kZeroTerm;
+      const Term bit = terms_.apply(PlanOp::ShiftRight, word, terms_.constant(kInertBit));
+      return m_.flattened.push_back({value, constant_for(bit)});
+    }
     case Op::Reloaded: m_.reloads.push_back(value); return need(inst.args[1]);
     case Op::Space: {
       const auto space = static_cast<ir::MemorySpace>(inst.imm);
@@ -228,7 +234,7 @@ class Tracker {
       return function_.insert_after(descriptor, Op::Resource, Type::Handle, {record}, index);
     }
     if (!is_buffer(kind)) {
-      refuse(ErrorCode::Unsupported, "{} comes from no table that a single key picks from",
+      refuse(ErrorCode::Unsupported, "{} comes from no table that the CPU can list",
              kind == ResourceKind::Image ? "an image's T#" : "a sampler's S#");
     }
     plan_.has_other_memory = true;
@@ -253,7 +259,10 @@ class Tracker {
     resource.first_source = static_cast<uint32_t>(plan_.sources.size());
     resource.source_count = static_cast<uint32_t>(sources.size());
     plan_.sources.insert(plan_.sources.end(), sources.begin(), sources.end());
-    for (const TableSource& source : sources) table_keys_ += source.keys;
+    uint32_t keys = 0;
+    for (const TableSource& source : sources) keys += source.keys;
+    if (shader_.variable_tables && keys > kMaxUnrolledElements) resource.use.flags |= kVariableTable;
+    table_keys_ += keys;
     if (plan_.resources.size() == Plan::kMaxResources || table_keys_ > Plan::kMaxTableKeys) {
       refuse(ErrorCode::LimitExceeded,
              "the shader has more than {} resources, or more than {} keys in its tables", Plan::kMaxResources,

@@ -4,6 +4,7 @@
 
 #include "recompiler/isa/opcode.h"
 #include "recompiler/spirv/atomics.h"
+#include "recompiler/spirv/bindings.h"
 
 namespace shaderd::spirv {
 namespace {
@@ -92,11 +93,7 @@ const ImageEmitter::Declaration& ImageEmitter::declare(uint32_t index) {
   Module& module = e_.module();
   const Binding& b = bindings[index];
   declaration.type = b.kind == BindingKind::Sampler ? module.type(spv::OpTypeSampler) : image_type(b);
-  const Id whole = b.count == 1 ? declaration.type
-                                : module.type(spv::OpTypeArray, {declaration.type, module.uint(b.count)});
-  declaration.variable = module.variable(spv::StorageClassUniformConstant, whole);
-  module.decorate(declaration.variable, spv::DecorationDescriptorSet, {b.set});
-  module.decorate(declaration.variable, spv::DecorationBinding, {b.number});
+  declaration.variable = declare_binding(module, b, spv::StorageClassUniformConstant, declaration.type);
   if (!is_storage(b)) return declaration;
 
   if (!b.read) module.decorate(declaration.variable, spv::DecorationNonReadable);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "recompiler/spirv/atomics.h"
+#include "recompiler/spirv/bindings.h"
 
 namespace shaderd::spirv {
 namespace {
@@ -227,12 +228,7 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, bool 
 
   Module& module = e_.module();
   const Binding& binding = bindings[index];
-  const Id block = block_type(wide);
-  const Id type =
-      binding.count == 1 ? block : module.type(spv::OpTypeArray, {block, module.uint(binding.count)});
-  declared.variable = module.variable(spv::StorageClassStorageBuffer, type);
-  module.decorate(declared.variable, spv::DecorationDescriptorSet, {binding.set});
-  module.decorate(declared.variable, spv::DecorationBinding, {binding.number});
+  declared.variable = declare_binding(module, binding, spv::StorageClassStorageBuffer, block_type(wide));
   // Any two V#s may overlap, so a buffer is constant only if the shader writes none.
   const bool changes = binding.kind == BindingKind::Buffer
                            ? writes_guest_memory_

@@ -16,6 +16,8 @@ constexpr int kConjunctionDepth = 4;
 constexpr size_t kGatedEdges = 4;
 constexpr uint32_t kSummarisedBlocks = 12;
 
+bool compares(Op op) { return op == Op::Equal || op == Op::NotEqual; }
+
 }  // namespace
 
 void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses) {
@@ -142,7 +144,8 @@ bool IdleLanes::garbage_is_harmless(Value value, Literal when) {
   rejoined_ = true;
   const LaneFacts::Assumption assumption(*facts_, block, when);
   set(alone_, value, {.tainted = true});
-  return finish_block(alone_, (*function_)[value].next, {0, block, block}) && taint_dies();
+  return finish_block(alone_, (*function_)[value].next, {0, block, block}) &&
+         taint_dies(function_->graph()[block].loop);
 }
 
 bool IdleLanes::absent_lanes_are_harmless() {
@@ -150,6 +153,40 @@ bool IdleLanes::absent_lanes_are_harmless() {
   alone_.ended = true;
   dragged_.frontier.push_back({0, kEntryBlock, kEntryBlock});
   return run();
+}
+
+Literal IdleLanes::find_turn(Value read) {
+  const ir::Function& function = *function_;
+  const BlockId header = function[read].block;
+  if (!function.graph().is_loop_header(header) || function.graph()[header].irreducible) return {};
+  start(header);
+  const LaneFacts::Assumption is_active(*facts_, header, facts_->alias(function[read].args[1]));
+  const Literal key = at_branch(function[read].args[0]);
+  for (const Value value : function.body(header)) {
+    const ir::Inst& inst = function[value];
+    if (inst.is(ir::kEffect) || --budget_ < 0) break;
+    if (!compares(inst.op) || (inst.args[0] != read && inst.args[1] != read)) continue;
+    if (!meet(at_branch(inst.args[inst.args[0] == read ? 1 : 0]), key)) continue;
+    const Literal turn = Literal(value).flipped_if(inst.op == Op::NotEqual);
+    return trip_changes_nothing(value, turn) ? turn : Literal{};
+  }
+  return {};
+}
+
+bool IdleLanes::trip_changes_nothing(Value comparison, Literal turn) {
+  const BlockId header = branch_;
+  const LaneFacts::Assumption waits(*facts_, header, ~turn);
+  if (!finish_block(alone_, (*function_)[comparison].next, {0, header, header})) return false;
+  const auto& frontier = alone_.frontier;
+  while (!frontier.empty() && frontier.back().block != header) {
+    if (!function_->graph().loop_contains(header, frontier.back().block) || !step(alone_)) return false;
+  }
+  bool same = frontier.size() == 1 && !alone_.ended;
+  for (const Value phi : function_->phis(header)) {
+    const Known& next = alone_.arriving[phi].known;
+    same &= next.unused || meet(next.literal, at_branch(phi));
+  }
+  return same;
 }
 
 // The earliest block goes first, so that paths wait for each other where they join.
@@ -196,15 +233,30 @@ bool IdleLanes::taint_differences() {
   return opaque;
 }
 
-// From here the lane runs by itself. Later detours have proofs of their own.
-bool IdleLanes::taint_dies() {
+// From here the lane runs by itself. Later detours have proofs of their own, and so has the next trip of
+// `loop`, in which the taint began.
+bool IdleLanes::taint_dies(BlockId loop) {
+  const Graph& graph = function_->graph();
   rejoined_ = true;
   while (!alone_.frontier.empty()) {
     const auto may_see_taint = [&](const Arrival& arrival) { return arrival.block < taint_end_; };
     if (std::none_of(alone_.frontier.begin(), alone_.frontier.end(), may_see_taint)) break;
+    const BlockId next = alone_.frontier.back().block;
+    if (next == loop && !graph[loop].irreducible && !carries_taint(loop)) {
+      alone_.frontier.pop_back();
+      continue;
+    }
+    if (next == loop || !graph.loop_contains(loop, next)) loop = kNoBlock;
     if (!step(alone_)) return false;
   }
   return true;
+}
+
+bool IdleLanes::carries_taint(BlockId header) const {
+  for (const Value phi : function_->phis(header)) {
+    if (alone_.arriving[phi].known.tainted) return true;
+  }
+  return false;
 }
 
 BlockId IdleLanes::end_of_uses(Value value) const {
@@ -361,6 +413,12 @@ IdleLanes::Known IdleLanes::evaluate(const Way& way, Value value, const Arrival&
   };
   if (is_reducible(inst.op)) {
     if (const Literal reduced = reduce(inst, operand)) return {reduced};
+  } else if (compares(inst.op)) {
+    // LLVM keeps some masks as 0 or -1 in a VGPR.
+    const ir::Inst& x = (*function_)[operand(inst.args[0]).root()];
+    const ir::Inst& y = (*function_)[operand(inst.args[1]).root()];
+    if (x.op == Op::Constant && y.op == Op::Constant)
+      return {Literal::of((x.imm == y.imm) == (inst.op == Op::Equal))};
   } else if (rejoined_) {
     for (size_t i = 0; i < inst.args.size() && inst.args[i]; ++i) operand(inst.args[i]);
   }

@@ -30,6 +30,9 @@ class IdleLanes {
   bool garbage_is_harmless(ir::Value value, Literal when);
   // Whether the lanes that a partly filled wave lacks stay idle throughout.
   bool absent_lanes_are_harmless();
+  // If `read` takes the first active lane's key in a waterfall loop, what holds for the lanes whose turn that
+  // makes it. The others come round unchanged, so each lane may as well go first.
+  Literal find_turn(ir::Value read);
 
  private:
   // A block that some path has reached.
@@ -72,6 +75,7 @@ class IdleLanes {
   };
 
   bool detour_is_harmless(BlockId branch);
+  bool trip_changes_nothing(ir::Value comparison, Literal turn);
   void summarise(BlockId branch);
   bool be_dragged(const Arrival& from, uint32_t side);
   void arrive(Way& way, const Arrival& arrival);
@@ -80,7 +84,8 @@ class IdleLanes {
   void start(BlockId branch);
   bool run();
   bool taint_differences();
-  bool taint_dies();
+  bool taint_dies(BlockId loop = kNoBlock);
+  bool carries_taint(BlockId header) const;
   bool step(Way& way);
   bool finish_block(Way& way, ir::Value first, const Arrival& at);
   bool is_harmless(const Way& way, ir::Value value, const Arrival& at) const;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace shaderd {
 
 using ir::Op;
@@ -13,6 +15,7 @@ std::string WaveAnalysis::find_observer(const ir::Function& function) {
   uniformity_.find(function, &facts_, &uses_);
   idle_lanes_.begin(function, facts_, uses_);
   garbage_.clear();
+  waterfalls_.clear();
 
   bool has_absent_lanes = false;
   for (BlockId block = 0; block < function.graph().size(); ++block) {
@@ -56,20 +59,52 @@ const char* WaveAnalysis::check_instruction(const ir::Function& function, Value 
     idle_lanes_.trust(value);
     return uniformity_.agrees(x, inst.block) ? nullptr : "a vote is used as a value";
   case Op::ReadFirstLane: {
-    // With this lane active, the first active lane is one that agrees with it. Otherwise it gets garbage.
-    const Value active = inst.args[1];
-    const bool masked = function[x].op == Op::Select && function[x].args[0] == active;
-    if (!uniformity_.agrees(x, inst.block) &&
-        !(masked && uniformity_.agrees(function[x].args[1], inst.block)))
-      break;
-    idle_lanes_.trust(value);
-    const Literal idle = ~facts_.at(active, inst.block);
+    // Its witnesses are checked in its place.
+    if (inst.args[2]) return nullptr;
+    if (!is_own_first_lane(function, value)) break;
+    const Literal idle = ~facts_.at(inst.args[1], inst.block);
     if (!idle.is(false)) garbage_.push_back({value, idle, "an idle lane uses the first active lane"});
     return nullptr;
   }
   default: break;
   }
   return "another lane is read";
+}
+
+// Whether an active lane may take its own value for that of the first active lane.
+bool WaveAnalysis::is_own_first_lane(const ir::Function& function, Value read) {
+  const ir::Inst& inst = function[read];
+  const auto lanes_agree = [&] {
+    const LaneFacts::Assumption is_active(facts_, inst.block, facts_.alias(inst.args[1]));
+    int steps = 64;
+    return follows_from_keys(function, inst.args[0], inst.block, steps);
+  };
+  if (lanes_agree()) {
+    idle_lanes_.trust(read);
+    return true;
+  }
+  const Literal turn = idle_lanes_.find_turn(read);
+  if (!turn) return false;
+  const auto& compared = function[turn.root()].args;
+  waterfalls_.push_back({inst.block, compared[compared[0] == read ? 1 : 0], turn});
+  return true;
+}
+
+// Whether it is computed from values that the lanes agree on, as they do on a key while it is their turn.
+bool WaveAnalysis::follows_from_keys(const ir::Function& function, Value value, BlockId block,
+                                     int& steps) const {
+  if (!value || uniformity_.agrees(value, block)) return true;
+  const ir::Inst& inst = function[value];
+  for (auto loop = waterfalls_.rbegin(); loop != waterfalls_.rend() && --steps > 0; ++loop) {
+    if (!function.graph().loop_contains(loop->header, block)) break;
+    if (facts_.alias(loop->key) == facts_.alias(value) &&
+        facts_.at(loop->turn.root(), block).is(!loop->turn.negated()))
+      return true;
+  }
+  if (--steps < 0 || inst.op == Op::Phi || inst.is(ir::kDivergent | ir::kReads)) return false;
+  const auto follows = [&](Value operand) { return follows_from_keys(function, operand, block, steps); };
+  if (inst.op == Op::Select && facts_.at(inst.args[0], block).is(true)) return follows(inst.args[1]);
+  return std::all_of(inst.args.begin(), inst.args.end(), follows);
 }
 
 bool WaveAnalysis::is_own_bit(Value mask, BlockId block) const {

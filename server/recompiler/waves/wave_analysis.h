@@ -25,7 +25,16 @@ class WaveAnalysis {
     Literal when;
     const char* cause;
   };
+  // What a waterfall loop reads from its first lane, and what holds for the lanes that have the same.
+  struct Waterfall {
+    BlockId header;
+    ir::Value key;
+    Literal turn;
+  };
+
   const char* check_instruction(const ir::Function& function, ir::Value value);
+  bool is_own_first_lane(const ir::Function& function, ir::Value read);
+  bool follows_from_keys(const ir::Function& function, ir::Value value, BlockId block, int& steps) const;
   // Whether a vote comes out as the lane's own bit, whatever other lanes do.
   bool is_own_bit(ir::Value mask, BlockId block) const;
 
@@ -34,6 +43,7 @@ class WaveAnalysis {
   Uniformity uniformity_;
   IdleLanes idle_lanes_;
   std::vector<Garbage> garbage_;
+  std::vector<Waterfall> waterfalls_;
 };
 
 }  // namespace shaderd
