@@ -20,6 +20,7 @@ using library::Clock;
 constexpr int kDrawsPerBatch = 64;
 constexpr int kBatches = 301;
 constexpr int kRoundTrips = 41;
+constexpr int kColdDraws = 5;
 constexpr std::chrono::milliseconds kDrawingTime{250};
 
 template <typename Body>
@@ -99,13 +100,27 @@ std::optional<Error> time_round_trips(const Session& session, CaseDraw& draw, Ti
   return std::nullopt;
 }
 
-RequestReport measure(const Session& session, v1::RecompileRequest request, unsigned threads) {
+Result<double> time_cold_draws(const Session& uncached, const v1::RecompileRequest& request) {
+  CaseDraw draw(uncached, request);
+  std::vector<double> samples(kColdDraws);
+  for (double& sample : samples) {
+    Verdict verdict;
+    sample = nanoseconds([&] { verdict = verdict_of(draw.resolve()); });
+    if (verdict.cause) return *verdict.cause;
+  }
+  return median(samples) / 1000;
+}
+
+RequestReport measure(const Session& session, const Session& uncached, v1::RecompileRequest request,
+                      unsigned threads) {
   if (const auto fault = wire::validate(request)) return {*fault};
   CaseDraw draw(session, std::move(request));
   if (const Verdict verdict = verdict_of(draw.resolve()); !verdict.ok()) return {verdict};
   const Result<double> warm = time_warm_draws(session, draw, threads);
   if (!warm) return {warm.error()};
-  Timing timing{.warm_ns = *warm};
+  const Result<double> cold = time_cold_draws(uncached, draw.request());
+  if (!cold) return {cold.error()};
+  Timing timing{.warm_ns = *warm, .cold_us = *cold};
   if (const auto failure = time_round_trips(session, draw, timing)) return {*failure};
   return {.timing = timing};
 }
@@ -116,12 +131,15 @@ Exit bench(const DaemonFlags& daemon, const RequestFlags& flags, const CorpusFla
            unsigned threads) {
   Corpus corpus(corpus_flags);
   const Session session(daemon);
+  DaemonFlags without_cache = daemon;
+  without_cache.no_cache = true;
+  const Session uncached(without_cache);
   std::vector<double> warm;
   std::vector<double> hits;
   std::vector<double> ratios;
   const Exit exit = corpus.run("bench", [&](const v1::Case& test, CaseReport& report) {
     for (int i = 0; i < test.requests_size(); ++i) {
-      report.add(measure(session, request_of(test, i, flags), threads));
+      report.add(measure(session, uncached, request_of(test, i, flags), threads));
       if (const auto& timing = report.requests.back().timing) {
         warm.push_back(timing->warm_ns);
         hits.push_back(timing->daemon_hit_us);

@@ -99,6 +99,7 @@ void add(Json& json, const RequestReport& request) {
     json["warm_ns"] = rounded(timing->warm_ns);
     json["daemon_hit_us"] = rounded(timing->daemon_hit_us);
     json["echo_us"] = rounded(timing->echo_us);
+    json["cold_us"] = rounded(timing->cold_us);
   }
 }
 

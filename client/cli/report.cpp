@@ -46,8 +46,9 @@ std::string describe(const RequestReport& request) {
     for (const std::string& warning : compiled->warnings) text += ", " + warning;
   }
   if (const auto& timing = request.timing) {
-    text += fmt::format("  warm draw {:.0f} ns, daemon hit {:.0f} µs, empty call {:.0f} µs", timing->warm_ns,
-                        timing->daemon_hit_us, timing->echo_us);
+    text +=
+        fmt::format("  warm draw {:.0f} ns, daemon hit {:.0f} µs, empty call {:.0f} µs, cold draw {:.0f} µs",
+                    timing->warm_ns, timing->daemon_hit_us, timing->echo_us, timing->cold_us);
   }
   return text;
 }

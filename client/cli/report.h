@@ -44,6 +44,7 @@ struct Timing {
   double warm_ns = 0;
   double daemon_hit_us = 0;
   double echo_us = 0;
+  double cold_us = 0;
 };
 
 struct RequestReport {

@@ -46,7 +46,9 @@ class Bench {
   int repeats = 15;
   bool by_pass = false;
 
-  void measure(const std::string& name, const v1::RecompileRequest& request) {
+  void measure(const std::string& test, const v1::RecompileRequest& request) {
+    const auto* stage = v1::RecompileRequest::GetDescriptor()->FindFieldByNumber(request.stage_case());
+    const std::string name = fmt::format("{}\t{}", test, stage != nullptr ? stage->name() : "none");
     wire::SnapshotMemory memory(request);
     const DrawInputs draw = wire::draw_inputs(request);
     Observer quiet;
@@ -126,14 +128,12 @@ int main(int argc, char** argv) {
 
   const auto files = cases::find_cases(paths);
   if (!files) return fmt::print(stderr, "{}\n", files.error().message), 2;
-  fmt::print("case\tmodel\tcode_words\tspirv_words\tcompile_us\tus_per_word\n");
+  fmt::print("case\tstage\tmodel\tcode_words\tspirv_words\tcompile_us\tus_per_word\n");
   for (const auto& file : *files) {
     const auto test = cases::load_case(file);
     if (!test) return fmt::print(stderr, "{}\n", test.error().message), 2;
-    for (int index = 0; index < test->requests_size(); ++index) {
-      if (test->requests(index).has_compute())
-        bench.measure(test->name(), cases::complete_request(*test, index));
-    }
+    for (int index = 0; index < test->requests_size(); ++index)
+      bench.measure(test->name(), cases::complete_request(*test, index));
   }
   for (const int shape : {0, 1, 2, 3}) {
     const bool nested = (shape & 1) != 0;

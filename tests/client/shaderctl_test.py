@@ -151,7 +151,7 @@ class ShaderctlTest(SiteTestCase):
 
     def test_bench(self) -> None:
         request = self.lines("bench", SAXPY, "--threads", "2")[0]["requests"][0]
-        for figure in ("warm_ns", "daemon_hit_us", "echo_us"):
+        for figure in ("warm_ns", "daemon_hit_us", "echo_us", "cold_us"):
             self.assertGreater(request[figure], 0)
 
     def test_a_replay_outlasts_a_killed_worker(self) -> None:
