@@ -13,6 +13,7 @@ add_executable(shaderctl
   junit.cpp
   main.cpp
   pictures.cpp
+  raw_shader.cpp
   replay.cpp
   report.cpp
   run.cpp

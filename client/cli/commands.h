@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -55,6 +56,7 @@ struct CorpusFlags {
 struct RunFlags {
   bool validate = false;
   std::filesystem::path pictures;
+  uint32_t repeats = 0;  // zero: run once, untimed
 };
 
 enum class Change : uint8_t { Failure, Output, Size, Time };
@@ -82,6 +84,16 @@ struct RawShaderFlags {
   bool group_size_sgpr = false;
   uint32_t lds_bytes = 0;
   std::vector<std::pair<uint64_t, std::string>> memory;  // an address and a file
+  std::filesystem::path header;
+  uint64_t header_address = 0;
+  std::array<std::vector<std::pair<uint32_t, uint32_t>>, 3> registers;  // offsets and values, by space
+  std::filesystem::path back;
+  uint64_t back_address = 0;
+
+  // Otherwise the state is a compute shader's, and comes from the flags that name its parts.
+  bool from_registers() const {
+    return stage != "compute" || !header.empty() || !back.empty() || registers != decltype(registers){};
+  }
 };
 
 struct CompileFlags {

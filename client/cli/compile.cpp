@@ -1,10 +1,8 @@
 #include <fmt/core.h>
 
-#include <cstring>
-
 #include "cli/json.h"
+#include "cli/raw_shader.h"
 #include "cli/session.h"
-#include "common/limits.h"
 #include "common/wire/keys.h"
 #include "shaderd/v1/service.pb.h"
 
@@ -12,43 +10,6 @@ namespace shaderd::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-v1::Case raw_case(const fs::path& file, const RawShaderFlags& flags) {
-  const std::string code = value_or_exit(cases::read_file(file, limits::kCodeBytes));
-  if (code.size() % 4 != 0) {
-    throw Fatal(Exit::BadInput,
-                fmt::format("{}: {} bytes is not a whole number of words", file.string(), code.size()));
-  }
-  if (code.starts_with("\177ELF")) {
-    throw Fatal(Exit::BadInput,
-                file.string() + ": this is an ELF file; give the contents of its .text section");
-  }
-  v1::Case test;
-  test.set_name(file.stem());
-  v1::RecompileRequest& request = *test.add_requests();
-  v1::Shader& shader = *request.mutable_shader();
-  for (size_t at = 0; at < code.size(); at += 4) std::memcpy(shader.mutable_code()->Add(), &code[at], 4);
-  shader.set_chip(flags.chip == "gfx1030" ? v1::CHIP_GFX1030 : v1::CHIP_GFX1013);
-  shader.set_wave_size(flags.wave_size);
-  shader.set_address(flags.address);
-  shader.set_scratch_bytes(flags.scratch_bytes);
-  if (flags.float_mode) shader.set_float_mode(*flags.float_mode);
-  request.mutable_user_data()->Assign(flags.user_data.begin(), flags.user_data.end());
-  request.set_user_data_base(flags.user_data_base);
-
-  v1::ComputeState& compute = *request.mutable_compute();
-  compute.mutable_group_size()->Assign(flags.group_size.begin(), flags.group_size.end());
-  for (const char* axis : {"x", "y", "z"}) compute.add_group_id_enabled(flags.group_ids.contains(axis));
-  compute.set_group_size_enabled(flags.group_size_sgpr);
-  compute.set_lds_bytes(flags.lds_bytes);
-
-  for (const auto& [address, path] : flags.memory) {
-    v1::MemoryRegion& region = *test.add_memory();
-    region.set_address(address);
-    region.set_data(value_or_exit(cases::read_file(path, limits::kMemoryBytes)));
-  }
-  return test;
-}
 
 // Also removes those that an earlier run left.
 void write_modules(const std::string& base, const v1::Variant* variant) {

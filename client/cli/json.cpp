@@ -95,6 +95,7 @@ void add(Json& json, const RequestReport& request) {
     if (!compiled->approximations.empty()) json["approximations"] = compiled->approximations;
     if (!compiled->warnings.empty()) json["warnings"] = compiled->warnings;
   }
+  if (!request.wave_model.empty()) json["wave_model"] = request.wave_model;
   if (const auto& timing = request.timing) {
     json["warm_ns"] = rounded(timing->warm_ns);
     json["daemon_hit_us"] = rounded(timing->daemon_hit_us);
@@ -129,6 +130,10 @@ std::string json_line(const CaseReport& report) {
     for (const MemoryReport& range : *report.actual) {
       json["actual"].push_back({{"address", std::to_string(range.address)}, {"data", base64(range.bytes)}});
     }
+  }
+  if (const auto& times = report.times) {
+    json["pipeline_us"] = rounded(times->pipeline_us);
+    json["device_us"] = rounded(times->device_us);
   }
   if (!report.pictures.empty()) json["pictures"] = report.pictures;
   if (report.differences) {

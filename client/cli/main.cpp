@@ -12,6 +12,7 @@ namespace shaderd::cli {
 namespace {
 
 constexpr unsigned kMostJobs = 256;
+constexpr unsigned kMostRepeats = 100000;
 
 void add_daemon_flags(CLI::App& app, DaemonFlags& flags) {
   auto* socket = app.add_option("--socket", flags.socket,
@@ -84,7 +85,7 @@ void add_baseline_flags(CLI::App& command, BaselineFlags& flags) {
 void add_raw_shader_flags(CLI::App& command, RawShaderFlags& flags) {
   const std::string group = "Raw shaders";
   auto* stage = command.add_option("--stage", flags.stage, "The file is machine code for this stage")
-                    ->check(CLI::IsMember({"compute"}))
+                    ->check(CLI::IsMember({"compute", "vertex", "hull", "pixel"}))
                     ->group(group);
   const auto add = [&](const char* name, auto& value, const char* help) {
     return command.add_option(name, value, help)->needs(stage)->group(group)->allow_extra_args(false);
@@ -92,21 +93,39 @@ void add_raw_shader_flags(CLI::App& command, RawShaderFlags& flags) {
   add("--chip", flags.chip, "The instruction set")
       ->check(CLI::IsMember({"gfx1013", "gfx1030"}))
       ->capture_default_str();
-  add("--wave-size", flags.wave_size, "32 or 64")->capture_default_str();
   add("--code-address", flags.address, "The guest address of the first word");
-  add("--float-mode", flags.float_mode, "PGM_RSRC1.FLOAT_MODE");
-  add("--scratch-bytes", flags.scratch_bytes, "Private memory of each lane");
   add("--user-data", flags.user_data, "Words, such as 0x1000,0,64")->delimiter(',');
-  add("--user-data-base", flags.user_data_base, "The SGPR of the first");
-  add("--group-size", flags.group_size, "Threads in x, y and z")->delimiter(',')->capture_default_str();
-  add("--group-ids", flags.group_ids, "The group ids that follow the user data")
-      ->delimiter(',')
-      ->check(CLI::IsMember({"x", "y", "z"}));
-  add("--lds-bytes", flags.lds_bytes, "Shared memory of each group");
   add("--memory", flags.memory, "Guest memory; may be repeated")->type_name("ADDRESS FILE");
-  command.add_flag("--group-size-sgpr", flags.group_size_sgpr, "The group size word follows the group ids")
-      ->needs(stage)
-      ->group(group);
+
+  auto* header = add("--header", flags.header, "The shader's PS5 header, which gives its registers");
+  add("--header-address", flags.header_address, "Where it lay, if its pointers are absolute")->needs(header);
+  const std::array spaces{"--context-register", "--shader-register", "--config-register"};
+  for (size_t space = 0; space < spaces.size(); ++space)
+    add(spaces[space], flags.registers[space], "A register's value; may be repeated")
+        ->type_name("OFFSET VALUE");
+  auto* back = add("--back", flags.back, "The code of a linked program's back half");
+  add("--back-address", flags.back_address, "Its guest address")->needs(back);
+
+  const std::vector<CLI::Option*> compute_state{
+      add("--wave-size", flags.wave_size, "32 or 64")->capture_default_str(),
+      add("--float-mode", flags.float_mode, "PGM_RSRC1.FLOAT_MODE"),
+      add("--scratch-bytes", flags.scratch_bytes, "Private memory of each lane"),
+      add("--user-data-base", flags.user_data_base, "The SGPR of the first word of user data"),
+      add("--group-size", flags.group_size, "Threads in x, y and z")->delimiter(',')->capture_default_str(),
+      add("--group-ids", flags.group_ids, "The group ids that follow the user data")
+          ->delimiter(',')
+          ->check(CLI::IsMember({"x", "y", "z"})),
+      add("--lds-bytes", flags.lds_bytes, "Shared memory of each group"),
+      command
+          .add_flag("--group-size-sgpr", flags.group_size_sgpr, "The group size word follows the group ids")
+          ->needs(stage)};
+  for (CLI::Option* option : compute_state) option->group("Raw compute shaders without registers");
+  command.parse_complete_callback([compute_state, &flags] {
+    for (const CLI::Option* option : compute_state) {
+      if (*option && flags.from_registers())
+        throw CLI::ValidationError(option->get_name(), "this shader's state comes from its registers");
+    }
+  });
 }
 
 Exit dispatch(int argc, char** argv) {
@@ -162,6 +181,11 @@ Exit dispatch(int argc, char** argv) {
       .add_option("--png", execution.pictures,
                   "On a mismatch, write the expected image, the actual one and their difference here")
       ->type_name("DIR");
+  running
+      .add_option("--repeat", execution.repeats,
+                  "Time each case: do its work this often, and check no results")
+      ->check(CLI::Range(1U, kMostRepeats))
+      ->excludes("--png");
   running.add_option("--record", daemon.record_directory,
                      "Save the requests that the library makes as cases");
 

@@ -110,6 +110,8 @@ std::string describe(const CaseReport& report) {
   std::string line = fmt::format("{}: {}", report.name, report.verdict.status);
   if (report.verdict.ok()) {
     for (const RequestReport& request : report.requests) line += describe(request);
+    if (const auto& times = report.times)
+      line += fmt::format("  pipeline {:.0f} µs, device {:.1f} µs", times->pipeline_us, times->device_us);
   } else {
     line += ": " + report.verdict.message;
   }

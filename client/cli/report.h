@@ -51,6 +51,12 @@ struct RequestReport {
   Verdict verdict;
   std::optional<Compilation> compilation;
   std::optional<Timing> timing;
+  std::string wave_model;  // of a request that was run
+};
+
+struct DeviceTimes {
+  double pipeline_us = 0;
+  double device_us = 0;
 };
 
 struct MemoryReport {
@@ -78,6 +84,7 @@ struct CaseReport {
   std::vector<RequestReport> requests;
   std::optional<std::vector<MemoryReport>> actual;
   std::vector<std::string> pictures;
+  std::optional<DeviceTimes> times;
   std::optional<std::vector<Difference>> differences;
 };
 

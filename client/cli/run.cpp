@@ -3,17 +3,23 @@
 #include <list>
 
 #include "cli/corpus.h"
+#include "cli/json.h"
 #include "cli/pictures.h"
 #include "cli/session.h"
 #include "common/wire/convert.h"
 #include "common/wire/validate.h"
+#include "shaderd/v1/result.pb.h"
 #include "vulkan/case_runner.h"
 
 namespace shaderd::cli {
 namespace {
 
+std::string wave_model_of(const shaderd_variant& variant) {
+  return word_for(*v1::WaveModel_descriptor()->FindValueByNumber(static_cast<int>(variant.wave_model)));
+}
+
 void run_one(const Session& session, vulkan::Device& device, const RequestFlags& flags,
-             const std::filesystem::path& pictures, const v1::Case& test, CaseReport& report) {
+             const RunFlags& run_flags, const v1::Case& test, CaseReport& report) {
   report.actual.emplace();
   std::list<CaseDraw> draws;
   std::vector<Verdict> verdicts(test.requests_size());
@@ -29,18 +35,27 @@ void run_one(const Session& session, vulkan::Device& device, const RequestFlags&
     return verdicts[index].ok() ? &result : nullptr;
   };
   const std::vector<const shaderd_result*> results = vulkan::resolve_case(test, resolve);
-  for (Verdict& verdict : verdicts) report.add({std::move(verdict)});
+  for (size_t index = 0; index < results.size(); ++index) {
+    RequestReport request{std::move(verdicts[index])};
+    if (results[index]) request.wave_model = wave_model_of(*results[index]->variant);
+    report.add(std::move(request));
+  }
   const bool only_compiled = test.work_case() == v1::Case::WORK_NOT_SET && test.expect().empty();
   if (!report.verdict.ok() || only_compiled) return;
 
   try {
+    if (run_flags.repeats != 0) {
+      const vulkan::Times times = vulkan::time_case(device, test, results, run_flags.repeats);
+      report.times = {times.pipeline_seconds * 1e6, times.device_seconds * 1e6};
+      return;
+    }
     vulkan::RunReport outcome = vulkan::run_case(device, test, results);
     for (auto& range : outcome.actual) report.actual->push_back({range.address, std::move(range.bytes)});
     if (outcome.mismatch.empty()) return;
     report.verdict = {"mismatch", outcome.mismatch};
     // Named after the file, because a case's own name could lead anywhere.
-    if (!pictures.empty())
-      report.pictures = write_pictures(test, *report.actual, pictures / report.path.stem());
+    if (!run_flags.pictures.empty())
+      report.pictures = write_pictures(test, *report.actual, run_flags.pictures / report.path.stem());
   } catch (const vulkan::Failure& failure) {
     report.verdict = {"run_failed", failure.what()};
   }
@@ -53,10 +68,10 @@ Exit run(const DaemonFlags& daemon, const RequestFlags& flags, const CorpusFlags
   Corpus corpus(corpus_flags);
   if (!run_flags.pictures.empty()) create_directories(run_flags.pictures);
   const Session session(daemon);
-  vulkan::Device device({.validate = run_flags.validate});
+  vulkan::Device device({.validate = run_flags.validate, .device_local_buffers = run_flags.repeats != 0});
   fmt::print(corpus.notes(), "Running on {}\n", device.name());
   return corpus.run("run", [&](const v1::Case& test, CaseReport& report) {
-    run_one(session, device, flags, run_flags.pictures, test, report);
+    run_one(session, device, flags, run_flags, test, report);
   });
 } catch (const vulkan::Failure& failure) {
   throw Fatal(Exit::CaseFailed, fmt::format("no usable Vulkan device: {}", failure.what()));

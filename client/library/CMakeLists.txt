@@ -1,5 +1,6 @@
 # The parts with neither Protobuf nor gRPC.
-add_library(shaderd_client_core STATIC cache.cpp descriptors.cpp graphics.cpp views.cpp)
+add_library(shaderd_client_core STATIC
+  cache.cpp descriptors.cpp graphics.cpp header.cpp register_file.cpp register_state.cpp views.cpp)
 shaderd_export_headers(shaderd_client_core library)
 target_link_libraries(shaderd_client_core PUBLIC shaderd_common shaderd_headers Threads::Threads)
 
@@ -12,6 +13,7 @@ add_library(shaderd_client STATIC
   inputs.cpp
   launcher.cpp
   recorder.cpp
+  registers_api.cpp
   resolver.cpp
   shader.cpp
   snapshot.cpp)

@@ -1,8 +1,8 @@
 // The C interface. Nothing thrown gets past this file.
 
 #include <cstring>
-#include <filesystem>
 
+#include "library/guard.h"
 #include "library/handles.h"
 #include "library/inputs.h"
 #include "shaderd/shaderd.h"
@@ -17,41 +17,6 @@ constexpr shaderd_error kOutOfMemory{SHADERD_ERROR_INTERNAL, "out of memory", ""
 constexpr shaderd_error kNoResolver{SHADERD_ERROR_INVALID_REQUEST, "resolver is NULL", ""};
 constexpr shaderd_result kOutOfMemoryResult{kOutOfMemory.status, SHADERD_SOURCE_CLIENT, &kOutOfMemory};
 constexpr shaderd_result kNoResolverResult{kNoResolver.status, SHADERD_SOURCE_CLIENT, &kNoResolver};
-
-Error current_error() {
-  try {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::filesystem::filesystem_error& error) {
-    return {ErrorCode::InvalidRequest, error.what()};
-  } catch (const std::exception& error) {
-    return {ErrorCode::Internal, error.what()};
-  } catch (...) {
-    return {ErrorCode::Internal, "the read callback threw"};
-  }
-}
-
-template <typename Body>
-shaderd_status guarded(shaderd_error** out, const Body& body) noexcept try {
-  if (out != nullptr) *out = nullptr;
-  try {
-    body();
-    return SHADERD_OK;
-  } catch (...) {
-    const Error error = current_error();
-    if (out != nullptr) *out = new ErrorView(error);
-    return static_cast<shaderd_status>(error.code);
-  }
-} catch (const std::bad_alloc&) {
-  return kOutOfMemory.status;
-}
-
-template <typename T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error{ErrorCode::InvalidRequest, fmt::format("{} is NULL", name)};
-  return *pointer;
-}
 
 void report(const Result<uint32_t>& loaded, uint32_t* count) {
   if (count != nullptr) *count = loaded ? *loaded : 0;

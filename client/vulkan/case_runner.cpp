@@ -176,25 +176,44 @@ RunReport check_expectations(const v1::Case& test, const GuestMirror& memory) {
   return report;
 }
 
+void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
+  for (const shaderd_result* result : results) {
+    const shaderd_variant& variant = *result->variant;
+    for (const shaderd_binding* binding : std::span(variant.bindings, variant.binding_count)) {
+      if (binding->set >= limits.maxBoundDescriptorSets)
+        throw Failure(fmt::format("the device has no descriptor set {}", binding->set));
+    }
+    if (variant.push_words != 0 && variant.push_offset + variant.push_words * 4 > limits.maxPushConstantsSize)
+      throw Failure(
+          fmt::format("the device has only {} bytes of push constants", limits.maxPushConstantsSize));
+  }
+}
+
 // One case on the device, from its pipeline to what it leaves in memory.
 class Run {
  public:
   Run(Device& device, const v1::Case& test, Results results, uint32_t repeats)
-      : device_(device), test_(test), results_(results), repeats_(repeats), resources_(device, test) {}
+      : device_(device), test_(test), results_(results), repeats_(repeats), resources_(device, test) {
+    if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
+    if (results.empty()) throw Failure("the case has no requests");
+    check_layouts(results, device.limits());
+    test.has_draw() ? draw() : dispatch();
+  }
 
-  RunReport operator()() {
-    test_.has_draw() ? draw() : dispatch();
+  RunReport report() const {
     resources_.images().write_back();
     RunReport report = check_expectations(test_, resources_.memory());
     report.faults = resources_.faults();
     if (!report.mismatch.empty() && !report.faults.empty())
       report.mismatch += fmt::format(". The shader reached unmapped memory at {:#x}", report.faults[0]);
-    report.pipeline_seconds = pipeline_seconds_;
-    report.device_seconds = stopwatch_->seconds() / repeats_;
     return report;
   }
 
+  Times times() const { return {pipeline_seconds_, stopwatch_->seconds() / (repeats_ - warm_ups())}; }
+
  private:
+  uint32_t warm_ups() const { return repeats_ / 2; }
+
   void dispatch() {
     if (results_.size() != 1) throw Failure("a dispatch needs exactly one request");
     const std::array<uint32_t, 3> groups = groups_of(test_, device_.limits());
@@ -257,8 +276,10 @@ class Run {
   }
 
   void repeat(VkCommandBuffer commands, const std::function<void()>& work) const {
-    stopwatch_->start(commands);
-    for (uint32_t count = 0; count < repeats_; ++count) work();
+    for (uint32_t count = 0; count < repeats_; ++count) {
+      if (count == warm_ups()) stopwatch_->start(commands);
+      work();
+    }
     stopwatch_->stop(commands);
   }
 
@@ -271,19 +292,6 @@ class Run {
   std::optional<Stopwatch> stopwatch_;
   double pipeline_seconds_ = 0;
 };
-
-void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
-  for (const shaderd_result* result : results) {
-    const shaderd_variant& variant = *result->variant;
-    for (const shaderd_binding* binding : std::span(variant.bindings, variant.binding_count)) {
-      if (binding->set >= limits.maxBoundDescriptorSets)
-        throw Failure(fmt::format("the device has no descriptor set {}", binding->set));
-    }
-    if (variant.push_words != 0 && variant.push_offset + variant.push_words * 4 > limits.maxPushConstantsSize)
-      throw Failure(
-          fmt::format("the device has only {} bytes of push constants", limits.maxPushConstantsSize));
-  }
-}
 
 }  // namespace
 
@@ -308,11 +316,12 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
   return results;
 }
 
-RunReport run_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {
-  if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
-  if (results.empty()) throw Failure("the case has no requests");
-  check_layouts(results, device.limits());
-  return Run(device, test, results, repeats)();
+RunReport run_case(Device& device, const v1::Case& test, Results results) {
+  return Run(device, test, results, 1).report();
+}
+
+Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {
+  return Run(device, test, results, repeats).times();
 }
 
 }  // namespace shaderd::vulkan

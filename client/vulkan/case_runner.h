@@ -27,6 +27,9 @@ struct RunReport {
   std::string mismatch;
   // The first unmapped addresses that the shader reached through pointers.
   std::vector<uint64_t> faults;
+};
+
+struct Times {
   // What the driver took to make the pipeline, and the device for each dispatch or draw.
   double pipeline_seconds = 0;
   double device_seconds = 0;
@@ -40,7 +43,11 @@ using Resolve = std::function<const shaderd_result*(int index, v1::RecompileRequ
 std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Resolve& resolve);
 
 // Runs a case from `results`, a successful one for each of its requests, and checks its expectations. Throws
-// Failure if the case cannot be run, or if the validation layer objects. `repeats` is for timing.
-RunReport run_case(Device& device, const v1::Case& test, Results results, uint32_t repeats = 1);
+// Failure if the case cannot be run, or if the validation layer objects.
+RunReport run_case(Device& device, const v1::Case& test, Results results);
+
+// Does the case's work `repeats` times in a row, on the same memory, and times the later half. It checks
+// nothing.
+Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats);
 
 }  // namespace shaderd::vulkan

@@ -8,6 +8,7 @@ import socket
 import struct
 import subprocess
 import unittest
+import zlib
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -15,6 +16,7 @@ from xml.etree import ElementTree
 from site_test_case import BUILD, CORPUS, SOURCE, SiteTestCase, wait_until
 
 SAXPY = CORPUS / "compute/saxpy.aco32.json"
+TRIANGLE = CORPUS / "draw/textured_triangle.aco32.json"
 SAXPY_CASES = sorted(CORPUS.glob("compute/saxpy.*.json"))
 S_NOP, S_BRANCH, S_ENDPGM = 0xBF800000, 0xBF820000, 0xBF810000
 
@@ -24,6 +26,13 @@ def saxpy(name: str = "saxpy", code: list[int] | None = None) -> dict[str, Any]:
     if code is not None:
         case["requests"][0]["shader"]["code"] = code
     return case
+
+
+def first_pixel(path: Path) -> tuple[tuple[int, ...], bytes]:
+    """A PNG's size, and the one pixel that no filter changes."""
+    data = path.read_bytes()
+    rows = zlib.decompressobj().decompress(data[data.index(b"IDAT") + 4 :])
+    return struct.unpack_from(">II", data, 16), rows[1:4]
 
 
 class ShaderctlTest(SiteTestCase):
@@ -148,6 +157,76 @@ class ShaderctlTest(SiteTestCase):
             self.assertEqual(actual["address"], expected["address"])
             self.assertEqual(len(actual["data"]), len(expected["data"]))
         self.assertNotEqual(lines[0]["actual"], lines[1]["actual"])
+
+    def test_run_draws_and_pictures_a_mismatch(self) -> None:
+        wrong = json.loads(TRIANGLE.read_text())
+        texels = base64.b64decode(wrong["expect"][0]["data"])
+        wrong["expect"][0]["data"] = base64.b64encode(struct.pack("<4f", 0.2, 1, 0, 1) + texels[16:]).decode()
+        lines = self.lines("run", TRIANGLE, self.add("wrong.json", wrong), "--validate", "--png", "out", expect=1)
+        self.assertEqual([line["status"] for line in lines], ["ok", "mismatch"])
+        self.assertNotIn("pictures", lines[0])
+        names = [f"out/wrong.target0.{kind}.png" for kind in ("expected", "actual", "difference")]
+        self.assertEqual(lines[1]["pictures"], names)
+        colours = [bytes(colour) for colour in ((51, 255, 0), (0, 0, 0), (255, 0, 0))]
+        self.assertEqual([first_pixel(self.site / name) for name in names], [((16, 16), c) for c in colours])
+
+    def test_run_refuses_an_inconsistent_draw(self) -> None:
+        case = json.loads(TRIANGLE.read_text())
+        target = case["draw"]["targets"][0]
+        faults: dict[str, dict[str, Any]] = {
+            "3 samples": {"samples": 3},
+            "no format for a colour target": {"targets": [target | {"format": "D32_SFLOAT"}]},
+            "differs in size": {"targets": [target, target | {"width": 8}]},
+            "not all in the case's memory": {"indices": {"address": "16", "bytes": 2}},
+            "both tessellation stages": {"topology": "PATCH_LIST"},
+        }
+        for number, change in enumerate(faults.values()):
+            self.add(f"{number}.json", case | {"draw": case["draw"] | change})
+        for line, cause in zip(self.lines("run", self.corpus, expect=1), faults, strict=True):
+            self.assertEqual(line["status"], "run_failed")
+            self.assertIn(cause, line["message"])
+
+    def test_run_times_the_device(self) -> None:
+        for line in self.lines("run", SAXPY, TRIANGLE, "--repeat", "4"):
+            self.assertGreater(min(line["pipeline_us"], line["device_us"]), 0)
+
+    def test_compile_takes_a_header_and_registers(self) -> None:
+        case = json.loads(TRIANGLE.read_text())
+        request = case["requests"][1]
+        code, pixel = request["shader"]["code"], request["pixel"]
+        pixel["shader_control"] = 0
+        self.shaderctl("compile", self.add("case.json", {"requests": [request], "memory": case["memory"]}), "-o", "out")
+
+        context = {0x1B3: pixel["input_ena"], 0x1B4: pixel["input_addr"], 0x1B6: 2 | 1 << 15}
+        shader = {0xA: 0xC0 << 12 | 1 << 21, 0xB: len(request["user_data"]) << 1}
+        tables = [*(word for pair in (context | shader).items() for word in pair), 0, 1 | 1 << 22]
+        header = struct.pack("<4sI7Q", b"1234", 0x18, 0, 0, 0x60 - 0x18, 0x78 - 0x20, 0, 0x88 - 0x30, 0)
+        header += struct.pack(f"<16xI6x3B3x{len(tables)}I", 2, 1, len(context), len(shader), *tables)
+        (self.site / "header").write_bytes(header)
+        (self.site / "raw.bin").write_bytes(struct.pack(f"<{len(code)}I", *code))
+        flags = ["compile", "raw.bin", "-o", "out", "--header", "header", "--context-register", "0x1c5", "9"]
+        flags += ["--user-data", ",".join(map(str, request["user_data"]))]
+        for number, region in enumerate(case["memory"]):
+            (self.site / f"region{number}").write_bytes(base64.b64decode(region["data"]))
+            flags += ["--memory", region["address"], f"region{number}"]
+        self.shaderctl(*flags, "--stage", "pixel")
+        self.assertEqual((self.site / "out/raw.0.spv").read_bytes(), (self.site / "out/case.0.spv").read_bytes())
+        self.assertEqual(json.loads((self.site / "out/raw.0.json").read_text())["host_stage"], "fragment")
+
+        self.assertIn("no hull program's", self.shaderctl(*flags, "--stage", "hull", expect=2).stderr)
+        self.assertIn("registers", self.shaderctl(*flags, "--stage", "pixel", "--wave-size", "32", expect=2).stderr)
+        (self.site / "header").write_bytes(header[:-1])
+        self.assertIn("input semantics", self.shaderctl(*flags, "--stage", "pixel", expect=2).stderr)
+
+    def test_compile_writes_further_modules(self) -> None:
+        case = json.loads(TRIANGLE.read_text())
+        case["draw"]["topology"] = "RECTANGLE_LIST"
+        self.shaderctl("compile", self.add("case.json", case), "-o", "out")
+        stages = ["tessellation_control", "tessellation_evaluation"]
+        metadata = json.loads((self.site / "out/case.0.json").read_text())
+        self.assertEqual(metadata["further_modules"], [{"stage": stage} for stage in stages])
+        files = [self.site / f"out/case.0.{name}spv" for name in ("", *(f"{stage}." for stage in stages))]
+        self.assertEqual(sum(file.stat().st_size for file in files), 4 * metadata["spirv_words"])
 
     def test_bench(self) -> None:
         request = self.lines("bench", SAXPY, "--threads", "2")[0]["requests"][0]

@@ -1,8 +1,11 @@
 // Builds one Vulkan pipeline from a job file that forge wrote, then either saves the driver's
 // pipeline cache (`vkjob compile JOB CACHE`) or runs it and writes every resource back to its
-// file (`vkjob run JOB`). The process is short-lived, so nothing is destroyed.
+// file (`vkjob run JOB`). `vkjob time REPEATS JOB...` times jobs as `shaderctl run --repeat` times
+// cases. The process is short-lived, so nothing is destroyed.
 
+#include <chrono>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
 #include <map>
@@ -15,8 +18,9 @@ namespace {
 using Bytes = std::vector<char>;
 
 Bytes read_file(const std::string& path) {
-  std::ifstream in(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(in), {}};
+  Bytes bytes(std::filesystem::file_size(path));
+  std::ifstream(path, std::ios::binary).read(bytes.data(), bytes.size());
+  return bytes;
 }
 
 // One line of the job: a kind, then key=value pairs.
@@ -26,6 +30,7 @@ struct Item {
   vk::Buffer buffer;
   void* mapped = nullptr;
   size_t size = 0;
+  bool has_pointers = false;
   vk::Image image;
   vk::ImageView view;
 
@@ -52,11 +57,13 @@ std::vector<Item> read_job(const std::string& path) {
 
 class Job {
  public:
-  explicit Job(std::vector<Item> items) : items_(std::move(items)) {
-    create_device();
+  explicit Job(std::vector<Item> items, bool cached = false) : items_(std::move(items)) {
+    if (!device_) create_device();
+    if (cached) cache_ = device_.createPipelineCache({});
+    const auto start = std::chrono::steady_clock::now();
     create_layout();
-    cache_ = device_.createPipelineCache({});
     create_pipeline();
+    pipeline_time_ = std::chrono::steady_clock::now() - start;
   }
 
   void save_cache(const std::string& path) const {
@@ -65,6 +72,40 @@ class Job {
   }
 
   void run() {
+    execute();
+    for (const Item& item : items_)
+      if (item.mapped)
+        std::ofstream(item.fields.at("data") + ".out", std::ios::binary)
+            .write(static_cast<char*>(item.mapped), item.size);
+  }
+
+  void time(uint32_t repeats) {
+    repeats_ = repeats;
+    buffer_memory_ |= vk::MemoryPropertyFlagBits::eDeviceLocal;
+    timestamps_ = device_.createQueryPool({{}, vk::QueryType::eTimestamp, 2});
+    device_.resetQueryPool(timestamps_, 0, 2);
+    execute();
+    const auto ticks =
+        device_.getQueryPoolResults<uint64_t>(timestamps_, 0, 2, 16, 8, vk::QueryResultFlagBits::e64).value;
+    std::cout << "{\"pipeline_us\":" << pipeline_time_.count()
+              << ",\"device_us\":" << (ticks[1] - ticks[0]) * tick_ns_ / 1000 / (repeats - repeats / 2)
+              << "}\n";
+  }
+
+ private:
+  // The later half is timed.
+  void repeat(const auto& work) {
+    const auto mark = [&](uint32_t query) {
+      if (timestamps_) commands_.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, timestamps_, query);
+    };
+    for (uint32_t count = 0; count < repeats_; ++count) {
+      if (count == repeats_ / 2) mark(0);
+      work();
+    }
+    mark(1);
+  }
+
+  void execute() {
     const auto pool = device_.createCommandPool({{}, 0});
     commands_ = device_.allocateCommandBuffers({pool, vk::CommandBufferLevel::ePrimary, 1})[0];
     commands_.begin(vk::CommandBufferBeginInfo{});
@@ -75,7 +116,12 @@ class Job {
     resolve_pointers();
     barrier();
     bind();
-    for (const Item* item : all("dispatch")) commands_.dispatch((*item)["x"], (*item)["y"], (*item)["z"]);
+    for (const Item* item : all("dispatch")) {
+      repeat([&] {
+        commands_.dispatch((*item)["x"], (*item)["y"], (*item)["z"]);
+        barrier();
+      });
+    }
     for (const Item* item : all("draw")) draw(*item);
     barrier();
     for (const Item& item : items_)
@@ -85,13 +131,8 @@ class Job {
     commands_.end();
     device_.getQueue(0, 0).submit(vk::SubmitInfo({}, {}, commands_));
     device_.waitIdle();
-    for (const Item& item : items_)
-      if (item.mapped)
-        std::ofstream(item.fields.at("data") + ".out", std::ios::binary)
-            .write(static_cast<char*>(item.mapped), item.size);
   }
 
- private:
   std::vector<Item*> all(const std::string& kind) {
     std::vector<Item*> found;
     for (Item& item : items_)
@@ -118,6 +159,7 @@ class Job {
     features.get().features.robustBufferAccess = false;
     features.get<vk::PhysicalDeviceVulkan13Features>().robustImageAccess = false;
     memory_ = gpu.getMemoryProperties();
+    tick_ns_ = gpu.getProperties().limits.timestampPeriod;
     const float priority = 1;
     const vk::DeviceQueueCreateInfo queue({}, 0, 1, &priority);
     device_ = gpu.createDevice(vk::DeviceCreateInfo({}, queue, {}, extensions).setPNext(&features.get()));
@@ -208,18 +250,19 @@ class Job {
         {{}, item.size, vk::BufferUsageFlags(0xff) | vk::BufferUsageFlagBits::eShaderDeviceAddress});
     const vk::MemoryAllocateFlagsInfo flags(vk::MemoryAllocateFlagBits::eDeviceAddress);
     const auto needs = device_.getBufferMemoryRequirements(item.buffer);
-    const auto memory = device_.allocateMemory(
-        {needs.size, memory_type(needs, vk::MemoryPropertyFlagBits::eHostCoherent), &flags});
+    const auto memory = device_.allocateMemory({needs.size, memory_type(needs, buffer_memory_), &flags});
     device_.bindBufferMemory(item.buffer, memory, 0);
     item.mapped = device_.mapMemory(memory, 0, VK_WHOLE_SIZE);
     std::memcpy(item.mapped, data.data(), item.size);
+    item.has_pointers = memmem(data.data(), data.size(), &kPointerMark, sizeof kPointerMark) != nullptr;
   }
 
   // Replaces each Scene.pointer with its address. Resources follow the stages, in the scene's order.
   void resolve_pointers() {
     const size_t first = all("stage").size();
     for (const Item& item : items_)
-      for (uint64_t& word : std::span(static_cast<uint64_t*>(item.mapped), item.size / 8))
+      for (uint64_t& word :
+           std::span(static_cast<uint64_t*>(item.mapped), item.has_pointers ? item.size / 8 : 0))
         if (word >> 32 == kPointerMark)
           word =
               device_.getBufferAddress({items_.at(first + (word >> 16 & 0xffff)).buffer}) + (word & 0xffff);
@@ -254,7 +297,10 @@ class Job {
                              vk::ImageTiling::eOptimal,
                              vk::ImageUsageFlags(item["usage"])});
     const auto needs = device_.getImageMemoryRequirements(item.image);
-    device_.bindImageMemory(item.image, device_.allocateMemory({needs.size, memory_type(needs, {})}), 0);
+    device_.bindImageMemory(
+        item.image,
+        device_.allocateMemory({needs.size, memory_type(needs, vk::MemoryPropertyFlagBits::eDeviceLocal)}),
+        0);
     const vk::ImageSubresourceRange range(item.as<vk::ImageAspectFlagBits>("aspect"), 0, item["levels"], 0,
                                           item["layers"]);
     item.view = device_.createImageView({{}, item.image, view_type, format, {}, range});
@@ -315,6 +361,11 @@ class Job {
     for (const Item* vertices : all("vertices"))
       commands_.bindVertexBuffers(stream++, vertices->buffer, vk::DeviceSize(0));
     commands_.beginRendering({{}, area_, (*all("target").at(0))["layers"], 0, targets});
+    repeat([&] { draw_once(item); });
+    commands_.endRendering();
+  }
+
+  void draw_once(const Item& item) {
     if (has_mesh_stage()) {
       const auto draw_mesh = device_.getProcAddr("vkCmdDrawMeshTasksEXT");
       reinterpret_cast<PFN_vkCmdDrawMeshTasksEXT>(draw_mesh)(commands_, item["vertices"], 1, 1);
@@ -327,7 +378,6 @@ class Job {
     } else {
       commands_.draw(item["vertices"], item["instances"], item["first_vertex"], item["first_instance"]);
     }
-    commands_.endRendering();
   }
 
   void barrier() const {
@@ -340,9 +390,16 @@ class Job {
   static constexpr vk::AccessFlags kAnyAccess =
       vk::AccessFlagBits::eMemoryRead | vk::AccessFlagBits::eMemoryWrite;
 
+  // All jobs share the first one's device.
+  static inline vk::Device device_;
+  static inline vk::PhysicalDeviceMemoryProperties memory_;
+  static inline double tick_ns_ = 0;
+
   std::vector<Item> items_;
-  vk::Device device_;
-  vk::PhysicalDeviceMemoryProperties memory_;
+  uint32_t repeats_ = 1;
+  vk::MemoryPropertyFlags buffer_memory_ = vk::MemoryPropertyFlagBits::eHostCoherent;
+  vk::QueryPool timestamps_;
+  std::chrono::duration<double, std::micro> pipeline_time_{};
   std::vector<vk::DescriptorSetLayout> set_layouts_;
   vk::PipelineLayout layout_;
   vk::PipelineCache cache_;
@@ -356,7 +413,11 @@ class Job {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
-  Job job(read_job(args.at(1)));
+  if (args.at(0) == "time") {
+    for (size_t index = 2; index < args.size(); ++index) Job(read_job(args[index])).time(std::stoul(args[1]));
+    return 0;
+  }
+  Job job(read_job(args.at(1)), args[0] == "compile");
   if (args[0] == "compile")
     job.save_cache(args.at(2));
   else

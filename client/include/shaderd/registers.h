@@ -1,0 +1,124 @@
+/* Fills a shaderd_shader_info and a shaderd_draw from what an emulator already holds: the guest's registers,
+ * and its shaders' headers. The conventions of shaderd.h hold. A register file serves one thread at a time.
+ */
+
+#ifndef SHADERD_REGISTERS_H
+#define SHADERD_REGISTERS_H
+
+#include "shaderd/graphics.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As in a header or an indirect packet. `offset` counts dwords from the start of the register's space. This
+ * struct never grows. */
+typedef struct shaderd_register {
+  uint32_t offset;
+  uint32_t value;
+} shaderd_register;
+
+/* ---- Shader headers ---- */
+
+enum {
+  SHADERD_HEADER_COMPUTE = 0,
+  SHADERD_HEADER_PIXEL = 1,
+  SHADERD_HEADER_GEOMETRY = 2, /* vertex and domain shaders too */
+  SHADERD_HEADER_HULL = 3,
+  SHADERD_HEADER_GEOMETRY_FRONT = 4,
+  SHADERD_HEADER_HULL_FRONT = 5,
+  SHADERD_HEADER_GEOMETRY_BACK = 6,
+  SHADERD_HEADER_HULL_BACK = 7,
+  SHADERD_HEADER_FETCH = 8
+};
+
+enum { SHADERD_SLOT_VERTEX_BUFFERS = 8, SHADERD_SLOT_VERTEX_ATTRIBUTES = 10, SHADERD_SLOT_UNUSED = 0xffff };
+
+typedef struct shaderd_header {
+  uint32_t type;
+  uint32_t code_bytes;   /* of the whole blob, constants included */
+  uint64_t code_address; /* zero until the guest has created the shader */
+  uint32_t scratch_bytes;
+  uint32_t dispatch_initiator; /* the bits that the shader adds to a dispatch's */
+  uint32_t shader_stages;      /* its part of VGT_SHADER_STAGES_EN */
+  uint32_t context_register_count;
+  const shaderd_register* context_registers;
+  const shaderd_register* shader_registers;
+  uint32_t shader_register_count;
+  uint32_t direct_slot_count;
+  const uint16_t* direct_slots; /* indices into the user data */
+  const uint32_t* input_semantics;
+  const uint32_t* output_semantics;
+  uint32_t input_semantic_count;
+  uint32_t output_semantic_count;
+} shaderd_header;
+
+/* Copies what it needs from a header, all of whose tables must lie within `size` bytes. With an `address` of
+ * zero, its pointers are offsets from themselves, as in a file. Otherwise the guest has created the shader,
+ * which made them absolute, and the header lies at that address. */
+SHADERD_API shaderd_status shaderd_header_parse(const void* bytes, size_t size, uint64_t address,
+                                                shaderd_header** header, shaderd_error** error);
+SHADERD_API void shaderd_header_free(shaderd_header* header);
+
+/* ---- Register files ---- */
+
+typedef struct shaderd_registers shaderd_registers;
+
+/* All registers start as zero. */
+SHADERD_API shaderd_status shaderd_registers_create(shaderd_registers** registers, shaderd_error** error);
+SHADERD_API void shaderd_registers_destroy(shaderd_registers* registers);
+
+/* Those of SET_CONTEXT_REG, SET_SH_REG and SET_UCONFIG_REG. */
+enum { SHADERD_SPACE_CONTEXT = 0, SHADERD_SPACE_SHADER = 1, SHADERD_SPACE_USER_CONFIG = 2 };
+
+/* Write each dispatch's initiator to this register of the shader space. */
+enum { SHADERD_COMPUTE_DISPATCH_INITIATOR = 0x200 };
+
+/* Neither allocates, and one that fails writes nothing. A pair whose offset has bit 31 set is skipped. */
+SHADERD_API shaderd_status shaderd_registers_write(shaderd_registers* registers, uint32_t space,
+                                                   uint32_t first_offset, const uint32_t* values,
+                                                   size_t count, shaderd_error** error);
+SHADERD_API shaderd_status shaderd_registers_write_pairs(shaderd_registers* registers, uint32_t space,
+                                                         const shaderd_register* pairs, size_t count,
+                                                         shaderd_error** error);
+
+/* For a caller with no command stream: writes what the guest would to bind this shader. A geometry header
+ * starts VGT_SHADER_STAGES_EN afresh, so load it before the other half's or the hull's. */
+SHADERD_API shaderd_status shaderd_registers_load(shaderd_registers* registers, const shaderd_header* header,
+                                                  shaderd_error** error);
+
+/* Likewise writes SPI_PS_INPUT_CNTL_n, by matching semantics. Without `geometry`, input n reads parameter n.
+ */
+SHADERD_API shaderd_status shaderd_registers_link(shaderd_registers* registers,
+                                                  const shaderd_header* geometry, const shaderd_header* pixel,
+                                                  shaderd_error** error);
+
+/* The hardware's places for a program. VGT_SHADER_STAGES_EN says whether the geometry one holds a vertex,
+ * geometry, mesh or domain shader. */
+enum {
+  SHADERD_PROGRAM_COMPUTE = 0,
+  SHADERD_PROGRAM_PIXEL = 1,
+  SHADERD_PROGRAM_GEOMETRY = 2,
+  SHADERD_PROGRAM_HULL = 3
+};
+
+/* Sets all of `info` but its code, chip, options, target, layout and next_stage_reads. The stage's state lies
+ * in the register file, and stays until that program is next described.
+ *
+ * `header` may be NULL; it adds the vertex fetch and the exact scratch size. For a linked program, pass the
+ * front's. `previous` may be NULL too; for a pixel shader it is the variant of the stage before. */
+SHADERD_API shaderd_status shaderd_registers_describe(shaderd_registers* registers, uint32_t program,
+                                                      const shaderd_header* header,
+                                                      const shaderd_variant* previous,
+                                                      shaderd_shader_info* info, shaderd_error** error);
+
+/* Sets the draw's user_data, which points into the register file, its three addresses and its restart_index.
+ * It allocates nothing. */
+SHADERD_API shaderd_status shaderd_registers_fill_draw(const shaderd_registers* registers, uint32_t program,
+                                                       shaderd_draw* draw, shaderd_error** error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "library/views.h"
+
+// Turns what is thrown inside the library into the C interface's errors.
+namespace shaderd::library {
+
+inline Error current_error() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::filesystem::filesystem_error& error) {
+    return {ErrorCode::InvalidRequest, error.what()};
+  } catch (const std::exception& error) {
+    return {ErrorCode::Internal, error.what()};
+  } catch (...) {
+    return {ErrorCode::Internal, "the read callback threw"};
+  }
+}
+
+template <typename Body>
+shaderd_status guarded(shaderd_error** out, const Body& body) noexcept try {
+  if (out != nullptr) *out = nullptr;
+  try {
+    body();
+    return SHADERD_OK;
+  } catch (...) {
+    const Error error = current_error();
+    if (out != nullptr) *out = new ErrorView(error);
+    return static_cast<shaderd_status>(error.code);
+  }
+} catch (const std::bad_alloc&) {
+  return SHADERD_ERROR_INTERNAL;
+}
+
+template <typename T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) throw Error{ErrorCode::InvalidRequest, fmt::format("{} is NULL", name)};
+  return *pointer;
+}
+
+}  // namespace shaderd::library
