@@ -174,6 +174,21 @@ TEST_CASE("a LOD clamp needs no shaderResourceMinLod") {
       kR32Float, {.without = features({Feature::ResourceMinLod})});
 }
 
+TEST_CASE("a T#'s minimum LOD keeps samples from its finer levels") {
+  // A lavapipe too old for this also lacks VK_EXT_image_view_min_lod.
+  if (skip_without(Feature::DescriptorIndexing)) return;
+  ImageKernel kernel({floats({0.5, 0.5, 0}), floats({0.5, 0.5, 2})});
+  std::vector<double> texels(16, 10);
+  texels.insert(texels.end(), {20, 20, 20, 20, 30});
+  ImageWords image =
+      kernel.add({.format = kR32Float, .width = 4, .height = 4, .levels = 3, .texels = floats(texels)});
+  image[1] |= 0x100 << 8;
+  kernel.step("image_sample_l v20, v[0:2], $T, $S dmask:1 dim:2D", image, Sampler{}.words());
+  kernel.run();
+  CHECK(number(kernel.result(0, 0)[0]) == 20);
+  CHECK(number(kernel.result(0, 1)[0]) == 30);
+}
+
 TEST_CASE("each comparison function, on depth and on colour") {
   const std::vector<double> references{0.25, 0.5, 0.75};
   std::vector<Words> lanes;
