@@ -120,7 +120,8 @@ Value log(Builder& b, const Parameters& p) {
   const Value excess = b.fsub(p[0], 1.0F);
   const Value ratio = b.fdiv(excess, b.fadd(p[0], 1.0F));
   const Value series = odd_polynomial(b, ratio, {kScale / 9, kScale / 7, kScale / 5, kScale / 3, kScale});
-  const Value logarithm = b.select(b.fless(b.fabs(excess), 0.3F), series, b.log2(p[0]));
+  // From 0.7 to 1.42, outside which the result is at least a half in size.
+  const Value logarithm = b.select(b.fless(b.fabs(b.fsub(p[0], 1.06F)), 0.36F), series, b.log2(p[0]));
   return b.select(b.fequal(p[0], 0.0F), -kInfinity, nan_below_zero(b, p[0], logarithm));
 }
 

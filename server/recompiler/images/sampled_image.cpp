@@ -66,7 +66,15 @@ SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, boo
     split_cube_coordinates();
   } else if (request.access.unnormalised || SamplerKind::from(request.sampler.kind).unnormalised) {
     const Axes extent = size(ir::kZero);
+    // A host may round a normalised position on a texel's edge either way, so a point sample takes the
+    // centre.
+    const uint32_t linear =
+        1 << SamplerDescriptor::kMagFilter.offset | 1 << SamplerDescriptor::kMinFilter.offset;
+    const Value by_point = request.access.has(OpFlag::Gather)
+                               ? ir::kFalse
+                               : b_.equal(b_.bit_and(request.sampler_word(1), linear), 0);
     for (unsigned axis = 0; axis < axes(); ++axis) {
+      position_[axis] = b_.select(by_point, b_.fadd(b_.floor(position_[axis]), 0.5F), position_[axis]);
       const Value scale = b_.fdiv(kJustOverOne, extent[axis]);
       for (Axes* values : {&position_, &dx_, &dy_}) (*values)[axis] = b_.fmul((*values)[axis], scale);
     }

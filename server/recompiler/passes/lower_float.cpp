@@ -260,7 +260,8 @@ Value FloatLowering::lower_exact() {
     return call(Native::Fract);
   case Op::GuestToU: return call(Native::ToUnsigned);
   case Op::GuestToS: return call(Native::ToSigned);
-  case Op::GuestFromU:
+  // NVIDIA 580 converts a sign-extended field as a signed number.
+  case Op::GuestFromU: return rounds_to_nearest() && b[args_[0]].op != Op::SField ? host() : emulate();
   case Op::GuestFromS: return rounds_to_nearest() ? host() : emulate();
   case Op::GuestWiden: return b.call(routine_of(Native::Widen), args_[0], args_[1]);
   case Op::GuestMixedFma:

@@ -1,5 +1,7 @@
 #include "recompiler/resources/format_codec.h"
 
+#include <algorithm>
+
 #include "recompiler/ir/quantise.h"
 #include "recompiler/resources/choose.h"
 
@@ -75,6 +77,17 @@ Value top_of(Builder& b, Value width, Value encoding) {
   return b.shr(b.ufield(~0U, 0, width), b.bit_and(encoding, 1));
 }
 
+// x / top, where top is 2^n - 1. Hosts divide only roughly, but x / 2^n + x / (2^n * top) rounds as the exact
+// quotient does, for every channel of up to 16 bits.
+Value divide_by_top(Builder& b, Value x, Value top) {
+  const auto known = b.constant_of(top);
+  const float known_step = 1 / (static_cast<float>(known.value_or(1)) + 1);
+  const Value step = known ? b.value_of(known_step) : b.shl(b.sub(127, b.bit_count(top)), 23);
+  const Value rest = known ? b.value_of(known_step / static_cast<float>(std::max(*known, 1U)))
+                           : b.fdiv(step, b.u_to_float(top));
+  return b.fadd(b.fmul(x, step), b.fmul(x, rest));
+}
+
 // The parameters are the channel's bits or value, its width and its encoding.
 Value build_decode(Builder& b, const Words& parameters) {
   const Value bits = parameters[0];
@@ -85,7 +98,7 @@ Value build_decode(Builder& b, const Words& parameters) {
       b, has_sign, [&] { return b.sfield(bits, 0, width); }, [&] { return bits; });
   const auto scaled = [&] { return b.s_to_float(integer); };
   const auto normalised = [&] {
-    const Value ratio = b.fdiv(scaled(), as_float(b, top_of(b, width, encoding)));
+    const Value ratio = divide_by_top(b, scaled(), top_of(b, width, encoding));
     return choose(
         b, has_sign, [&] { return b.fmax(ratio, -1.0F); }, [&] { return ratio; });
   };
