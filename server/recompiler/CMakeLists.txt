@@ -31,6 +31,11 @@ add_library(shaderd_recompiler STATIC
   stages/draw_indices.cpp
   stages/embedded_fetch.cpp
   stages/hull.cpp
+  stages/interpolation.cpp
+  stages/pixel.cpp
+  stages/pixel_exports.cpp
+  stages/pixel_inputs.cpp
+  stages/pixel_quads.cpp
   stages/rectangles.cpp
   stages/group_shape.cpp
   stages/mesh.cpp
@@ -47,10 +52,14 @@ add_library(shaderd_recompiler STATIC
   tessellation/vertex_relay.cpp
 
   waves/full_wave.cpp
+  waves/helper_lanes.cpp
+  waves/host_wave.cpp
   waves/idle_lanes.cpp
   waves/lane_facts.cpp
   waves/lane_uses.cpp
   waves/lockstep.cpp
+  waves/mask_algebra.cpp
+  waves/quads.cpp
   waves/patch_wave.cpp
   waves/uniformity.cpp
   waves/wave_analysis.cpp

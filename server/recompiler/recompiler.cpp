@@ -15,6 +15,7 @@
 #include "recompiler/stages/compute.h"
 #include "recompiler/stages/mesh.h"
 #include "recompiler/waves/full_wave.h"
+#include "recompiler/waves/host_wave.h"
 #include "recompiler/waves/lockstep.h"
 #include "recompiler/waves/patch_wave.h"
 #include "recompiler/waves/wave_model.h"
@@ -225,11 +226,8 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
   if (reason.empty()) {
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {
-    if (!has_workgroups(lowering.stage))
-      refuse(ErrorCode::Unsupported, "this stage has no whole waves, but {}", reason);
-    lowering.variant.wave_model = WaveModel::FullWave;
     lowering.variant.wave_model_reason = reason;
-    choose_subgroup(lowering);
+    has_workgroups(lowering.stage) ? choose_subgroup(lowering) : choose_partial_wave(lowering, lifter.relays);
     specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
     passes.end(scratch);
 

@@ -31,8 +31,10 @@ std::set<fs::path> read_waiting_list(const fs::path& list) {
 std::string describe(const Variant& variant) {
   if (variant.spirv.empty()) return {};
   std::string text = fmt::format(", {} words, ", variant.spirv.size());
-  text += variant.wave_model == WaveModel::OneLane ? "one lane"
-                                                   : fmt::format("full wave ({})", variant.wave_model_reason);
+  text += variant.wave_model == WaveModel::OneLane
+              ? "one lane"
+              : fmt::format("{} wave ({})", variant.wave_model == WaveModel::Partial ? "partial" : "full",
+                            variant.wave_model_reason);
   for (const Approximation& approximation : variant.approximations)
     text += ", approximates " + approximation.name;
   return text;

@@ -23,7 +23,9 @@ struct ImageAccess {
   uint32_t unnormalised : 1;
   uint32_t d16 : 1;
   uint32_t asks_residency : 1;
-  uint32_t unused : 8;
+  // The host's quad gives the gradients, and the address has the bias in their place.
+  uint32_t implicit : 1;
+  uint32_t unused : 7;
 
   static ImageAccess from(uint32_t imm) { return std::bit_cast<ImageAccess>(imm); }
   Opcode opcode() const { return static_cast<Opcode>(opcode_number); }
@@ -43,12 +45,14 @@ struct ImageAccess {
 struct ImageAddress {
   Axes coordinates{ir::kZero, ir::kZero, ir::kZero};
   ir::Value sample = ir::kZero;
-  // Implicit gradients and the bias are folded into these.
+  // Outside a pixel shader, implicit gradients and the bias are folded into these.
   Axes dx{ir::kZero, ir::kZero, ir::kZero};
   Axes dy{ir::kZero, ir::kZero, ir::kZero};
   ir::Value lod = ir::kZero;  // or its lower bound
   ir::Value offsets = ir::kZero;
   ir::Value reference = ir::kZero;
+
+  ir::Value& bias() { return dx[0]; }
 
   ir::Value pack(ir::Builder& b) const {
     const ir::Value position = b.tuple(coordinates[0], coordinates[1], coordinates[2], sample);

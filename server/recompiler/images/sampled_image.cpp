@@ -1,5 +1,7 @@
 #include "recompiler/images/sampled_image.h"
 
+#include "recompiler/ir/slope.h"
+
 namespace shaderd::images {
 namespace {
 
@@ -61,6 +63,7 @@ SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, boo
               .ignores_lod = by_texel,
               .integer_border = integer};
 
+  if (request.access.implicit) take_gradients_from_quad();
   if (is_arrayed(view_.shape())) layer_ = position_[axes()];
   if (request.access.cube && ImageKind::from(request.image.kind).shape() == ImageShape::CubeArray) {
     split_cube_coordinates();
@@ -78,6 +81,20 @@ SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, boo
       const Value scale = b_.fdiv(kJustOverOne, extent[axis]);
       for (Axes* values : {&position_, &dx_, &dy_}) (*values)[axis] = b_.fmul((*values)[axis], scale);
     }
+  }
+}
+
+// Each level of bias doubles the gradients. The host cannot take them where it samples for some lanes only.
+void SampledImage::take_gradients_from_quad() {
+  const Value bias = dx_[0];
+  if (request_.lanes == ir::kTrue) bias_ = bias;
+  const auto gradient = [&](uint32_t slope, Value coordinate) {
+    const Value plain = b_.derivative({ir::kCoarse | slope}, coordinate);
+    return bias == ir::kZero ? plain : b_.fmul(plain, b_.exp2(bias));
+  };
+  for (unsigned axis = 0; axis < axes(); ++axis) {
+    dx_[axis] = gradient(ir::kAcross, position_[axis]);
+    dy_[axis] = gradient(ir::kDown, position_[axis]);
   }
 }
 
@@ -152,14 +169,15 @@ Value SampledImage::gradient_lod() const {
 Texel SampledImage::sample(const HostSample& sample) {
   HostAccess access = view_.access();
   access.detail = sample.offsets;
-  access.gradients = !sample.lod;
+  access.implicit = !sample.lod && bias_;
+  access.gradients = !sample.lod && !bias_;
   access.least_lod = static_cast<bool>(sample.least_lod);
   access.gather = sample.gathered_channel.has_value();
   access.channel = sample.gathered_channel.value_or(0);
 
   const Value coordinates = host_coordinates(sample.position);
-  const Value across = sample.lod ? sample.lod : host_gradient(dx_);
-  const Value down = sample.lod ? ir::kZero : host_gradient(dy_);
+  const Value across = access.gradients ? host_gradient(dx_) : sample.lod ? sample.lod : bias_;
+  const Value down = access.gradients ? host_gradient(dy_) : ir::kZero;
   const Value reference = sampler_.comparison ? request_.address.reference : ir::kZero;
   const Value element = view_.element();
   const uint32_t sampler = view_.pair_with(request_.sampler, sampler_);

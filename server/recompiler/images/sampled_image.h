@@ -33,6 +33,7 @@ class SampledImage {
   Texel sample(const HostSample& sample);
 
  private:
+  void take_gradients_from_quad();
   void split_cube_coordinates();
   Axes direction(ir::Value s, ir::Value t, ir::Value major) const;
   ir::Value host_coordinates(const Axes& position) const;
@@ -45,6 +46,8 @@ class SampledImage {
   Axes position_;
   Axes dx_;
   Axes dy_;
+  // Present if the host may take the gradients itself.
+  ir::Value bias_;
   // An array's layer or a cube array's cube, as a float, and that cube's face.
   ir::Value layer_;
   ir::Value face_;

@@ -184,6 +184,9 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::SLessEqual: return fold_comparison(b, inst);
   case Op::Ballot: return constant_x ? (x == kTrue ? kAllOnes : kZero) : Value{};
   case Op::LaneBit: return fold_lane_bit(b, inst, b.function().wave_size());
+  case Op::Derivative: return constant_x ? kZero : Value{};
+  case Op::QuadAny:
+  case Op::QuadRead:
   case Op::Any:
   case Op::ReadLane:
   case Op::ReadFirstLane:

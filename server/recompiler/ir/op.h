@@ -41,6 +41,10 @@ enum OpFlags : uint16_t {
   kMemory = 1 << 10,
   kImage = 1 << 11,
   kStage = 1 << 12,
+  // Depends on the other lanes of its quad, which the one-lane model keeps together.
+  kQuad = 1 << 13,
+  // Though kDivergent, it is the same throughout a quad.
+  kPerQuad = 1 << 14,
 };
 
 enum class Op : uint8_t {

@@ -1,4 +1,5 @@
 #include <bit>
+#include <optional>
 
 #include "recompiler/lift/families.h"
 #include "recompiler/refusal.h"
@@ -13,7 +14,14 @@ struct Route {
   Value lane;
   uint32_t span;
   Value in_range = ir::kTrue;
+  // Where it is fixed and within a quad: two bits for each lane.
+  std::optional<uint32_t> quad;
 };
+
+template <typename Source>
+uint32_t quad_pattern(Source source) {
+  return (source(0) & 3) | (source(1) & 3) << 2 | (source(2) & 3) << 4 | (source(3) & 3) << 6;
+}
 
 // The word of a mask that covers this lane. No instruction moves data between the halves of a wave64.
 Value own_half(Lifter& lifter, Value low, Value high) {
@@ -42,7 +50,22 @@ Route within(ir::Builder& b, uint32_t span, Value index) {
 // Each lane of a run finds its source in one field of `selects`.
 Route by_table(ir::Builder& b, uint32_t span, uint32_t selects) {
   const uint32_t width = std::countr_zero(span);
-  return within(b, span, b.shr(selects, b.mul(b.bit_and(b.lane_id(), span - 1), width)));
+  Route route = within(b, span, b.shr(selects, b.mul(b.bit_and(b.lane_id(), span - 1), width)));
+  if (span == 4) route.quad = selects;
+  return route;
+}
+
+Value move(Lifter& lifter, Value data, const Route& route) {
+  if (route.quad && lifter.shader().stage == Stage::Pixel) return lifter.b.quad_read({*route.quad}, data);
+  lifter.relays |= lifter.exec() == ir::kTrue;
+  return lifter.b.shuffle({route.span}, data, route.lane);
+}
+
+Value is_active(Lifter& lifter, const Route& route) {
+  ir::Builder& b = lifter.b;
+  if (!route.quad || lifter.shader().stage != Stage::Pixel) return is_active(lifter, route.lane);
+  if (b[lifter.exec()].op == ir::Op::Launched) return ir::kTrue;
+  return b.not_equal(move(lifter, b.select(lifter.exec(), 1, 0), route), 0);
 }
 
 // A source that is out of range or inactive gives zero if `zero_fill`, and otherwise stops the write.
@@ -51,9 +74,9 @@ DppSource fetch(Lifter& lifter, const Instruction& inst, const Operand& source, 
   ir::Builder& b = lifter.b;
   const Value data = fetch_inactive && source.is_vgpr() ? lifter.vector_in_all_lanes(source.vgpr())
                                                         : lifter.read(inst, source);
-  const Value moved = b.shuffle({route.span}, data, route.lane);
+  const Value moved = move(lifter, data, route);
   const Value valid =
-      fetch_inactive ? route.in_range : b.logical_and(route.in_range, is_active(lifter, route.lane));
+      fetch_inactive ? route.in_range : b.logical_and(route.in_range, is_active(lifter, route));
   if (zero_fill) return {b.select(valid, moved, 0), lifter.exec()};
   return {moved, b.logical_and(lifter.exec(), valid)};
 }
@@ -68,7 +91,9 @@ Route dpp16_route(ir::Builder& b, uint32_t control) {
     return route;
   };
   const auto flipped = [&](uint32_t bits) {
-    return Route{b.bit_xor(b.lane_id(), bits), std::bit_ceil(bits + 1)};
+    Route route{b.bit_xor(b.lane_id(), bits), std::bit_ceil(bits + 1)};
+    if (bits < 4) route.quad = quad_pattern([&](uint32_t lane) { return lane ^ bits; });
+    return route;
   };
   switch (control >> 4) {
   case 0x10: return shifted(b.add(column, amount));
@@ -108,7 +133,9 @@ Route swizzle_route(ir::Builder& b, uint32_t pattern) {
   if (pattern >= 0x8000) return by_table(b, 4, pattern & 0xff);
   const uint32_t flipped = pattern >> 10 & 31;
   const uint32_t moving = (~kept & 31) | middle | flipped;
-  return within(b, std::bit_ceil(moving + 1), b.bit_xor(b.bit_or(fixed, middle), flipped));
+  Route route = within(b, std::bit_ceil(moving + 1), b.bit_xor(b.bit_or(fixed, middle), flipped));
+  if (moving < 4) route.quad = quad_pattern([&](uint32_t n) { return ((n & kept) | middle) ^ flipped; });
+  return route;
 }
 
 Value addressed_lane(Lifter& lifter, const Instruction& inst) {
@@ -180,6 +207,46 @@ DppSource read_dpp_source(Lifter& lifter, const Instruction& inst) {
   const auto [value, lanes] =
       fetch(lifter, inst, inst.src[0], route, fields.fetch_inactive, fields.bound_control);
   return {value, b.logical_and(lanes, enabled_lanes(lifter, fields))};
+}
+
+bool lift_whole_quads(Lifter& lifter, const Instruction& inst) {
+  ir::Builder& b = lifter.b;
+  const ShaderInfo& shader = lifter.shader();
+  if (shader.stage != Stage::Pixel || 32 * dword_count(inst.dst.type) != shader.wave_size ||
+      b.constant_of(lifter.read(inst, inst.src[0])))
+    return false;
+  const Value lanes = lifter.read_mask(inst, inst.src[0]);
+  const bool all = b[lanes].op == ir::Op::Covered || b[lanes].op == ir::Op::Launched;
+  const Value quads = all ? b.launched() : b.logical_or(lanes, b.quad_any(lanes));
+  lifter.write_mask(inst.dst.code, quads);
+  lifter.set_scc(b.any(lanes));
+  return true;
+}
+
+bool may_count_lanes(const Instruction& inst) {
+  using enum Opcode;
+  switch (inst.opcode) {
+  case s_bcnt0_i32_b32:
+  case s_bcnt0_i32_b64:
+  case s_bcnt1_i32_b32:
+  case s_bcnt1_i32_b64:
+  case s_ff0_i32_b32:
+  case s_ff0_i32_b64:
+  case s_flbit_i32_b32:
+  case s_flbit_i32_b64:
+  case v_permlane16_b32:
+  case v_permlanex16_b32:
+  case ds_swizzle_b32:
+  case ds_permute_b32:
+  case ds_bpermute_b32:
+  case ds_append:
+  case ds_consume: return true;
+  case v_mbcnt_lo_u32_b32:
+  case v_mbcnt_hi_u32_b32:
+  case v_bcnt_u32_b32:
+  case v_ffbh_u32: return inst.src[0].is_scalar_register();
+  default: return inst.form == Form::Dpp16 || inst.form == Form::Dpp8;
+  }
 }
 
 bool lift_cross_lane(Lifter& lifter, const Instruction& inst) {

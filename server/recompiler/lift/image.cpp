@@ -13,6 +13,13 @@ using images::ImageAddress;
 using ir::Op;
 using ir::Value;
 
+bool takes_gradients_from_quad(const Instruction& inst) {
+  const OpcodeInfo& op = inst.info();
+  const bool reads_a_row = inst.opcode == Opcode::image_gather4h || op.has(OpFlag::Unconverted);
+  return op.has(OpFlag::Sampler) && !op.has(OpFlag::Lod | OpFlag::LodZero | OpFlag::Derivatives) &&
+         !reads_a_row;
+}
+
 // Reads address VGPRs in order.
 class AddressReader {
  public:
@@ -23,8 +30,7 @@ class AddressReader {
     const auto shape = static_cast<ImageShape>(static_cast<int>(inst_.image.dim) + 1);
     const unsigned axes = axes_of(shape);
     const bool narrow = inst_.image.a16;
-    const bool implicit = op.has(OpFlag::Sampler) &&
-                          !op.has(OpFlag::Lod | OpFlag::LodZero | OpFlag::Derivatives) && !reads_a_row();
+    const bool implicit = takes_gradients_from_quad(inst_) && lifter_.shader().stage != Stage::Pixel;
 
     ImageAddress address;
     Value bias;
@@ -45,6 +51,7 @@ class AddressReader {
     std::copy_n(body.begin(), coordinates, address.coordinates.begin());
     if (is_multisampled(shape)) address.sample = body[coordinates];
     if (has_lod) address.lod = body[count - 1];
+    if (bias && !implicit) address.bias() = bias;
 
     for (unsigned axis = 0; implicit && axis < axes; ++axis) {
       // Disabled lanes lend their coordinates too.
@@ -57,10 +64,6 @@ class AddressReader {
   }
 
  private:
-  bool reads_a_row() const {
-    return inst_.opcode == Opcode::image_gather4h || inst_.info().has(OpFlag::Unconverted);
-  }
-
   Value next() { return lifter_.vector(inst_.image_address(position_++)); }
 
   Value widen(Value pair, unsigned half) const {
@@ -142,12 +145,14 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;
   const OpcodeInfo& op = inst.info();
   const ImageFields& fields = inst.image;
-  const ImageAccess access{.opcode_number = static_cast<uint16_t>(inst.opcode),
-                           .dmask = fields.dmask,
-                           .cube = fields.dim == ImageDim::Cube,
-                           .unnormalised = fields.unorm,
-                           .d16 = fields.d16,
-                           .asks_residency = fields.tfe || fields.lwe};
+  const ImageAccess access{
+      .opcode_number = static_cast<uint16_t>(inst.opcode),
+      .dmask = fields.dmask,
+      .cube = fields.dim == ImageDim::Cube,
+      .unnormalised = fields.unorm,
+      .d16 = fields.d16,
+      .asks_residency = fields.tfe || fields.lwe,
+      .implicit = takes_gradients_from_quad(inst) && lifter.shader().stage == Stage::Pixel};
   if (inst.opcode == Opcode::image_bvh_intersect_ray || inst.opcode == Opcode::image_bvh64_intersect_ray) {
     return write_results(lifter, inst, intersect_ray(lifter, inst), 4);
   }

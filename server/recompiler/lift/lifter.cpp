@@ -37,6 +37,7 @@ uint32_t mode_at_entry(const ShaderInfo& shader) {
 
 void Lifter::begin(const ShaderInfo& shader, std::span<const Instruction> instructions) {
   shader_ = &shader;
+  relays = false;
   scalar_tests_.clear();
   exec_block_ = kNoBlock;
   variables_.declare_bool(kScc);

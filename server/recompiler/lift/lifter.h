@@ -67,6 +67,8 @@ class Lifter {
   ir::Builder& b;
   // Whether a load keeps its registers' old values in case its V# is inert. That keeps them all alive.
   bool tests_for_inert_buffers = false;
+  // Whether data moves between lanes with all of EXEC set, as in a reduction.
+  bool relays = false;
 
  private:
   // Variables::Name: scalar registers by operand code, and then these.

@@ -3,6 +3,7 @@
 #include "recompiler/images/lower.h"
 #include "recompiler/passes/lower_float.h"
 #include "recompiler/resources/resource_lowering.h"
+#include "recompiler/stages/pixel_quads.h"
 
 namespace shaderd {
 namespace {
@@ -16,6 +17,9 @@ class Lowerings {
       : lowering_(inputs.lowering), stage_(inputs.stage), resources_(inputs.lowering, inputs.resources) {}
 
   Value lower(const ir::Inst& inst) {
+    if (inst.op == Op::GuestSub && lowering_.stage == HostStage::Fragment) {
+      if (const Value derivative = quads::as_derivative(lowering_, inst)) return derivative;
+    }
     if (inst.is(ir::kFloat)) return lower_float(lowering_, inst);
     if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
     if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
@@ -83,6 +87,7 @@ class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
     case Op::ReadLane:
     case Op::ReadFirstLane:
     case Op::Shuffle: return inst.args[0];
+    case Op::LaneCount: return b_.constant(1);
     case Op::Ballot: return b_.select(inst.args[0], ~0U, 0);
     case Op::LaneBit: {
       const Value word = b_.select(b_.uless(b_.lane_id(), 32), inst.args[0], inst.args[1]);

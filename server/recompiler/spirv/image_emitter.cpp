@@ -228,9 +228,13 @@ Id ImageEmitter::sample(const ir::Inst& inst) {
   if (compares) add_float(reference);
   if (access.gather && !compares) operands[count++] = module.uint(access.channel);
   if (!access.gather) {
-    uint32_t& mask = operands[count++] =
-        access.gradients ? spv::ImageOperandsGradMask : spv::ImageOperandsLodMask;
-    add_float(across);
+    uint32_t& mask = operands[count++];
+    if (!access.implicit || across != ir::kZero) {
+      mask = access.implicit    ? spv::ImageOperandsBiasMask
+             : access.gradients ? spv::ImageOperandsGradMask
+                                : spv::ImageOperandsLodMask;
+      add_float(across);
+    }
     if (access.gradients) add_float(down);
     if (access.detail != 0) {
       mask |= spv::ImageOperandsConstOffsetMask;
@@ -241,9 +245,14 @@ Id ImageEmitter::sample(const ir::Inst& inst) {
       module.capability(spv::CapabilityMinLod);
       add_float(least_lod);
     }
+    if (mask == 0) --count;
   }
-  const spv::Op plain = access.gather ? spv::OpImageGather : spv::OpImageSampleExplicitLod;
-  const spv::Op compared = access.gather ? spv::OpImageDrefGather : spv::OpImageSampleDrefExplicitLod;
+  const spv::Op plain = access.gather     ? spv::OpImageGather
+                        : access.implicit ? spv::OpImageSampleImplicitLod
+                                          : spv::OpImageSampleExplicitLod;
+  const spv::Op compared = access.gather     ? spv::OpImageDrefGather
+                           : access.implicit ? spv::OpImageSampleDrefImplicitLod
+                                             : spv::OpImageSampleDrefExplicitLod;
   const Id type = module.vector_type(scalar_type(image), components_of(inst.type));
   return as_word(image, e_.op_from(compares ? compared : plain, type, {operands.data(), count}), inst.type);
 }

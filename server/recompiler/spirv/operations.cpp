@@ -107,6 +107,9 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::GroupId: return component(interface_.load(spv::BuiltInWorkgroupId));
   case Op::LocalId: return component(interface_.load(spv::BuiltInLocalInvocationId));
   case Op::LocalIndex:
+    // A lane's number tells it its place in the quad.
+    if (e_.context().stage == HostStage::Fragment && e_.context().use(Feature::FragmentSubgroupOperations))
+      return e_.define(value, interface_.load(spv::BuiltInSubgroupLocalInvocationId));
     return e_.define(value, has_workgroups(e_.context().stage)
                                 ? interface_.load(spv::BuiltInLocalInvocationIndex)
                                 : module.uint(0));

@@ -4,6 +4,7 @@
 #include "recompiler/stages/compute.h"
 #include "recompiler/stages/domain.h"
 #include "recompiler/stages/hull.h"
+#include "recompiler/stages/pixel.h"
 #include "recompiler/stages/vertex.h"
 
 namespace shaderd {
@@ -23,6 +24,7 @@ void GuestStage::emit(spirv::Emitter& emitter, spirv::Interface& /*interface*/, 
 std::unique_ptr<GuestStage> make_stage(const ShaderInfo& shader) {
   switch (shader.stage) {
   case Stage::Compute: return std::make_unique<ComputeStage>();
+  case Stage::Pixel: return std::make_unique<PixelStage>(shader);
   case Stage::Vertex: return std::make_unique<VertexStage>(shader);
   case Stage::Hull: return std::make_unique<HullStage>(shader);
   case Stage::Domain: return std::make_unique<DomainStage>(shader);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "recompiler/ir/fold.h"
+#include "recompiler/lift/families.h"
 #include "recompiler/stages/ngg.h"
 #include "recompiler/stages/rectangles.h"
 
@@ -27,11 +28,14 @@ bool reaches_lds(const Instruction& inst) {
 VertexStage::VertexStage(const ShaderInfo& shader)
     : shader_(shader), state_(shader.vertex), exports_(state_.output_control, state_.point_size) {}
 
-// The group is one full wave. With constant counts, any prologue folds to an EXEC of all ones.
+// The group is one wave. It is full, so that any prologue folds to an EXEC of all ones, unless the shader
+// might count the lanes that the host lacks.
 void VertexStage::enter(Lifter& lifter, std::span<const Instruction> code) {
   const uint32_t lanes = lifter.shader().wave_size;
   lifter.set_scalar(ngg::kGroupInfoSgpr, lifter.b.constant(lanes << 12 | lanes << 22));
-  lifter.set_scalar(ngg::kWaveInfoSgpr, lifter.b.constant(lanes | lanes << 8 | 1 << 28));
+  const bool counts = std::any_of(code.begin(), code.end(), may_count_lanes);
+  const Value vertices = counts ? lifter.b.lane_count() : lifter.b.constant(lanes);
+  lifter.set_scalar(ngg::kWaveInfoSgpr, lifter.b.bit_or(vertices, lanes << 8 | 1 << 28));
   pass_user_data(lifter);
   lifter.write_mask(operand::kExecLo, ir::kTrue);
   identify_vertex(lifter);

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "recompiler/stages/compute.h"
+#include "recompiler/waves/host_wave.h"
 
 namespace shaderd {
 namespace {
@@ -20,13 +21,13 @@ class LaneExpander : public Rewriter<LaneExpander> {
       : Rewriter(from, live, to, memory, context.lanes_per_invocation),
         uniformity_(uniformity),
         shader_(context.shader),
+        partial_(context.variant.wave_model == WaveModel::Partial),
         copies_(context.lanes_per_invocation),
-        width_(std::min(context.variant.subgroup_size, shader_.wave_size)) {
+        host_(b_, context),
+        width_(host_.width()),
+        position_(host_.position()) {
     // Made in the entry block, so that every use shares them.
-    const Value invocation = b_.subgroup_lane();
-    in_wave_ = context.variant.subgroup_size > width_ ? b_.uless(invocation, width_) : ir::kTrue;
-    position_ = in_wave_ == ir::kTrue ? invocation : b_.bit_and(invocation, width_ - 1);
-    wave_ = waves_in_group(shader_) == 1 ? ir::kZero : b_.subgroup_id();
+    wave_ = partial_ || waves_in_group(shader_) == 1 ? ir::kZero : b_.subgroup_id();
     for (uint32_t copy = 0; copy < copies_; ++copy) {
       lanes_[copy] = b_.add(position_, copy * width_);
       lane_bits_[copy] = b_.shl(1, b_.bit_and(lanes_[copy], 31));
@@ -54,6 +55,10 @@ class LaneExpander : public Rewriter<LaneExpander> {
     case Op::LocalIndex: return local_index(copy);
     case Op::LocalId: return local_id(old.imm, copy);
     case Op::LanePresent: return b_.uless(local_index(copy), shader_.compute.threads());
+    case Op::Launched: return ir::Builder::boolean(copy == 0);
+    case Op::Covered: return copy == 0 ? b_.covered() : ir::kFalse;
+    case Op::LaneCount: return host_.lane_count();
+    case Op::Live: return operand(x, copy);
     case Op::LaneBit: return lane_bit(operand(x, copy), operand(old.args[1], copy), copy);
     case Op::Ballot: return ballot(x, old.imm);
     case Op::Any: return any(x);
@@ -62,9 +67,11 @@ class LaneExpander : public Rewriter<LaneExpander> {
     case Op::Shuffle: return shuffle(x, operand(old.args[1], copy), old.imm, copy);
     default: break;
     }
+    // The other lanes of a partial wave are no pixels or vertices.
+    if (copy != 0 && partial_ && (old.op == Op::StoreOutput || old.op == Op::EndPixel)) return {};
     ir::Inst inst = translated(value, copy);
     if (inst.is(ir::kPredicated) && inst.is(ir::kEffect))
-      inst.args[0] = b_.logical_and(inst.args[0], in_wave_);
+      inst.args[0] = b_.logical_and(inst.args[0], host_.in_wave());
     return b_.emit(inst);
   }
 
@@ -86,13 +93,10 @@ class LaneExpander : public Rewriter<LaneExpander> {
 
   Value ballot(Value lanes, uint32_t half) {
     if (uniformity_.is_uniform(lanes)) return b_.select(operand(lanes), ~0U, 0);
-    const auto host_word = [&](uint32_t copy, uint32_t word) {
-      return b_.extract({word}, b_.subgroup_ballot({.type = ir::Type::Vector4}, operand(lanes, copy)));
-    };
-    if (width_ == 64) return host_word(0, half);
+    if (width_ == 64) return host_.ballot(operand(lanes), half);
     Value word = ir::kZero;
-    for (uint32_t bit = 0; bit < 32; bit += width_)
-      word = b_.bit_or(word, b_.shl(host_word((32 * half + bit) / width_, 0), bit));
+    for (uint32_t bit = 0; bit < 32 && 32 * half + bit < width_ * copies_; bit += width_)
+      word = b_.bit_or(word, b_.shl(host_.ballot(operand(lanes, (32 * half + bit) / width_), 0), bit));
     return word;
   }
 
@@ -100,7 +104,7 @@ class LaneExpander : public Rewriter<LaneExpander> {
     if (uniformity_.is_uniform(lanes)) return operand(lanes);
     Value own = ir::kFalse;
     for (uint32_t copy = 0; copy < copies_; ++copy) own = b_.logical_or(own, operand(lanes, copy));
-    return b_.subgroup_any(b_.logical_and(own, in_wave_));
+    return host_.any(own);
   }
 
   Value first_lane(Value lanes) {
@@ -117,17 +121,17 @@ class LaneExpander : public Rewriter<LaneExpander> {
     Value chosen = operand(x, 0);
     for (uint32_t copy = 1; copy < copies_; ++copy)
       chosen = b_.select(b_.equal(wanted, copy), operand(x, copy), chosen);
-    return b_.subgroup_shuffle(chosen, b_.umod(lane, width_));
+    return host_.read(chosen, b_.umod(lane, width_));
   }
 
   Value shuffle(Value x, Value lane, uint32_t span, uint32_t copy) {
     if (uniformity_.is_uniform(x)) return operand(x);
-    const uint32_t candidates = std::max(span / width_, 1U);
+    const uint32_t candidates = std::clamp(span / width_, 1U, copies_);
     const uint32_t first = copy / candidates * candidates;
     const Value source = b_.umod(lane, width_);
-    Value chosen = b_.subgroup_shuffle(operand(x, first), source);
+    Value chosen = host_.read(operand(x, first), source);
     for (uint32_t other = first + 1; other < first + candidates; ++other) {
-      const Value moved = b_.subgroup_shuffle(operand(x, other), source);
+      const Value moved = host_.read(operand(x, other), source);
       chosen = b_.select(b_.equal(b_.udiv(lane, width_), other), moved, chosen);
     }
     return chosen;
@@ -135,9 +139,10 @@ class LaneExpander : public Rewriter<LaneExpander> {
 
   const Uniformity& uniformity_;
   const ShaderInfo& shader_;
+  bool partial_;
   uint32_t copies_;
-  uint32_t width_;  // the invocations that carry lanes
-  Value in_wave_;
+  HostWave host_;
+  uint32_t width_;
   Value position_;
   Value wave_;
   std::array<Value, kMostCopies> lanes_;
@@ -161,6 +166,7 @@ void choose_subgroup(VariantContext& context) {
     size = std::max(std::min(wave_size, target.max_subgroup_size), target.min_subgroup_size);
   if (!std::has_single_bit(size))
     refuse(ErrorCode::InvalidRequest, "the target's subgroup size {} is not a power of two", size);
+  context.variant.wave_model = WaveModel::FullWave;
   context.variant.subgroup_size = size;
   context.lanes_per_invocation = std::max(wave_size / size, 1U);
 }

@@ -51,7 +51,8 @@ BlockId IdleLanes::find_harmful_branch() {
 void IdleLanes::start(BlockId branch) {
   branch_ = branch;
   first_change_ = ++changes_;
-  rejoined_ = false;
+  rejoined_ = whole_quad_ = false;
+  fate_ = {};
   taint_end_ = 0;
   for (Way* way : {&alone_, &dragged_}) {
     if (proof_ == 0) {
@@ -95,6 +96,7 @@ void IdleLanes::summarise(BlockId branch) {
 
   start(branch);
   summarising_ = vote.mask;
+  whole_quad_ = true;
   auto& frontier = dragged_.frontier;
   const auto is_inside = [&](const Arrival& arrival) { return graph.dominates(first, arrival.block); };
   bool idle = take(dragged_, {0, branch, branch + 1}, vote.side_if_set);
@@ -104,7 +106,7 @@ void IdleLanes::summarise(BlockId branch) {
     return;
 
   Summary& summary = summaries_[branch];
-  summary = {true, dragged_.ended, frontier.empty() ? kNoBlock : frontier[0].block,
+  summary = {true, dragged_.ended, fate_, frontier.empty() ? kNoBlock : frontier[0].block,
              static_cast<uint32_t>(summarised_.size())};
   if (frontier.empty()) return;
   for (const Value phi : function_->phis(summary.exit))
@@ -118,6 +120,8 @@ bool IdleLanes::be_dragged(const Arrival& from, uint32_t side) {
     return take(dragged_, from, side);
 
   dragged_.ended |= summary.ends;
+  fate_ = {fate_.killed || summary.fate.killed, fate_.survived || summary.fate.survived,
+           fate_.exported || summary.fate.exported};
   if (summary.exit == kNoBlock) return true;
   uint32_t index = summary.first_literal;
   for (const Value phi : function_->phis(summary.exit)) {
@@ -132,6 +136,7 @@ bool IdleLanes::be_dragged(const Arrival& from, uint32_t side) {
 
 bool IdleLanes::prove(BlockId branch, Literal assumed) {
   start(branch);
+  whole_quad_ = assumed.is(true);
   const uint32_t side_if_set = vote_of(*function_, branch).side_if_set;
   const LaneFacts::Assumption bit_is_clear(*facts_, {branch, 1 - side_if_set}, assumed);
   const Arrival from{0, branch, branch + 1};
@@ -198,10 +203,10 @@ bool IdleLanes::run() {
   while (!alone_.frontier.empty() || !dragged_.frontier.empty()) {
     const bool single = alone_.frontier.size() == 1 && dragged_.frontier.size() == 1;
     if (single && order(alone_) == order(dragged_) && !alone_.ended && !dragged_.ended)
-      return taint_differences() && taint_dies();
+      return !fate_.exported && taint_differences() && taint_dies();
     if (!step(order(alone_) < order(dragged_) ? alone_ : dragged_)) return false;
   }
-  return true;
+  return fate_.is_settled();
 }
 
 // Returns false if LaneFacts rely on a value that differs.
@@ -283,7 +288,8 @@ bool IdleLanes::step(Way& way) {
 bool IdleLanes::finish_block(Way& way, Value first, const Arrival& at) {
   const ir::Function& function = *function_;
   for (const Value value : ir::Function::List(function, first)) {
-    if (function[value].is(ir::kEffect | ir::kAcrossLanes) && !is_harmless(way, value, at)) return false;
+    if (function[value].is(ir::kEffect | ir::kAcrossLanes | ir::kQuad) && !is_harmless(way, value, at))
+      return false;
     set(way, value, evaluate(way, value, at));
   }
 
@@ -299,16 +305,25 @@ bool IdleLanes::finish_block(Way& way, Value first, const Arrival& at) {
   return !tainted && (condition.is(false) || go(0)) && (condition.is(true) || go(1));
 }
 
-bool IdleLanes::is_harmless(const Way& way, Value value, const Arrival& at) const {
+bool IdleLanes::is_harmless(const Way& way, Value value, const Arrival& at) {
   const ir::Inst& inst = (*function_)[value];
   const auto is_clear = [&](Value mask) { return read(way, mask, at).literal.is(false); };
   // Lanes that the group lacks hold up no barrier.
   if (inst.op == Op::GroupBarrier && branch_ == kEntryBlock && !rejoined_) return true;
   if (inst.op == Op::MemoryFence || (inst.is(ir::kPredicated) && is_clear(inst.args[0]))) return true;
-  if (!inst.is(ir::kEffect) && trusted_[value] == 0) return true;
+  const bool shows_its_quad = inst.is(ir::kQuad) && rejoined_ && uses_->is_needed(value);
+  if (!inst.is(ir::kEffect) && trusted_[value] == 0 && !shows_its_quad) return true;
   if (rejoined_)
     return std::none_of(inst.args.begin(), inst.args.end(),
                         [&](Value arg) { return read(way, arg, at).tainted; });
+  // A pixel that is killed on both ways may export what it likes.
+  if (inst.op == Op::ExportPixel) return fate_.exported = true;
+  if (inst.op == Op::EndPixel) {
+    const Literal survives = read(way, inst.args[0], at).literal;
+    fate_.killed |= !survives.is(true);
+    fate_.survived |= !survives.is(false);
+    return true;
+  }
   return !inst.is(ir::kEffect) && is_clear(inst.args[inst.op == Op::ReadFirstLane ? 1 : 0]);
 }
 
@@ -405,6 +420,9 @@ IdleLanes::Known IdleLanes::evaluate(const Way& way, Value value, const Arrival&
     const Known own = read(way, inst.args[0], at);
     return !way.dragged || own.literal.is(true) ? own : Known{};
   }
+  // keep_quads_together() has seen to it that a quad takes a detour as one if this lies on it.
+  if (inst.op == Op::QuadAny && whole_quad_ && !rejoined_ && read(way, inst.args[0], at).literal.is(false))
+    return {Literal::of(false)};
   bool tainted = false;
   const auto operand = [&](Value arg) {
     const Known known = read(way, arg, at);
@@ -427,7 +445,7 @@ IdleLanes::Known IdleLanes::evaluate(const Way& way, Value value, const Arrival&
 
 // Whether this is the same operation on the same operands as before the branch.
 bool IdleLanes::is_unchanged(const Way& way, const ir::Inst& inst, const Arrival& at) const {
-  if (inst.block > branch_ || inst.is(ir::kReads | ir::kEffect | ir::kAcrossLanes)) return false;
+  if (inst.block > branch_ || inst.is(ir::kReads | ir::kEffect | ir::kAcrossLanes | ir::kQuad)) return false;
   return function_->graph().dominates(inst.block, branch_) &&
          std::all_of(inst.args.begin(), inst.args.end(),
                      [&](Value arg) { return !arg || meet(read(way, arg, at).literal, at_branch(arg)); });

@@ -55,10 +55,20 @@ class IdleLanes {
     Known known;
   };
 
+  // What has become of a pixel, on either way.
+  struct Fate {
+    bool killed = false;
+    bool survived = false;
+    bool exported = false;
+
+    bool is_settled() const { return !survived || !(killed || exported); }
+  };
+
   // Where a lane with a clear bit comes out of the region behind a branch, and with what in the phis there.
   struct Summary {
     bool exists = false;
     bool ends = false;
+    Fate fate;
     BlockId exit = kNoBlock;
     uint32_t first_literal = 0;
   };
@@ -88,7 +98,7 @@ class IdleLanes {
   bool carries_taint(BlockId header) const;
   bool step(Way& way);
   bool finish_block(Way& way, ir::Value first, const Arrival& at);
-  bool is_harmless(const Way& way, ir::Value value, const Arrival& at) const;
+  bool is_harmless(const Way& way, ir::Value value, const Arrival& at);
   bool take(Way& way, const Arrival& from, uint32_t side);
   // One past the last block that may use `value`.
   BlockId end_of_uses(ir::Value value) const;
@@ -116,6 +126,9 @@ class IdleLanes {
   std::vector<Literal> summarised_;
   ir::Value summarising_;  // the mask
   bool rejoined_ = false;
+  // Whether all that is assumed of the lane holds for the rest of its quad.
+  bool whole_quad_ = false;
+  Fate fate_;
   BlockId taint_end_ = 0;
   Way alone_;
   Way dragged_{.dragged = true};

@@ -121,7 +121,7 @@ void LaneFacts::visit(BlockId block, bool optimistic) {
 
 Literal LaneFacts::simplify(const ir::Inst& inst) const {
   if (inst.op == Op::Any) return at(inst.args[0], inst.block);
-  if (inst.op == Op::LanePresent) return Literal::of(true);
+  if (inst.op == Op::LanePresent || inst.op == Op::Launched || inst.op == Op::Live) return Literal::of(true);
   return reduce(inst, [&](Value operand) { return at(operand, inst.block); });
 }
 

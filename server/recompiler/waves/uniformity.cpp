@@ -64,11 +64,27 @@ Uniformity::Scope Uniformity::region_of(BlockId block) const {
 
 Uniformity::Scope Uniformity::scope_of(Value value) const {
   const ir::Inst& inst = (*function_)[value];
+  if (const auto scope = within_quads_ ? scope_in_quad(inst) : std::nullopt) return *scope;
   if (inst.is(ir::kDivergent)) return with_facts(value, kDivergent);
   if (inst.is(ir::kAcrossLanes)) return kWholeWave;
   Scope scope = kWholeWave;
   for (const Value operand : inst.args) scope = std::max(scope, scope_at(operand, inst.block));
   return with_facts(value, scope);
+}
+
+std::optional<Uniformity::Scope> Uniformity::scope_in_quad(const ir::Inst& inst) const {
+  using ir::Op;
+  if (inst.op == Op::ReadFirstLane) return scope_at(inst.args[0], inst.block);
+  if (inst.is(ir::kPerQuad)) return kWholeWave;
+  // A mask with its QuadAny, and a waterfall loop's key with the first lane's.
+  const bool compares = inst.op == Op::Equal || inst.op == Op::NotEqual;
+  for (int operand = 0; operand < 2 && (compares || inst.op == Op::LogicalOr); ++operand) {
+    const ir::Inst& read = (*function_)[inst.args[operand]];
+    if (read.op == (compares ? Op::ReadFirstLane : Op::QuadAny) &&
+        facts_->at(read.args[0], inst.block) == facts_->at(inst.args[1 - operand], inst.block))
+      return kWholeWave;
+  }
+  return std::nullopt;
 }
 
 Uniformity::Scope Uniformity::scope_of_phi(Value phi) const {

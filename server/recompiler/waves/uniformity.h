@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "recompiler/waves/lane_uses.h"
@@ -14,6 +15,12 @@ namespace shaderd {
 class Uniformity {
  public:
   void find(const ir::Function& function, const LaneFacts* facts = nullptr, const LaneUses* uses = nullptr);
+  // The same for the lanes of one quad, where each takes its own turn of a waterfall loop at once.
+  void find_within_quads(const ir::Function& function, const LaneFacts& facts) {
+    within_quads_ = true;
+    find(function, &facts);
+    within_quads_ = false;
+  }
 
   bool is_uniform(ir::Value value) const { return scopes_[value] == kWholeWave; }
   bool agrees(ir::Value value, BlockId block) const { return scope_at(value, block) != kDivergent; }
@@ -27,12 +34,14 @@ class Uniformity {
   Scope scope_at(ir::Value value, BlockId block) const;
   Scope region_of(BlockId block) const;
   Scope scope_of(ir::Value value) const;
+  std::optional<Scope> scope_in_quad(const ir::Inst& inst) const;
   Scope scope_of_phi(ir::Value phi) const;
   Scope with_facts(ir::Value value, Scope plain) const;
 
   const ir::Function* function_ = nullptr;
   const LaneFacts* facts_ = nullptr;
   const LaneUses* uses_ = nullptr;
+  bool within_quads_ = false;
   ir::ValueMap<Scope> scopes_;
   std::vector<Scope> regions_;
 };

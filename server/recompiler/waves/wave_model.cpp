@@ -9,7 +9,7 @@ std::string_view reason_for_whole_waves(std::string_view observer, const Resourc
   if (!observer.empty()) return observer;
   // Lanes then load different values from equal addresses, which the analysis took to be uniform.
   if (adds_lane_to_addresses(resources, lowering.specialisation)) return "a V# adds the lane to its index";
-  if (lowering.host.force_full_wave && has_workgroups(lowering.stage)) return "the request asks for it";
+  if (lowering.host.force_full_wave) return "the request asks for it";
   if (lowering.stage == HostStage::Mesh &&
       lowering.shader.compute.threads() > lowering.host.target.mesh.max_invocations)
     return "the group has more lanes than the target has invocations";

@@ -247,5 +247,6 @@ void ScalarInstruction::lift() {
 }  // namespace shaderd::alu
 
 void shaderd::lift_scalar_alu(Lifter& lifter, const Instruction& inst) {
-  alu::ScalarInstruction(lifter, inst).lift();
+  const bool on_quads = inst.opcode == Opcode::s_wqm_b32 || inst.opcode == Opcode::s_wqm_b64;
+  if (!on_quads || !lift_whole_quads(lifter, inst)) alu::ScalarInstruction(lifter, inst).lift();
 }

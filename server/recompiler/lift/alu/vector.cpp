@@ -62,6 +62,11 @@ class VectorInstruction {
       : lifter_(lifter), b(lifter.b), inst_(inst), mode_(lifter.mode()), lanes_(lifter.exec()) {}
 
   void lift();
+  void lift_as(const std::function<Value(Value, Value)>& compute) {
+    const Value x = inst_.src[0].present() ? read(0) : Value{};
+    const Value y = inst_.src[1].present() ? read(1) : Value{};
+    write(finish(operation(inst_.opcode), inst_.dst.type, compute(x, y)));
+  }
 
  private:
   bool has_dpp() const { return inst_.form == Form::Dpp16 || inst_.form == Form::Dpp8; }
@@ -278,4 +283,9 @@ void VectorInstruction::lift() {
 
 void shaderd::lift_vector_alu(Lifter& lifter, const Instruction& inst) {
   alu::VectorInstruction(lifter, inst).lift();
+}
+
+void shaderd::lift_vector_operation(Lifter& lifter, const Instruction& inst,
+                                    const std::function<ir::Value(ir::Value, ir::Value)>& operation) {
+  alu::VectorInstruction(lifter, inst).lift_as(operation);
 }

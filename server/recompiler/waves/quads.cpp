@@ -1,0 +1,172 @@
+#include "recompiler/waves/quads.h"
+
+#include "recompiler/waves/uniformity.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+// A run that holds all the blocks whose execution a branch decides, and maybe a few more.
+struct Region {
+  BlockId first;
+  BlockId end;
+
+  void include(Region other) {
+    first = std::min(first, other.first);
+    end = std::max(end, other.end);
+  }
+};
+
+// Says of any region whether it holds one of a set of blocks.
+class BlockSet {
+ public:
+  template <typename Test>
+  BlockSet(uint32_t blocks, Test holds) : before_(blocks + 1) {
+    for (BlockId block = 0; block < blocks; ++block)
+      before_[block + 1] = before_[block] + (holds(block) ? 1 : 0);
+  }
+  bool meets(Region region) const { return before_[region.first] != before_[region.end]; }
+
+ private:
+  std::vector<uint32_t> before_;
+};
+
+class QuadKeeper {
+ public:
+  explicit QuadKeeper(ir::Function& function)
+      : function_(function), graph_(function.graph()), oldest_read_(graph_.size(), kNoBlock) {}
+
+  void run() {
+    if (!find_reads()) return;
+    find_regions();
+    const BlockSet reads(graph_.size(), [&](BlockId block) { return oldest_read_[block] != kNoBlock; });
+    std::vector<BlockId> votes;
+    for (BlockId block = 0; block < graph_.size(); ++block) {
+      if (vote_of(function_, block).any && reads.meets(regions_[block])) votes.push_back(block);
+    }
+    if (votes.empty()) return;
+
+    std::vector<BlockId> splits = those_that_split(votes);
+    // A gradient of coordinates that idle lanes did not compute is garbage on the hardware too.
+    const std::vector<BlockId> split_at = innermost(splits);
+    const BlockSet misses(graph_.size(),
+                          [&](BlockId block) { return oldest_read_[block] < split_at[block]; });
+    std::erase_if(splits, [&](BlockId block) { return !misses.meets(regions_[block]); });
+
+    // Idle lanes now come into these regions, and must not drop out at a branch inside.
+    const std::vector<BlockId> widened_at = innermost(splits);
+    for (const BlockId block : votes) {
+      const bool inside = widened_at[block] != kEntryBlock && misses.meets(regions_[block]);
+      if (inside || std::binary_search(splits.begin(), splits.end(), block)) widen(block);
+    }
+  }
+
+ private:
+  bool find_reads() {
+    bool found = false;
+    for (BlockId block = 0; block < graph_.size(); ++block) {
+      for (const Value value : function_.body(block)) {
+        const ir::Inst& inst = function_[value];
+        if (!reads_its_quad(inst)) continue;
+        found = true;
+        oldest_read_[block] =
+            std::min(oldest_read_[block], inst.is(ir::kQuad) ? kEntryBlock : home_of_coordinates(inst));
+      }
+    }
+    return found;
+  }
+
+  // A loop's phi counts as what it starts with, since a waterfall loop carries its coordinates round.
+  BlockId home_of_coordinates(const ir::Inst& sample) const {
+    BlockId home = kEntryBlock;
+    for (Value coordinate : function_[function_[sample.args[3]].args[0]].args) {
+      while (function_[coordinate].op == Op::Phi && graph_.is_loop_header(function_[coordinate].block))
+        coordinate = function_.incoming(coordinate)[0];
+      home = std::max(home, function_[coordinate].block);
+    }
+    return home;
+  }
+
+  bool can_take(Graph::Edge edge) const {
+    if (graph_[edge.from].successors[edge.side] == kNoBlock || !function_.can_take(edge)) return false;
+    const Vote vote = vote_of(function_, edge.from);
+    return function_[vote.mask].op != Op::Live || edge.side == vote.side_if_set;
+  }
+
+  void find_regions() {
+    regions_.resize(graph_.size());
+    for (BlockId block = graph_.size(); block-- > 0;) {
+      Region& region = regions_[block] = {block + 1, block + 1};
+      const auto edges = graph_.predecessors(block);
+      if (!edges.empty() &&
+          std::none_of(edges.begin(), edges.end(), [&](auto edge) { return can_take(edge); }))
+        continue;
+      if (graph_[block].successors[0] == kNoBlock) region.end = graph_.size();
+      for (uint32_t side = 0; side < 2; ++side) {
+        if (!can_take({block, side})) continue;
+        const BlockId target = graph_[block].successors[side];
+        region.include({target, target <= block ? graph_[target].loop_end : target});
+      }
+      for (BlockId inner = block + 1; inner < region.end; inner = regions_[inner].end)
+        region.include(regions_[inner]);
+    }
+    // A lane that goes round again may leave by an earlier exit.
+    for (BlockId block = 0; block < graph_.size(); ++block) {
+      for (BlockId inner = regions_[block].first; inner < block; inner = regions_[inner].end)
+        regions_[block].end = std::max(regions_[block].end, regions_[inner].end);
+    }
+  }
+
+  std::vector<BlockId> those_that_split(std::vector<BlockId> votes) const {
+    LaneFacts facts;
+    facts.find(function_);
+    Uniformity uniformity;
+    uniformity.find_within_quads(function_, facts);
+    std::erase_if(votes, [&](BlockId block) {
+      const Value mask = vote_of(function_, block).mask;
+      return facts.at(mask, block).is_constant_bool() || uniformity.agrees(mask, block);
+    });
+    return votes;
+  }
+
+  // For each block, where the innermost of these branches' regions around it begins, or else the entry.
+  std::vector<BlockId> innermost(std::span<const BlockId> branches) const {
+    std::vector<BlockId> ends(graph_.size() + 1);
+    for (const BlockId block : branches)
+      ends[regions_[block].first] = std::max(ends[regions_[block].first], regions_[block].end);
+    std::vector<BlockId> firsts(graph_.size());
+    std::vector<BlockId> open;
+    for (BlockId block = 0; block < graph_.size(); ++block) {
+      open.push_back(block);
+      while (!open.empty() && ends[open.back()] <= block) open.pop_back();
+      firsts[block] = open.empty() ? kEntryBlock : open.back();
+    }
+    return firsts;
+  }
+
+  void widen(BlockId block) {
+    const Vote vote = vote_of(function_, block);
+    const auto append = [&](Op op, Value x, Value y = {}) {
+      return function_.insert(block, function_.block(block).last, op, Type::Bool, {x, y});
+    };
+    const Value any = append(Op::Any, append(Op::LogicalOr, vote.mask, append(Op::QuadAny, vote.mask)));
+    function_.block(block).condition = vote.side_if_set == 0 ? any : append(Op::LogicalNot, any);
+  }
+
+  ir::Function& function_;
+  const Graph& graph_;
+  // By block: where the oldest value that it reads from other lanes is computed.
+  std::vector<BlockId> oldest_read_;
+  std::vector<Region> regions_;
+};
+
+}  // namespace
+
+void keep_quads_together(ir::Function& function) {
+  if (function.graph().size() > 2) QuadKeeper(function).run();
+}
+
+}  // namespace shaderd
