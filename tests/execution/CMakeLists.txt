@@ -74,3 +74,4 @@ shaderd_execution_test(graph_tests SOURCES control/graphs.cpp control/wave_progr
 shaderd_execution_test(resource_test
   SOURCES buffer_test.cpp descriptor_test.cpp plan_test.cpp
   LIBRARIES shaderd_recompiler shaderd_wire)
+shaderd_execution_test(vertex_test SOURCES vertex_test.cpp)

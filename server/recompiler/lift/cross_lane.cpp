@@ -182,7 +182,10 @@ void lift_count_below(Lifter& lifter, const Instruction& inst) {
   Value below = high ? ir::kZero : b.lane_id();
   if (wave64) below = high ? b.sub(b.umax(b.lane_id(), 32), 32) : b.umin(below, 32);
   const Value count = mask == ir::kAllOnes ? below : b.bit_count(b.ufield(mask, 0, below));
-  lifter.write(inst.dst, b.add(count, lifter.read(inst, inst.src[1])));
+  const Value earlier = lifter.read(inst, inst.src[1]);
+  // Both halves of a count of all lanes make the lane's number, which has a known bound.
+  const bool completes = wave64 && high && mask == ir::kAllOnes && earlier == b.umin(b.lane_id(), 32);
+  lifter.write(inst.dst, completes ? b.lane_id() : b.add(count, earlier));
 }
 
 void lift_read_lane(Lifter& lifter, const Instruction& inst) {

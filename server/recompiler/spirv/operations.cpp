@@ -150,7 +150,8 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
 
 void Operations::emit_vector(ir::Value value, const ir::Inst& inst) {
   const uint32_t count = components_of(inst.type);
-  const Class as = e_.class_of(inst.args[0]);
+  Class as = Class::Uint;
+  for (uint32_t i = 0; i < count; ++i) as = std::max(as, e_.class_of(inst.args[i]));
   std::array<Id, 4> ids{};
   for (uint32_t i = 0; i < count; ++i) ids[i] = e_.use(inst.args[i], as);
   e_.define(value, e_.op_from(spv::OpCompositeConstruct, e_.type_of(inst.type, as), {ids.data(), count}), as);

@@ -43,7 +43,8 @@ std::vector<Sum> find_sums(const ir::Function& function) {
 // Follows an index back through sums, selects and phis, and builds the same choices over its axis.
 class IndexMatcher {
  public:
-  IndexMatcher(ir::Function& function, DrawIndices::Bases bases) : function_(function), bases_(bases) {}
+  IndexMatcher(ir::Function& function, Value lanes, DrawIndices::Bases bases)
+      : function_(function), lanes_(lanes), bases_(bases) {}
 
   // `addend` is what has been added to `index` further on, if anything.
   Value axis_of(Value index, Value addend) {
@@ -77,9 +78,18 @@ class IndexMatcher {
     return axis ? axis : axis_of(y, x);
   }
 
+  // Compilers make a mask from a flag by copying EXEC.
+  Value within_lanes(Value mask) const {
+    const ir::Inst& inst = function_[mask];
+    if (inst.op != Op::LogicalAnd) return mask;
+    return inst.args[0] == lanes_ ? inst.args[1] : inst.args[1] == lanes_ ? inst.args[0] : mask;
+  }
+
   // The bases may have been chosen between in the same way as the indices.
   Value axis_of_select(Value index, Value addend) {
-    const auto [condition, yes, no, unused] = function_[index].args;
+    const auto [mask, yes, no, unused] = function_[index].args;
+    if (mask == lanes_) return axis_of(yes, addend);
+    const Value condition = within_lanes(mask);
     const ir::Inst bases = function_[addend];
     const bool paired = bases.op == Op::Select && bases.args[0] == condition;
     const Value if_true = axis_of(yes, paired ? bases.args[1] : addend);
@@ -105,12 +115,13 @@ class IndexMatcher {
   }
 
   ir::Function& function_;
+  Value lanes_;
   DrawIndices::Bases bases_;
   int steps_ = 0;
 };
 
-Value DrawIndices::match(ir::Function& function, Value index) {
-  IndexMatcher matcher(function, bases_);
+Value DrawIndices::match(ir::Function& function, Value lanes, Value index) {
+  IndexMatcher matcher(function, lanes, bases_);
   const Value axis = matcher.axis_of(index, {});
   if (axis) bases_ = matcher.bases();
   return axis;

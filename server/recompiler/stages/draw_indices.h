@@ -14,9 +14,9 @@ class DrawIndices {
   // The imm of GuestIndex and DrawBase.
   enum Axis : uint32_t { kVertex, kInstance, kAxes };
 
-  // If `index` is what the host indexes an attribute with, adds and returns a Word that is one where that
-  // is the instance and zero where it is the vertex. The first such index settles the bases.
-  ir::Value match(ir::Function& function, ir::Value index);
+  // If in `lanes` `index` is what the host indexes an attribute with, adds and returns a Word that is one
+  // where that is the instance and zero where it is the vertex. The first such index settles the bases.
+  ir::Value match(ir::Function& function, ir::Value lanes, ir::Value index);
 
   // Settles the bases that are still open, and puts the host's indices in place of the guest's.
   void replace(ir::Function& function, bool indirect);

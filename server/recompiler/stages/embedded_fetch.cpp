@@ -130,7 +130,7 @@ void EmbeddedFetch::find(ir::Function& function, const VertexFetch& tables, Draw
   for (const Value load : loads) {
     const ir::Inst inst = function[load];
     const auto [index, offset, scalar_offset, unused] = function[inst.args[2]].args;
-    const Value axis = indices.match(function, index);
+    const Value axis = indices.match(function, inst.args[0], index);
     if (!axis) continue;
     const auto evaluated = [&](Value word) {
       return function.is_constant(word) ? word
