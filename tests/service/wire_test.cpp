@@ -43,7 +43,13 @@ TEST_CASE("a bad request is refused by the name of its field") {
       {InvalidRequest, "target.subgroup_size", [](Request& r) { r.mutable_target()->set_subgroup_size(24); }},
       {InvalidRequest, "layout.push_offset", [](Request& r) { r.mutable_layout()->set_push_offset(2); }},
       {InvalidRequest, "unmapped[0]", [](Request& r) { r.add_unmapped()->set_size(~0ULL); }},
-      {Unsupported, "pixel", [](Request& r) { r.mutable_pixel(); }},
+      {InvalidRequest, "vertex.point_size",
+       [](Request& r) {
+         r.set_user_data_base(8);
+         r.mutable_vertex()->set_point_size(-1);
+       }},
+      {InvalidRequest, "next_stage_reads has parameter 0 at location 32",
+       [](Request& r) { r.mutable_next_stage_reads()->add_slots()->set_location(32); }},
       {VersionMismatch, "call.plan_format", [](Request& r) { r.mutable_call()->set_plan_format(99); }},
       {VersionMismatch, "field 100 of shader",
        [](Request& r) { r.mutable_shader()->MergeFromString("\xa0\x06\x01"); }},
@@ -81,6 +87,16 @@ TEST_CASE("a key changes with exactly what its step reads") {
   CHECK(changes(false, true, [](Request& r) { r.mutable_target(); }));
   CHECK(changes(false, true, [](Request& r) { r.mutable_layout()->set_push_size(0); }));
   CHECK(changes(false, true, [](Request& r) { r.mutable_options()->set_skip_validation(true); }));
+  CHECK(changes(false, true, [](Request& r) { r.mutable_next_stage_reads(); }));
+}
+
+TEST_CASE("a variant's id covers its further modules") {
+  const std::vector<uint32_t> module{0x07230203, 0, 0, 0, 0, 1};
+  v1::Variant message;
+  wire::to_proto(Variant{.spirv = module, .further_modules = {{HostStage::Geometry, module}}}, message);
+  CHECK(!wire::validate(message));
+  message.mutable_further_modules(0)->set_spirv(5, 2);
+  CHECK(wire::validate(message));
 }
 
 TEST_CASE("snapshot memory agrees with a byte-by-byte model") {
