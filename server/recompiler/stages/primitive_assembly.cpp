@@ -199,8 +199,12 @@ void PrimitiveAssembly::pass_counts(Value vertices, Value primitives) {
   const auto in_wave = [&](Value count) {
     return b_.umin(excess(b_, count, b_.mul(wave, shader.wave_size)), shader.wave_size);
   };
-  counts_ = b_.bit_or(vertices, b_.shl(primitives, ngg::kAllocatedPrimitivesBit));
-  const Value in_group = b_.bit_or(b_.shl(vertices, 12), b_.shl(primitives, 22));
+  // With a geometry half, the group's counts are of all that it could put out. Each wave's stay its inputs'.
+  const bool amplifies = state_.launch == Launch::Geometry;
+  const Value group_primitives = amplifies ? b_.mul(primitives, state_.amplification) : primitives;
+  const Value group_vertices = amplifies ? group_primitives : vertices;
+  counts_ = b_.bit_or(group_vertices, b_.shl(group_primitives, ngg::kAllocatedPrimitivesBit));
+  const Value in_group = b_.bit_or(b_.shl(group_vertices, 12), b_.shl(group_primitives, 22));
   lifter_.set_scalar(ngg::kGroupInfoSgpr, b_.bit_or(in_group, b_.bit_and(group_, 0xfff)));
   const Value own = b_.bit_or(in_wave(vertices), b_.shl(in_wave(primitives), 8));
   lifter_.set_scalar(ngg::kWaveInfoSgpr, b_.bit_or(own, b_.bit_or(b_.shl(wave, 24), waves << 28)));
