@@ -56,7 +56,8 @@ struct CorpusFlags {
 struct RunFlags {
   bool validate = false;
   std::filesystem::path pictures;
-  uint32_t repeats = 0;  // zero: run once, untimed
+  std::vector<std::string> without;  // features
+  uint32_t repeats = 0;              // zero: run once, untimed
 };
 
 enum class Change : uint8_t { Failure, Output, Size, Time };

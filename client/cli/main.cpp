@@ -186,6 +186,9 @@ Exit dispatch(int argc, char** argv) {
                   "Time each case: do its work this often, and check no results")
       ->check(CLI::Range(1U, kMostRepeats))
       ->excludes("--png");
+  running.add_option("--without", execution.without, "Features to leave off, such as fragment_barycentric")
+      ->delimiter(',')
+      ->allow_extra_args(false);
   running.add_option("--record", daemon.record_directory,
                      "Save the requests that the library makes as cases");
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <google/protobuf/stubs/strutil.h>
 
 #include <list>
 
@@ -13,6 +14,19 @@
 
 namespace shaderd::cli {
 namespace {
+
+Features features_named(const std::vector<std::string>& names) {
+  Features features;
+  for (const std::string& name : names) {
+    std::string enumerator = "FEATURE_" + name;
+    google::protobuf::UpperString(&enumerator);
+    v1::Feature feature{};
+    if (!v1::Feature_Parse(enumerator, &feature))
+      throw Fatal(Exit::BadInput, fmt::format("--without: there is no feature \"{}\"", name));
+    features.add(static_cast<Feature>(feature));
+  }
+  return features;
+}
 
 std::string wave_model_of(const shaderd_variant& variant) {
   return word_for(*v1::WaveModel_descriptor()->FindValueByNumber(static_cast<int>(variant.wave_model)));
@@ -67,8 +81,10 @@ Exit run(const DaemonFlags& daemon, const RequestFlags& flags, const CorpusFlags
          const RunFlags& run_flags) try {
   Corpus corpus(corpus_flags);
   if (!run_flags.pictures.empty()) create_directories(run_flags.pictures);
+  const Features without = features_named(run_flags.without);
   const Session session(daemon);
-  vulkan::Device device({.validate = run_flags.validate, .device_local_buffers = run_flags.repeats != 0});
+  vulkan::Device device(
+      {.validate = run_flags.validate, .without = without, .device_local_buffers = run_flags.repeats != 0});
   fmt::print(corpus.notes(), "Running on {}\n", device.name());
   return corpus.run("run", [&](const v1::Case& test, CaseReport& report) {
     run_one(session, device, flags, run_flags, test, report);

@@ -186,6 +186,13 @@ class ShaderctlTest(SiteTestCase):
             self.assertEqual(line["status"], "run_failed")
             self.assertIn(cause, line["message"])
 
+    def test_run_leaves_features_off(self) -> None:
+        case = json.loads(TRIANGLE.read_text())
+        case["draw"]["topology"] = "RECTANGLE_LIST"
+        line = self.lines("run", self.add("case.json", case), "--without", "tessellation_shader", expect=1)[0]
+        self.assertEqual(line["status"], "unsupported_target")
+        self.assertIn("wings", self.shaderctl("run", SAXPY, "--without", "wings", expect=2).stderr)
+
     def test_run_times_the_device(self) -> None:
         for line in self.lines("run", SAXPY, TRIANGLE, "--repeat", "4"):
             self.assertGreater(min(line["pipeline_us"], line["device_us"]), 0)
