@@ -192,6 +192,7 @@ void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
 // One case on the device, from its pipeline to what it leaves in memory.
 class Run {
  public:
+  // With no repeats, the work is done once and not timed.
   Run(Device& device, const v1::Case& test, Results results, uint32_t repeats)
       : device_(device), test_(test), results_(results), repeats_(repeats), resources_(device, test) {
     if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
@@ -266,7 +267,7 @@ class Run {
   void submit(const std::function<void(VkCommandBuffer)>& work) {
     DescriptorPool pool;
     device_.submit([&](VkCommandBuffer commands) {
-      stopwatch_.emplace(device_, commands);
+      if (repeats_ != 0) stopwatch_.emplace(device_, commands);
       resources_.record_uploads_to(commands);
       pool = pipeline_->bind(commands, results_, resources_);
       full_barrier(commands);
@@ -276,6 +277,7 @@ class Run {
   }
 
   void repeat(VkCommandBuffer commands, const std::function<void()>& work) const {
+    if (!stopwatch_) return work();
     for (uint32_t count = 0; count < repeats_; ++count) {
       if (count == warm_ups()) stopwatch_->start(commands);
       work();
@@ -307,21 +309,22 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
       request.mutable_pixel()->set_vertex_cull_distances(written->cull_distances);
     }
     const shaderd_result* result = results.emplace_back(resolve(index, std::move(request)));
-    if (!written || !result || shaderd_variants_link(before->variant, result->variant)) continue;
+    const shaderd_linkage* read = written && result ? result->variant->reads : nullptr;
+    if (!read || shaderd_variants_link(before->variant, result->variant)) continue;
 
     v1::RecompileRequest producer = cases::complete_request(test, index - 1);
-    wire::to_proto(library::linkage_of(*result->variant->reads), *producer.mutable_next_stage_reads());
+    wire::to_proto(library::linkage_of(*read), *producer.mutable_next_stage_reads());
     results[index - 1] = resolve(index - 1, std::move(producer));
   }
   return results;
 }
 
 RunReport run_case(Device& device, const v1::Case& test, Results results) {
-  return Run(device, test, results, 1).report();
+  return Run(device, test, results, 0).report();
 }
 
 Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {
-  return Run(device, test, results, repeats).times();
+  return Run(device, test, results, std::max(repeats, 1U)).times();
 }
 
 }  // namespace shaderd::vulkan
