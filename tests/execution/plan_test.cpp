@@ -203,6 +203,12 @@ void change_each_field(Message& message, const std::function<void(const std::str
       case FieldDescriptor::CPPTYPE_UINT64:
         reflection.SetUInt64(&message, field, reflection.GetUInt64(message, field) ^ change << 6);
         break;
+      case FieldDescriptor::CPPTYPE_INT32:
+        reflection.SetInt32(&message, field, static_cast<int32_t>(change));
+        break;
+      case FieldDescriptor::CPPTYPE_FLOAT:
+        reflection.SetFloat(&message, field, static_cast<float>(change));
+        break;
       case FieldDescriptor::CPPTYPE_BOOL:
         first ? reflection.SetRepeatedBool(&message, field, 0, !reflection.GetRepeatedBool(message, field, 0))
               : reflection.SetBool(&message, field, !reflection.GetBool(message, field));
