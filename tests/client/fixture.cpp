@@ -128,7 +128,7 @@ std::vector<uint32_t> adding_code(uint32_t amount) {
 Shader make_shader(const Client& client, const std::vector<uint32_t>& code, uint32_t options) {
   auto compute = make<shaderd_compute_state>();
   compute.group_size[0] = 64;
-  compute.group_id_enabled[0] = true;
+  compute.flags = SHADERD_COMPUTE_GROUP_ID_X;
   auto info = make<shaderd_shader_info>();
   info.code = code.data();
   info.code_words = code.size();
