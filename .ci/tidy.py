@@ -9,6 +9,7 @@ split until it does.
 import argparse
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -31,7 +32,10 @@ def flags_by_file(build: Path) -> dict[Path, Flags]:
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
         flags = tuple(word for word in words if word.startswith(("-D", "-I", "-isystem", "-std")))
-        found[Path(entry["file"]).resolve()] = flags
+        unit = Path(entry["file"])
+        # A unity build compiles a generated file that includes the sources.
+        sources = re.findall(r'#include "(.*)"', unit.read_text()) if unit.parent.name == "Unity" else [unit]
+        found.update({Path(source).resolve(): flags for source in sources})
     return found
 
 

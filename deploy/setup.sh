@@ -1,6 +1,5 @@
 #!/bin/bash
-# Installs whatever a Debian 12 machine lacks to build and test shaderd. --lint adds the linters, and
-# --forge what tests/tools/forge needs.
+# Installs whatever a Debian 12 machine lacks to build and test shaderd. --lint adds the linters.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,13 +8,14 @@ packages=(
   libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
   spirv-tools spirv-headers libspdlog-dev libfmt-dev libxxhash-dev libcli11-dev libsqlite3-dev libseccomp-dev
   nlohmann-json3-dev libpugixml-dev libpng-dev
+  glslang-dev glslang-tools libspirv-cross-c-shared-dev
   catch2 llvm-19 openssl libvulkan-dev vulkan-validationlayers mesa-vulkan-drivers
 )
 for option in "$@"; do
   case $option in
     --lint) packages+=(clang-format clang-tidy mypy) ;;
-    --forge) packages+=(glslang-tools) ;;
-    *) echo "usage: $0 [--lint] [--forge]" >&2; exit 2 ;;
+    --forge) ;;  # forge needs nothing more than the tests do
+    *) echo "usage: $0 [--lint]" >&2; exit 2 ;;
   esac
 done
 

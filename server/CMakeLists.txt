@@ -1,4 +1,5 @@
 add_subdirectory(recompiler)
+add_subdirectory(glsl)
 add_subdirectory(channel)
 add_subdirectory(daemon)
 add_subdirectory(worker)

@@ -1,0 +1,27 @@
+find_package(SPIRV-Tools-opt REQUIRED)
+find_package(SPIRV-Tools-link REQUIRED)
+find_package(glslang REQUIRED)
+find_package(spirv_cross_core REQUIRED)
+find_package(spirv_cross_glsl REQUIRED)
+
+add_library(shaderd_glsl STATIC
+  ast.cpp
+  essl.cpp
+  feedback.cpp
+  interface.cpp
+  layout.cpp
+  limits.cpp
+  lowering.cpp
+  operations.cpp
+  program.cpp
+  source.cpp
+  stage.cpp
+  uniforms.cpp)
+shaderd_export_headers(shaderd_glsl glsl)
+target_link_libraries(shaderd_glsl
+  PUBLIC shaderd_common shaderd_proto
+  PRIVATE glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits spirv-cross-glsl)
+# glslang is built without it, so its classes have no type information to derive from.
+target_compile_options(shaderd_glsl PRIVATE -fno-rtti)
+# Every file here reads the same large headers, and its time goes on them.
+set_target_properties(shaderd_glsl PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
