@@ -3,6 +3,7 @@ add_library(shaderd_wire STATIC
   convert.cpp
   decoded_descriptor.cpp
   geometry.cpp
+  glsl.cpp
   keys.cpp
   paths.cpp
   pixel.cpp

@@ -5,7 +5,7 @@
 
 namespace shaderd::wire {
 
-inline constexpr uint32_t kProtocolVersion = 1;
+inline constexpr uint32_t kProtocolVersion = 2;
 inline constexpr uint32_t kOldestProtocolVersion = 1;
 
 // The largest message in either direction: a request at every limit fits.

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "common/limits.h"
+#include "common/wire/checker.h"
 #include "common/wire/convert.h"
 #include "common/wire/pixel.h"
 #include "common/wire/protocol.h"
@@ -25,42 +26,6 @@ constexpr uint32_t kMaxBindingNumber = 1 << 20;
 constexpr int kMaxFeatures = 1024;
 constexpr uint32_t kMaxDistances = 16;
 constexpr uint32_t kMaxGeometryInvocations = 127;
-constexpr uint32_t kSpirvMagic = 0x07230203;
-constexpr int kSpirvHeaderWords = 5;
-
-// Keeps the first fault, so that the rules below read as a list.
-class Checker {
- public:
-  explicit Checker(ErrorCode code) : code_(code) {}
-
-  template <typename... Args>
-  void require(bool holds, fmt::format_string<Args...> message, Args&&... args) {
-    if (!holds) fail(code_, fmt::format(message, std::forward<Args>(args)...));
-  }
-
-  void limit(std::string_view field, uint64_t value, uint64_t most, std::string_view unit) {
-    if (value <= most) return;
-    fail(ErrorCode::LimitExceeded, fmt::format("{} has {} {}; the limit is {}", field, value, unit, most));
-  }
-
-  // Ignoring a field from a later release could give code that the caller did not ask for.
-  void known_fields(std::string_view name, const google::protobuf::Message& message) {
-    const auto& unknown = message.GetReflection()->GetUnknownFields(message);
-    if (unknown.empty()) return;
-    fail(ErrorCode::VersionMismatch,
-         fmt::format("field {} of {} is unknown to this version", unknown.field(0).number(), name));
-  }
-
-  void fail(ErrorCode code, std::string message) {
-    if (!fault_) fault_ = Error{code, std::move(message)};
-  }
-
-  const std::optional<Error>& fault() const { return fault_; }
-
- private:
-  ErrorCode code_;
-  std::optional<Error> fault_;
-};
 
 bool fits_address_space(uint64_t address, uint64_t size) {
   return size <= kAddressMask + 1 - (address & kAddressMask);
@@ -349,16 +314,6 @@ void check_host(Checker& check, const v1::RecompileRequest& request) {
   check.limit("layout.first_binding", layout.first_binding, kMaxBindingNumber, "bindings before it");
 }
 
-void check_call(Checker& check, const v1::CallOptions& call) {
-  check.limit("call.client", call.client().size(), kNameBytes, "bytes");
-  check.limit("call.game", call.game().size(), kNameBytes, "bytes");
-  if (call.plan_format() != 0 && call.plan_format() != kPlanFormat) {
-    check.fail(ErrorCode::VersionMismatch,
-               fmt::format("call.plan_format is {}, but plans here have format {}", call.plan_format(),
-                           kPlanFormat));
-  }
-}
-
 bool takes_descriptors(v1::BindingKind kind) {
   return kind == v1::BINDING_KIND_BUFFER || kind == v1::BINDING_KIND_SAMPLED_IMAGE ||
          kind == v1::BINDING_KIND_STORAGE_IMAGE || kind == v1::BINDING_KIND_SAMPLER;
@@ -385,8 +340,7 @@ std::optional<Error> validate(const v1::RecompileRequest& request) {
 std::optional<Error> validate(const v1::Variant& variant) {
   Checker check(ErrorCode::Internal);
   const auto check_module = [&](std::string_view name, v1::HostStage stage, const auto& words) {
-    check.require(words.size() > kSpirvHeaderWords && words[0] == kSpirvMagic, "{} is not a SPIR-V module",
-                  name);
+    check.require(is_spirv(words), "{} is not a SPIR-V module", name);
     check.require(v1::HostStage_IsValid(stage), "{} is for the unknown stage {}", name,
                   static_cast<int>(stage));
   };

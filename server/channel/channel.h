@@ -9,7 +9,7 @@
 // What the daemon and a worker agree on besides worker.proto.
 namespace shaderd::channel {
 
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 
 // A worker inherits a stream socket, and a small shared file in which it keeps the name of the running
 // pass. The daemon reads that breadcrumb after a crash; it is empty between tasks.

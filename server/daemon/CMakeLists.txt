@@ -7,6 +7,7 @@ add_library(shaderd_engine STATIC
   cache.cpp
   disk_cache.cpp
   engine.cpp
+  glsl.cpp
   memory_cache.cpp
   preload.cpp
   quarantine.cpp

@@ -7,7 +7,7 @@
 namespace shaderd::daemon {
 
 // The step whose result a key names. The values are stored on disk.
-enum class Step : char { Analyse = 'a', Specialise = 's' };
+enum class Step : char { Analyse = 'a', Specialise = 's', Compile = 'c', Link = 'l', Essl = 'e' };
 
 // The build id, a zero byte, the step, and that step's own key.
 struct CacheKey {

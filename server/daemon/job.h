@@ -14,6 +14,8 @@ class Report;
 // What the scheduler and the supervisor know of work, whatever its kind.
 namespace shaderd::daemon {
 
+class Artifact;
+
 using Clock = std::chrono::steady_clock;
 
 // How a worker was lost.
@@ -54,8 +56,8 @@ struct Caller {
   size_t bytes = 0;  // held for as long as it waits
 };
 
-// A call that needs a job done. Each submission ends in exactly one of the two callbacks, on any thread
-// and with no lock held.
+// A call that needs a job done. Each submission ends in exactly one of finished() and refused(), on any
+// thread and with no lock held.
 class Waiter {
  public:
   explicit Waiter(Caller who) : caller(std::move(who)) {}
@@ -64,6 +66,8 @@ class Waiter {
   // `job` is the waiter's own, or another with the same key.
   virtual void finished(const Job& job) = 0;
   virtual void refused(const Error& error) = 0;
+  // Part of the job's result is ready. This may come more than once, and race with the two above.
+  virtual void previewed(const Artifact&) {}
 
   const Caller caller;
 

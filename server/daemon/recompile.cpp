@@ -6,18 +6,11 @@
 #include "common/wire/snapshot_memory.h"
 #include "common/wire/stages.h"
 #include "common/wire/validate.h"
+#include "daemon/call.h"
 #include "daemon/recompile_job.h"
 
 namespace shaderd::daemon {
 namespace {
-
-Priority priority_of(const v1::CallOptions& call) {
-  switch (call.priority()) {
-  case v1::PRIORITY_DRAW: return Priority::Draw;
-  case v1::PRIORITY_WARM_UP: return Priority::WarmUp;
-  default: return Priority::Normal;
-  }
-}
 
 v1::RecompileResponse response_for(const Error& error) {
   v1::RecompileResponse response;
@@ -182,10 +175,9 @@ std::shared_ptr<Waiter> recompile(Engine& engine, v1::RecompileRequest&& request
     return nullptr;
   }
   const auto keyed = std::make_shared<const KeyedRequest>(std::move(request));
-  const v1::CallOptions& options = keyed->message.call();
   // The code is held again in the plan key, the variant key and the job's key.
-  Caller caller{options.client().empty() ? std::string(connection) : options.client(), priority_of(options),
-                deadline, keyed->message.ByteSizeLong() + 3 * keyed->plan_key.size()};
+  Caller caller = caller_of(keyed->message.call(), connection, deadline,
+                            keyed->message.ByteSizeLong() + 3 * keyed->plan_key.size());
   auto call = std::make_shared<RecompileCall>(engine, keyed, std::move(caller), std::move(done));
   call->look_up();
   return call;

@@ -7,15 +7,11 @@
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
 #include "common/wire/validate.h"
+#include "daemon/call.h"
 #include "shaderd/v1/case.pb.h"
 
 namespace shaderd::daemon {
 namespace {
-
-// The later codes are the daemon's own to give.
-bool comes_from_worker(v1::ErrorCode code) {
-  return code > v1::ERROR_CODE_UNSPECIFIED && code <= v1::ERROR_CODE_INTERNAL;
-}
 
 std::optional<std::string> check_outcome(const v1::RecompileResponse& response) {
   if (response.has_variant()) {

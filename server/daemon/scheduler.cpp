@@ -25,7 +25,10 @@ void Scheduler::submit(std::shared_ptr<Waiter> waiter, std::shared_ptr<Job> job)
   Entry& entry = entry_for(std::move(job));
   Ticket& ticket = tickets_[waiter.get()] = {&entry, &lane};
   if (!entry.running) ticket.place = lane.queue.insert(lane.queue.end(), waiter.get());
-  entry.waiters.push_back(std::move(waiter));
+  entry.waiters.push_back(waiter);
+  const std::shared_ptr<const Artifact> part = entry.preview;
+  lock.unlock();
+  if (part) waiter->previewed(*part);
 }
 
 // A lane may hold only as much as is still free. One flood thus stops at half of the queue, and there
@@ -142,6 +145,15 @@ void Scheduler::wake_one(uint64_t affinity) {
   if (chosen == idle_.end()) --chosen;
   (*chosen)->wake();
   idle_.erase(chosen);
+}
+
+void Scheduler::preview(const Job& job, const std::shared_ptr<const Artifact>& part) {
+  std::unique_lock lock(mutex_);
+  Entry& entry = entries_.at(&job);
+  entry.preview = part;
+  const Waiters waiters = entry.waiters;
+  lock.unlock();
+  for (const auto& waiter : waiters) waiter->previewed(*part);
 }
 
 void Scheduler::finish(const std::shared_ptr<Job>& job) {

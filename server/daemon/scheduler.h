@@ -45,6 +45,9 @@ class Scheduler {
   // The taker cannot work for now.
   void withdraw(Taker& taker);
 
+  // Shows part of a running job's result to its waiters, and to any that join it later.
+  void preview(const Job& job, const std::shared_ptr<const Artifact>& part);
+
   // Each taken job comes back through one of these.
   void finish(const std::shared_ptr<Job>& job);
   void fail(const std::shared_ptr<Job>& job, const Error& error);
@@ -74,6 +77,7 @@ class Scheduler {
     std::shared_ptr<Job> job;
     Waiters waiters;
     bool running = false;
+    std::shared_ptr<const Artifact> preview;
   };
   struct Ticket {
     Entry* entry;

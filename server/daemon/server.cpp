@@ -6,6 +6,7 @@
 #include <grpcpp/health_check_service_interface.h>
 #include <spdlog/spdlog.h>
 
+#include <deque>
 #include <fstream>
 #include <set>
 #include <thread>
@@ -16,8 +17,10 @@
 #include "common/wire/protocol.h"
 #include "common/wire/validate.h"
 #include "daemon/async_call.h"
+#include "daemon/glsl.h"
 #include "daemon/preload.h"
 #include "daemon/recompile.h"
+#include "shaderd/v1/glsl_service.grpc.pb.h"
 #include "shaderd/v1/service.grpc.pb.h"
 
 namespace shaderd::daemon {
@@ -133,6 +136,7 @@ class Watchers {
 struct Desk {
   Engine& engine;
   Service& service;
+  v1::Glsl::AsyncService& glsl;
   grpc::ServerCompletionQueue& queue;
   Traffic& traffic;
   Watchers& watchers;
@@ -145,7 +149,14 @@ class MethodCall : public AsyncCall {
 
  protected:
   void request(Tag* tag) override {
-    (desk_.service.*request_method)(&context_, &request_, &writer_, &desk_.queue, &desk_.queue, tag);
+    const auto ask = [&](auto& service) {
+      (service.*request_method)(&context_, &request_, &writer_, &desk_.queue, &desk_.queue, tag);
+    };
+    if constexpr (std::is_same_v<Request, v1::GlslRequest>) {
+      ask(desk_.glsl);
+    } else {
+      ask(desk_.service);
+    }
   }
   std::shared_ptr<AsyncCall> successor() const override { return std::make_shared<Self>(desk_); }
   std::shared_ptr<Self> self() { return std::static_pointer_cast<Self>(shared_from_this()); }
@@ -173,17 +184,20 @@ class EchoCall final
   }
 };
 
-class RecompileRpc final
-    : public MethodCall<RecompileRpc, v1::RecompileRequest,
-                        grpc::ServerAsyncResponseWriter<v1::RecompileResponse>, &Service::RequestRecompile> {
+// A call that waits for jobs, and leaves the scheduler when it ends.
+template <typename Self, typename Request, typename Writer, auto request_method>
+class JobCall : public MethodCall<Self, Request, Writer, request_method> {
  public:
-  using MethodCall::MethodCall;
+  using MethodCall<Self, Request, Writer, request_method>::MethodCall;
+
+ protected:
+  virtual std::shared_ptr<Waiter> submit(Clock::time_point deadline) = 0;
 
  private:
-  void start() override {
+  void start() final {
+    const auto left = this->context_.deadline() - std::chrono::system_clock::now();
     const auto waiter =
-        recompile(desk_.engine, std::move(request_), context_.peer(), deadline(),
-                  [this, alive = self()](v1::RecompileResponse&& response) { answer(response); });
+        submit(left > std::chrono::hours(24) ? Clock::time_point::max() : Clock::now() + left);
     std::unique_lock lock(mutex_);
     waiter_ = waiter;
     const bool ended_already = ended_;
@@ -191,27 +205,68 @@ class RecompileRpc final
     if (ended_already) ended();
   }
 
-  void ended() override {
+  void ended() final {
     std::unique_lock lock(mutex_);
     ended_ = true;
     const auto waiter = waiter_.lock();
     lock.unlock();
-    if (waiter) desk_.engine.scheduler().cancel(*waiter);
-  }
-
-  void answer(const v1::RecompileResponse& response) {
-    if (response.has_error()) spdlog::debug("refused: {}", response.error().message());
-    writer_.Finish(response, {}, then_nothing());
-  }
-
-  Clock::time_point deadline() const {
-    const auto left = context_.deadline() - std::chrono::system_clock::now();
-    return left > std::chrono::hours(24) ? Clock::time_point::max() : Clock::now() + left;
+    if (waiter) this->desk_.engine.scheduler().cancel(*waiter);
   }
 
   std::mutex mutex_;
   std::weak_ptr<Waiter> waiter_;
   bool ended_ = false;
+};
+
+template <typename Response>
+void log_refusal(const Response& response) {
+  if (response.has_error()) spdlog::debug("refused: {}", response.error().message());
+}
+
+class RecompileRpc final
+    : public JobCall<RecompileRpc, v1::RecompileRequest,
+                     grpc::ServerAsyncResponseWriter<v1::RecompileResponse>, &Service::RequestRecompile> {
+ public:
+  using JobCall::JobCall;
+
+ private:
+  std::shared_ptr<Waiter> submit(Clock::time_point deadline) override {
+    return recompile(desk_.engine, std::move(request_), context_.peer(), deadline,
+                     [this, alive = self()](v1::RecompileResponse&& response) {
+                       log_refusal(response);
+                       writer_.Finish(response, {}, then_nothing());
+                     });
+  }
+};
+
+class GlslRpc final : public JobCall<GlslRpc, v1::GlslRequest, grpc::ServerAsyncWriter<v1::GlslResponse>,
+                                     &v1::Glsl::AsyncService::RequestCompile> {
+ public:
+  using JobCall::JobCall;
+
+ private:
+  std::shared_ptr<Waiter> submit(Clock::time_point deadline) override {
+    return compile_glsl(desk_.engine, std::move(request_), context_.peer(), deadline,
+                        [this, alive = self()](v1::GlslResponse&& response) {
+                          log_refusal(response);
+                          const std::scoped_lock lock(writing_);
+                          unsent_.push_back(std::move(response));
+                          if (unsent_.size() == 1) write_next();
+                        });
+  }
+
+  // gRPC takes one write at a time.
+  void write_next() {
+    if (unsent_.front().last()) return writer_.WriteAndFinish(unsent_.front(), {}, {}, then_nothing());
+    writer_.Write(unsent_.front(), then([this](bool) {
+                    const std::scoped_lock lock(writing_);
+                    unsent_.pop_front();
+                    if (!unsent_.empty()) write_next();
+                  }));
+  }
+
+  std::mutex writing_;
+  std::deque<v1::GlslResponse> unsent_;
 };
 
 // A slow reader misses builds that have already been replaced, so nothing piles up for it.
@@ -319,10 +374,11 @@ class Server::State {
         engine_(settings.engine, [this](const std::string& build_id) { watchers_.announce(build_id); }) {
     if (const auto error = engine_.supervisor().await_ready()) throw std::runtime_error(error->message);
     listen(settings);
-    const Desk desk{engine_, service_, *queue_, traffic, watchers_};
+    const Desk desk{engine_, service_, glsl_, *queue_, traffic, watchers_};
     // A hit is served on the thread that receives it, and may read the disk there.
     for (unsigned i = 0; i < std::clamp(std::thread::hardware_concurrency() / 2, 2U, 8U); ++i) {
       std::make_shared<RecompileRpc>(desk)->listen();
+      std::make_shared<GlslRpc>(desk)->listen();
       std::make_shared<EchoCall>(desk)->listen();
       std::make_shared<WatchCall>(desk)->listen();
       threads_.emplace_back(serve_queue, std::ref(*queue_));
@@ -351,6 +407,7 @@ class Server::State {
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     builder.RegisterService(&service_);
+    builder.RegisterService(&glsl_);
     builder.SetMaxReceiveMessageSize(wire::kMessageBytes);
     builder.SetResourceQuota(
         grpc::ResourceQuota().Resize(kReceiveBufferBytes).SetMaxThreads(kBlockingCallThreads));
@@ -366,7 +423,8 @@ class Server::State {
     }
     using std::filesystem::perms;
     std::filesystem::permissions(settings.socket, perms::owner_read | perms::owner_write);
-    server_->GetHealthCheckService()->SetServingStatus(v1::Shaderd::service_full_name(), true);
+    for (const char* name : {v1::Shaderd::service_full_name(), v1::Glsl::service_full_name()})
+      server_->GetHealthCheckService()->SetServingStatus(name, true);
     if (port != 0) spdlog::info("listening on TCP port {} with mutual TLS", port);
     spdlog::info("listening on {} with {} workers", settings.socket.string(), settings.engine.workers.count);
   }
@@ -375,6 +433,7 @@ class Server::State {
   Watchers watchers_;
   Engine engine_;
   Service service_{engine_, traffic};
+  v1::Glsl::AsyncService glsl_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;
   std::unique_ptr<grpc::Server> server_;
   std::vector<std::thread> threads_;

@@ -9,5 +9,5 @@ target_link_libraries(shaderd_worker_loop PUBLIC shaderd_channel PRIVATE PkgConf
 add_library(shaderd_worker_tasks STATIC recompile_task.cpp spirv_tools.cpp)
 target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_worker_loop shaderd_recompiler PRIVATE SPIRV-Tools-opt)
 
-add_executable(shaderd-worker main.cpp)
-target_link_libraries(shaderd-worker PRIVATE shaderd_worker_tasks)
+add_executable(shaderd-worker glsl_task.cpp main.cpp)
+target_link_libraries(shaderd-worker PRIVATE shaderd_worker_tasks shaderd_glsl)

@@ -1,6 +1,7 @@
 #include <stdexcept>
 
 #include "shaderd/v1/worker.pb.h"
+#include "worker/glsl_task.h"
 #include "worker/loop.h"
 #include "worker/recompile_task.h"
 
@@ -10,7 +11,9 @@ int main() {
   worker::serve([&](v1::Task& task, worker::Progress& progress) {
     switch (task.kind_case()) {
     case v1::Task::kRecompile: return recompile.run(*task.mutable_recompile(), progress);
-    default: throw std::runtime_error("the daemon sent an unknown kind of task");
+    case v1::Task::kGlsl: return worker::run_glsl(task.glsl(), progress);
+    case v1::Task::kEssl: return worker::run_essl(task.essl(), progress);
+    case v1::Task::KIND_NOT_SET: throw std::runtime_error("the daemon sent an unknown kind of task");
     }
   });
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <ctime>
-
 #include "common/evaluator.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
@@ -12,28 +10,13 @@
 #include "recompiler/recompiler.h"
 #include "shaderd/v1/worker.pb.h"
 #include "worker/spirv_tools.h"
+#include "worker/timing.h"
 
 namespace shaderd::worker {
 namespace {
 
-// Together these stay within wire::kMessageBytes.
+// With kModuleBytes, this stays within wire::kMessageBytes.
 constexpr size_t kDumpBytes = 24 << 20;
-constexpr size_t kModuleBytes = 48 << 20;
-
-double thread_microseconds() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) * 1e6 + static_cast<double>(now.tv_nsec) / 1e3;
-}
-
-// Calls `work`, and adds its CPU time to `total`.
-template <typename Work>
-auto timed(double& total, Work work) {
-  const double start = thread_microseconds();
-  auto result = work();
-  total += thread_microseconds() - start;
-  return result;
-}
 
 // Notices whether a result may depend on guest memory.
 struct WatchedMemory final : GuestMemory {
@@ -182,20 +165,13 @@ class RecompileTask::State {
   std::optional<Error> finish_module(std::vector<uint32_t>& module, Job& job) {
     const v1::CodeOptions& options = job.request.options();
     // The optimiser assumes valid input.
-    if (!options.skip_validation() || options.optimise()) {
-      job.begin_pass("validate");
-      if (const auto complaint = tools_.validate(module)) {
-        return Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"};
-      }
+    if (options.skip_validation() && !options.optimise()) return std::nullopt;
+    const SpirvTools::Outcome outcome = tools_.finish(module, options.optimise(), job.progress);
+    if (outcome.warning) {
+      job.response.add_warnings(*outcome.warning);
+      job.response.set_reuse(v1::REUSE_NEVER);
     }
-    if (options.optimise()) {
-      job.begin_pass("optimise");
-      if (const auto complaint = tools_.optimise(module)) {
-        job.response.add_warnings("the optimiser failed, so the module is unoptimised: " + *complaint);
-        job.response.set_reuse(v1::REUSE_NEVER);
-      }
-    }
-    return std::nullopt;
+    return outcome.error;
   }
 
   Recompiler recompiler_;

@@ -21,6 +21,18 @@ spvtools::MessageConsumer keep_first_error(std::string& complaint) {
 SpirvTools::SpirvTools() : validator_(std::make_unique<spvtools::SpirvTools>(kEnvironment)) {}
 SpirvTools::~SpirvTools() = default;
 
+SpirvTools::Outcome SpirvTools::finish(std::vector<uint32_t>& module, bool optimised, Progress& progress) {
+  progress.begin_pass("validate");
+  if (const auto complaint = validate(module)) {
+    return {Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"}};
+  }
+  if (!optimised) return {};
+  progress.begin_pass("optimise");
+  const auto complaint = optimise(module);
+  if (!complaint) return {};
+  return {.warning = "the optimiser failed, so the module is unoptimised: " + *complaint};
+}
+
 std::optional<std::string> SpirvTools::validate(std::span<const uint32_t> module) {
   spvtools::ValidatorOptions options;
   options.SetFriendlyNames(false);  // naming every id takes a third of the time

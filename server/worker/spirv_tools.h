@@ -7,18 +7,34 @@
 #include <string>
 #include <vector>
 
+#include "common/error.h"
+#include "worker/loop.h"
+
 namespace spvtools {
 class SpirvTools;
 }
 
 namespace shaderd::worker {
 
-// SPIRV-Tools set up for Vulkan 1.2. Each call returns the tool's complaint, if it has one.
+// The most that one reply's modules may take.
+inline constexpr size_t kModuleBytes = 48 << 20;
+
+// SPIRV-Tools set up for Vulkan 1.2.
 class SpirvTools {
  public:
+  struct Outcome {
+    std::optional<Error> error;
+    // The optimiser failed. The module is as it was, and must not be cached.
+    std::optional<std::string> warning;
+  };
+
   SpirvTools();
   ~SpirvTools();
 
+  // Validates the module, and then optimises it if asked.
+  Outcome finish(std::vector<uint32_t>& module, bool optimised, Progress& progress);
+
+  // Each returns the tool's complaint, if it has one.
   std::optional<std::string> validate(std::span<const uint32_t> module);
   // Leaves the module as it was unless the result is valid.
   std::optional<std::string> optimise(std::vector<uint32_t>& module);
