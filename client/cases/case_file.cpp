@@ -140,7 +140,7 @@ Result<v1::Case> load_case(const fs::path& path) {
   v1::Case test;
   const std::string cause = parse(std::move(*bytes), extension->format, test);
   if (!cause.empty()) return fault(path, cause);
-  if (test.requests().empty()) return fault(path, "the case has no requests");
+  if (test.requests().empty() && test.glsl().empty()) return fault(path, "the case has no requests");
   if (test.name().empty()) test.set_name(path.stem());
   return test;
 }

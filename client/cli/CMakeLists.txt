@@ -13,6 +13,7 @@ add_executable(shaderctl
   junit.cpp
   main.cpp
   pictures.cpp
+  program.cpp
   raw_shader.cpp
   replay.cpp
   report.cpp
@@ -21,7 +22,7 @@ add_executable(shaderctl
 shaderd_export_headers(shaderctl cli)
 target_compile_definitions(shaderctl PRIVATE SHADERD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shaderctl PRIVATE
-  shaderd_client shaderd_cases shaderd_wire shaderd_vulkan
+  shaderd_client shaderd_cases shaderd_wire shaderd_vulkan PkgConfig::xxhash
   CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
 set_property(SOURCE baseline.cpp json.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)

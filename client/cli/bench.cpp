@@ -138,6 +138,7 @@ Exit bench(const DaemonFlags& daemon, const RequestFlags& flags, const CorpusFla
   std::vector<double> hits;
   std::vector<double> ratios;
   const Exit exit = corpus.run("bench", [&](const v1::Case& test, CaseReport& report) {
+    session.compile_glsl(test, flags, report);
     for (int i = 0; i < test.requests_size(); ++i) {
       report.add(measure(session, uncached, request_of(test, i, flags), threads));
       if (const auto& timing = report.requests.back().timing) {

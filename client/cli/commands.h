@@ -105,6 +105,29 @@ struct CompileFlags {
   RawShaderFlags raw;
 };
 
+struct ProgramFlags {
+  using Settings = std::vector<std::pair<std::string, int32_t>>;
+
+  std::vector<std::filesystem::path> files;
+  std::filesystem::path output;  // empty: only compile each stage
+  std::filesystem::path save_case;
+  Settings attributes;
+  Settings outputs;
+  Settings output_indices;
+  Settings uniforms;
+  Settings limits;
+  std::vector<std::string> feedback;
+  bool separate_feedback = false;
+  uint32_t set = 0;
+  uint32_t first_binding = 0;
+  bool remap_depth = false;
+  bool optimise = false;
+  bool essl = false;
+  uint32_t essl_version = 320;
+  std::vector<std::string> essl_extensions{"all"};
+};
+
+Exit program(const DaemonFlags&, const ProgramFlags&);
 Exit compile(const DaemonFlags&, const RequestFlags&, const CompileFlags&);
 Exit replay(DaemonFlags, const RequestFlags&, const CorpusFlags&, const BaselineFlags&);
 Exit run(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, const RunFlags&);

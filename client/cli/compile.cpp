@@ -38,6 +38,8 @@ bool is_wanted(const fs::path& dump, const std::set<std::string>& kinds) {
 Exit compile(const DaemonFlags& daemon, const RequestFlags& request_flags, const CompileFlags& flags) {
   const v1::Case test =
       flags.raw.stage.empty() ? value_or_exit(cases::load_case(flags.file)) : raw_case(flags.file, flags.raw);
+  if (test.requests().empty())
+    throw Fatal(Exit::BadInput, flags.file.string() + ": the case has only GLSL; replay it");
   if (!flags.save_case.empty()) {
     if (const auto error = cases::save_case(test, flags.save_case))
       throw Fatal(Exit::BadInput, error->message);

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "shaderd/v1/service.pb.h"
+#include "shaderd/v1/glsl_service.pb.h"
 
 namespace shaderd::cli {
 namespace {
@@ -159,6 +159,13 @@ std::string metadata_json(const std::string& name, const RequestReport& report,
     for (Json& module : json["further_modules"]) module.erase("spirv");
     json["resources"] = json_of(response.resources());
   }
+  return print(json, 2) + '\n';
+}
+
+std::string reflection_json(const v1::GlslResponse& linked) {
+  Json json{{"version", kMetadataVersion}, {"log", linked.log()}};
+  json.update(json_of(linked.reflection()));
+  for (const v1::EsslSource& source : linked.essl()) json["essl"].emplace_back(json_of(source)).erase("text");
   return print(json, 2) + '\n';
 }
 

@@ -128,12 +128,47 @@ void add_raw_shader_flags(CLI::App& command, RawShaderFlags& flags) {
   });
 }
 
+void add_program_flags(CLI::App& command, ProgramFlags& flags) {
+  command.add_option("files", flags.files, "Sources: .vert, .tesc, .tese, .geom, .frag or .comp")->required();
+  CLI::App& goal = *command.add_option_group("Output")->require_option(1);
+  goal.add_option("-o,--output", flags.output, "The directory to write to");
+  goal.add_flag("--compile-only")->description("Only check each source, and print its log");
+  const auto add_setting = [&](const char* name, ProgramFlags::Settings& settings, const char* help) {
+    command.add_option(name, settings, help)->delimiter('=')->allow_extra_args(false)->type_name("NAME=N");
+  };
+  const auto add_list = [&](const char* name, std::vector<std::string>& names, const char* help) {
+    return command.add_option(name, names, help)->delimiter(',')->allow_extra_args(false);
+  };
+  add_setting("--attribute", flags.attributes, "An attribute's location");
+  add_setting("--frag-output", flags.outputs, "A fragment output's location");
+  add_setting("--frag-index", flags.output_indices, "A fragment output's blend index");
+  add_setting("--uniform", flags.uniforms, "A loose uniform's location");
+  add_setting("--limit", flags.limits, "A resource limit, such as gl_MaxDrawBuffers=4");
+  add_list("--feedback", flags.feedback, "The varyings that transform feedback captures");
+  command.add_flag("--separate-feedback", flags.separate_feedback, "Capture each into a buffer of its own");
+  command.add_option("--set", flags.set, "The descriptor set");
+  command.add_option("--first-binding", flags.first_binding, "The first binding in it");
+  command.add_flag("--optimise", flags.optimise, "Run SPIRV-Tools' optimiser");
+  command.add_option("--save-case", flags.save_case,
+                     "Also save the input as a case, in the format of this name");
+  auto* essl = command.add_flag("--essl", flags.essl, "Also write each stage as ESSL");
+  command.add_option("--essl-version", flags.essl_version, "The ESSL's version")
+      ->check(CLI::IsMember({300, 310, 320}))
+      ->needs(essl)
+      ->capture_default_str();
+  add_list("--essl-extensions", flags.essl_extensions, "The extensions that the ESSL may use, all or none")
+      ->needs(essl)
+      ->capture_default_str();
+  command.add_flag("--remap-depth", flags.remap_depth, "Map GL's clip depth onto Vulkan's")->excludes(essl);
+}
+
 Exit dispatch(int argc, char** argv) {
   DaemonFlags daemon;
   RequestFlags request;
   CorpusFlags corpus{.progress = isatty(STDERR_FILENO) != 0};
   BaselineFlags baseline;
   CompileFlags compilation;
+  ProgramFlags glsl;
   RunFlags execution;
   unsigned jobs = std::clamp(std::thread::hardware_concurrency(), 1U, kMostJobs);
   unsigned threads = 1;
@@ -167,6 +202,10 @@ Exit dispatch(int argc, char** argv) {
                        "Also save the input as a case, in the format of this name");
   add_raw_shader_flags(compiling, compilation.raw);
 
+  CLI::App& linking = add_command(app, "program", "Compile and link GLSL; write SPIR-V, reflection and ESSL",
+                                  [&] { return program(daemon, glsl); });
+  add_program_flags(linking, glsl);
+
   CLI::App& replaying = add_command(app, "replay", "Compile every case", [&] {
     corpus.jobs = jobs;
     return replay(daemon, request, corpus, baseline);
@@ -198,7 +237,7 @@ Exit dispatch(int argc, char** argv) {
 
   for (CLI::App* command : {&replaying, &running, &timing}) add_corpus_flags(*command, corpus);
   for (CLI::App* command : {&compiling, &replaying, &running, &timing}) add_request_flags(*command, request);
-  for (CLI::App* command : {&compiling, &replaying, &running}) {
+  for (CLI::App* command : {&compiling, &linking, &replaying, &running}) {
     command->add_flag("--no-cache", daemon.no_cache, "Bypass every cache");
   }
   for (CLI::App* command : {&compiling, &replaying}) {

@@ -21,6 +21,7 @@ Exit replay(DaemonFlags daemon, const RequestFlags& request_flags, const CorpusF
       v1::RecompileResponse response;
       report.add(session.recompile(request_of(test, i, request_flags), response));
     }
+    session.compile_glsl(test, request_flags, report);
   };
   Exit exit = corpus.run("replay", compile_case, [&](CaseReport& report) {
     if (comparing) report.differences = baseline.compare(report);

@@ -54,6 +54,7 @@ void run_one(const Session& session, vulkan::Device& device, const RequestFlags&
     if (results[index]) request.wave_model = wave_model_of(*results[index]->variant);
     report.add(std::move(request));
   }
+  session.compile_glsl(test, flags, report);
   const bool only_compiled = test.work_case() == v1::Case::WORK_NOT_SET && test.expect().empty();
   if (!report.verdict.ok() || only_compiled) return;
 

@@ -1,12 +1,15 @@
 #include "cli/session.h"
 
+#include <xxhash.h>
 #include <bit>
+
 #include <thread>
 
 #include "cli/json.h"
 #include "common/wire/convert.h"
+#include "common/wire/glsl.h"
 #include "common/wire/validate.h"
-#include "shaderd/v1/service.pb.h"
+#include "shaderd/v1/glsl_service.pb.h"
 
 namespace shaderd::cli {
 namespace {
@@ -32,6 +35,27 @@ bool read_case_memory(void* memory, uint64_t address, void* out, size_t size) {
   return static_cast<wire::SnapshotMemory*>(memory)->read(address, bytes) == ReadStatus::Ok;
 }
 
+// Makes a call of either kind, and notes what their responses have in common.
+template <typename Response>
+void ask(const std::function<void()>& call, const Response& response, Compilation& compiled) {
+  // A busy daemon is no fault of the case.
+  for (call(); response.error().code() == v1::ERROR_CODE_QUEUE_FULL; call())
+    std::this_thread::sleep_for(kQueueFullPause);
+  if (const auto* level = v1::CacheLevel_descriptor()->FindValueByNumber(response.cache())) {
+    compiled.cache = word_for(*level);
+  }
+  compiled.compile_us = response.compile_us();
+  compiled.tools_us = response.tools_us();
+  compiled.warnings.assign(response.warnings().begin(), response.warnings().end());
+}
+
+std::string content_id_of(const v1::GlslResponse& response) {
+  std::string content = response.reflection().SerializeAsString();
+  for (const v1::GlslModule& module : response.modules()) module.AppendToString(&content);
+  for (const v1::EsslSource& source : response.essl()) source.AppendToString(&content);
+  return std::to_string(XXH3_64bits(content.data(), content.size()));
+}
+
 }  // namespace
 
 Session::Session(const DaemonFlags& flags) : client_(std::make_shared<library::Client>(options_of(flags))) {
@@ -48,19 +72,9 @@ RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResp
     return report;
   }
 
-  // A busy daemon is no fault of the case.
-  for (const library::Deadline limit = deadline();; std::this_thread::sleep_for(kQueueFullPause)) {
-    connection().recompile(request, response, limit);
-    if (response.error().code() != v1::ERROR_CODE_QUEUE_FULL) break;
-  }
-
   Compilation& compiled = *report.compilation;
-  if (const auto* level = v1::CacheLevel_descriptor()->FindValueByNumber(response.cache())) {
-    compiled.cache = word_for(*level);
-  }
-  compiled.compile_us = response.compile_us();
-  compiled.tools_us = response.tools_us();
-  compiled.warnings.assign(response.warnings().begin(), response.warnings().end());
+  const library::Deadline limit = deadline();
+  ask([&] { connection().recompile(request, response, limit); }, response, compiled);
   if (response.has_error()) {
     report.verdict = wire::from_proto(response.error());
   } else if (const auto fault = wire::validate(response.variant())) {
@@ -75,6 +89,38 @@ RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResp
     }
   }
   return report;
+}
+
+RequestReport Session::compile(v1::GlslRequest request, v1::GlslResponse& response) const {
+  RequestReport report{.compilation = Compilation()};
+  client_->fill(*request.mutable_call());
+  if (const auto fault = wire::validate(request)) {
+    report.verdict = *fault;
+    return report;
+  }
+
+  Compilation& compiled = *report.compilation;
+  const library::Deadline limit = deadline();
+  ask([&] { connection().compile_glsl(request, response, limit); }, response, compiled);
+  if (const auto fault = wire::validate(response)) {
+    report.verdict = *fault;
+    response.Clear();
+  } else if (response.has_error()) {
+    report.verdict = wire::from_proto(response.error());
+  } else {
+    for (const v1::GlslModule& module : response.modules()) compiled.spirv_words += module.spirv_size();
+    compiled.content_id = content_id_of(response);
+  }
+  return report;
+}
+
+void Session::compile_glsl(const v1::Case& test, const RequestFlags& flags, CaseReport& report) const {
+  for (v1::GlslRequest request : test.glsl()) {
+    request.clear_call();
+    if (flags.optimise && request.has_link()) request.mutable_link()->set_optimise(true);
+    v1::GlslResponse response;
+    report.add(compile(std::move(request), response));
+  }
 }
 
 v1::RecompileRequest with_flags(v1::RecompileRequest request, const RequestFlags& flags) {

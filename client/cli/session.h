@@ -10,8 +10,9 @@
 #include "library/handles.h"
 
 namespace shaderd::v1 {
+class GlslResponse;
 class RecompileResponse;
-}
+}  // namespace shaderd::v1
 
 namespace shaderd::cli {
 
@@ -27,6 +28,9 @@ class Session {
 
   // Asks the daemon, past the client's cache, so that the report shows the daemon's own.
   RequestReport recompile(v1::RecompileRequest request, v1::RecompileResponse& response) const;
+  RequestReport compile(v1::GlslRequest request, v1::GlslResponse& response) const;
+  // Adds each of the case's GLSL requests to its report.
+  void compile_glsl(const v1::Case& test, const RequestFlags& flags, CaseReport& report) const;
 
  private:
   std::shared_ptr<library::Client> client_;

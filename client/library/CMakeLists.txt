@@ -10,6 +10,9 @@ add_library(shaderd_client STATIC
   api.cpp
   client.cpp
   connection.cpp
+  glsl_api.cpp
+  glsl_job.cpp
+  glsl_view.cpp
   inputs.cpp
   launcher.cpp
   recorder.cpp

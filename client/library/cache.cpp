@@ -22,12 +22,13 @@ size_t bytes_of(const KnownPlan* plan) {
 
 size_t bytes_of(const Outcome* outcome) {
   if (outcome == nullptr) return 0;
+  if (outcome->glsl) return sizeof *outcome + outcome->glsl_bytes;
   return sizeof *outcome + outcome->specialisation.size() * sizeof(uint32_t) +
          (outcome->variant ? outcome->variant->bytes() : outcome->error->bytes());
 }
 
 size_t bytes_of(const Contents& contents) {
-  size_t bytes = bytes_of(contents.refusal.get());
+  size_t bytes = bytes_of(contents.settled.get());
   for (const Contents::Row& row : contents.rows) {
     bytes += bytes_of(row.plan.get());
     for (const auto& outcome : row.outcomes) bytes += bytes_of(outcome.get());
@@ -36,7 +37,7 @@ size_t bytes_of(const Contents& contents) {
 }
 
 size_t entries_in(const Contents& contents) {
-  size_t entries = contents.refusal ? 1 : 0;
+  size_t entries = contents.settled ? 1 : 0;
   for (const Contents::Row& row : contents.rows) entries += 1 + row.outcomes.size();
   return entries;
 }
@@ -130,9 +131,9 @@ bool Cache::insert(const Handle& handle, std::string_view build, std::shared_ptr
       });
       row->outcomes.insert(place, std::move(outcome));
     }
-  } else if (!contents.refusal) {
+  } else if (!contents.settled) {
     admit(outcome);
-    contents.refusal = std::move(outcome);
+    contents.settled = std::move(outcome);
   }
   publish(*shelf, std::move(contents));
   // The new entries get their tickets afterwards, so that others make room for them.
@@ -141,6 +142,15 @@ bool Cache::insert(const Handle& handle, std::string_view build, std::shared_ptr
   counters_.inserts += admitted.size();
   free_retired();
   return true;
+}
+
+std::shared_ptr<const Outcome> Cache::find_settled(const Handle& handle) {
+  const std::lock_guard lock(mutex_);
+  const Contents* contents = handle.shelf_->contents.get();
+  std::shared_ptr<const Outcome> found = contents != nullptr ? contents->settled : nullptr;
+  if (found) found->touch();
+  ++(found ? counters_.hits : counters_.misses);
+  return found;
 }
 
 CacheCounters Cache::counters() const {
@@ -154,7 +164,7 @@ CacheCounters Cache::counters() const {
 }
 
 void Cache::publish(Shelf& shelf, Contents contents) {
-  const bool empty = contents.rows.empty() && !contents.refusal;
+  const bool empty = contents.rows.empty() && !contents.settled;
   const size_t bytes = empty ? 0 : shelf.key->size() + bytes_of(contents);
   auto next = empty ? nullptr : std::make_unique<const Contents>(std::move(contents));
   if (shelf.contents) retired_.push_back(std::move(shelf.contents));
@@ -167,7 +177,7 @@ void Cache::publish(Shelf& shelf, Contents contents) {
 // A plan takes its outcomes with it.
 void Cache::evict(Shelf& shelf, const Entry& entry) {
   Contents contents = *shelf.contents;
-  if (contents.refusal.get() == &entry) contents.refusal.reset();
+  if (contents.settled.get() == &entry) contents.settled.reset();
   std::erase_if(contents.rows, [&](const Contents::Row& row) { return row.plan.get() == &entry; });
   for (Contents::Row& row : contents.rows) {
     std::erase_if(row.outcomes, [&](const auto& outcome) { return outcome.get() == &entry; });

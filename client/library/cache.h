@@ -15,6 +15,8 @@
 #include "common/plan.h"
 #include "library/views.h"
 
+struct shaderd_glsl_result;
+
 namespace shaderd::library {
 
 // Something that the cache holds. It never changes once it is shared, apart from this mark.
@@ -35,11 +37,13 @@ struct KnownPlan : Entry {
   Plan plan;
 };
 
-// A variant, or the reason why there is none.
+// A variant, the reason why there is none, or a GLSL step's result.
 struct Outcome : Entry {
   std::vector<uint32_t> specialisation;
   std::optional<VariantView> variant;
   std::optional<ErrorView> error;
+  std::shared_ptr<const shaderd_glsl_result> glsl;
+  size_t glsl_bytes = 0;
 };
 
 // All that is known about one shader at one moment.
@@ -51,8 +55,9 @@ struct Contents {
     std::vector<std::shared_ptr<const Outcome>> outcomes;  // ordered by specialisation
   };
 
-  std::vector<Row> rows;                   // several only where guards tell the plans apart
-  std::shared_ptr<const Outcome> refusal;  // from analysis, so for every draw
+  std::vector<Row> rows;  // several only where guards tell the plans apart
+  // What needs no plan: a refusal from analysis, which holds for every draw, or a GLSL step's result.
+  std::shared_ptr<const Outcome> settled;
 };
 
 struct CacheCounters {
@@ -131,10 +136,13 @@ class Cache {
   // Drops everything if `build` is not the one that it came from.
   void use_build(std::string_view build);
 
-  // Adds a plan, a plan with an outcome, or with no plan a refusal. Returns whether all of that is now held,
+  // Adds a plan, a plan with an outcome, or a settled outcome alone. Returns whether all of that is now held,
   // which it is not if it is too large or from another build.
   bool insert(const Handle& handle, std::string_view build, std::shared_ptr<const KnownPlan> plan,
               std::shared_ptr<const Outcome> outcome);
+
+  // For a caller that is not drawing, and so can afford the lock. Null on a miss.
+  std::shared_ptr<const Outcome> find_settled(const Handle& handle);
 
   CacheCounters counters() const;
 

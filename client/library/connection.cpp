@@ -9,6 +9,7 @@
 
 #include <condition_variable>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
 
@@ -16,13 +17,22 @@
 #include "common/wire/convert.h"
 #include "common/wire/paths.h"
 #include "common/wire/protocol.h"
+#include "shaderd/v1/glsl_service.grpc.pb.h"
 #include "shaderd/v1/service.grpc.pb.h"
 
 namespace shaderd::library {
 namespace {
 
 using namespace std::chrono_literals;
-using Stub = v1::Shaderd::Stub;
+using Shaderd = v1::Shaderd::Stub;
+
+// One daemon's services.
+struct Stub {
+  explicit Stub(const std::shared_ptr<grpc::Channel>& channel) : shaderd(channel), glsl(channel) {}
+
+  Shaderd shaderd;
+  v1::Glsl::Stub glsl;
+};
 
 constexpr auto kHelloTimeout = 10s;
 // Between attempts to connect: while a daemon starts, and while no call needs one.
@@ -33,6 +43,8 @@ constexpr auto kFailureLifetime = 1s;
 // Daemons that one call may outlive, in case it is what kills them.
 constexpr int kRepeats = 8;
 constexpr auto kRepeatPause = 5ms;
+// Further GLSL requests wait here, so that a program may start any number without filling the daemon's queue.
+constexpr size_t kMostStreams = 128;
 
 Error unavailable(std::string message) { return {ErrorCode::Unavailable, std::move(message)}; }
 Error cancelled() { return {ErrorCode::Cancelled, "the call was cancelled"}; }
@@ -57,9 +69,17 @@ void set_deadline(grpc::ClientContext& context, Deadline deadline) {
   context.set_deadline(std::chrono::system_clock::now() + (deadline - Clock::now()));
 }
 
-void set_error(v1::RecompileResponse& response, const Error& error) {
+template <typename Response>
+void set_error(Response& response, const Error& error) {
   response.Clear();
   wire::to_proto(error, *response.mutable_error());
+}
+
+// A draining daemon refuses a job in its reply, which is as good as having gone.
+template <typename Response>
+grpc::Status unless_draining(const grpc::Status& status, const Response& response) {
+  const bool draining = status.ok() && response.error().code() == v1::ERROR_CODE_UNAVAILABLE;
+  return draining ? grpc::Status(grpc::StatusCode::UNAVAILABLE, response.error().message()) : status;
 }
 
 grpc::ChannelArguments channel_arguments() {
@@ -104,6 +124,9 @@ class Connection::Link {
     changed_.notify_all();
     keeper_.join();
     if (collector_.joinable()) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return streams_ == 0; });
+      lock.unlock();
       queue_->Shutdown();
       collector_.join();
     }
@@ -147,10 +170,11 @@ class Connection::Link {
   }
 
   template <typename Request, typename Response>
-  std::optional<Error> invoke(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&, Response*),
+  std::optional<Error> invoke(grpc::Status (Shaderd::*method)(grpc::ClientContext*, const Request&,
+                                                              Response*),
                               const Request& request, Response& response, Deadline deadline) {
     return invoke(deadline, nullptr, [&](Stub& stub, grpc::ClientContext& context) {
-      return (stub.*method)(&context, request, &response);
+      return (stub.shaderd.*method)(&context, request, &response);
     });
   }
 
@@ -165,19 +189,23 @@ class Connection::Link {
       if (failure_) return *failure_;
       return false;
     }
-    if (!collector_.joinable()) {
-      queue_.emplace();
-      collector_ = std::thread([this] { collect(); });
-    }
+    start_collector();
     lock.unlock();
 
     auto job = std::make_unique<Job>(*this, Ticket(&group), deadline);
     job->stub = stub;
     job->done = std::move(done);
-    job->reader = stub->AsyncRecompile(&job->context, request, &*queue_);
+    job->reader = stub->shaderd.AsyncRecompile(&job->context, request, &*queue_);
     Job* const tag = job.release();
-    tag->reader->Finish(&tag->response, &tag->status, tag);
+    tag->reader->Finish(&tag->response, &tag->status, static_cast<Operation*>(tag));
     return true;
+  }
+
+  void start(std::shared_ptr<const v1::GlslRequest> request, const CallGroup& group, GlslListener listener) {
+    Order order{std::move(request), Ticket(&group), std::move(listener)};
+    if (!usable()) return order.fail(forked());
+    enqueue(std::move(order));
+    dispatch();
   }
 
  private:
@@ -209,13 +237,79 @@ class Connection::Link {
     std::list<Call*>::iterator place;
   };
 
-  struct Job : Call {
+  // A tag on the completion queue. It deletes itself after its last event.
+  struct Operation {
+    virtual ~Operation() = default;
+    virtual void proceed(bool ok) = 0;
+  };
+
+  struct Job final : Call, Operation {
     using Call::Call;
+
+    void proceed(bool) override {
+      const std::unique_ptr<Job> owner(this);
+      if (ticket.cancelled()) {
+        set_error(response, cancelled());
+      } else if (daemon_left(status)) {
+        set_error(response, unavailable("lost the daemon: " + status.error_message()));
+      } else if (!status.ok()) {
+        set_error(response, error_of(status));
+      }
+      if (response.error().code() == v1::ERROR_CODE_UNAVAILABLE) link.drop(stub);
+      done(response);
+    }
+
     std::shared_ptr<Stub> stub;
     std::unique_ptr<grpc::ClientAsyncResponseReader<v1::RecompileResponse>> reader;
     v1::RecompileResponse response;
     grpc::Status status;
     Completion done;
+  };
+
+  // A GLSL request, until its listener has had the last response.
+  struct Order {
+    void fail(const Error& error) const {
+      v1::GlslResponse response;
+      set_error(response, error);
+      response.set_last(true);
+      listener(response);
+    }
+
+    std::shared_ptr<const v1::GlslRequest> request;
+    Ticket ticket;
+    GlslListener listener;
+    int repeats = 0;
+  };
+
+  // One attempt at an order.
+  class Stream final : Call, Operation {
+   public:
+    Stream(Link& owner, Order order, std::shared_ptr<Stub> stub)
+        : Call(owner, order.ticket, std::nullopt), order_(std::move(order)), stub_(std::move(stub)) {
+      reader_ = stub_->glsl.PrepareAsyncCompile(&context, *order_.request, &*link.queue_);
+    }
+
+    void begin() { reader_->StartCall(tag()); }
+
+   private:
+    enum class Awaited : uint8_t { Start, Response, Status };
+
+    Operation* tag() { return this; }
+
+    void proceed(bool ok) override {
+      if (awaited_ == Awaited::Status) return link.retire(std::unique_ptr<Stream>(this));
+      if (ok && awaited_ == Awaited::Response && !response_.last()) order_.listener(response_);
+      awaited_ = ok && !response_.last() ? Awaited::Response : Awaited::Status;
+      awaited_ == Awaited::Response ? reader_->Read(&response_, tag()) : reader_->Finish(&status_, tag());
+    }
+
+    friend Link;
+    Order order_;
+    const std::shared_ptr<Stub> stub_;
+    std::unique_ptr<grpc::ClientAsyncReader<v1::GlslResponse>> reader_;
+    Awaited awaited_ = Awaited::Start;
+    v1::GlslResponse response_;
+    grpc::Status status_;
   };
 
   // A daemon that shuts down cancels what it has not finished.
@@ -249,20 +343,59 @@ class Connection::Link {
     if (watch_ != nullptr) watch_->TryCancel();
   }
 
-  void collect() {
-    void* tag = nullptr;
-    for (bool ok = false; queue_->Next(&tag, &ok);) {
-      const std::unique_ptr<Job> job(static_cast<Job*>(tag));
-      if (job->ticket.cancelled()) {
-        set_error(job->response, cancelled());
-      } else if (daemon_left(job->status)) {
-        set_error(job->response, unavailable("lost the daemon: " + job->status.error_message()));
-      } else if (!job->status.ok()) {
-        set_error(job->response, error_of(job->status));
-      }
-      if (job->response.error().code() == v1::ERROR_CODE_UNAVAILABLE) drop(job->stub);
-      job->done(job->response);
+  // Expects the lock.
+  void start_collector() {
+    if (collector_.joinable()) return;
+    queue_.emplace();
+    collector_ = std::thread([this] {
+      void* tag = nullptr;
+      for (bool ok = false; queue_->Next(&tag, &ok);) static_cast<Operation*>(tag)->proceed(ok);
+    });
+  }
+
+  void enqueue(Order order) {
+    const v1::Priority priority = order.request->call().priority();
+    const int rank = priority == v1::PRIORITY_DRAW ? 0 : priority == v1::PRIORITY_NORMAL ? 1 : 2;
+    const std::lock_guard lock(mutex_);
+    orders_.emplace(rank, std::move(order));
+  }
+
+  // Sends as many orders as may be in progress.
+  void dispatch() {
+    std::unique_lock lock(mutex_);
+    while (!orders_.empty() && streams_ < kMostStreams && !stopping_) {
+      if (!stub_) return demand();
+      Order order = std::move(orders_.extract(orders_.begin()).mapped());
+      const std::shared_ptr<Stub> stub = stub_;
+      const bool wanted = !order.ticket.cancelled();
+      if (wanted) ++streams_;
+      start_collector();
+      lock.unlock();
+      wanted ? (new Stream(*this, std::move(order), stub))->begin() : order.fail(cancelled());
+      lock.lock();
     }
+  }
+
+  void retire(std::unique_ptr<Stream> stream) {
+    Order order = std::move(stream->order_);
+    const grpc::Status status = unless_draining(stream->status_, stream->response_);
+    if (order.ticket.cancelled()) {
+      order.fail(cancelled());
+    } else if (daemon_left(status)) {
+      drop(stream->stub_);
+      order.repeats++ < kRepeats ? enqueue(std::move(order))
+                                 : order.fail(unavailable("lost the daemon: " + status.error_message()));
+    } else if (status.ok() && stream->response_.last()) {
+      order.listener(stream->response_);
+    } else {
+      order.fail(error_of(status));
+    }
+    stream.reset();
+    {
+      const std::lock_guard lock(mutex_);
+      if (--streams_ == 0) changed_.notify_all();
+    }
+    dispatch();
   }
 
   // The rest runs on the keeper thread.
@@ -280,6 +413,10 @@ class Connection::Link {
         ++failures_;
         demanded_ = false;
         changed_.notify_all();
+        const std::multimap<int, Order> stranded = std::exchange(orders_, {});
+        lock.unlock();
+        for (const auto& [rank, order] : stranded) order.fail(*failure);
+        lock.lock();
       }
       changed_.wait_for(lock, kIdlePause, [&] { return stopping_ || demanded_; });
     }
@@ -326,7 +463,7 @@ class Connection::Link {
     request.set_plan_format(kPlanFormat);
     v1::HelloResponse response;
     Call call(*this, Ticket(nullptr), Clock::now() + kHelloTimeout);
-    const grpc::Status status = stub->Hello(&call.context, request, &response);
+    const grpc::Status status = stub->shaderd.Hello(&call.context, request, &response);
     if (status.error_code() == grpc::StatusCode::UNIMPLEMENTED) return error_of(status);
     if (!status.ok()) return unavailable("the daemon does not answer: " + status.error_message());
     if (response.has_error()) return wire::from_proto(response.error());
@@ -336,8 +473,9 @@ class Connection::Link {
 
   void watch(const std::shared_ptr<Stub>& stub) {
     Call call(*this, Ticket(nullptr), std::nullopt);
-    const auto events = stub->Watch(&call.context, {});
+    const auto events = stub->shaderd.Watch(&call.context, {});
     announce(stub, &call.context);
+    dispatch();
     try {
       for (v1::Event event; events->Read(&event);) {
         if (on_build_) on_build_(event.build_id());
@@ -368,6 +506,8 @@ class Connection::Link {
   std::shared_ptr<Stub> stub_;  // null while there is no daemon
   grpc::ClientContext* watch_ = nullptr;
   std::list<Call*> calls_;
+  std::multimap<int, Order> orders_;  // unsent, the most urgent first
+  size_t streams_ = 0;
   bool demanded_ = false;
   bool stopping_ = false;
   std::optional<Error> failure_;
@@ -398,9 +538,7 @@ std::optional<Error> Connection::connect(Deadline deadline) {
 void Connection::recompile(const v1::RecompileRequest& request, v1::RecompileResponse& response,
                            Deadline deadline, const CallGroup* group) {
   const auto failure = link_->invoke(deadline, group, [&](Stub& stub, grpc::ClientContext& context) {
-    const grpc::Status status = stub.Recompile(&context, request, &response);
-    const bool draining = status.ok() && response.error().code() == v1::ERROR_CODE_UNAVAILABLE;
-    return draining ? grpc::Status(grpc::StatusCode::UNAVAILABLE, response.error().message()) : status;
+    return unless_draining(stub.shaderd.Recompile(&context, request, &response), response);
   });
   if (failure) set_error(response, *failure);
 }
@@ -410,10 +548,24 @@ Result<bool> Connection::start_recompile(const v1::RecompileRequest& request, De
   return link_->start(request, deadline, group, std::move(done));
 }
 
+void Connection::compile_glsl(const v1::GlslRequest& request, v1::GlslResponse& response, Deadline deadline) {
+  const auto failure = link_->invoke(deadline, nullptr, [&](Stub& stub, grpc::ClientContext& context) {
+    const auto reader = stub.glsl.Compile(&context, request);
+    while (reader->Read(&response) && !response.last()) continue;
+    return unless_draining(reader->Finish(), response);
+  });
+  if (failure) set_error(response, *failure);
+}
+
+void Connection::start_glsl(std::shared_ptr<const v1::GlslRequest> request, const CallGroup& group,
+                            GlslListener listener) {
+  link_->start(std::move(request), group, std::move(listener));
+}
+
 std::optional<Error> Connection::preload(const v1::PreloadRequest& request, Deadline deadline,
                                          const std::function<void(const v1::KnownVariant&)>& receive) {
   return link_->invoke(deadline, nullptr, [&](Stub& stub, grpc::ClientContext& context) {
-    const auto reader = stub.Preload(&context, request);
+    const auto reader = stub.shaderd.Preload(&context, request);
     for (v1::KnownVariant known; reader->Read(&known);) receive(known);
     return reader->Finish();
   });
@@ -421,27 +573,27 @@ std::optional<Error> Connection::preload(const v1::PreloadRequest& request, Dead
 
 std::optional<Error> Connection::call(const v1::StatusRequest& request, v1::StatusResponse& response,
                                       Deadline deadline) {
-  return link_->invoke(&Stub::Status, request, response, deadline);
+  return link_->invoke(&Shaderd::Status, request, response, deadline);
 }
 
 std::optional<Error> Connection::call(const v1::RestartWorkersRequest& request,
                                       v1::RestartWorkersResponse& response, Deadline deadline) {
-  return link_->invoke(&Stub::RestartWorkers, request, response, deadline);
+  return link_->invoke(&Shaderd::RestartWorkers, request, response, deadline);
 }
 
 std::optional<Error> Connection::call(const v1::ListQuarantineRequest& request,
                                       v1::ListQuarantineResponse& response, Deadline deadline) {
-  return link_->invoke(&Stub::ListQuarantine, request, response, deadline);
+  return link_->invoke(&Shaderd::ListQuarantine, request, response, deadline);
 }
 
 std::optional<Error> Connection::call(const v1::ClearQuarantineRequest& request,
                                       v1::ClearQuarantineResponse& response, Deadline deadline) {
-  return link_->invoke(&Stub::ClearQuarantine, request, response, deadline);
+  return link_->invoke(&Shaderd::ClearQuarantine, request, response, deadline);
 }
 
 std::optional<Error> Connection::call(const v1::EchoRequest& request, v1::EchoResponse& response,
                                       Deadline deadline) {
-  return link_->invoke(&Stub::Echo, request, response, deadline);
+  return link_->invoke(&Shaderd::Echo, request, response, deadline);
 }
 
 }  // namespace shaderd::library

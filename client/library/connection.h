@@ -17,6 +17,8 @@ class ClearQuarantineRequest;
 class ClearQuarantineResponse;
 class EchoRequest;
 class EchoResponse;
+class GlslRequest;
+class GlslResponse;
 class KnownVariant;
 class ListQuarantineRequest;
 class ListQuarantineResponse;
@@ -60,6 +62,7 @@ class Connection {
   using BuildListener = std::function<void(std::string_view build_id)>;
   // A failure of the call itself becomes the response's error.
   using Completion = std::function<void(v1::RecompileResponse&)>;
+  using GlslListener = std::function<void(v1::GlslResponse&)>;
 
   explicit Connection(Endpoint endpoint, BuildListener on_build = {});
   ~Connection();
@@ -72,6 +75,13 @@ class Connection {
   void recompile(const v1::RecompileRequest&, v1::RecompileResponse&, Deadline, const CallGroup* = nullptr);
   // Never waits. While there is no daemon it sends nothing, and gives false or the reason.
   Result<bool> start_recompile(const v1::RecompileRequest&, Deadline, const CallGroup&, Completion);
+
+  // Gives the last response.
+  void compile_glsl(const v1::GlslRequest&, v1::GlslResponse&, Deadline);
+  // Never waits, and has no deadline: the request is held until a daemon can take it. The listener hears each
+  // response on some thread, up to one marked `last`.
+  void start_glsl(std::shared_ptr<const v1::GlslRequest>, const CallGroup&, GlslListener);
+
   void cancel(CallGroup& group);
 
   std::optional<Error> preload(const v1::PreloadRequest&, Deadline,

@@ -4,15 +4,16 @@
 #include <xxhash.h>
 
 #include "cases/case_file.h"
+#include "common/wire/glsl.h"
 #include "common/wire/keys.h"
-#include "shaderd/v1/service.pb.h"
+#include "shaderd/v1/glsl_service.pb.h"
 
 namespace shaderd::library {
 namespace {
 
 // Whether the response says something about the shader, not about the call.
-bool is_verdict(const v1::RecompileResponse& response) {
-  switch (response.error().code()) {
+bool is_verdict(v1::ErrorCode code) {
+  switch (code) {
   case v1::ERROR_CODE_MISSING_MEMORY:
   case v1::ERROR_CODE_DEADLINE_EXCEEDED:
   case v1::ERROR_CODE_CANCELLED:
@@ -44,18 +45,33 @@ Recorder::Recorder(const std::filesystem::path& directory) : directory_(absolute
 }
 
 void Recorder::record(const v1::RecompileRequest& request, const v1::RecompileResponse& response) {
-  if (!is_verdict(response)) return;
-  v1::Case test;
-  test.set_name(name_of(request, response));
-  const std::filesystem::path path = directory_ / (test.name() + ".json");
-  if (std::error_code ignored; exists(path, ignored)) return;
+  if (!is_verdict(response.error().code())) return;
+  save(name_of(request, response), [&](v1::Case& test) {
+    test.set_about(response.has_error() ? "Recorded from a draw that failed: " + response.error().message()
+                                        : "Recorded from a draw");
+    v1::RecompileRequest& copy = *test.add_requests() = request;
+    test.mutable_memory()->Swap(copy.mutable_memory());
+    copy.clear_unmapped();
+    copy.clear_call();
+  });
+}
 
-  test.set_about(response.has_error() ? "Recorded from a draw that failed: " + response.error().message()
-                                      : "Recorded from a draw");
-  v1::RecompileRequest& copy = *test.add_requests() = request;
-  test.mutable_memory()->Swap(copy.mutable_memory());
-  copy.clear_unmapped();
-  copy.clear_call();
+void Recorder::record(const v1::GlslRequest& request, const v1::GlslResponse& response) {
+  if (!is_verdict(response.error().code())) return;
+  const std::string key = wire::glsl_key(request);
+  save(fmt::format("glsl-{:016x}", hash(key)), [&](v1::Case& test) {
+    test.set_about(response.has_error() ? "Recorded from a job that failed: " + response.error().message()
+                                        : "Recorded from a job");
+    test.add_glsl()->ParseFromString(key);
+  });
+}
+
+void Recorder::save(const std::string& name, const std::function<void(v1::Case&)>& fill) {
+  const std::filesystem::path path = directory_ / (name + ".json");
+  if (std::error_code ignored; exists(path, ignored)) return;
+  v1::Case test;
+  test.set_name(name);
+  fill(test);
   ++(cases::save_case(test, path) ? failures_ : recorded_);
 }
 

@@ -27,7 +27,7 @@ const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw
   DrawMemory memory(shader.code(), shader.back_code(), inputs, draw);
 
   if (const Contents* contents = reader_.read(shader.cached())) {
-    if (contents->refusal) return hit(*contents->refusal);
+    if (contents->settled) return hit(*contents->settled);
     for (const Contents::Row& row : contents->rows) {
       const Evaluation evaluation = evaluator_.run(row.plan->plan, inputs, memory);
       if (evaluation == Evaluation::GuardFailed) continue;

@@ -10,7 +10,7 @@ set_target_properties(client_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 add_dependencies(client_test shaderd shaderd-worker shaderctl)
 
 find_package(Python3 REQUIRED)
-set(scripts shaderctl_test example_test)
+set(scripts shaderctl_test example_test program_test)
 if(NOT SHADERD_SANITIZE)  # an ordinary program cannot load a sanitised library
   list(APPEND scripts install_test)
 endif()

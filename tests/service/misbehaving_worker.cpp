@@ -106,6 +106,33 @@ void recompile(const v1::RecompileRequest& request, bool fresh, worker::Progress
   specialise(request, behaviour, response);
 }
 
+// A link does as its first source says.
+void compile_glsl(const v1::GlslRequest& request, worker::Progress& progress, v1::GlslResponse& response) {
+  response.set_reusable(true);
+  if (!request.has_link()) return;
+  const std::string& behaviour = request.link().sources(0).text();
+  if (behaviour == "crashes") crash();
+  v1::GlslReflection& reflection = *response.mutable_reflection();
+  reflection.add_attributes();
+  if (behaviour == "puts a uniform outside its block") {
+    reflection.add_bindings()->set_kind(v1::GLSL_BINDING_KIND_DEFAULT_BLOCK);
+    reflection.add_uniforms();
+    reflection.add_locations()->set_offset(16);
+  }
+  v1::Report reflected;
+  *reflected.mutable_glsl() = response;
+  progress.send(reflected);
+  if (behaviour == "stalls after reflecting") misbehave_in_analysis(Behaviour::Spins, true);
+
+  v1::GlslModule& module = *response.add_modules();
+  module.set_stage(v1::GLSL_STAGE_VERTEX);
+  for (const uint32_t word : {0x07230203, 0x10300, 0, 1, 0, 0}) module.add_spirv(word);
+  if (behaviour == "fails to optimise") {
+    response.add_warnings("the optimiser failed");
+    response.set_reusable(false);
+  }
+}
+
 }  // namespace
 }  // namespace shaderd::test
 
@@ -115,7 +142,11 @@ int main() {
   worker::serve([&](v1::Task& task, worker::Progress& progress) {
     v1::Report report;
     report.set_last(true);
-    test::recompile(task.recompile(), std::exchange(fresh, false), progress, *report.mutable_recompiled());
+    if (task.has_glsl()) {
+      test::compile_glsl(task.glsl(), progress, *report.mutable_glsl());
+    } else {
+      test::recompile(task.recompile(), std::exchange(fresh, false), progress, *report.mutable_recompiled());
+    }
     progress.send(report);
   });
 }

@@ -1,0 +1,13 @@
+shaderd_test(glsl_test
+  SOURCES ../client/fixture.cpp draw_test.cpp gl_program.cpp job_test.cpp
+  LIBRARIES shaderd_client shaderd_vulkan)
+target_compile_definitions(glsl_test PRIVATE
+  SHADERD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+  SHADERD_MISBEHAVING_WORKER="$<TARGET_FILE:misbehaving-worker>")
+add_dependencies(glsl_test shaderd shaderd-worker shaderctl misbehaving-worker)
+shaderd_on_lavapipe(glsl_test 8)
+
+add_executable(glsl_bench bench.cpp)
+target_link_libraries(glsl_bench PRIVATE shaderd::shaderd fmt::fmt)
+target_compile_options(glsl_bench PRIVATE -O0)
+set_target_properties(glsl_bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
