@@ -16,7 +16,7 @@ constexpr uint32_t kAllComponents = 0xf;
 
 // As Vulkan counts them, which for a dvec4 attribute is not as GL does.
 uint32_t count_slots(const ast::Type& type) {
-  if (ast::count_components(type) > 4 * kLocations) return kLocations;
+  if (ast::count_components(type) > 4 * kLocations) return kLocations + 1;
   return glslang::TIntermediate::computeTypeLocationSize(type, EShLangFragment);
 }
 

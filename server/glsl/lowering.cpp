@@ -146,7 +146,8 @@ class Rewriter {
   // A struct or an array from a buffer has a SPIR-V type of its own, which glslang converts only on a store.
   ast::Expression* operand(ast::Expression* node) {
     ast::Expression* value = expression(node);
-    if ((!node->isStruct() && !node->isArray()) || value->getAsBinaryNode() == nullptr) return value;
+    const bool plain = value->getAsSymbolNode() != nullptr || value->getAsConstantUnion() != nullptr;
+    if (plain || (!node->isStruct() && !node->isArray())) return value;
     ast::Symbol* copy = ids_.make("copy", ast::value_type(node->getType()));
     return after({ast::binary(glslang::EOpAssign, copy, value)}, copy);
   }
