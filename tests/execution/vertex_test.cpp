@@ -323,6 +323,16 @@ TEST_CASE("the bases are reported and counted once") {
   CHECK(vertex.base_instance->user_data_index == 0);
 }
 
+TEST_CASE("any word can be a base, such as the seed of a hash") {
+  const uint32_t seed = GENERATE(0x7ffffffeU, 0x9e3779b9U, 0xfffffffeU);
+  Points points("v_add_nc_u32 v12, s8, v5\n v_add_nc_u32 v13, s8, v8");
+  points.vertex.user_data = {seed};
+  if (GENERATE(false, true)) points.indices(Words{3, 1, 0, 2});
+  CHECK(points.run().words(points.shown) == Points::each([&](uint32_t v, uint32_t i) {
+          return std::array{seed + v, seed + i, 0U, 0U};
+        }));
+}
+
 TEST_CASE("a vertex shader's stores need the feature") {
   Points points(R"(
       v_lshl_add_u32 v0, v8, 2, v5

@@ -1,11 +1,14 @@
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "common/buffer_descriptor.h"
 #include "common/limits.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
+#include "common/wire/stages.h"
 #include "common/wire/validate.h"
+#include "shaderd/v1/result.pb.h"
 #include "tests/service/behaviour.h"
 
 namespace shaderd::test {
@@ -97,6 +100,40 @@ TEST_CASE("a variant's id covers its further modules") {
   CHECK(!wire::validate(message));
   message.mutable_further_modules(0)->set_spirv(5, 2);
   CHECK(wire::validate(message));
+}
+
+TEST_CASE("a reply describes each attribute on its draw") {
+  Plan plan;
+  PlanResource& buffer = plan.resources.emplace_back();
+  buffer.use = {ResourceKind::Buffer, kBufferIndexed | kBufferConverted | kBufferFetched, 5};
+  // Ten records of 12 bytes, with 16 16 floats.
+  size_t word = 0;
+  for (const uint32_t bits : {0x5000, 12 << 16, 10, 1 << 28 | 29 << 12 | 07654}) {
+    buffer.words[word++] = static_cast<NodeId>(plan.nodes.size());
+    plan.nodes.push_back({.imm = bits});
+  }
+  plan.constants = {kOneNode};
+  const Request request = request_that(Behaviour::Compile);
+  wire::SnapshotMemory memory(request);
+  Evaluator evaluator;
+  REQUIRE(evaluator.run(plan, {}, memory) == Evaluation::Ok);
+
+  const auto last = static_cast<uint32_t>(evaluator.data().size() - 1);
+  v1::VertexInterface vertex;
+  wire::to_proto(
+      VertexInterface{{{.location = 3, .offset = 4, .per_instance = {DrawValue::Source::Data, last}}}},
+      vertex);
+  v1::DrawResources resources;
+  wire::add_vertex_inputs(vertex, evaluator, resources);
+  REQUIRE(resources.vertex_inputs_size() == 1);
+  const v1::VertexInput& input = resources.vertex_inputs(0);
+  CHECK(input.location() == 3);
+  CHECK(input.vk_format() == 83);  // VK_FORMAT_R16G16_SFLOAT
+  CHECK(input.components() == 2);
+  CHECK(input.per_instance());
+  CHECK(input.address() == 0x5004);
+  CHECK(input.size() == 116);
+  CHECK(input.stride() == 12);
 }
 
 TEST_CASE("snapshot memory agrees with a byte-by-byte model") {
