@@ -51,6 +51,7 @@ add_library(shaderd_recompiler STATIC
   tessellation/rings.cpp
   tessellation/vertex_relay.cpp
 
+  waves/divergent_barriers.cpp
   waves/full_wave.cpp
   waves/helper_lanes.cpp
   waves/host_wave.cpp

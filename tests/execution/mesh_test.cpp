@@ -277,7 +277,9 @@ TEST_CASE("primitives are assembled for every topology, with and without restart
   const Probe probe(
       number == 6 ? 64 : 32, geometry, random_indices(restarts),
       {.instance_count = 2, .index_bytes = 1U << number % 3, .base_vertex = -3, .base_instance = 5});
-  CHECK(probe.seen(probe.run()) == probe.expected());
+  const Outcome outcome = probe.run();
+  CHECK(probe.seen(outcome) == probe.expected());
+  CHECK(outcome.stages[0].variant.approximations.empty());
 }
 
 TEST_CASE("a geometry half runs once for each invocation, even if they need several groups") {
@@ -420,7 +422,11 @@ TEST_CASE("a wave that ends before the others' barriers still puts out its verti
   drawing.state = "topology: POINT_LIST";
   Words expected(256);
   for (uint32_t lane = 0; lane < 128; ++lane) expected[lane] = (lane < 128 - wave_size ? lane ^ 1 : lane) + 1;
-  CHECK(drawing.run().words(drawing.image) == expected);
+  const Outcome outcome = drawing.run();
+  REQUIRE(outcome.stages.at(0).variant.approximations.size() == 1);
+  CHECK(outcome.stages[0].variant.approximations[0].name == "divergent_barrier");
+  // This fails on NVIDIA 580, where the last wave stays too.
+  CHECK(outcome.words(drawing.image) == expected);
 }
 
 TEST_CASE("fast launch gives each group its first vertex, over more than one row of groups") {

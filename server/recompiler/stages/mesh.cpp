@@ -6,6 +6,7 @@
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/stages/compute.h"
 #include "recompiler/stages/ngg.h"
+#include "recompiler/waves/divergent_barriers.h"
 
 namespace shaderd {
 namespace {
@@ -204,6 +205,11 @@ void MeshStage::put_out(Lifter& lifter) {
                      b.vector({.type = ir::Type::Vector3}, slots[0], slots[1], slots[2]), route);
 }
 
+void MeshStage::before_tracking(ir::Function& function) {
+  exports_.inspect(function);
+  barriers_diverge_ = counts_barriers_ && has_divergent_barrier(function);
+}
+
 bool MeshStage::vertices_route() const {
   const OutputControl control = shader_.vertex.output_control;
   return control.has_layer() || control.has_viewport();
@@ -238,6 +244,10 @@ void MeshStage::begin_module(VariantContext& context) {
   if (shape_->output == MeshOutput::Lines && shader_.geometry->last_vertex_provokes) {
     context.approximate("line_direction",
                         "lines are drawn from their last vertex, which may change the pixels at their ends");
+  }
+  if (barriers_diverge_) {
+    context.approximate("divergent_barrier",
+                        "some waves may skip a barrier that others wait at, which Vulkan leaves undefined");
   }
   check_limits(context);
 }

@@ -25,7 +25,7 @@ class MeshStage final : public GuestStage {
   void lift_message(Lifter& lifter, const Instruction& inst) override;
   void lift_barrier(Lifter& lifter) override;
 
-  void before_tracking(ir::Function& function) override { exports_.inspect(function); }
+  void before_tracking(ir::Function& function) override;
 
   std::vector<HostStage> host_stages() const override { return {HostStage::Mesh}; }
   void begin_module(VariantContext& context) override;
@@ -53,6 +53,7 @@ class MeshStage final : public GuestStage {
   std::optional<GroupShape> shape_;
   std::optional<PrimitiveAssembly> assembly_;
   bool counts_barriers_ = false;
+  bool barriers_diverge_ = false;
   // The primitive export has a second word, with a layer and a viewport.
   bool primitives_route_ = false;
 
