@@ -36,6 +36,7 @@ uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses) {
   kind.type = static_cast<uint32_t>(shape) - 1;
   if (converted || (compared && !depth) || (uses & (kImageAtomic | kImageLayoutSeen))) kind.format = number;
   if (converted || stored) kind.selectors = ImageDescriptor::kSelectors.of(words);
+  if (uses & kImageGatheredByQuad) kind.last_level = image.levels() > 1 ? 1 : 0;
   if ((uses & kImageLevelNamed) && (stored || coherent)) kind.last_level = image.levels() - 1;
   kind.whole_cubes = (uses & kImageSampled) && shape == ImageShape::CubeArray && image.layers() % 6 == 0 &&
                      image.width() == image.height();

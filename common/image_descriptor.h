@@ -108,6 +108,8 @@ enum ImageUse : uint32_t {
   // Some load or store names a level.
   kImageLevelNamed = 1 << 6,
   kImageSampled = 1 << 7,
+  // A pixel shader gathers at its quad's level, which a host can do only if there is just one.
+  kImageGatheredByQuad = 1 << 8,
 };
 
 // All that a module depends on in a T#. It is one word of a specialisation, and zero for a poisoned T#.
@@ -117,7 +119,8 @@ struct ImageKind {
   // These two are zero where the host's view takes care of them.
   uint32_t format : 8;
   uint32_t selectors : 12;
-  // Zero unless each level needs a storage view of its own.
+  // Zero unless each level needs a storage view of its own. For kImageGatheredByQuad, not zero if there are
+  // several.
   uint32_t last_level : 4;
   // A cube view is possible.
   uint32_t whole_cubes : 1;

@@ -56,10 +56,11 @@ class ImageLowering {
     }
     if (access_.asks_residency)
       lowering_.approximate("image_residency", "TFE and LWE report every texel as resident");
-    for (const Alternative& image : resources_.alternatives(inst_.args[1])) {
+    const std::vector<Alternative> images = resources_.alternatives(inst_.args[1]);
+    for (const Alternative& image : images) {
       if (image.shape[0] == 0) continue;
       if (is_valid(access_, ImageKind::from(image.shape[0]))) {
-        lower_for(image);
+        lower_for(image, images.size() == 1);
       } else {
         lowering_.approximate("invalid_image_access",
                               "an access that does not suit its image reads zero and writes nothing");
@@ -69,12 +70,12 @@ class ImageLowering {
   }
 
  private:
-  void lower_for(const Alternative& image) {
+  void lower_for(const Alternative& image, bool only_kind) {
     const ImageKind kind = ImageKind::from(image.shape[0]);
     const auto number_class = static_cast<NumberClass>(kind.number_class);
     const bool floats = number_class == NumberClass::Float && !access_.has(OpFlag::Unconverted);
     if (inst_.op == Op::ImageSample)
-      return sample_each(image, floats || access_.opcode() == Opcode::image_get_lod);
+      return sample_each(image, floats || access_.opcode() == Opcode::image_get_lod, only_kind);
 
     // A read in a disabled lane does no harm, and costs less than the branch around it.
     const Value lanes =
@@ -93,13 +94,20 @@ class ImageLowering {
                          access_.has(OpFlag::Unconverted) ? NumberClass::Uint : number_class));
   }
 
-  void sample_each(const Alternative& image, bool floats) {
+  void sample_each(const Alternative& image, bool floats, bool only_kind) {
     const Value handle = inst_.args[2];
     const auto sampler_word = [&](uint32_t index) { return resources_.data_of(handle, index); };
-    for (const Alternative& sampler : resources_.alternatives(handle)) {
+    const std::vector<Alternative> samplers = resources_.alternatives(handle);
+    for (const Alternative& sampler : samplers) {
       const Value lanes = b_.logical_and(image.chosen, sampler.chosen);
-      const SampleRequest request{access_,      address_, candidates_of(image), candidates_of(sampler),
-                                  sampler_word, lanes};
+      SampleRequest request{access_,      address_, candidates_of(image), candidates_of(sampler),
+                            sampler_word, lanes};
+      // With one kind of each, only a bad key picks none. That lane samples too, which keeps its quad whole.
+      if (access_.implicit && only_kind && samplers.size() == 1) {
+        for (Candidates* among : {&request.image, &request.sampler})
+          among->element = b_.select(lanes, among->element, 0);
+        request.lanes = ir::kTrue;
+      }
       keep(lanes, to_registers(b_, access_, sample(lowering_, request), floats));
     }
   }

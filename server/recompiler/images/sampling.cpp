@@ -26,7 +26,8 @@ bool host_can_sample(const Lowering& lowering, const SampleRequest& request) {
   const ImageKind image = ImageKind::from(request.image.kind);
   const unsigned axes = axes_of(image.shape());
   if (is_sampled_raw(request) || (access.has(OpFlag::DepthCompare) && !image.depth)) return false;
-  if (access.has(OpFlag::Gather)) return access.has(OpFlag::LodZero) && axes == 2;
+  if (access.has(OpFlag::Gather))
+    return (access.has(OpFlag::LodZero) || (access.implicit && image.last_level == 0)) && axes == 2;
   if (axes == 3 && SamplerKind::from(request.sampler.kind).own_depth_filter) return false;
   if (access.has(OpFlag::LodClamp) && !lowering.has(Feature::ResourceMinLod)) return false;
   // An offset is a shift of the position only where the level, and so the size of a texel, is known.

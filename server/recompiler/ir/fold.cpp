@@ -125,6 +125,16 @@ Value fold_lane_bit(const Builder& b, const Inst& inst, uint32_t wave_size) {
   return ballots && b[low].imm == 0 && b[high].imm == wave_size / 64 ? b[low].args[0] : Value{};
 }
 
+// A choice of constants by a mask that s_wqm has made.
+bool is_quad_flag(const Builder& b, Value word) {
+  const Inst& choice = b[word];
+  if (choice.op != Op::Select || !b.constant_of(choice.args[1]) || !b.constant_of(choice.args[2]))
+    return false;
+  const Inst& mask = b[choice.args[0]];
+  return mask.op == Op::Launched || (mask.op == Op::LogicalOr && b[mask.args[1]].op == Op::QuadAny &&
+                                     b[mask.args[1]].args[0] == mask.args[0]);
+}
+
 Value fold_constants(Builder& b, const Inst& inst) {
   std::array<uint32_t, 4> operands{};
   for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
@@ -185,8 +195,8 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::Ballot: return constant_x ? (x == kTrue ? kAllOnes : kZero) : Value{};
   case Op::LaneBit: return fold_lane_bit(b, inst, b.function().wave_size());
   case Op::Derivative: return constant_x ? kZero : Value{};
+  case Op::QuadRead: return constant_x || is_quad_flag(b, x) ? x : Value{};
   case Op::QuadAny:
-  case Op::QuadRead:
   case Op::Any:
   case Op::ReadLane:
   case Op::ReadFirstLane:

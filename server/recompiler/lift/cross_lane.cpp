@@ -64,7 +64,6 @@ Value move(Lifter& lifter, Value data, const Route& route) {
 Value is_active(Lifter& lifter, const Route& route) {
   ir::Builder& b = lifter.b;
   if (!route.quad || lifter.shader().stage != Stage::Pixel) return is_active(lifter, route.lane);
-  if (b[lifter.exec()].op == ir::Op::Launched) return ir::kTrue;
   return b.not_equal(move(lifter, b.select(lifter.exec(), 1, 0), route), 0);
 }
 

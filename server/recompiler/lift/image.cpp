@@ -94,10 +94,11 @@ class AddressReader {
   unsigned position_ = 0;
 };
 
-uint32_t uses_of(const Instruction& inst) {
+uint32_t uses_of(const Instruction& inst, ImageAccess access) {
   const OpcodeInfo& op = inst.info();
   if (op.has(OpFlag::Atomic)) return kImageAtomic;
   uint32_t uses = op.has(OpFlag::Unconverted) || op.count() > 1 ? uint32_t{kImageLayoutSeen} : 0;
+  if (op.has(OpFlag::Gather) && access.implicit) uses |= kImageGatheredByQuad;
   if (op.has(OpFlag::Sampler))
     return uses | kImageSampled | (op.has(OpFlag::DepthCompare) ? uint32_t{kImageCompared} : 0);
   if (op.has(OpFlag::Lod)) uses |= kImageLevelNamed;
@@ -162,7 +163,8 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
   }
 
   const ir::With with{std::bit_cast<uint32_t>(access), ir::Type::Vector4};
-  const Value image = read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image, uses_of(inst));
+  const Value image =
+      read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image, uses_of(inst, access));
   const Value address = AddressReader(lifter, inst).read().pack(b);
   const Value data =
       inst.data().present() ? read_dwords(lifter, inst, inst.data(), dword_count(inst.data().type)) : Value{};

@@ -102,7 +102,8 @@ void IdleLanes::summarise(BlockId branch) {
   bool idle = take(dragged_, {0, branch, branch + 1}, vote.side_if_set);
   while (idle && !frontier.empty() && is_inside(frontier.back())) idle = step(dragged_);
   summarising_ = {};
-  if (!idle || frontier.size() > 1 || (!frontier.empty() && frontier[0].order != 2 * frontier[0].block))
+  if (!idle || !fate_.is_settled() || frontier.size() > 1 ||
+      (!frontier.empty() && frontier[0].order != 2 * frontier[0].block))
     return;
 
   Summary& summary = summaries_[branch];

@@ -7,6 +7,9 @@ namespace {
 
 using ir::Value;
 
+// The longest stretch that rejoins() looks through.
+constexpr BlockId kRejoinedBlocks = 128;
+
 // Past this many, every loop's phis are taken to be divergent, which is always safe.
 constexpr int kOptimisticSweeps = 12;
 
@@ -43,6 +46,8 @@ void Uniformity::find(const ir::Function& function, const LaneFacts* facts, cons
 // Lanes leave a loop at different times, so agreement that began inside one ends with it.
 Uniformity::Scope Uniformity::scope_at(Value value, BlockId block) const {
   const Scope scope = scopes_[value];
+  if (scope == kDivergent && facts_ != nullptr && facts_->at(value, block).is_constant_bool())
+    return regions_[block];
   if (scope == kWholeWave || scope == kDivergent) return scope;
   const Graph& graph = function_->graph();
   return graph.dominates(scope - 1, block) && graph.loop_contains(graph[scope - 1].loop, block) ? scope
@@ -59,7 +64,21 @@ Uniformity::Scope Uniformity::region_of(BlockId block) const {
     const Vote vote = vote_of(*function_, edge.from);
     return regions_[edge.from] == inherited && (!vote.any || agrees(vote.mask, edge.from));
   });
-  return same_lanes && graph.loop_contains(graph[inherited - 1].loop, block) ? inherited : own;
+  if (same_lanes && graph.loop_contains(graph[inherited - 1].loop, block)) return inherited;
+  return edges.size() > 1 && rejoins(block) ? regions_[graph[block].dominator] : own;
+}
+
+// Whether every lane comes here from the dominator, on the same trip.
+bool Uniformity::rejoins(BlockId join) const {
+  const Graph& graph = function_->graph();
+  const BlockId fork = graph[join].dominator;
+  if (graph[fork].loop != graph[join].loop || join - fork > kRejoinedBlocks) return false;
+  for (BlockId block = fork; block < join; ++block) {
+    const auto [first, second] = graph[block].successors;
+    const auto stays = [&](BlockId target) { return target > fork && target <= join; };
+    if (!stays(first) || (second != kNoBlock && !stays(second))) return false;
+  }
+  return true;
 }
 
 Uniformity::Scope Uniformity::scope_of(Value value) const {

@@ -33,6 +33,7 @@ class Uniformity {
 
   Scope scope_at(ir::Value value, BlockId block) const;
   Scope region_of(BlockId block) const;
+  bool rejoins(BlockId join) const;
   Scope scope_of(ir::Value value) const;
   std::optional<Scope> scope_in_quad(const ir::Inst& inst) const;
   Scope scope_of_phi(ir::Value phi) const;
