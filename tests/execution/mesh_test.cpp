@@ -294,12 +294,14 @@ TEST_CASE("a geometry half runs once for each invocation, even if they need seve
 
 TEST_CASE("a draw's range makes no new variant") {
   if (skip_without(Feature::MeshShader)) return;
-  const GeometryState geometry{.topology = Topology::TriangleStrip, .primitive_restart = true};
+  const auto [count, ignores_id] = GENERATE(table<uint32_t, bool>({{2, false}, {300, false}, {300, true}}));
+  const GeometryState geometry{
+      .topology = Topology::TriangleStrip, .primitive_restart = true, .ignores_primitive_id = ignores_id};
   const Probe indexed(32, geometry, random_indices(true), {.instance_count = 1, .index_bytes = 2});
   const Compiled first = indexed.run({.compile_only = true}).stages.at(0);
 
   // Without indices, no vertex is taken for a restart.
-  const Probe plain(32, geometry, counting(GENERATE(2, 300)), {.instance_count = 3, .base_vertex = 9});
+  const Probe plain(32, geometry, counting(count), {.instance_count = 3, .base_vertex = 9});
   const Outcome outcome = plain.run();
   CHECK(plain.seen(outcome) == plain.expected());
   CHECK(outcome.stages[0].specialisation == first.specialisation);

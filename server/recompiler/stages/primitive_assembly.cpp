@@ -60,7 +60,11 @@ PrimitiveAssembly::PrimitiveAssembly(Lifter& lifter, const GroupShape& shape, ui
   ends_ = b_.select(b_.uless(instance_, word(LaunchWord::InstanceCount)),
                     b_.umin(excess(b_, count, first_end_), shape.advance()), 0);
   describe_indices();
-  if (state_.ignores_primitive_id) set(kScanPosition, first_end_);
+  // Without indices there is no restart to look for, so the scan starts where it would end.
+  const Value indexed = b_.not_equal(index_mask_, 0);
+  set(kScanPosition,
+      state_.ignores_primitive_id ? b_.select(indexed, first_end_, 0) : b_.select(indexed, 0, first_end_));
+  set(kEarlierPrimitives, b_.select(indexed, 0, b_.mul(part_, shape.primitives)));
 }
 
 // To the plan this is one more V#, so the caller binds the indices like any other buffer.

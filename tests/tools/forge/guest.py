@@ -184,7 +184,9 @@ class Guest:
         common = {"user_data_base": 8, "user_data_address": str(self._place(TABLES, tessellation.ring_table()))}
         if binary.stage == "hull":
             return common | {"hull": tessellation.hull_state(self.scene, binary, domain)}
-        return common | {"domain": {"tessellator": tessellation.tessellator(domain), "vertex": self._vertex_state(domain)}}
+        return common | {
+            "domain": {"tessellator": tessellation.tessellator(domain), "vertex": self._vertex_state(domain)}
+        }
 
     def _pixel_state(self, vertex: Binary, pixel: Binary) -> dict[str, Any]:
         inputs = [{"parameter": vertex.parameter_of(varying), "flat": flat} for varying, flat in pixel.pixel_inputs]
