@@ -17,7 +17,6 @@
 #include "recompiler/waves/full_wave.h"
 #include "recompiler/waves/host_wave.h"
 #include "recompiler/waves/lockstep.h"
-#include "recompiler/waves/patch_wave.h"
 #include "recompiler/waves/wave_model.h"
 
 namespace shaderd {
@@ -67,7 +66,6 @@ struct Recompiler::State {
   void simplify(Passes& passes);
   Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
   const ir::Function& lower_program(Lowering& lowering, Passes& passes);
-  const ir::Function& lower_patch(const SpecialiseInputs& inputs, Passes& passes);
   const ir::Function& generate(Lowering& lowering, Passes& passes);
 
   // What analysis leaves for specialisation.
@@ -127,14 +125,10 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   passes.end(wave);
 
   passes.begin("waves");
-  if (shader.stage == Stage::Hull) {
-    lockstep.add_barriers(wave, liveness.find(wave), true);
-    passes.end(wave);
-    return plan;
-  }
-  if (has_workgroups(stage->host_stages().front()))
+  const bool is_patch = shader.stage == Stage::Hull;
+  if (is_patch || has_workgroups(stage->host_stages().front()))
     lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
-  lane_observer = wave_analysis.find_observer(wave);
+  lane_observer = is_patch ? "the threads of a patch share memory" : wave_analysis.find_observer(wave);
   passes.end(wave);
   return plan;
 }
@@ -219,7 +213,6 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
 const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes& passes) {
   if (!lowering.variant.spirv.empty()) passes.begin("specialise");
   const SpecialiseInputs inputs{wave, resources, *stage, lowering};
-  if (shader.stage == Stage::Hull) return lower_patch(inputs, passes);
   const ir::Function* result = &scratch;
 
   const std::string_view reason = reason_for_whole_waves(lane_observer, resources, lowering);
@@ -227,8 +220,13 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {
     lowering.variant.wave_model_reason = reason;
-    has_workgroups(lowering.stage) ? choose_subgroup(lowering) : choose_partial_wave(lowering, lifter.relays);
+    if (has_workgroups(lowering.stage)) {
+      choose_subgroup(lowering);
+    } else if (lowering.variant.wave_model != WaveModel::Patch) {
+      choose_partial_wave(lowering, lifter.relays);
+    }
     specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
+    stage->after_lowering(scratch, lowering);
     passes.end(scratch);
 
     passes.begin("lanes");
@@ -238,19 +236,6 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
   }
   passes.end(*result);
   return *result;
-}
-
-const ir::Function& Recompiler::State::lower_patch(const SpecialiseInputs& inputs, Passes& passes) {
-  inputs.lowering.variant.wave_model = WaveModel::Patch;
-  specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
-  stage->after_lowering(scratch, inputs.lowering);
-  passes.end(scratch);
-
-  passes.begin("lanes");
-  uniformity.find(scratch);
-  expand_patch_lanes(scratch, liveness.find(scratch), uniformity, inputs.lowering, expanded, rewriting);
-  passes.end(expanded);
-  return expanded;
 }
 
 const ir::Function& Recompiler::State::generate(Lowering& lowering, Passes& passes) {

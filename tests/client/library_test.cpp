@@ -143,6 +143,43 @@ TEST_CASE("a variable table grows without a call to the daemon") {
   CHECK(client.statistics().misses == 1);
 }
 
+TEST_CASE("a linked program keeps its variant wherever its halves and their user data lie") {
+  const Site site;
+  const Client client(site.options());
+  Resolver resolver(client);
+  const std::array<uint32_t, 1> front{0xbe802006};  // s_setpc_b64 s[6:7]
+  const auto linked_to = [&](const std::vector<uint32_t>& back) {
+    const auto vertex = make<shaderd_vertex_state>();
+    auto info = make<shaderd_shader_info>();
+    info.code = front.data();
+    info.code_words = front.size();
+    info.back_code = back.data();
+    info.back_code_words = back.size();
+    info.wave_size = 64;
+    info.vertex = &vertex;
+    return Shader(client, info);
+  };
+  const Shader shader = linked_to(adding_code(1));
+  Guest guest;
+  guest.draw.back_code_address = 0x500000;
+  guest.draw.user_data_address = Guest::kPage;
+  const uint64_t first = id_of(resolver.resolve(shader, guest.draw));
+
+  const std::array<uint32_t, 4> buffer{0x300000, 0, 256, guest.words[3]};
+  guest.draw.code_address += 0x1000;
+  guest.draw.back_code_address -= 0x1000;
+  guest.draw.user_data_address = 0x600000;
+  guest.draw.back_user_data = buffer.data();
+  guest.draw.back_user_data_count = buffer.size();
+  const Result moved = resolver.resolve(shader, guest.draw);
+  CHECK(id_of(moved) == first);
+  CHECK(moved->source == SHADERD_SOURCE_CLIENT);
+  CHECK(moved.descriptor(0).address == 0x300000);
+
+  const Shader other = linked_to(adding_code(2));
+  CHECK(id_of(resolver.resolve(other, guest.draw)) != first);
+}
+
 TEST_CASE("the interface works from C") {
   const Site site;
   const Guest guest;

@@ -53,6 +53,19 @@ TEST_CASE("a bad request is refused by the name of its field") {
        }},
       {InvalidRequest, "next_stage_reads has parameter 0 at location 32",
        [](Request& r) { r.mutable_next_stage_reads()->add_slots()->set_location(32); }},
+      {InvalidRequest, "no back half", [](Request& r) { r.mutable_back()->add_code(0); }},
+      {InvalidRequest, "TOPOLOGY_LINES, which DOMAIN_QUADS cannot give",
+       [](Request& r) {
+         r.clear_user_data();
+         r.mutable_domain()->mutable_tessellator()->set_domain(v1::Tessellator::DOMAIN_QUADS);
+         r.mutable_domain()->mutable_tessellator()->set_topology(v1::Tessellator::TOPOLOGY_LINES);
+       }},
+      {LimitExceeded, "hull.output_control_points has 33",
+       [](Request& r) {
+         r.clear_user_data();
+         r.mutable_hull()->set_input_control_points(1);
+         r.mutable_hull()->set_output_control_points(33);
+       }},
       {VersionMismatch, "call.plan_format", [](Request& r) { r.mutable_call()->set_plan_format(99); }},
       {VersionMismatch, "field 100 of shader",
        [](Request& r) { r.mutable_shader()->MergeFromString("\xa0\x06\x01"); }},
@@ -134,6 +147,17 @@ TEST_CASE("a reply describes each attribute on its draw") {
   CHECK(input.address() == 0x5004);
   CHECK(input.size() == 116);
   CHECK(input.stride() == 12);
+}
+
+TEST_CASE("of a back half, only the code is in a key") {
+  Request request = edited([](Request& r) { r.mutable_back()->add_code(1); });
+  const std::string key = wire::plan_key(request);
+  request.set_user_data_address(0x800);
+  request.mutable_back()->set_address(0x400);
+  request.mutable_back()->add_user_data(5);
+  CHECK(wire::plan_key(request) == key);
+  request.mutable_back()->set_code(0, 2);
+  CHECK(wire::plan_key(request) != key);
 }
 
 TEST_CASE("snapshot memory agrees with a byte-by-byte model") {

@@ -137,6 +137,10 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
                                         Type::Word, e_.use(x), lane));
   }
   case Op::GroupBarrier: return barrier(spv::ScopeWorkgroup);
+  case Op::PatchBarrier:
+    return e_.statement(spv::OpControlBarrier,
+                        {module.uint(spv::ScopeWorkgroup), module.uint(spv::ScopeInvocation),
+                         module.uint(spv::MemorySemanticsMaskNone)});
   case Op::WaveBarrier:
     if (!e_.context().use(Feature::LockstepSubgroups)) return barrier(spv::ScopeSubgroup);
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeSubgroup), module.uint(kAllMemory)});
@@ -185,8 +189,10 @@ Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id
 }
 
 void Operations::barrier(spv::Scope scope) {
-  const Id scope_id = e_.module().uint(scope);
-  e_.statement(spv::OpControlBarrier, {scope_id, scope_id, e_.module().uint(kAllMemory)});
+  Module& module = e_.module();
+  // A control shader may not order memory for just its patch.
+  const spv::Scope memory = e_.context().stage == HostStage::TessellationControl ? spv::ScopeDevice : scope;
+  e_.statement(spv::OpControlBarrier, {module.uint(scope), module.uint(memory), module.uint(kAllMemory)});
 }
 
 }  // namespace shaderd::spirv

@@ -43,6 +43,11 @@ void DomainStage::identify_vertex(Lifter& lifter) {
 }
 
 void DomainStage::before_tracking(ir::Function& function) {
+  if (!group_reason().empty()) {
+    refuse(ErrorCode::Unsupported,
+           "the domain program needs a mesh shader, which cannot follow Vulkan's tessellation: {}",
+           group_reason());
+  }
   VertexStage::before_tracking(function);
   place_domain_memory(function);
 }

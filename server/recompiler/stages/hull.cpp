@@ -1,6 +1,6 @@
 #include "recompiler/stages/hull.h"
 
-#include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/module.h"
 #include "recompiler/tessellation/factors.h"
 #include "recompiler/tessellation/patch_memory.h"
 #include "recompiler/tessellation/patch_values.h"
@@ -39,6 +39,7 @@ void HullStage::enter(Lifter& lifter, std::span<const Instruction> /*code*/) {
   lifter.set_vector(kVertexIndexVgpr, b.guest_index({DrawIndices::kVertex}));
   lifter.set_vector(kVertexInGroupVgpr, b.add(b.mul(patch, state_.input_control_points), b.lane_id()));
   lifter.set_vector(kInstanceIndexVgpr, b.guest_index({DrawIndices::kInstance}));
+  lifter.write_mask(operand::kExecLo, b.uless(b.lane_id(), state_.threads_per_patch()));
 }
 
 // The evaluation stage may run anywhere on the device.
@@ -47,13 +48,18 @@ void HullStage::leave(Lifter& lifter) { lifter.b.memory_fence(); }
 void HullStage::before_simplifying(ir::Function& function) {
   PatchValues values(state_.threads_per_patch());
   values.find(function);
+  if (reads_further_lanes(function, values)) {
+    values = PatchValues(shader_.wave_size);
+    values.find(function);
+  }
+  lanes_ = values.lanes();
   fold_patch_values(function, values);
 }
 
 void HullStage::before_tracking(ir::Function& function) {
   if (shader_.vertex.fetch) fetch_.find(function, *shader_.vertex.fetch, indices_);
   indices_.replace(function, shader_.vertex.indirect);
-  memory_ = place_hull_memory(function, shader_);
+  memory_ = place_hull_memory(function, shader_, lanes_);
 }
 
 void HullStage::after_tracking(ir::Function& function, Plan& plan, Resources& resources) {
@@ -66,9 +72,11 @@ void HullStage::begin_module(VariantContext& context) {
   context.require(Feature::TessellationShader, "tessellationShader", "a hull program");
   context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "a hull program");
   const TessellationLimits& limits = context.host.target.tessellation;
-  if (state_.threads_per_patch() > limits.max_patch_size) {
-    refuse(ErrorCode::UnsupportedTarget, "a patch has {} control points, and maxTessellationPatchSize is {}",
-           state_.threads_per_patch(), limits.max_patch_size);
+  const uint32_t invocations = std::min(lanes_, HullState::kMaxControlPoints);
+  if (invocations > limits.max_patch_size) {
+    refuse(ErrorCode::UnsupportedTarget,
+           "a patch needs {} control points, and maxTessellationPatchSize is {}", invocations,
+           limits.max_patch_size);
   }
   if (shader_.tessellator.max_level > static_cast<float>(limits.max_level)) {
     refuse(ErrorCode::UnsupportedTarget, "factors go up to {}, and maxTessellationGenerationLevel is {}",
@@ -76,7 +84,9 @@ void HullStage::begin_module(VariantContext& context) {
   }
 
   context.input_vertices = state_.input_control_points;
-  context.output_vertices = state_.threads_per_patch();
+  context.output_vertices = invocations;
+  context.lanes_per_invocation = lanes_ / invocations;
+  context.variant.wave_model = WaveModel::Patch;
   context.variant.patch_memory = memory_;
   VertexInterface& vertex = context.variant.vertex.emplace();
   vertex.patch_control_points = state_.input_control_points;
@@ -94,20 +104,6 @@ Value HullStage::lower(Lowering& lowering, ResourceLowering& resources, const ir
   case ir::Op::StoreFactors: lower_factors(lowering, inst); return {};
   default: return GuestStage::lower(lowering, resources, inst);
   }
-}
-
-// In this stage any barrier orders the outputs, and no scope between an invocation and the device is allowed.
-void HullStage::emit(spirv::Emitter& emitter, spirv::Interface& interface, Value value) {
-  constexpr uint32_t kMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask} |
-                               spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
-  const ir::Inst& inst = emitter.function()[value];
-  if (inst.op != ir::Op::PatchBarrier) return GuestStage::emit(emitter, interface, value);
-  spirv::Module& module = emitter.module();
-  const bool orders_memory = inst.imm != 0;
-  emitter.statement(
-      spv::OpControlBarrier,
-      {module.uint(spv::ScopeWorkgroup), module.uint(orders_memory ? spv::ScopeDevice : spv::ScopeInvocation),
-       module.uint(orders_memory ? kMemory : 0)});
 }
 
 void HullStage::declare(spirv::Module& module, const VariantContext& context) {

@@ -29,12 +29,13 @@ class HullStage final : public GuestStage {
     relay_.redirect(function, context);
   }
   void generate(Lowering& lowering) override { relay_.generate(lowering.b); }
-  void emit(spirv::Emitter& emitter, spirv::Interface& interface, ir::Value value) override;
   void declare(spirv::Module& module, const VariantContext& context) override;
 
  private:
   const ShaderInfo& shader_;
   const HullState& state_;
+  // Those that run: the patch's threads, or the whole wave if the program reads past them.
+  uint32_t lanes_ = 0;
   PatchMemory memory_;
   DrawIndices indices_;
   EmbeddedFetch fetch_;

@@ -63,7 +63,7 @@ class GuestStage {
   virtual ir::Value lower(Lowering& lowering, ResourceLowering& /*resources*/, const ir::Inst& inst) {
     return lowering.b.emit(inst);
   }
-  // May edit what the lowerings have made, while it still describes a whole wave.
+  // May edit what the lowerings have made. The one-lane model does not call it.
   virtual void after_lowering(ir::Function& /*function*/, const VariantContext& /*context*/) {}
   // Fills the one block of a generated module with operations that need no lowering.
   virtual void generate(Lowering& /*lowering*/) {}

@@ -64,7 +64,7 @@ void make_factor_store(ir::Function& function, Value store, Value patch_start) {
 
 }  // namespace
 
-PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader) {
+PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, uint32_t lanes) {
   const HullState& hull = shader.hull;
   if (hull.lds_bytes != 0) refuse_flat_lds(function);
   const uint32_t ring_bytes = rounded(hull.off_chip_bytes);
@@ -96,7 +96,7 @@ PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader) 
     if (which == Ring::Factors) make_factor_store(function, factor_stores.emplace_back(access), first_factor);
   }
 
-  PatchValues values(hull.threads_per_patch());
+  PatchValues values(lanes);
   values.find(function);
   for (const Value store : factor_stores) {
     const ir::Inst inst = function[store];
@@ -113,12 +113,6 @@ PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader) 
 }
 
 void place_domain_memory(ir::Function& function) {
-  if (!find_lds_accesses(function).empty()) {
-    refuse(
-        ErrorCode::Unsupported,
-        "the domain program uses LDS, as one that culls or has a geometry half does, and Vulkan has no mesh "
-        "stage after tessellation");
-  }
   const Value first =
       function.insert(kEntryBlock, {}, Op::LoadInput, Type::Word, {ir::kZero}, patch_port::kSlot.imm());
   const Value ring =

@@ -7,8 +7,8 @@
 namespace shaderd {
 
 // Points a hull program's accesses to LDS and to the off-chip ring at its slot, and makes those to the factor
-// ring StoreFactors. Returns how the patches share memory.
-PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader);
+// ring StoreFactors. `lanes` run for each patch. Returns how the patches share memory.
+PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, uint32_t lanes);
 
 // The same for a domain program, which has only the off-chip ring.
 void place_domain_memory(ir::Function& function);

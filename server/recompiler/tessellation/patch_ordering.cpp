@@ -14,13 +14,13 @@ using ir::Value;
 
 // Masks of lanes.
 struct Users {
-  uint32_t readers = 0;
-  uint32_t writers = 0;
+  uint64_t readers = 0;
+  uint64_t writers = 0;
 
   bool race_with(uint32_t lane, bool writes) const {
-    return ((writers | (writes ? readers : 0)) & ~(1U << lane)) != 0;
+    return ((writers | (writes ? readers : 0)) & ~(uint64_t{1} << lane)) != 0;
   }
-  void add(uint32_t lane, bool writes) { (writes ? writers : readers) |= 1U << lane; }
+  void add(uint32_t lane, bool writes) { (writes ? writers : readers) |= uint64_t{1} << lane; }
 };
 
 // The accesses to one memory since the last barrier.
@@ -107,7 +107,7 @@ class Ordering {
     const uint32_t dwords =
         factors ? components_of(function_[inst.args[2]].type) : ir::Access::from(inst.imm).dwords();
     const bool converts = !factors && ir::Access::from(inst.imm).conversion != ir::Conversion::None;
-    for (uint32_t lanes = values_.possible_lanes(inst.args[0]); lanes != 0; lanes &= lanes - 1) {
+    for (uint64_t lanes = values_.possible_lanes(inst.args[0]); lanes != 0; lanes &= lanes - 1) {
       const uint32_t lane = std::countr_zero(lanes);
       const PatchValues::Lane address = values_.at(inst.args[factors ? 1 : 2], lane);
       for (uint32_t dword = 0; dword < dwords; ++dword)
@@ -141,7 +141,7 @@ class Ordering {
   bool writes_other_memory_ = false;
   BlockId last_block_ = kEntryBlock;
   std::array<History, kMemories> histories_;
-  std::array<uint32_t, kMemories> readers_{};  // anywhere in the program
+  std::array<uint64_t, kMemories> readers_{};  // anywhere in the program
 };
 
 }  // namespace

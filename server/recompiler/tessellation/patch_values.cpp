@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <functional>
-#include <utility>
 
 #include "recompiler/ir/fold.h"
 
@@ -16,6 +15,8 @@ using Lane = PatchValues::Lane;
 
 // The width of v1's field.
 constexpr uint32_t kPatchBits = 0xff;
+// Past this many, the rest of a program is taken to be unknown, which is always safe.
+constexpr size_t kMostLaneValues = 1 << 20;
 
 constexpr Lane fixed(uint32_t bits) { return {bits, 0, true}; }
 
@@ -85,7 +86,7 @@ PatchValues::Facts PatchValues::join(Value phi) {
 }
 
 bool PatchValues::may_be_known(const ir::Inst& inst) const {
-  if (inst.type != Type::Word && inst.type != Type::Bool) return false;
+  if ((inst.type != Type::Word && inst.type != Type::Bool) || tables_.size() > kMostLaneValues) return false;
   const auto is_open = [&](Value value) {
     return value && facts_[value].table == 0 && !function_->is_constant(value);
   };
@@ -93,7 +94,8 @@ bool PatchValues::may_be_known(const ir::Inst& inst) const {
   case Op::PatchInGroup: return true;
   case Op::Select: return !is_open(inst.args[0]);
   case Op::LogicalAnd:
-  case Op::LogicalOr: return !is_open(inst.args[0]) || !is_open(inst.args[1]);
+  case Op::LogicalOr:
+  case Op::LaneBit: return !is_open(inst.args[0]) || !is_open(inst.args[1]);
   default: return std::none_of(inst.args.begin(), inst.args.end(), is_open);
   }
 }
@@ -126,7 +128,10 @@ Lane PatchValues::compute(const ir::Inst& inst, uint32_t lane) const {
   switch (inst.op) {
   case Op::LaneId: return fixed(lane);
   case Op::PatchInGroup: return {0, kPatchBits, true};
-  case Op::LaneBit: return x.is_fixed() ? fixed(x.bits >> lane & 1) : Lane{};
+  case Op::LaneBit: {
+    const Lane& word = lane < 32 ? x : y;
+    return word.is_fixed() ? fixed(word.bits >> lane % 32 & 1) : Lane{};
+  }
   case Op::Select:
     if (x.is_fixed()) return x.bits != 0 ? y : z;
     break;
@@ -144,31 +149,31 @@ Lane PatchValues::compute(const ir::Inst& inst, uint32_t lane) const {
 }
 
 Lane PatchValues::vote(const ir::Inst& inst) const {
-  uint32_t mask = 0;
+  uint64_t mask = 0;
   bool complete = true;
   for (uint32_t lane = 0; lane < lanes_; ++lane) {
     const Lane bit = at(inst.args[0], lane);
-    if (bit.is_fixed()) mask |= bit.bits << lane;
+    if (bit.is_fixed()) mask |= uint64_t{bit.bits} << lane;
     complete &= bit.is_fixed();
   }
   if (inst.op == Op::Any) return complete || mask != 0 ? fixed(mask != 0 ? 1 : 0) : Lane{};
-  return complete ? fixed(inst.imm == 0 ? mask : 0) : Lane{};
+  return complete ? fixed(static_cast<uint32_t>(mask >> 32 * inst.imm)) : Lane{};
 }
 
 Lane PatchValues::at(Value value, uint32_t lane) const {
   return function_->is_constant(value) ? fixed((*function_)[value].imm) : tables_[facts_[value].table + lane];
 }
 
-uint32_t PatchValues::possible_lanes(Value condition) const {
-  uint32_t mask = 0;
+uint64_t PatchValues::possible_lanes(Value condition) const {
+  uint64_t mask = 0;
   for (uint32_t lane = 0; lane < lanes_; ++lane) {
     const Lane bit = at(condition, lane);
-    if (!bit.is_fixed() || bit.bits != 0) mask |= 1U << lane;
+    if (!bit.is_fixed() || bit.bits != 0) mask |= uint64_t{1} << lane;
   }
   return mask;
 }
 
-std::optional<uint32_t> PatchValues::common_bits(Value value, uint32_t lanes) const {
+std::optional<uint32_t> PatchValues::common_bits(Value value, uint64_t lanes) const {
   std::optional<uint32_t> common;
   for (uint32_t lane = 0; lane < lanes_; ++lane) {
     if ((lanes >> lane & 1) == 0) continue;
@@ -185,34 +190,42 @@ std::optional<uint32_t> PatchValues::constant(Value value) const {
   return same ? std::optional(first) : std::nullopt;
 }
 
+bool reads_further_lanes(const ir::Function& function, const PatchValues& values) {
+  const auto is_covered = [&](uint32_t source, uint32_t) { return source < values.lanes(); };
+  for (Value value{1}; value.id < function.size(); ++value.id) {
+    const ir::Inst& inst = function[value];
+    const bool reads = inst.op == Op::ReadLane || inst.op == Op::Shuffle;
+    if (reads && values.is_reachable(inst.block) && !in_every_lane(values, inst.args[1], is_covered))
+      return true;
+  }
+  return false;
+}
+
 void fold_patch_values(ir::Function& function, const PatchValues& values) {
   const auto word = [&](uint32_t bits) { return function.add_constant(Type::Word, bits); };
+  const uint64_t all_lanes = values.possible_lanes(ir::kTrue);
   const Value lane_id = function.insert(kEntryBlock, {}, Op::LaneId, Type::Word);
+  const auto fold = [&](Value value, Value previous) {
+    const ir::Inst inst = function[value];
+    const auto bits = values.constant(value);
+    if (bits && inst.type == Type::Bool) {
+      function.redefine(value, Op::LogicalAnd, {ir::Builder::boolean(*bits != 0), ir::kTrue});
+    } else if (bits) {
+      function.redefine(value, Op::Or, {word(*bits), ir::kZero});
+    } else if (inst.type == Type::Word && in_every_lane(values, value, std::equal_to())) {
+      function.redefine(value, Op::Or, {lane_id, ir::kZero});
+    } else if (inst.op == Op::Ballot) {
+      // Its operand may turn out to be uniform, which says nothing of the lanes that the patch lacks.
+      const Value ballot = function.insert(inst.block, previous, Op::Ballot, Type::Word, inst.args, inst.imm);
+      function.redefine(value, Op::And, {ballot, word(static_cast<uint32_t>(all_lanes >> 32 * inst.imm))});
+    }
+  };
   for (BlockId block = 0; block < function.graph().size(); ++block) {
+    if (!values.is_reachable(block)) continue;
     Value previous;
     for (const Value value : function.body(block)) {
-      const Value before = std::exchange(previous, value);
-      if (value == lane_id || !values.is_reachable(block)) continue;
-      const ir::Inst inst = function[value];
-      const auto insert = [&](Op op, std::array<Value, 4> args) {
-        return function.insert(block, before, op, Type::Word, args);
-      };
-      if (const auto bits = values.constant(value); bits && inst.type == Type::Bool) {
-        function.redefine(value, Op::LogicalAnd, {ir::Builder::boolean(*bits != 0), ir::kTrue});
-      } else if (bits || (inst.op == Op::Ballot && inst.imm != 0)) {
-        function.redefine(value, Op::Or, {word(bits.value_or(0)), ir::kZero});
-      } else if (inst.type == Type::Word && in_every_lane(values, value, std::equal_to())) {
-        function.redefine(value, Op::Or, {lane_id, ir::kZero});
-      } else if (inst.op == Op::Ballot) {
-        // Its operand may turn out to be true, which says nothing of the lanes that the patch lacks.
-        function.redefine(value, Op::And, {insert(Op::Ballot, inst.args), word(values.all_lanes())});
-      } else if (inst.op == Op::Shuffle && in_every_lane(values, inst.args[1], [&](uint32_t from, uint32_t) {
-                   return from < values.lanes();
-                 })) {
-        // Shows later passes that it stays within the patch.
-        const Value from = insert(Op::UMin, {inst.args[1], word(values.lanes() - 1)});
-        function[value].args[1] = from;
-      }
+      if (value != lane_id) fold(value, previous);
+      previous = value;
     }
   }
 }

@@ -26,12 +26,11 @@ class PatchValues {
   void find(const ir::Function& function);
 
   uint32_t lanes() const { return lanes_; }
-  uint32_t all_lanes() const { return ~0U >> (32 - lanes_); }
   Lane at(ir::Value value, uint32_t lane) const;
   // The lanes in which a Bool is not known to be false.
-  uint32_t possible_lanes(ir::Value condition) const;
+  uint64_t possible_lanes(ir::Value condition) const;
   // What `value` is in the first patch, if all of `lanes` are known to agree.
-  std::optional<uint32_t> common_bits(ir::Value value, uint32_t lanes) const;
+  std::optional<uint32_t> common_bits(ir::Value value, uint64_t lanes) const;
   // What it is in all lanes of all patches.
   std::optional<uint32_t> constant(ir::Value value) const;
   // Whether the patch's place in its group goes into a value, known or not.
@@ -57,6 +56,9 @@ class PatchValues {
   std::vector<Lane> tables_;
   std::vector<bool> reachable_;
 };
+
+// Whether the program may read a lane that `values` does not cover, as a reduction does.
+bool reads_further_lanes(const ir::Function& function, const PatchValues& values);
 
 // Replaces what is the same in every patch. That settles most of a hull program's masks, votes and branches.
 void fold_patch_values(ir::Function& function, const PatchValues& values);

@@ -28,15 +28,10 @@ std::optional<Port> relayed(Port input) {
 }  // namespace
 
 void VertexRelay::redirect(ir::Function& function, const VariantContext& context) {
-  const auto add = [&](Value after, Op op, std::array<Value, 4> args = {}) {
-    return function.insert(kEntryBlock, after, op, ir::Type::Word, args);
-  };
-  // Invocations past the last vertex have no local thread.
-  const Value lane = add({}, Op::LaneId);
-  const Value vertex =
-      context.input_vertices == context.output_vertices
-          ? lane
-          : add(lane, Op::UMin, {lane, function.add_constant(ir::Type::Word, context.input_vertices - 1)});
+  const Value lane = function.insert(kEntryBlock, {}, Op::LaneId, ir::Type::Word);
+  // Lanes past the last vertex have no local thread.
+  const Value last = function.add_constant(ir::Type::Word, context.input_vertices - 1);
+  const Value vertex = function.insert_after(lane, Op::UMin, ir::Type::Word, {lane, last});
 
   const uint32_t most = context.host.target.tessellation.max_output_components;
   for (Value value{1}; value.id < function.size(); ++value.id) {

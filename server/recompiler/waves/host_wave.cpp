@@ -36,6 +36,11 @@ void choose_partial_wave(VariantContext& context, bool relays) {
 }
 
 HostWave::HostWave(ir::Builder& b, const VariantContext& context) : b_(b), lane_count_(b.constant(1)) {
+  if (context.variant.wave_model == WaveModel::Patch) {
+    width_ = kWord;
+    position_ = patch_.emplace(b, context.output_vertices).position();
+    return;
+  }
   if (context.variant.wave_model != WaveModel::Partial) {
     width_ = std::min(context.variant.subgroup_size, context.shader.wave_size);
     position_ = b.subgroup_lane();
@@ -66,6 +71,7 @@ void HostWave::close_gaps(Value invocation) {
 }
 
 Value HostWave::ballot(Value lanes, uint32_t word) const {
+  if (patch_) return patch_->ballot(lanes);
   if (width_ == 1) return b_.select(lanes, 1, 0);
   if (lanes == ir::kFalse) return ir::kZero;
   const Value words = b_.subgroup_ballot({.type = ir::Type::Vector4}, lanes);
@@ -77,11 +83,12 @@ Value HostWave::ballot(Value lanes, uint32_t word) const {
 
 Value HostWave::any(Value lanes) const {
   if (width_ == 1) return lanes;
-  return first_ == ir::kZero ? b_.subgroup_any(b_.logical_and(lanes, in_wave_))
-                             : b_.not_equal(ballot(lanes, 0), 0);
+  return first_ == ir::kZero && !patch_ ? b_.subgroup_any(b_.logical_and(lanes, in_wave_))
+                                        : b_.not_equal(ballot(lanes, 0), 0);
 }
 
 Value HostWave::read(Value x, Value position) const {
+  if (patch_) return patch_->read(x, position);
   return width_ == 1 || b_.constant_of(x) ? x : b_.subgroup_shuffle(x, b_.add(first_, position));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recompiler/passes/lowering.h"
+#include "recompiler/waves/patch_wave.h"
 
 namespace shaderd {
 
@@ -8,8 +9,8 @@ namespace shaderd {
 // EXEC pass data on, so that those which the host does not launch have to be carried too.
 void choose_partial_wave(VariantContext& context, bool relays);
 
-// The invocations that run one wave: a subgroup in the full-wave model, and an aligned run within one in the
-// partial model.
+// The invocations that run one wave: a subgroup in the full-wave model, an aligned run within one in the
+// partial model, and a patch's in the patch model.
 class HostWave {
  public:
   // Emits into the entry block, so that every use shares it.
@@ -30,6 +31,7 @@ class HostWave {
   void close_gaps(ir::Value invocation);
 
   ir::Builder& b_;
+  std::optional<PatchWave> patch_;
   uint32_t width_;
   // Whether the run may lie past a subgroup's first 32 invocations.
   bool any_word_ = false;

@@ -1,15 +1,28 @@
 #pragma once
 
-#include "recompiler/passes/lowering.h"
-#include "recompiler/passes/rewriter.h"
-#include "recompiler/waves/uniformity.h"
+#include "recompiler/ir/builder.h"
 
 namespace shaderd {
 
-// Makes the control invocations of one patch the first lanes of a wave. A host subgroup may hold several
-// patches or part of one, so they see each other through an output instead.
-void expand_patch_lanes(const ir::Function& from, const ir::ValueMap<uint8_t>& live,
-                        const Uniformity& uniformity, const VariantContext& context, ir::Function& to,
-                        RewriteMemory& memory);
+// Votes and lane reads among the control invocations of one patch. A host subgroup may hold several patches
+// or part of one, so they see each other through an output instead.
+class PatchWave {
+ public:
+  // Emits into the entry block.
+  PatchWave(ir::Builder& b, uint32_t invocations);
+
+  ir::Value position() const { return position_; }
+  ir::Value ballot(ir::Value lanes) const;
+  ir::Value read(ir::Value x, ir::Value position) const;
+
+ private:
+  template <typename Read>
+  ir::Value exchange(ir::Value word, Read read) const;
+  ir::Value shown_by(ir::Arg position) const;
+
+  ir::Builder& b_;
+  uint32_t invocations_;
+  ir::Value position_;
+};
 
 }  // namespace shaderd
