@@ -44,7 +44,9 @@ class GlslJob {
   const shaderd_glsl_result& wait(uint32_t flags = 0, std::chrono::microseconds timeout = {}) const noexcept {
     return *shaderd_glsl_wait(get(), flags, static_cast<uint64_t>(timeout.count()));
   }
-  const shaderd_glsl_result& poll(uint32_t flags = 0) const noexcept { return wait(flags | SHADERD_GLSL_NO_WAIT); }
+  const shaderd_glsl_result& poll(uint32_t flags = 0) const noexcept {
+    return wait(flags | SHADERD_GLSL_NO_WAIT);
+  }
 
   void cancel() const noexcept { shaderd_glsl_cancel(get()); }
 
