@@ -19,8 +19,10 @@ add_library(shaderd_recompiler STATIC
   lift/lifter.cpp
   lift/variables.cpp
 
+  passes/demand.cpp
   passes/jumps.cpp
   passes/liveness.cpp
+  passes/mask_tree.cpp
   passes/masks.cpp
   passes/specialise.cpp
   passes/structure.cpp

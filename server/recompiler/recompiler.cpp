@@ -5,6 +5,7 @@
 #include "recompiler/ir/printer.h"
 #include "recompiler/ir/verifier.h"
 #include "recompiler/lift/lift.h"
+#include "recompiler/passes/demand.h"
 #include "recompiler/passes/jumps.h"
 #include "recompiler/passes/liveness.h"
 #include "recompiler/passes/masks.h"
@@ -64,6 +65,7 @@ struct Recompiler::State {
   Plan analyse_for_draw(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void simplify(Passes& passes);
+  const LaneDemand& find_demand(const ir::Function& function, std::span<const ir::Value> roots = {});
   Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
   const ir::Function& lower_program(Lowering& lowering, Passes& passes);
   const ir::Function& generate(Lowering& lowering, Passes& passes);
@@ -91,6 +93,7 @@ struct Recompiler::State {
   PlanMachine::Log machine_log;
   TrivialPhis trivial_phis;
   MaskRecovery masks;
+  LaneDemand demand;
   Liveness liveness;
   Lockstep lockstep;
   Uniformity uniformity;
@@ -173,7 +176,7 @@ void Recompiler::State::simplify(Passes& passes) {
   stage->before_simplifying(scratch);
   guarded.clear();
   for (const Guard& guard : guards.values) guarded.push_back(guard.value);
-  Simplifier simplifier(scratch, liveness.find(scratch, guarded), wave, rewriting);
+  Simplifier simplifier(scratch, find_demand(scratch, guarded).live(), wave, rewriting);
   simplifier.run();
 
   // A jump that has turned out unreachable needs no guard.
@@ -181,6 +184,12 @@ void Recompiler::State::simplify(Passes& passes) {
   std::erase_if(guards.values, [](const Guard& guard) { return !guard.value; });
   for (ir::Value& value : guarded) value = simplifier.operand(value);
   passes.end(wave);
+}
+
+const LaneDemand& Recompiler::State::find_demand(const ir::Function& function,
+                                                 std::span<const ir::Value> roots) {
+  demand.find(function, roots, stage->host_stages().front() == HostStage::Fragment);
+  return demand;
 }
 
 Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, const HostInfo& host,
@@ -225,7 +234,7 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
     } else if (lowering.variant.wave_model != WaveModel::Patch) {
       choose_partial_wave(lowering, lifter.relays);
     }
-    specialise_wave(inputs, liveness.find(wave), scratch, rewriting);
+    specialise_wave(inputs, find_demand(wave), scratch, rewriting);
     stage->after_lowering(scratch, lowering);
     passes.end(scratch);
 

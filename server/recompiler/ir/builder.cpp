@@ -10,15 +10,16 @@ namespace {
 // Keeps value numbering linear when one value has very many users.
 constexpr int kUsersSearched = 12;
 
-Type result_type(const Function& function, const Inst& inst) {
-  switch (info(inst.op).result()) {
+Type result_type(const Function& function, const OpInfo& op, With with, const std::array<Value, 4>& args) {
+  if (op.result() == 'u') return Type::Word;
+  switch (op.result()) {
   case '-': return Type::Void;
   case 'b': return Type::Bool;
   case 'd': return Type::Double;
   case 'h': return Type::Handle;
-  case 'f': return function[inst.args[0]].type;
-  case 'x': return function[inst.args[1]].type;
-  case 't': return inst.type;
+  case 'f': return function[args[0]].type;
+  case 'x': return function[args[1]].type;
+  case 't': return with.type;
   default: return Type::Word;
   }
 }
@@ -48,7 +49,7 @@ Value Builder::input(const Inst& inst) {
   return {id};
 }
 
-Value Builder::find_equal(const Inst& inst, Value anchor) const {
+inline Value Builder::find_equal(const Inst& inst, Value anchor) const {
   if (anchor.id >= users_.size()) return {};
   Value user = users_[anchor.id].newest;
   for (int searched = 0; user && searched < kUsersSearched; ++searched) {
@@ -65,8 +66,8 @@ Value Builder::find_equal(const Inst& inst, Value anchor) const {
 }
 
 Value Builder::emit(Op op, With with, std::array<Value, 4> args) {
-  Inst inst{op, with.type, info(op).flags, with.imm, args, kEntryBlock, {}};
-  inst.type = result_type(*function_, inst);
+  Inst inst{op, result_type(*function_, info(op), with, args), info(op).flags, with.imm, args, kEntryBlock,
+            {}};
   if (inst.is(kInput)) return input(inst);
   inst.block = block_;
   if (inst.is(kCommutative) && function_->is_constant(args[0])) std::swap(inst.args[0], inst.args[1]);
@@ -74,9 +75,10 @@ Value Builder::emit(Op op, With with, std::array<Value, 4> args) {
   return inst.is(kReads | kEffect) ? function_->append(inst) : append(inst);
 }
 
-Value Builder::append(const Inst& inst) {
+inline Value Builder::append(const Inst& inst) {
   Value anchor;
   for (const Value arg : inst.args) {
+    if (!arg) break;
     if (arg.id > anchor.id && !function_->is_constant(arg)) anchor = arg;
   }
   if (!anchor) anchor = inst.args[0];

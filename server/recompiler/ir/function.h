@@ -55,7 +55,7 @@ template <typename T>
 class ValueMap {
  public:
   void reset(size_t size, T initial = {}) { items_.assign(size, initial); }
-  void grow(size_t size, T initial = {}) { items_.resize(size, initial); }
+
   T& operator[](Value value) { return items_[value.id]; }
   const T& operator[](Value value) const { return items_[value.id]; }
 

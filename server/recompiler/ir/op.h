@@ -58,7 +58,9 @@ struct OpInfo {
   std::string_view signature;
   uint16_t flags;
 
-  constexpr char result() const { return signature[0]; }
+  char result_letter = signature[0];
+
+  constexpr char result() const { return result_letter; }
   constexpr std::string_view operands() const { return signature.substr(2); }
 };
 

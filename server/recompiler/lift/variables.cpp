@@ -32,6 +32,7 @@ void Variables::begin(ir::Builder& builder, uint32_t names) {
   current_.assign(1, kUnwritten);
   saved_.clear();
   saved_ranges_.clear();
+  phi_rows_.assign(builder.function().graph().size(), {});
   phis_.clear();
 }
 
@@ -89,7 +90,7 @@ void Variables::enter(BlockId block) {
 }
 
 void Variables::leave() {
-  saved_ranges_.push_back({saved_.size(), current_.size()});
+  saved_ranges_.push_back({static_cast<uint32_t>(saved_.size()), static_cast<uint32_t>(current_.size())});
   saved_.insert(saved_.end(), current_.begin(), current_.end());
 }
 
@@ -103,13 +104,25 @@ ir::Value Variables::resolve(uint32_t variable, BlockId block) {
     return builder_->read_lane(resolve(about.vector, block), about.lane);
   }
   const BlockId join = definition - kJoin;
-  uint32_t& phi = phis_[ir::FlatMap::key(join, variable)];
-  if (phi == 0) {
-    phi = builder_->function().add_phi(join, about.type).id;
+  ir::Value& phi = phi_of(variable, join);
+  if (!phi) {
+    phi = builder_->function().add_phi(join, about.type);
     // Until finish(), a phi holds its variable in place of operands.
-    builder_->function()[{phi}].args[0].id = variable;
+    builder_->function()[phi].args[0].id = variable;
   }
-  return {phi};
+  return phi;
+}
+
+ir::Value& Variables::phi_of(uint32_t variable, BlockId join) {
+  Range& row = phi_rows_[join];
+  if (variable >= row.size) {
+    const Range longer{static_cast<uint32_t>(phis_.size()),
+                       std::max(static_cast<uint32_t>(variables_.size()), 2 * row.size)};
+    phis_.resize(longer.first + longer.size);
+    std::copy_n(phis_.begin() + row.first, row.size, phis_.begin() + longer.first);
+    row = longer;
+  }
+  return phis_[row.first + variable];
 }
 
 // Every VGPR write mentions the old value, so most phis are asked for by dead selects. Giving those no

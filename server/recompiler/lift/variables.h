@@ -49,8 +49,8 @@ class Variables {
   };
 
   struct Range {
-    size_t first = 0;
-    size_t size = 0;
+    uint32_t first = 0;
+    uint32_t size = 0;
   };
 
   // Variables are numbered as they are first touched, so that blocks copy only those in use. Variable 0
@@ -65,6 +65,7 @@ class Variables {
   void load_edge(BlockId from, std::vector<uint32_t>& into) const;
   // The value at the end of `block`, or so far if it is being lifted.
   ir::Value resolve(uint32_t variable, BlockId block);
+  ir::Value& phi_of(uint32_t variable, BlockId join);
 
   ir::Builder* builder_ = nullptr;
   BlockId block_ = kNoBlock;
@@ -75,7 +76,9 @@ class Variables {
   std::vector<uint32_t> other_edge_;
   std::vector<uint32_t> saved_;
   std::vector<Range> saved_ranges_;
-  ir::FlatMap phis_;
+  // For each join that has phis, a row of them by variable.
+  std::vector<Range> phi_rows_;
+  std::vector<ir::Value> phis_;
   std::vector<uint8_t> live_;
   std::vector<ir::Value> waiting_;
 };

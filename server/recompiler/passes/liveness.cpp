@@ -1,34 +1,43 @@
 #include "recompiler/passes/liveness.h"
 
+#include <algorithm>
+
 namespace shaderd {
 
 // Most operands are older than their users, so one sweep from the newest value finds them. The few that
-// the sweep has already passed go on a list.
+// the sweep has already passed are followed at once.
 const ir::ValueMap<uint8_t>& Liveness::find(const ir::Function& function, std::span<const ir::Value> roots) {
   live_.reset(function.size());
   for (const ir::Value root : roots) live_[root] = 1;
   for (BlockId block = 0; block < function.graph().size(); ++block)
     live_[function.block(block).condition] = 1;
 
-  for (ir::Value sweep{function.size() - 1}; sweep; --sweep.id) {
-    if (live_[sweep] == 0 && !function[sweep].is(ir::kEffect)) continue;
-    live_[sweep] = 1;
-    const auto mark = [&](ir::Value operand) {
-      if (operand.id > sweep.id && live_[operand] == 0) behind_.push_back(operand);
-      live_[operand] = 1;
-    };
-    for (ir::Value value = sweep;;) {
-      if (function[value].op == ir::Op::Phi) {
-        for (const ir::Value operand : function.incoming(value)) mark(operand);
-      } else {
-        for (const ir::Value operand : function[value].args) mark(operand);
-      }
-      if (behind_.empty()) break;
-      value = behind_.back();
-      behind_.pop_back();
+  // Pointers of its own, since a store of a byte could change any that lie in memory.
+  uint8_t* const live = &live_[{}];
+  const ir::Inst* const insts = &function[{}];
+  for (uint32_t id = function.size() - 1; id != 0; --id) {
+    if (live[id] == 0 && !insts[id].is(ir::kEffect)) continue;
+    live[id] = 1;
+    const auto [a, b, c, d] = insts[id].args;
+    if (insts[id].op == ir::Op::Phi || std::max({a.id, b.id, c.id, d.id}) > id) {
+      follow(function, {id});
+    } else {
+      live[a.id] = live[b.id] = live[c.id] = live[d.id] = 1;
     }
   }
   return live_;
+}
+
+void Liveness::follow(const ir::Function& function, ir::Value sweep) {
+  for (ir::Value value = sweep;; behind_.pop_back()) {
+    const bool phi = function[value].op == ir::Op::Phi;
+    for (const ir::Value operand : phi ? function.incoming(value) : std::span(function[value].args)) {
+      if (operand.id > sweep.id && live_[operand] == 0) behind_.push_back(operand);
+      live_[operand] = 1;
+    }
+    if (behind_.empty()) return;
+    value = behind_.back();
+  }
 }
 
 }  // namespace shaderd

@@ -13,6 +13,7 @@ class Liveness {
   const ir::ValueMap<uint8_t>& find(const ir::Function& function, std::span<const ir::Value> roots = {});
 
  private:
+  void follow(const ir::Function& function, ir::Value sweep);
   ir::ValueMap<uint8_t> live_;
   std::vector<ir::Value> behind_;
 };

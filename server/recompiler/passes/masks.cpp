@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <tuple>
 
+#include "recompiler/cfg/sweep.h"
+
 namespace shaderd {
 namespace {
 
 using ir::Op;
 using ir::Type;
 using ir::Value;
-
-// A mask that takes more trips round a loop than this to show up is tested as an integer, which is still
-// right.
-constexpr int kSweeps = 8;
 
 // The operation on Bools that does for one lane what `op` does for 32.
 Op twin_op(Op op) {
@@ -31,7 +29,9 @@ Op twin_op(Op op) {
 
 void MaskRecovery::run(ir::Function& function, std::span<const Value> scalar_tests) {
   function_ = &function;
-  twins_.clear();
+  as_low_.reset(function.size());
+  as_high_.reset(function.size());
+  other_twins_.clear();
   find_ballot_words();
 
   words_end_ = function.size();
@@ -48,9 +48,10 @@ void MaskRecovery::run(ir::Function& function, std::span<const Value> scalar_tes
         inst.args[0].id < words_end_)
       recover_test(test);
   }
-  while (!open_.empty()) {
-    const OpenTwin open = open_.back();
-    open_.pop_back();
+  while (!open_.empty() || !open_halves_.empty()) {
+    std::vector<OpenTwin>& list = open_.empty() ? open_halves_ : open_;
+    const OpenTwin open = list.back();
+    list.pop_back();
     complete_twin(open);
   }
 }
@@ -69,21 +70,19 @@ void MaskRecovery::find_ballot_words() {
     }
     return spread;
   };
-  bool again = true;
-  for (int sweep = 0; again && sweep < kSweeps; ++sweep) {
-    for (BlockId block = 0; block < function.graph().size(); ++block) {
-      spread_to_phis(block);
-      for (const Value value : function.body(block)) {
-        const ir::Inst& inst = function[value];
-        if (inst.op == Op::Ballot || (twin_op(inst.op) != Op::None && any_from_ballot(inst.args)))
-          from_ballot_[value] = 1;
-      }
+  // A mask that the sweep gives up on is tested as an integer, which is still right.
+  bool persists = true;
+  const auto visit = [&](BlockId block, bool optimistic) {
+    persists = optimistic;
+    spread_to_phis(block);
+    for (const Value value : function.body(block)) {
+      const ir::Inst& inst = function[value];
+      if (inst.op == Op::Ballot || (twin_op(inst.op) != Op::None && any_from_ballot(inst.args)))
+        from_ballot_[value] = 1;
     }
-    again = false;
-    for (BlockId block = 0; block < function.graph().size(); ++block) {
-      if (function.graph().is_loop_header(block)) again |= spread_to_phis(block);
-    }
-  }
+  };
+  sweep_until_loops_hold(function.graph(), visit,
+                         [&](BlockId header) { return !persists || !spread_to_phis(header); });
 }
 
 void MaskRecovery::recover_test(Value test) {
@@ -131,11 +130,34 @@ bool MaskRecovery::halves_match(Mask mask) const {
 }
 
 Value MaskRecovery::twin_of(Mask mask) {
-  const uint64_t key = ir::FlatMap::key(mask.low.id, mask.high.id);
-  if (const uint32_t known = twins_[key]) return {known};
+  Pairing& pairing = as_low_[mask.low];
+  if (pairing.twin && pairing.partner == mask.high) return pairing.twin;
+  const bool whole = mask.low && mask.high && halves_match(mask);
+  uint32_t& known =
+      whole && !pairing.twin ? pairing.twin.id : other_twins_[ir::FlatMap::key(mask.low.id, mask.high.id)];
+  if (known != 0) return {known};
   const Value twin = start_twin(mask);
-  twins_[key] = twin.id;
+  known = twin.id;
+  if (whole && !pairing.partner) pairing.partner = mask.high;
+  if (whole && !as_high_[mask.high].twin) as_high_[mask.high] = {mask.low, twin};
   return twin;
+}
+
+// Where one half is enough, any twin with that half will do. Otherwise a leftover in one register of a pair
+// would have the other's whole history copied, EXEC's included.
+Value MaskRecovery::twin_of_operand(Mask mask, Value user) {
+  if (mask.low && mask.high) return twin_of(mask);
+  const Value word = mask.low ? mask.low : mask.high;
+  const auto [partner, twin] = mask.low ? as_low_[word] : as_high_[word];
+  if (!twin) return twin_of(mask);
+  const ir::Function& function = *function_;
+  const Value anchor = later_word({word, partner});
+  const bool comes_first = function[twin].op == Op::Phi || function[user].op == Op::Phi ||
+                           function[user].block != function[anchor].block || anchor.id < user.id;
+  const bool listed = !function.is_constant(anchor) && function[anchor].op != Op::Phi;
+  const bool in_reach =
+      function[anchor].block == function[word].block && (listed || function[twin].op == Op::Phi);
+  return in_reach && comes_first ? twin : twin_of(mask);
 }
 
 // A twin is placed before its operands are known, which is what ends cycles and avoids recursion. It goes
@@ -147,13 +169,13 @@ Value MaskRecovery::start_twin(Mask mask) {
   const Value low = mask.low ? mask.low : mask.high;
   const Value high = mask.high ? mask.high : mask.low;
   const auto open = [&](Value twin) {
-    open_.push_back({twin, mask});
+    (mask.low && mask.high && halves_match(mask) ? open_ : open_halves_).push_back({twin, mask});
     return twin;
   };
 
   if (low == high && (low == ir::kZero || low == ir::kAllOnes))
     return low == ir::kZero ? ir::kFalse : ir::kTrue;
-  if (!halves_match(mask)) return join_halves(mask);
+  if (!halves_match(mask)) return open(function.insert_after(anchor, Op::Select, Type::Bool));
   if (word.op == Op::Ballot && (!mask.low || function[low].imm == 0) &&
       (!mask.high || function[high].imm == function.wave_size() / 64)) {
     return word.args[0];
@@ -163,33 +185,27 @@ Value MaskRecovery::start_twin(Mask mask) {
   return function.insert_after(anchor, Op::LaneBit, Type::Bool, {low, high});
 }
 
-Value MaskRecovery::join_halves(Mask mask) {
-  ir::Function& function = *function_;
-  const Value in_low_half = twin_of({ir::kAllOnes, ir::kZero});
-  const Value lower = twin_of({mask.low, {}});
-  const Value upper = twin_of({{}, mask.high});
-  Value anchor = later_word(mask);
-  const Value own_twin = anchor == mask.low ? lower : upper;
-  const bool follows_anchor = own_twin.id >= words_end_;
-  if (follows_anchor) anchor = own_twin;
-  return function.insert_after(anchor, Op::Select, Type::Bool, {in_low_half, lower, upper});
-}
-
 void MaskRecovery::complete_twin(const OpenTwin& open) {
   ir::Function& function = *function_;
   const auto [low, high] = open.mask;
+  const Value anchor = later_word(open.mask);
+  if (!halves_match(open.mask)) {
+    const std::array<Value, 4> args{twin_of({ir::kAllOnes, ir::kZero}), twin_of_operand({low, {}}, anchor),
+                                    twin_of_operand({{}, high}, anchor)};
+    function[open.twin].args = args;
+    return;
+  }
   if (function[open.twin].op == Op::Phi) {
     for (size_t slot = 0; slot < function.incoming(open.twin).size(); ++slot) {
-      const Value operand =
-          twin_of({low ? function.incoming(low)[slot] : low, high ? function.incoming(high)[slot] : high});
+      const Value operand = twin_of_operand(
+          {low ? function.incoming(low)[slot] : low, high ? function.incoming(high)[slot] : high}, anchor);
       function.incoming(open.twin)[slot] = operand;
     }
     return;
   }
-  std::array<Value, 4> args = function[low ? low : high].args;
-  for (size_t i = function[open.twin].op == Op::Select ? 1 : 0; args[i]; ++i) {
-    args[i] = twin_of({function[low].args[i], function[high].args[i]});
-  }
+  std::array<Value, 4> args = function[anchor].args;
+  for (size_t i = function[open.twin].op == Op::Select ? 1 : 0; args[i]; ++i)
+    args[i] = twin_of_operand({function[low].args[i], function[high].args[i]}, anchor);
   function[open.twin].args = args;
 }
 

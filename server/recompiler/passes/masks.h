@@ -28,11 +28,17 @@ class MaskRecovery {
     Mask mask;
   };
 
+  // The first twin that a word was half of.
+  struct Pairing {
+    ir::Value partner;
+    ir::Value twin;
+  };
+
   void find_ballot_words();
   void recover_test(ir::Value test);
   ir::Value twin_of(Mask mask);
+  ir::Value twin_of_operand(Mask mask, ir::Value user);
   ir::Value start_twin(Mask mask);
-  ir::Value join_halves(Mask mask);
   void complete_twin(const OpenTwin& open);
   ir::Value later_word(Mask mask) const;
   bool halves_match(Mask mask) const;
@@ -40,8 +46,12 @@ class MaskRecovery {
   ir::Function* function_ = nullptr;
   uint32_t words_end_ = 0;  // later values are this pass's own
   ir::ValueMap<uint8_t> from_ballot_;
-  ir::FlatMap twins_;
+  ir::ValueMap<Pairing> as_low_;
+  ir::ValueMap<Pairing> as_high_;
+  ir::FlatMap other_twins_;
   std::vector<OpenTwin> open_;
+  // Twins of unrelated halves wait for the rest, which they can then mostly be made of.
+  std::vector<OpenTwin> open_halves_;
 };
 
 }  // namespace shaderd

@@ -48,9 +48,12 @@ class Rewriter {
   void rewrite(ir::Value value) { replacement(value) = b_.emit(translated(value)); }
   ir::Value operand(ir::Value value, uint32_t copy = 0) {
     ir::Value& known = replacement(value, copy);
-    if (!known && from_.is_constant(value)) known = b_.emit(from_[value]);
-    return known;
+    if (known) return known;
+    if (!from_.is_constant(value)) return value && live_[value] == 0 ? stand_in(value) : known;
+    return known =
+               from_[value].type == ir::Type::Word ? b_.constant(from_[value].imm) : b_.emit(from_[value]);
   }
+
   ir::Value condition(BlockId block) { return pass().operand(from_.block(block).condition); }
   ir::Value incoming(ir::Value phi, Graph::Edge edge, uint32_t copy) {
     return pass().operand(from_.incoming(phi)[from_.graph()[edge.from].slots[edge.side]], copy);
@@ -61,6 +64,11 @@ class Rewriter {
  protected:
   ir::Value& replacement(ir::Value value, uint32_t copy = 0) {
     return memory_.copies[size_t{value.id} * copies_ + copy];
+  }
+
+  // For an operand that no lane depends on.
+  ir::Value stand_in(ir::Value value) const {
+    return from_[value].type == ir::Type::Bool ? ir::kFalse : ir::kZero;
   }
 
   // The instruction with the new function's operands.

@@ -37,16 +37,21 @@ class Lowerings {
 
 class WaveSpecialiser : public Rewriter<WaveSpecialiser> {
  public:
-  WaveSpecialiser(const SpecialiseInputs& inputs, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+  WaveSpecialiser(const SpecialiseInputs& inputs, const LaneDemand& demand, ir::Function& to,
                   RewriteMemory& memory)
-      : Rewriter(inputs.function, live, to, memory), lowerings(inputs) {}
+      : Rewriter(inputs.function, demand.live(), to, memory), lowerings(inputs), demand_(demand) {}
 
   void rewrite(Value value) {
-    const Value result = lowerings.lower(translated(value));
+    const ir::Inst& inst = from_[value];
+    const bool unmasked = inst.op == Op::Select && demand_.is_only_demanded_in(value, inst.args[0]);
+    const Value result = unmasked ? operand(inst.args[1]) : lowerings.lower(translated(value));
     replacement(value) = result;
   }
 
   Lowerings lowerings;
+
+ private:
+  const LaneDemand& demand_;
 };
 
 class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
@@ -66,7 +71,7 @@ class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
 
   Value incoming(Value phi, Graph::Edge edge, uint32_t copy) {
     if (uses_.is_needed(phi, edge)) return Rewriter::incoming(phi, edge, copy);
-    return from_[phi].type == ir::Type::Bool ? ir::kFalse : ir::kZero;
+    return stand_in(phi);
   }
 
   uint32_t distinct_copies(Value value) const { return facts_.alias(value) == Literal(value) ? 1 : 0; }
@@ -119,9 +124,9 @@ void define_lane_inputs(ir::Function& function, ir::Builder& b) {
 
 }  // namespace
 
-void specialise_wave(const SpecialiseInputs& inputs, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+void specialise_wave(const SpecialiseInputs& inputs, const LaneDemand& demand, ir::Function& to,
                      RewriteMemory& memory) {
-  WaveSpecialiser pass(inputs, live, to, memory);
+  WaveSpecialiser pass(inputs, demand, to, memory);
   pass.run();
   pass.lowerings.finish();
 }

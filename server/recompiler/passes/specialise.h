@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recompiler/passes/demand.h"
 #include "recompiler/passes/lowering.h"
 #include "recompiler/passes/rewriter.h"
 #include "recompiler/resources/resources.h"
@@ -16,8 +17,9 @@ struct SpecialiseInputs {
   Lowering& lowering;
 };
 
-// Copies the function with resources and floating point lowered for one variant.
-void specialise_wave(const SpecialiseInputs& inputs, const ir::ValueMap<uint8_t>& live, ir::Function& to,
+// Copies the function with resources and floating point lowered for one variant, and without the selects
+// whose other arm no lane sees.
+void specialise_wave(const SpecialiseInputs& inputs, const LaneDemand& demand, ir::Function& to,
                      RewriteMemory& memory);
 
 // The same, and makes each invocation a wave with one live lane.

@@ -14,9 +14,14 @@ using ir::Value;
 constexpr int64_t kStepsPerValue = 48;
 constexpr int kConjunctionDepth = 4;
 constexpr size_t kGatedEdges = 4;
-constexpr uint32_t kSummarisedBlocks = 12;
+constexpr uint32_t kSummarisedBlocks = 64;
 
-bool compares(Op op) { return op == Op::Equal || op == Op::NotEqual; }
+constexpr bool compares(Op op) { return op == Op::Equal || op == Op::NotEqual; }
+
+// Nothing is known of such a value if it comes after the branch, so a proof need not record it.
+constexpr bool is_opaque(Op op) {
+  return !is_reducible(op) && !compares(op) && op != Op::Any && op != Op::QuadAny;
+}
 
 }  // namespace
 
@@ -26,6 +31,7 @@ void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const Lane
   uses_ = &uses;
   trusted_.reset(function.size());
   unanimous_.assign(function.graph().size(), 0);
+  last_visits_.assign(function.graph().size(), 0);
   unproven_.clear();
   summaries_.assign(function.graph().size(), {});
   summarised_.clear();
@@ -54,6 +60,7 @@ void IdleLanes::start(BlockId branch) {
   rejoined_ = whole_quad_ = false;
   fate_ = {};
   taint_end_ = 0;
+  visited_.clear();
   for (Way* way : {&alone_, &dragged_}) {
     if (proof_ == 0) {
       way->values.reset(function_->size());
@@ -62,7 +69,6 @@ void IdleLanes::start(BlockId branch) {
     }
     way->ended = false;
     way->frontier.clear();
-    way->computed.clear();
   }
   ++proof_;
 }
@@ -225,16 +231,16 @@ bool IdleLanes::taint_differences() {
     if (!own.literal && !own.unused) taint(phi, alone_.arriving[phi]);
   }
   // Values of a loop that the wave went round again reach later blocks without a phi.
-  for (const Way* way : {&alone_, &dragged_}) {
-    for (const Value value : way->computed) {
-      const BlockId home = (*function_)[value].block;
-      if (!uses_->is_needed(value) || home == join.block || !function_->graph().dominates(home, join.block))
-        continue;
-      if (end_of_uses(value) > join.block &&
-          !meet(read(alone_, value, join).literal, read(dragged_, value, dragged_.frontier[0]).literal)) {
-        taint(value, alone_.values[value]);
-      }
+  const auto taint_if_different = [&](Value value) {
+    if (end_of_uses(value) > join.block &&
+        !meet(read(alone_, value, join).literal, read(dragged_, value, dragged_.frontier[0]).literal)) {
+      taint(value, alone_.values[value]);
     }
+  };
+  for (const BlockId block : visited_) {
+    if (block == join.block || !function_->graph().dominates(block, join.block)) continue;
+    for (const Value phi : function_->phis(block)) taint_if_different(phi);
+    for (const Value value : function_->body(block)) taint_if_different(value);
   }
   return opaque;
 }
@@ -282,6 +288,7 @@ bool IdleLanes::step(Way& way) {
   const Arrival at = way.frontier.back();
   way.frontier.pop_back();
   if (--budget_ < 0) return false;
+  if (std::exchange(last_visits_[at.block], proof_) != proof_) visited_.push_back(at.block);
   for (const Value phi : function.phis(at.block)) set(way, phi, way.arriving[phi].known);
   return finish_block(way, function.block(at.block).first, at);
 }
@@ -291,7 +298,11 @@ bool IdleLanes::finish_block(Way& way, Value first, const Arrival& at) {
   for (const Value value : ir::Function::List(function, first)) {
     if (function[value].is(ir::kEffect | ir::kAcrossLanes | ir::kQuad) && !is_harmless(way, value, at))
       return false;
-    set(way, value, evaluate(way, value, at));
+    if (rejoined_ || at.block <= branch_ || !is_opaque(function[value].op)) {
+      set(way, value, evaluate(way, value, at));
+    } else {
+      --budget_;
+    }
   }
 
   const Graph::Block& block = function.graph()[at.block];
@@ -408,8 +419,8 @@ IdleLanes::Known IdleLanes::read(const Way& way, Value value, const Arrival& at)
       return {always};
   }
   const Slot& slot = way.values[value];
-  if (slot.proof != proof_) return {at_branch(value)};
   const BlockId home = (*function_)[value].block;
+  if (slot.proof != proof_) return home > branch_ ? Known{} : Known{at_branch(value)};
   const bool maybe_stale = home < at.stale_before && function_->graph().dominates(home, branch_);
   return maybe_stale ? Known{meet(slot.known.literal, at_branch(value)), slot.known.tainted} : slot.known;
 }
@@ -464,7 +475,7 @@ bool IdleLanes::merge(Slot& slot, Known known) {
 
 void IdleLanes::set(Way& way, Value value, Known known) {
   --budget_;
-  if (way.values[value].proof != proof_) way.computed.push_back(value);
+
   merge(way.values[value], known);
   if (known.tainted) taint_end_ = std::max(taint_end_, end_of_uses(value));
 }

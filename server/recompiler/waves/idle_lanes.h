@@ -81,7 +81,6 @@ class IdleLanes {
     ir::ValueMap<Slot> values;
     ir::ValueMap<Slot> arriving;     // at phis
     std::vector<uint32_t> repeated;  // by loop: changes_ when its back edge was last taken
-    std::vector<ir::Value> computed;
   };
 
   bool detour_is_harmless(BlockId branch);
@@ -119,8 +118,10 @@ class IdleLanes {
   std::vector<BlockId> unproven_;
   BlockId branch_ = kNoBlock;
   uint32_t proof_ = 0;
-  uint32_t changes_ = 0;       // to any Slot
-  uint32_t first_change_ = 0;  // of this proof
+  std::vector<BlockId> visited_;       // by either way, in this proof
+  std::vector<uint32_t> last_visits_;  // by block, a proof
+  uint32_t changes_ = 0;               // to any Slot
+  uint32_t first_change_ = 0;          // of this proof
   int64_t budget_ = 0;
   std::vector<Summary> summaries_;
   std::vector<Literal> summarised_;

@@ -2,18 +2,14 @@
 
 #include <algorithm>
 
+#include "recompiler/cfg/sweep.h"
+
 namespace shaderd {
-namespace {
 
 using ir::Value;
 
 // The longest stretch that rejoins() looks through.
 constexpr BlockId kRejoinedBlocks = 128;
-
-// Past this many, every loop's phis are taken to be divergent, which is always safe.
-constexpr int kOptimisticSweeps = 12;
-
-}  // namespace
 
 void Uniformity::find(const ir::Function& function, const LaneFacts* facts, const LaneUses* uses) {
   uses_ = uses;
@@ -23,24 +19,24 @@ void Uniformity::find(const ir::Function& function, const LaneFacts* facts, cons
   scopes_.reset(function.size(), kWholeWave);
   regions_.resize(graph.size());
 
-  BlockId first = 0;
-  for (int sweep = 1; first < graph.size(); ++sweep) {
-    for (BlockId block = first; block < graph.size(); ++block) {
-      if (facts != nullptr) regions_[block] = region_of(block);
-      for (const Value phi : function.phis(block)) scopes_[phi] = std::max(scopes_[phi], scope_of_phi(phi));
-      for (const Value value : function.body(block)) scopes_[value] = scope_of(value);
+  const auto visit = [&](BlockId block, bool optimistic) {
+    if (facts != nullptr) regions_[block] = region_of(block);
+    const bool guess = optimistic || !graph.is_loop_header(block);
+    for (const Value phi : function.phis(block)) {
+      if (scopes_[phi] != kDivergent)
+        scopes_[phi] = guess ? std::max(scopes_[phi], scope_of_phi(phi)) : kDivergent;
     }
-    first = graph.size();
-    for (BlockId block = graph.size(); block-- > 0;) {
-      if (!graph.is_loop_header(block)) continue;
-      for (const Value phi : function.phis(block)) {
-        const Scope scope = sweep < kOptimisticSweeps ? scope_of_phi(phi) : kDivergent;
-        if (scope <= scopes_[phi]) continue;
-        scopes_[phi] = scope;
-        first = block;
-      }
-    }
+    for (const Value value : function.body(block)) scopes_[value] = scope_of(value);
+  };
+  sweep_until_loops_hold(graph, visit, [&](BlockId header) { return phis_hold(header); });
+}
+
+// Whether the back edges bring nothing narrower than the header has.
+bool Uniformity::phis_hold(BlockId header) const {
+  for (const Value phi : function_->phis(header)) {
+    if (scopes_[phi] != kDivergent && scope_of_phi(phi) > scopes_[phi]) return false;
   }
+  return true;
 }
 
 // Lanes leave a loop at different times, so agreement that began inside one ends with it.
@@ -87,7 +83,8 @@ Uniformity::Scope Uniformity::scope_of(Value value) const {
   if (inst.is(ir::kDivergent)) return with_facts(value, kDivergent);
   if (inst.is(ir::kAcrossLanes)) return kWholeWave;
   Scope scope = kWholeWave;
-  for (const Value operand : inst.args) scope = std::max(scope, scope_at(operand, inst.block));
+  for (size_t i = 0; i < inst.args.size() && inst.args[i] && scope != kDivergent; ++i)
+    scope = std::max(scope, scope_at(inst.args[i], inst.block));
   return with_facts(value, scope);
 }
 

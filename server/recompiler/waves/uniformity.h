@@ -31,6 +31,7 @@ class Uniformity {
   static constexpr Scope kWholeWave = 0;
   static constexpr Scope kDivergent = ~0U;
 
+  bool phis_hold(BlockId header) const;
   Scope scope_at(ir::Value value, BlockId block) const;
   Scope region_of(BlockId block) const;
   bool rejoins(BlockId join) const;

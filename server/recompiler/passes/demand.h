@@ -1,0 +1,46 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "recompiler/passes/mask_tree.h"
+
+namespace shaderd {
+
+// Liveness by lane: for each value, a mask outside which nothing depends on it.
+//
+// A VGPR write keeps the old value in the lanes that EXEC leaves out, so by plain liveness a register's
+// whole history is live, with a phi at every join. Most of it is demanded in no lane at all.
+class LaneDemand {
+ public:
+  // With `quads`, an image instruction may read its operands in lanes that it does not run in.
+  void find(const ir::Function& function, std::span<const ir::Value> roots, bool quads);
+
+  // A live value may have a Word or Bool operand that is not live, for which anything will do.
+  const ir::ValueMap<uint8_t>& live() const { return live_; }
+  // Whether `mask` holds in every lane in which `value` is demanded.
+  bool is_only_demanded_in(ir::Value value, ir::Value mask) const {
+    return tree_.lies_within(lanes_[value], tree_.node_of(mask));
+  }
+
+ private:
+  void sweep(BlockId block);
+  void demand(ir::Value value, ir::Value lanes);
+  void demand_operands(ir::Value value);
+  void demand_incoming(ir::Value phi);
+  void demand_terms(const ir::Inst& inst, ir::Value lanes);
+  ir::Value empty_mask_on(Graph::Edge edge) const;
+
+  const ir::Function* function_ = nullptr;
+  bool quads_ = false;
+  MaskTree tree_;
+  std::vector<ir::Value> body_;
+  ir::ValueMap<ir::Value> lanes_;
+  // Counts how often the demand has widened behind the sweep.
+  ir::ValueMap<uint8_t> live_;
+  // Values of blocks from here on have passed their demand on, and must do so again if it widens.
+  BlockId swept_ = 0;
+  std::vector<ir::Value> widened_;
+};
+
+}  // namespace shaderd
