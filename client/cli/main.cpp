@@ -222,7 +222,7 @@ Exit dispatch(int argc, char** argv) {
       ->type_name("DIR");
   running
       .add_option("--repeat", execution.repeats,
-                  "Time each case: do its work this often, and check no results")
+                  "Time each case: do its work in batches of this many, and check no results")
       ->check(CLI::Range(1U, kMostRepeats))
       ->excludes("--png");
   running.add_option("--without", execution.without, "Features to leave off, such as fragment_barycentric")

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <deque>
 #include <optional>
 
@@ -24,6 +25,8 @@ namespace {
 
 constexpr size_t kGdsBytes = 64 << 10;
 constexpr size_t kFaultBytes = 4 << 10;
+// A GPU that has been idle needs a while to reach its full clock.
+constexpr std::chrono::milliseconds kTimingSpan{600};
 
 std::vector<GuestMirror::Region> regions_of(const v1::Case& test) {
   std::vector<GuestMirror::Region> regions;
@@ -210,11 +213,9 @@ class Run {
     return report;
   }
 
-  Times times() const { return {pipeline_seconds_, stopwatch_->seconds() / (repeats_ - warm_ups())}; }
+  const Times& times() const { return times_; }
 
  private:
-  uint32_t warm_ups() const { return repeats_ / 2; }
-
   void dispatch() {
     if (results_.size() != 1) throw Failure("a dispatch needs exactly one request");
     const std::array<uint32_t, 3> groups = groups_of(test_, device_.limits());
@@ -261,27 +262,34 @@ class Run {
   void create_pipeline(const Arguments&... arguments) {
     const auto start = std::chrono::steady_clock::now();
     pipeline_.emplace(*device_, arguments...);
-    pipeline_seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    times_.pipeline_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
 
   void submit(const std::function<void(VkCommandBuffer)>& work) {
     DescriptorPool pool;
-    device_.submit([&](VkCommandBuffer commands) {
+    const auto record = [&](VkCommandBuffer commands) {
       if (repeats_ != 0) stopwatch_.emplace(device_, commands);
       resources_.record_uploads_to(commands);
       pool = pipeline_->bind(commands, results_, resources_);
       full_barrier(commands);
       work(commands);
       resources_.images().record_downloads(commands);
+    };
+    std::optional<std::chrono::steady_clock::time_point> end;
+    device_.submit(record, [&] {
+      if (!stopwatch_) return false;
+      times_.device_seconds = std::min(times_.device_seconds, stopwatch_->seconds() / repeats_);
+      // Some drivers finish compiling during the first batch.
+      const auto now = std::chrono::steady_clock::now();
+      if (!end) end = now + kTimingSpan;
+      return now < *end;
     });
   }
 
   void repeat(VkCommandBuffer commands, const std::function<void()>& work) const {
     if (!stopwatch_) return work();
-    for (uint32_t count = 0; count < repeats_; ++count) {
-      if (count == warm_ups()) stopwatch_->start(commands);
-      work();
-    }
+    stopwatch_->start(commands);
+    for (uint32_t count = 0; count < repeats_; ++count) work();
     stopwatch_->stop(commands);
   }
 
@@ -292,7 +300,7 @@ class Run {
   CaseResources resources_;
   std::optional<Pipeline> pipeline_;
   std::optional<Stopwatch> stopwatch_;
-  double pipeline_seconds_ = 0;
+  Times times_{.device_seconds = HUGE_VAL};
 };
 
 }  // namespace

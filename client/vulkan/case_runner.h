@@ -46,7 +46,7 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
 // Failure if the case cannot be run, or if the validation layer objects.
 RunReport run_case(Device& device, const v1::Case& test, Results results);
 
-// Does the case's work `repeats` times in a row, on the same memory, and times the later half. It checks
+// Does the case's work on the same memory in batches of `repeats`, and gives the fastest batch. It checks
 // nothing.
 Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats);
 

@@ -358,7 +358,7 @@ Device::Memory Device::allocate(const VkMemoryRequirements& needs, VkMemoryPrope
   throw Failure("the device has no suitable memory type");
 }
 
-void Device::submit(const std::function<void(VkCommandBuffer)>& record) {
+void Device::submit(const std::function<void(VkCommandBuffer)>& record, const std::function<bool()>& again) {
   const Handle<VkCommandPool, vkDestroyCommandPool> pool(
       device_, vkCreateCommandPool,
       {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, .queueFamilyIndex = queue_family_},
@@ -379,8 +379,10 @@ void Device::submit(const std::function<void(VkCommandBuffer)>& record) {
   vkGetDeviceQueue(device_, queue_family_, 0, &queue);
   const VkSubmitInfo work{
       .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
-  check(vkQueueSubmit(queue, 1, &work, VK_NULL_HANDLE), "vkQueueSubmit");
-  check(vkQueueWaitIdle(queue), "vkQueueWaitIdle");
+  do {
+    check(vkQueueSubmit(queue, 1, &work, VK_NULL_HANDLE), "vkQueueSubmit");
+    check(vkQueueWaitIdle(queue), "vkQueueWaitIdle");
+  } while (again());
   check_validation();
 }
 

@@ -41,8 +41,9 @@ class Device {
   using Memory = Handle<VkDeviceMemory, vkFreeMemory>;
   Memory allocate(const VkMemoryRequirements& needs, VkMemoryPropertyFlags flags) const;
 
-  // Runs the commands that `record` gives and waits. The host then sees all that they wrote.
-  void submit(const std::function<void(VkCommandBuffer)>& record);
+  // Runs the commands that `record` gives and waits. The host then sees all that they wrote. It runs
+  // them again for as long as `again` says so.
+  void submit(const std::function<void(VkCommandBuffer)>& record, const std::function<bool()>& again);
 
   // Throws what the validation layer has said since the last call, if anything.
   void check_validation();

@@ -236,7 +236,7 @@ TEST_CASE("a vertex and a pixel shader go from their headers to a linked, warm d
   Resolver pixel_resolver(client);
   Guest guest;
   guest.words[1] = 24 << 16;
-  guest.set_format(77);
+  guest.words[3] = 0x1104dfac;  // four floats, with the range checked by index
   const auto resolve = [&](Resolver& resolver, const Shader& shader, uint32_t program) {
     registers.fill(program, guest.draw);
     return resolver.resolve(shader, guest.draw);

@@ -83,25 +83,26 @@ class Job {
     repeats_ = repeats;
     buffer_memory_ |= vk::MemoryPropertyFlagBits::eDeviceLocal;
     timestamps_ = device_.createQueryPool({{}, vk::QueryType::eTimestamp, 2});
-    device_.resetQueryPool(timestamps_, 0, 2);
     execute();
-    const auto ticks =
-        device_.getQueryPoolResults<uint64_t>(timestamps_, 0, 2, 16, 8, vk::QueryResultFlagBits::e64).value;
+    uint64_t least = UINT64_MAX;
+    for (const auto end = std::chrono::steady_clock::now() + kTimingSpan;
+         std::chrono::steady_clock::now() < end;) {
+      submit();
+      const auto ticks =
+          device_.getQueryPoolResults<uint64_t>(timestamps_, 0, 2, 16, 8, vk::QueryResultFlagBits::e64).value;
+      least = std::min(least, ticks[1] - ticks[0]);
+    }
     std::cout << "{\"pipeline_us\":" << pipeline_time_.count()
-              << ",\"device_us\":" << (ticks[1] - ticks[0]) * tick_ns_ / 1000 / (repeats - repeats / 2)
-              << "}\n";
+              << ",\"device_us\":" << least * tick_ns_ / 1000 / repeats << "}\n";
   }
 
  private:
-  // The later half is timed.
   void repeat(const auto& work) {
     const auto mark = [&](uint32_t query) {
       if (timestamps_) commands_.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, timestamps_, query);
     };
-    for (uint32_t count = 0; count < repeats_; ++count) {
-      if (count == repeats_ / 2) mark(0);
-      work();
-    }
+    mark(0);
+    for (uint32_t count = 0; count < repeats_; ++count) work();
     mark(1);
   }
 
@@ -109,6 +110,7 @@ class Job {
     const auto pool = device_.createCommandPool({{}, 0});
     commands_ = device_.allocateCommandBuffers({pool, vk::CommandBufferLevel::ePrimary, 1})[0];
     commands_.begin(vk::CommandBufferBeginInfo{});
+    if (timestamps_) commands_.resetQueryPool(timestamps_, 0, 2);
     for (Item& item : items_) {
       if (item.has("data")) create_buffer(item);
       if (item.has("width")) create_image(item);
@@ -129,6 +131,10 @@ class Job {
         commands_.copyImageToBuffer(item.image, vk::ImageLayout::eGeneral, item.buffer, levels(item));
     barrier();
     commands_.end();
+    submit();
+  }
+
+  void submit() const {
     device_.getQueue(0, 0).submit(vk::SubmitInfo({}, {}, commands_));
     device_.waitIdle();
   }
@@ -384,6 +390,7 @@ class Job {
     commands_.pipelineBarrier(kAnyStage, kAnyStage, {}, vk::MemoryBarrier(kAnyAccess, kAnyAccess), {}, {});
   }
 
+  static constexpr std::chrono::milliseconds kTimingSpan{600};
   static constexpr uint32_t kPointerMark = 0xadd2e55e;
   static constexpr vk::ShaderStageFlags kStages = vk::ShaderStageFlagBits::eAll;
   static constexpr vk::PipelineStageFlags kAnyStage = vk::PipelineStageFlagBits::eAllCommands;
