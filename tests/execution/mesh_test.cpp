@@ -279,7 +279,10 @@ TEST_CASE("primitives are assembled for every topology, with and without restart
       {.instance_count = 2, .index_bytes = 1U << number % 3, .base_vertex = -3, .base_instance = 5});
   const Outcome outcome = probe.run();
   CHECK(probe.seen(outcome) == probe.expected());
-  CHECK(outcome.stages[0].variant.approximations.empty());
+  const Variant& variant = outcome.stages[0].variant;
+  const bool reverses_lines = geometry.last_vertex_provokes && variant.mesh->output == MeshOutput::Lines;
+  REQUIRE(variant.approximations.size() == (reverses_lines ? 1 : 0));
+  if (reverses_lines) CHECK(variant.approximations[0].name == "line_direction");
 }
 
 TEST_CASE("a geometry half runs once for each invocation, even if they need several groups") {
