@@ -280,5 +280,39 @@ TEST_CASE("a vertex and a pixel shader go from their headers to a linked, warm d
   CHECK(warm.variant().vertex->base_vertex->user_data_index == 2);
 }
 
+TEST_CASE("a linked program's halves and their user data may move without a new variant") {
+  const Words front{0xbe802006};  // s_setpc_b64 s[6:7]
+  const Words back{
+      0xf4080200, 0xfa000000,  // s_load_dwordx4 s[8:11], s[0:1], 0
+      0xe0382000, 0x80020005,  // buffer_load_dwordx4 v[0:3], v5, s[8:11], 0 idxen
+      0xf80008cf, 0x03020100,  // exp pos0 v0, v1, v2, v3 done
+      0xbf810000,              // s_endpgm
+  };
+  Registers registers = registers_with({{kStagesEnable, kPassthrough}});
+  shaderd_shader_info info = registers.describe(SHADERD_PROGRAM_GEOMETRY);
+  info.code = front.data();
+  info.code_words = front.size();
+  info.back_code = back.data();
+  info.back_code_words = back.size();
+  const Site site;
+  const Client client(site.options());
+  const Shader shader(client, info);
+  Resolver resolver(client);
+
+  for (const uint32_t shift : {0, 0x100}) {
+    const Pairs addresses{{0xc8, 0x4000 + shift}, {0x88, 0x5000 + 2 * shift}, {0x82, 0x9000 + shift}};
+    registers.write_pairs(SHADERD_SPACE_SHADER, addresses.data(), addresses.size());
+    const Words descriptor{0x200000 + shift, 16 << 16, 3, 0x1104dfac};
+    auto draw = make<shaderd_draw>();
+    draw.back_user_data = descriptor.data();
+    draw.back_user_data_count = descriptor.size();
+    registers.fill(SHADERD_PROGRAM_GEOMETRY, draw);
+    const Result result = resolver.resolve(shader, draw);
+    REQUIRE(result.message() == "");
+    CHECK(result.descriptor(0).address == 0x200000 + shift);
+    CHECK((result->source == SHADERD_SOURCE_CLIENT) == (shift != 0));
+  }
+}
+
 }  // namespace
 }  // namespace shaderd::client::test
