@@ -47,6 +47,7 @@ add_library(shaderd_recompiler STATIC
   stages/vertex_exports.cpp
 
   tessellation/factors.cpp
+  tessellation/patch_branches.cpp
   tessellation/patch_memory.cpp
   tessellation/patch_ordering.cpp
   tessellation/patch_values.cpp

@@ -95,6 +95,15 @@ std::string message_of(const Outcome& outcome, ErrorCode code) {
   return outcome.error->message;
 }
 
+bool has_barrier(const Words& module) {
+  constexpr uint32_t kHeaderWords = 5;
+  constexpr uint32_t kOpControlBarrier = 224;
+  for (size_t at = kHeaderWords; at < module.size(); at += module[at] >> 16) {
+    if ((module[at] & 0xffff) == kOpControlBarrier) return true;
+  }
+  return false;
+}
+
 // The address of `label` in s[n:n+1].
 std::string address_of(const std::string& label, uint32_t n) {
   return fmt::format("s_getpc_b64 s[{1}:{2}]\n1: s_add_u32 s{1}, s{1}, {0} - 1b\ns_addc_u32 s{2}, s{2}, 0\n",
@@ -196,11 +205,16 @@ TEST_CASE("a later store to the ring wins over another lane's, and the hull read
         for_each_point(20, [](uint32_t, uint32_t point) { return point == 7 ? 119 : 19 - point; }));
 }
 
-TEST_CASE("a patch's lanes vote and read each other") {
+TEST_CASE("a patch's lanes vote and read each other, in one invocation if patches branch apart") {
+  const std::string branch = GENERATE("",
+                                      "v_readfirstlane_b32 s30, v0\n"
+                                      "again: s_barrier\ns_sub_u32 s30, s30, 1\ns_cbranch_scc0 again\n");
   Patches draw(12, 12);
   const auto run = [&](const std::string& body) {
-    draw.vertex.source = kHullStart + body + send(12) + kOneSegment;
-    return draw.receive();
+    draw.vertex.source = kHullStart + branch + body + send(12) + kOneSegment;
+    Outcome outcome = draw.receive();
+    CHECK(has_barrier(outcome.stages[0].variant.spirv) == branch.empty());
+    return outcome;
   };
 
   SECTION("by a mask, counted and searched") {

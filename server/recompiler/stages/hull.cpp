@@ -2,6 +2,7 @@
 
 #include "recompiler/spirv/module.h"
 #include "recompiler/tessellation/factors.h"
+#include "recompiler/tessellation/patch_branches.h"
 #include "recompiler/tessellation/patch_memory.h"
 #include "recompiler/tessellation/patch_values.h"
 #include "recompiler/tessellation/rings.h"
@@ -60,6 +61,9 @@ void HullStage::before_tracking(ir::Function& function) {
   if (shader_.vertex.fetch) fetch_.find(function, *shader_.vertex.fetch, indices_);
   indices_.replace(function, shader_.vertex.indirect);
   memory_ = place_hull_memory(function, shader_, lanes_);
+  // GPUs run several patches together, and one hangs at a barrier that only some of them reach. A single
+  // invocation needs none.
+  invocations_ = branches_by_patch(function) ? 1 : std::min(lanes_, HullState::kMaxControlPoints);
 }
 
 void HullStage::after_tracking(ir::Function& function, Plan& plan, Resources& resources) {
@@ -72,10 +76,10 @@ void HullStage::begin_module(VariantContext& context) {
   context.require(Feature::TessellationShader, "tessellationShader", "a hull program");
   context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "a hull program");
   const TessellationLimits& limits = context.host.target.tessellation;
-  const uint32_t invocations = std::min(lanes_, HullState::kMaxControlPoints);
-  if (invocations > limits.max_patch_size) {
+  if (const uint32_t points = std::max(invocations_, state_.input_control_points);
+      points > limits.max_patch_size) {
     refuse(ErrorCode::UnsupportedTarget,
-           "a patch needs {} control points, and maxTessellationPatchSize is {}", invocations,
+           "a patch needs {} control points, and maxTessellationPatchSize is {}", points,
            limits.max_patch_size);
   }
   if (shader_.tessellator.max_level > static_cast<float>(limits.max_level)) {
@@ -84,8 +88,8 @@ void HullStage::begin_module(VariantContext& context) {
   }
 
   context.input_vertices = state_.input_control_points;
-  context.output_vertices = invocations;
-  context.lanes_per_invocation = lanes_ / invocations;
+  context.output_vertices = invocations_;
+  context.lanes_per_invocation = lanes_ / invocations_;
   context.variant.wave_model = WaveModel::Patch;
   context.variant.patch_memory = memory_;
   VertexInterface& vertex = context.variant.vertex.emplace();
@@ -103,6 +107,14 @@ Value HullStage::lower(Lowering& lowering, ResourceLowering& resources, const ir
     return memory_.patches_per_slot == 1 ? ir::kZero : lowering.b.extract({1}, inst.args[0]);
   case ir::Op::StoreFactors: lower_factors(lowering, inst); return {};
   default: return GuestStage::lower(lowering, resources, inst);
+  }
+}
+
+void HullStage::after_lowering(ir::Function& function, const VariantContext& context) {
+  relay_.redirect(function, context);
+  for (Value value{1}; invocations_ == 1 && value.id < function.size(); ++value.id) {
+    const ir::Op op = function[value].op;
+    if (op == ir::Op::GroupBarrier || op == ir::Op::PatchBarrier) function.redefine(value, ir::Op::None);
   }
 }
 

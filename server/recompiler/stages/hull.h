@@ -6,8 +6,8 @@
 
 namespace shaderd {
 
-// A merged local and hull program as a tessellation control shader, with an invocation for each thread of
-// whichever half has more.
+// A merged local and hull program as a tessellation control shader, with a lane for each thread of whichever
+// half has more.
 class HullStage final : public GuestStage {
  public:
   explicit HullStage(const ShaderInfo& shader) : shader_(shader), state_(shader.hull) {}
@@ -25,9 +25,7 @@ class HullStage final : public GuestStage {
   }
   void begin_module(VariantContext& context) override;
   ir::Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) override;
-  void after_lowering(ir::Function& function, const VariantContext& context) override {
-    relay_.redirect(function, context);
-  }
+  void after_lowering(ir::Function& function, const VariantContext& context) override;
   void generate(Lowering& lowering) override { relay_.generate(lowering.b); }
   void declare(spirv::Module& module, const VariantContext& context) override;
 
@@ -36,6 +34,7 @@ class HullStage final : public GuestStage {
   const HullState& state_;
   // Those that run: the patch's threads, or the whole wave if the program reads past them.
   uint32_t lanes_ = 0;
+  uint32_t invocations_ = 0;
   PatchMemory memory_;
   DrawIndices indices_;
   EmbeddedFetch fetch_;

@@ -130,7 +130,7 @@ class LaneExpander : public Rewriter<LaneExpander> {
     const uint32_t first = copy / candidates * candidates;
     const Value source = b_.umod(lane, width_);
     Value chosen = host_.read(operand(x, first), source);
-    for (uint32_t other = first + 1; other < first + candidates; ++other) {
+    for (uint32_t other = first + 1; other < std::min(first + candidates, copies_); ++other) {
       const Value moved = host_.read(operand(x, other), source);
       chosen = b_.select(b_.equal(b_.udiv(lane, width_), other), moved, chosen);
     }

@@ -37,7 +37,7 @@ void choose_partial_wave(VariantContext& context, bool relays) {
 
 HostWave::HostWave(ir::Builder& b, const VariantContext& context) : b_(b), lane_count_(b.constant(1)) {
   if (context.variant.wave_model == WaveModel::Patch) {
-    width_ = kWord;
+    width_ = context.output_vertices == 1 ? 1 : kWord;
     position_ = patch_.emplace(b, context.output_vertices).position();
     return;
   }

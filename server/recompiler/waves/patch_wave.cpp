@@ -9,7 +9,8 @@ using ir::Value;
 PatchWave::PatchWave(ir::Builder& b, uint32_t invocations)
     : b_(b),
       invocations_(invocations),
-      position_(b.load_input({ir::Port::built_in(spv::BuiltInInvocationId).imm()}, 0)) {}
+      position_(invocations == 1 ? ir::kZero
+                                 : b.load_input({ir::Port::built_in(spv::BuiltInInvocationId).imm()}, 0)) {}
 
 template <typename Read>
 Value PatchWave::exchange(Value word, Read read) const {

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "recompiler/ir/function.h"
+
+namespace shaderd {
+
+// Whether two patches of one draw may take different ways through a hull program.
+bool branches_by_patch(const ir::Function& function);
+
+}  // namespace shaderd
