@@ -66,7 +66,7 @@ foreach(size 4 8 16)
 endforeach()
 shaderd_corpus_test(geometry 8 geometry)
 # Only partial waves depend on the subgroup size.
-shaderd_corpus_test(draw 8 draw)
+shaderd_corpus_test(draw 8 draw pixel)
 set(partial alpha_tested_foliage.llvm64 bindless_materials.aco32 demote_decal.aco64 derivatives.llvm32
   pixel_stores_and_atomics.aco64 pixel_stores_and_atomics.llvm32)
 list(TRANSFORM partial REPLACE .+ draw/\\0.json)

@@ -4,6 +4,7 @@
 
 #include "recompiler/waves/mask_algebra.h"
 #include "recompiler/waves/quads.h"
+#include "recompiler/waves/wave_analysis.h"
 
 namespace shaderd {
 namespace {
@@ -13,8 +14,9 @@ using ir::Type;
 using ir::Value;
 
 // Each exit that is tried walks the rest of the shader.
-constexpr int kMostExits = 32;
-constexpr int kMaskSteps = 64;
+constexpr size_t kMostExits = 64;
+constexpr int kMaskDepth = 4;
+constexpr int kMostSweeps = 16;
 
 bool reaches_memory(const ir::Inst& inst) {
   return inst.is(ir::kEffect) && inst.is(ir::kGlobal | ir::kShared);
@@ -29,27 +31,25 @@ class HelperLanes {
       if (function_[value].op == Op::Covered) covered_ = value;
     }
     if (!covered_) return false;
-    live_masks_.push_back({covered_, function_.insert_after(covered_, Op::Live, Type::Bool, {covered_})});
+    const std::vector<BlockId> exits = find_early_exits();
+    demotes_ = !exits.empty();
+    wrappers_.reset(function_.size());
+    wrap(covered_);
+    for (const BlockId block : exits) demote(block);
+    wrap_live_phis();
     launched_ = function_.insert(kEntryBlock, {}, Op::Launched, Type::Bool);
-
-    const BlockId horizon = end_of_quad_reads();
-    for (BlockId block = 0; block < graph_.size(); ++block) {
-      simplify(block);
-      if (block + 1 < horizon || demotes()) try_demoting(block);
-    }
+    for (BlockId block = 0; block < graph_.size(); ++block) simplify(block);
     find_observed();
     wrap_other_uses();
-    return demotes();
+    return demotes_;
   }
 
  private:
-  // It is true in every lane but helpers, from its wrapper on.
-  struct LiveMask {
-    Value mask;
-    Value wrapper;
+  // Stands for a mask that is false only in helpers: everywhere, or once the lanes have passed a Demote.
+  struct Wrapper {
+    Value value;
+    BlockId after = kNoBlock;
   };
-
-  bool demotes() const { return live_masks_.size() > 1; }
 
   // One past the last block from which a quad read can be reached.
   BlockId end_of_quad_reads() const {
@@ -65,38 +65,55 @@ class HelperLanes {
     return kEntryBlock;
   }
 
-  bool holds_in(const LiveMask& live, BlockId block, bool at_end) const {
-    const BlockId home = function_[live.wrapper].block;
-    return live.mask == covered_ || (graph_.dominates(home, block) && (at_end || home != block));
+  bool precedes(BlockId branch, BlockId horizon) const {
+    return branch + (graph_[branch].loop == kNoBlock ? 1 : 0) < horizon;
   }
+
+  void wrap(Value mask) { wrappers_[mask] = {function_.insert_after(mask, Op::Live, Type::Bool, {mask})}; }
 
   Value wrapper_of(Value mask, BlockId block, bool at_end) const {
-    for (const LiveMask& live : live_masks_) {
-      if (live.mask == mask && holds_in(live, block, at_end)) return live.wrapper;
-    }
-    return {};
+    if (mask.id >= masks_end_) return {};
+    const auto [wrapper, after] = wrappers_[mask];
+    return after == kNoBlock || (graph_.dominates(after, block) && (at_end || after != block)) ? wrapper
+                                                                                               : Value{};
   }
 
-  bool is_live(Value mask, BlockId block, bool at_end, int& steps) const {
-    if (mask == ir::kTrue || wrapper_of(mask, block, at_end)) return true;
+  bool is_live(Value mask, BlockId block, bool at_end = false, int depth = kMaskDepth) const {
     const ir::Inst& inst = function_[mask];
-    if (--steps < 0) return false;
-    const auto operand = [&](int index) { return is_live(inst.args[index], block, at_end, steps); };
+    if (mask == ir::kTrue || inst.op == Op::Launched || wrapper_of(mask, block, at_end)) return true;
+    const auto operand = [&](int index) {
+      return depth > 0 && is_live(inst.args[index], block, at_end, depth - 1);
+    };
     if (inst.op == Op::LogicalAnd) return operand(0) && operand(1);
-    if (inst.op == Op::LogicalOr) return operand(0) || operand(1);
-    if (inst.op != Op::Phi) return inst.op == Op::Launched;
-    const auto edges = graph_.predecessors(inst.block);
-    for (size_t slot = 0; slot < edges.size(); ++slot) {
-      if (function_.can_take(edges[slot]) &&
-          !is_live(function_.incoming(mask)[slot], edges[slot].from, true, steps))
-        return false;
-    }
-    return true;
+    return inst.op == Op::LogicalOr && (operand(0) || operand(1));
   }
 
-  bool is_live(Value mask, BlockId block) const {
-    int steps = kMaskSteps;
-    return is_live(mask, block, false, steps);
+  // Every phi is taken for live, as its own wrapper, until an operand says otherwise.
+  void wrap_live_phis() {
+    std::vector<Value> phis;
+    for (BlockId block = 0; demotes_ && block < graph_.size(); ++block) {
+      for (const Value phi : function_.phis(block)) {
+        if (function_[phi].type == Type::Bool && !wrappers_[phi].value)
+          wrappers_[phis.emplace_back(phi)] = {phi};
+      }
+    }
+    const auto drop_if_not_live = [&](Value phi) {
+      const auto edges = graph_.predecessors(function_[phi].block);
+      for (size_t slot = 0; slot < edges.size(); ++slot) {
+        if (!function_.can_take(edges[slot]) ||
+            is_live(function_.incoming(phi)[slot], edges[slot].from, true))
+          continue;
+        wrappers_[phi] = {};
+        return true;
+      }
+      return false;
+    };
+    int sweeps = 0;
+    while (++sweeps < kMostSweeps && std::erase_if(phis, drop_if_not_live) != 0) continue;
+    for (const Value phi : phis) {
+      wrappers_[phi] = {};
+      if (sweeps < kMostSweeps) wrap(phi);
+    }
   }
 
   // Nothing matters in a quad that has no live lane, and a helper has no need to be killed.
@@ -112,62 +129,36 @@ class HelperLanes {
     }
   }
 
-  void try_demoting(BlockId block) {
-    const Vote vote = vote_of(function_, block);
-    if (!vote.any || graph_[block].loop != kNoBlock) return;
-    const BlockId exit = graph_[block].successors[1 - vote.side_if_set];
-    if (graph_[exit].successors[0] != kNoBlock || is_live(vote.mask, block) || ++exits_ > kMostExits ||
-        !dooms_the_rest(block, vote.mask))
-      return;
+  // The branches to an exit that every covered lane outside their mask is bound for, if a quad read follows
+  // one.
+  std::vector<BlockId> find_early_exits() {
+    std::vector<BlockId> branches;
+    for (BlockId block = 0; block < graph_.size() && branches.size() < kMostExits; ++block) {
+      const Vote vote = vote_of(function_, block);
+      if (!vote.any || graph_[graph_[block].successors[1 - vote.side_if_set]].successors[0] != kNoBlock)
+        continue;
+      branches.push_back(block);
+    }
+    const BlockId horizon = end_of_quad_reads();
+    const auto is_needed = [&] { return !branches.empty() && precedes(branches[0], horizon); };
+    if (!is_needed()) return {};
+    function_.redefine(covered_, Op::Launched);
+    WaveAnalysis().keep_fatal_branches(function_, branches);
+    function_.redefine(covered_, Op::Covered);
+    return is_needed() ? branches : std::vector<BlockId>{};
+  }
 
-    const auto append = [&](Op op, Value x, Value y = {}) {
+  void demote(BlockId block) {
+    const Vote vote = vote_of(function_, block);
+    const auto append = [&](Op op, Value x) {
       return function_.insert(block, function_.block(block).last, op,
-                              op == Op::Demote ? Type::Void : Type::Bool, {x, y});
+                              op == Op::Demote ? Type::Void : Type::Bool, {x});
     };
-    const auto earlier = std::find_if(live_masks_.rbegin(), live_masks_.rend(),
-                                      [&](const LiveMask& live) { return holds_in(live, block, false); });
-    append(Op::Demote, append(Op::LogicalAnd, earlier->mask, append(Op::LogicalNot, vote.mask)));
+    append(Op::Demote, append(Op::LogicalNot, vote.mask));
     const Value wrapper = append(Op::Live, vote.mask);
     const Value any = append(Op::Any, wrapper);
     function_.block(block).condition = vote.side_if_set == 0 ? any : append(Op::LogicalNot, any);
-    live_masks_.push_back({vote.mask, wrapper});
-  }
-
-  // Whether a lane outside `mask` writes no memory after this branch, and is killed however the shader ends.
-  bool dooms_the_rest(BlockId branch, Value mask) {
-    reached_.assign(graph_.size(), 0);
-    reached_[branch] = 1;
-    for (BlockId block = branch + 1; block < graph_.size(); ++block) {
-      const auto edges = graph_.predecessors(block);
-      if (!graph_[block].irreducible &&
-          std::none_of(edges.begin(), edges.end(), [&](auto edge) { return is_reached(edge); }))
-        continue;
-      reached_[block] = 1;
-      for (const Value value : function_.body(block)) {
-        const ir::Inst& inst = function_[value];
-        if (inst.op != Op::EndPixel && !reaches_memory(inst)) continue;
-        int steps = kMaskSteps;
-        if (!lies_within(inst.args[0], mask, branch, steps)) return false;
-      }
-    }
-    return true;
-  }
-
-  bool is_reached(Graph::Edge edge) const { return reached_[edge.from] != 0 && function_.can_take(edge); }
-
-  bool lies_within(Value lanes, Value mask, BlockId branch, int& steps) const {
-    if (--steps < 0) return false;
-    if (are_disjoint(function_, Literal(lanes), ~Literal(mask))) return true;
-    const ir::Inst& inst = function_[lanes];
-    if (inst.op == Op::LogicalAnd)
-      return lies_within(inst.args[0], mask, branch, steps) || lies_within(inst.args[1], mask, branch, steps);
-    if (inst.op != Op::Phi || inst.block <= branch || graph_.is_loop_header(inst.block)) return false;
-    const auto edges = graph_.predecessors(inst.block);
-    for (size_t slot = 0; slot < edges.size(); ++slot) {
-      if (is_reached(edges[slot]) && !lies_within(function_.incoming(lanes)[slot], mask, branch, steps))
-        return false;
-    }
-    return true;
+    if (!wrappers_[vote.mask].value) wrappers_[vote.mask] = {wrapper, block};
   }
 
   // The values that a helper has to get right. The host drops a helper's writes, but a demoted lane need not
@@ -180,13 +171,12 @@ class HelperLanes {
     };
     const BlockId horizon = end_of_quad_reads();
     for (BlockId block = 0; block < graph_.size(); ++block) {
-      if (block + 1 < horizon || (block < horizon && graph_[block].loop != kNoBlock))
-        observe(function_.block(block).condition);
+      if (precedes(block, horizon)) observe(function_.block(block).condition);
       for (const Value value : function_.body(block)) {
         const ir::Inst& inst = function_[value];
         if (inst.is(ir::kQuad)) observe(value);
         if (has_implicit_gradients(inst)) observe(function_[inst.args[3]].args[0]);
-        if (reaches_memory(inst) && (demotes() || graph_[block].loop != kNoBlock)) {
+        if (reaches_memory(inst) && (demotes_ || graph_[block].loop != kNoBlock)) {
           observed_[value] = 1;
           observe(inst.args[0]);
         }
@@ -207,7 +197,7 @@ class HelperLanes {
   }
 
   void wrap_other_uses() {
-    const auto wrap = [&](Value& operand, BlockId block, bool at_end) {
+    const auto replace = [&](Value& operand, BlockId block, bool at_end) {
       if (function_[operand].type != Type::Bool) return;
       if (const Value wrapper = wrapper_of(operand, block, at_end)) operand = wrapper;
     };
@@ -215,11 +205,11 @@ class HelperLanes {
       const auto edges = graph_.predecessors(block);
       for (const Value phi : function_.phis(block)) {
         for (size_t slot = 0; observed_[phi] == 0 && slot < edges.size(); ++slot)
-          wrap(function_.incoming(phi)[slot], edges[slot].from, true);
+          replace(function_.incoming(phi)[slot], edges[slot].from, true);
       }
       for (const Value value : function_.body(block)) {
         if (observed_[value] != 0 || function_[value].op == Op::Live) continue;
-        for (Value& operand : function_[value].args) wrap(operand, block, false);
+        for (Value& operand : function_[value].args) replace(operand, block, false);
       }
     }
   }
@@ -228,9 +218,10 @@ class HelperLanes {
   const Graph& graph_;
   Value covered_;
   Value launched_;
-  std::vector<LiveMask> live_masks_;
-  int exits_ = 0;
-  std::vector<uint8_t> reached_;
+  bool demotes_ = false;
+  // Later values are this pass's own.
+  const uint32_t masks_end_ = function_.size();
+  ir::ValueMap<Wrapper> wrappers_;
   ir::ValueMap<uint8_t> observed_;
 };
 

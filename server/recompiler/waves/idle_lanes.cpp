@@ -141,8 +141,11 @@ bool IdleLanes::be_dragged(const Arrival& from, uint32_t side) {
   return true;
 }
 
-bool IdleLanes::prove(BlockId branch, Literal assumed) {
+bool IdleLanes::is_fatal(BlockId branch) { return prove(branch, Literal::of(true), true) && !fate_.survived; }
+
+bool IdleLanes::prove(BlockId branch, Literal assumed, bool to_the_end) {
   start(branch);
+  alone_.ended = to_the_end;
   whole_quad_ = assumed.is(true);
   const uint32_t side_if_set = vote_of(*function_, branch).side_if_set;
   const LaneFacts::Assumption bit_is_clear(*facts_, {branch, 1 - side_if_set}, assumed);
@@ -328,6 +331,8 @@ bool IdleLanes::is_harmless(const Way& way, Value value, const Arrival& at) {
   if (rejoined_)
     return std::none_of(inst.args.begin(), inst.args.end(),
                         [&](Value arg) { return read(way, arg, at).tainted; });
+  // is_fatal() has shown that a detour kills no lane.
+  if (inst.op == Op::Demote) return true;
   // A pixel that is killed on both ways may export what it likes.
   if (inst.op == Op::ExportPixel) return fate_.exported = true;
   if (inst.op == Op::EndPixel) {
@@ -428,12 +433,13 @@ IdleLanes::Known IdleLanes::read(const Way& way, Value value, const Arrival& at)
 IdleLanes::Known IdleLanes::evaluate(const Way& way, Value value, const Arrival& at) const {
   const ir::Inst& inst = (*function_)[value];
   if (inst.op == Op::LanePresent) return {Literal::of(false)};
+  if (inst.op == Op::Live) return {Literal::of(true)};
   if (inst.op == Op::Any) {
     const Known own = read(way, inst.args[0], at);
     return !way.dragged || own.literal.is(true) ? own : Known{};
   }
-  // keep_quads_together() has seen to it that a quad takes a detour as one if this lies on it.
-  if (inst.op == Op::QuadAny && whole_quad_ && !rejoined_ && read(way, inst.args[0], at).literal.is(false))
+  if (inst.op == Op::QuadAny && quads_stay_together && whole_quad_ && !rejoined_ &&
+      read(way, inst.args[0], at).literal.is(false))
     return {Literal::of(false)};
   bool tainted = false;
   const auto operand = [&](Value arg) {

@@ -33,6 +33,11 @@ class IdleLanes {
   // If `read` takes the first active lane's key in a waterfall loop, what holds for the lanes whose turn that
   // makes it. The others come round unchanged, so each lane may as well go first.
   Literal find_turn(ir::Value read);
+  // Whether a pixel whose bit is clear has no further effect, and is killed on both ways.
+  bool is_fatal(BlockId branch);
+
+  // Whether a quad takes a detour as one if a quad read lies on it. See keep_quads_together().
+  bool quads_stay_together = true;
 
  private:
   // A block that some path has reached.
@@ -88,7 +93,7 @@ class IdleLanes {
   void summarise(BlockId branch);
   bool be_dragged(const Arrival& from, uint32_t side);
   void arrive(Way& way, const Arrival& arrival);
-  bool prove(BlockId branch, Literal assumed);
+  bool prove(BlockId branch, Literal assumed, bool to_the_end = false);
   Literal enclosing_mask(ir::Value mask, int depth) const;
   void start(BlockId branch);
   bool run();

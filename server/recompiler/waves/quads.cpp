@@ -1,5 +1,6 @@
 #include "recompiler/waves/quads.h"
 
+#include "recompiler/waves/mask_algebra.h"
 #include "recompiler/waves/uniformity.h"
 
 namespace shaderd {
@@ -8,6 +9,9 @@ namespace {
 using ir::Op;
 using ir::Type;
 using ir::Value;
+
+// Under more branches than this, a sample is taken to need its whole quad.
+constexpr size_t kDeepestSample = 8;
 
 // A run that holds all the blocks whose execution a branch decides, and maybe a few more.
 struct Region {
@@ -36,47 +40,64 @@ class BlockSet {
 
 class QuadKeeper {
  public:
-  explicit QuadKeeper(ir::Function& function)
-      : function_(function), graph_(function.graph()), oldest_read_(graph_.size(), kNoBlock) {}
+  explicit QuadKeeper(ir::Function& function) : function_(function), graph_(function.graph()) {}
 
   void run() {
-    if (!find_reads()) return;
+    const BlockSet reads(graph_.size(), [&](BlockId block) { return any_in(block, reads_its_quad); });
+    if (!reads.meets({kEntryBlock, graph_.size()})) return;
     find_regions();
-    const BlockSet reads(graph_.size(), [&](BlockId block) { return oldest_read_[block] != kNoBlock; });
     std::vector<BlockId> votes;
     for (BlockId block = 0; block < graph_.size(); ++block) {
       if (vote_of(function_, block).any && reads.meets(regions_[block])) votes.push_back(block);
     }
     if (votes.empty()) return;
+    std::stable_sort(votes.begin(), votes.end(),
+                     [&](BlockId x, BlockId y) { return regions_[x].first < regions_[y].first; });
 
     std::vector<BlockId> splits = those_that_split(votes);
-    // A gradient of coordinates that idle lanes did not compute is garbage on the hardware too.
-    const std::vector<BlockId> split_at = innermost(splits);
-    const BlockSet misses(graph_.size(),
-                          [&](BlockId block) { return oldest_read_[block] < split_at[block]; });
+    const BlockSet misses = blocks_under(splits, [&](BlockId block, std::span<const BlockId> around) {
+      return any_in(block, [&](const ir::Inst& inst) { return misses_lanes(inst, around); });
+    });
     std::erase_if(splits, [&](BlockId block) { return !misses.meets(regions_[block]); });
 
     // Idle lanes now come into these regions, and must not drop out at a branch inside.
-    const std::vector<BlockId> widened_at = innermost(splits);
+    const BlockSet entered = blocks_under(splits, [](BlockId, auto) { return true; });
+    std::sort(splits.begin(), splits.end());
     for (const BlockId block : votes) {
-      const bool inside = widened_at[block] != kEntryBlock && misses.meets(regions_[block]);
+      const bool inside = entered.meets({block, block + 1}) && misses.meets(regions_[block]);
       if (inside || std::binary_search(splits.begin(), splits.end(), block)) widen(block);
     }
   }
 
  private:
-  bool find_reads() {
-    bool found = false;
-    for (BlockId block = 0; block < graph_.size(); ++block) {
-      for (const Value value : function_.body(block)) {
-        const ir::Inst& inst = function_[value];
-        if (!reads_its_quad(inst)) continue;
-        found = true;
-        oldest_read_[block] =
-            std::min(oldest_read_[block], inst.is(ir::kQuad) ? kEntryBlock : home_of_coordinates(inst));
-      }
+  template <typename Test>
+  bool any_in(BlockId block, Test test) const {
+    for (const Value value : function_.body(block)) {
+      if (test(function_[value])) return true;
     }
-    return found;
+    return false;
+  }
+
+  // Those that lie in the region of one of `branches` and pass a test, which is given the branches around.
+  template <typename Test>
+  BlockSet blocks_under(std::span<const BlockId> branches, Test test) const {
+    std::vector<BlockId> around;
+    return BlockSet(graph_.size(), [&](BlockId block) {
+      for (; !branches.empty() && regions_[branches[0]].first == block; branches = branches.subspan(1))
+        around.push_back(branches[0]);
+      while (!around.empty() && regions_[around.back()].end <= block) around.pop_back();
+      return !around.empty() && test(block, around);
+    });
+  }
+
+  // A gradient of coordinates that idle lanes did not compute is garbage on the hardware too.
+  bool misses_lanes(const ir::Inst& inst, std::span<const BlockId> around) const {
+    if (!has_implicit_gradients(inst)) return inst.is(ir::kQuad);
+    if (around.size() > kDeepestSample || home_of_coordinates(inst) < regions_[around.back()].first)
+      return true;
+    return !std::all_of(around.begin(), around.end(), [&](BlockId branch) {
+      return are_disjoint(function_, Literal(inst.args[0]), ~Literal(vote_of(function_, branch).mask));
+    });
   }
 
   // A loop's phi counts as what it starts with, since a waterfall loop carries its coordinates round.
@@ -132,23 +153,9 @@ class QuadKeeper {
     return votes;
   }
 
-  // For each block, where the innermost of these branches' regions around it begins, or else the entry.
-  std::vector<BlockId> innermost(std::span<const BlockId> branches) const {
-    std::vector<BlockId> ends(graph_.size() + 1);
-    for (const BlockId block : branches)
-      ends[regions_[block].first] = std::max(ends[regions_[block].first], regions_[block].end);
-    std::vector<BlockId> firsts(graph_.size());
-    std::vector<BlockId> open;
-    for (BlockId block = 0; block < graph_.size(); ++block) {
-      open.push_back(block);
-      while (!open.empty() && ends[open.back()] <= block) open.pop_back();
-      firsts[block] = open.empty() ? kEntryBlock : open.back();
-    }
-    return firsts;
-  }
-
   void widen(BlockId block) {
     const Vote vote = vote_of(function_, block);
+    if (function_[vote.mask].op == Op::Live) return;
     const auto append = [&](Op op, Value x, Value y = {}) {
       return function_.insert(block, function_.block(block).last, op, Type::Bool, {x, y});
     };
@@ -158,8 +165,6 @@ class QuadKeeper {
 
   ir::Function& function_;
   const Graph& graph_;
-  // By block: where the oldest value that it reads from other lanes is computed.
-  std::vector<BlockId> oldest_read_;
   std::vector<Region> regions_;
 };
 

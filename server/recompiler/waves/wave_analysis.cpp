@@ -44,6 +44,15 @@ std::string WaveAnalysis::find_observer(const ir::Function& function) {
   return {};
 }
 
+void WaveAnalysis::keep_fatal_branches(const ir::Function& function, std::vector<BlockId>& branches) {
+  idle_lanes_.quads_stay_together = false;
+  if (!find_observer(function).empty()) branches.clear();
+  std::erase_if(branches, [&](BlockId branch) {
+    return !facts_.is_reachable(branch) || !idle_lanes_.is_fatal(branch);
+  });
+  idle_lanes_.quads_stay_together = true;
+}
+
 const char* WaveAnalysis::check_instruction(const ir::Function& function, Value value) {
   const ir::Inst& inst = function[value];
   const Value x = inst.args[0];

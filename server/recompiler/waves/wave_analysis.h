@@ -14,6 +14,9 @@ class WaveAnalysis {
  public:
   // What observes another lane, or nothing if the one-lane model is exact.
   std::string find_observer(const ir::Function& function);
+  // Of a pixel shader's branches on masks, keeps those that a lane with a clear bit never survives, whichever
+  // way its wave goes. It keeps none if anything observes another lane.
+  void keep_fatal_branches(const ir::Function& function, std::vector<BlockId>& branches);
 
   const LaneFacts& facts() const { return facts_; }
   const LaneUses& uses() const { return uses_; }
