@@ -594,6 +594,35 @@ TEST_CASE("A sample under a divergent branch still has its quad's coordinates") 
   check_ordinary(outcome.variant);
 }
 
+TEST_CASE("A killed pixel computes its coordinates for a later sample") {
+  // Multiplying by the least of one and the count of live lanes changes nothing but the wave model.
+  const bool counts = GENERATE(false, true);
+  Drawing drawing = drawing_of(fmt::format(
+      R"(
+      s_mov_b64 s[12:13], exec
+      s_wqm_b64 exec, exec
+      v_cmp_neq_f32 vcc, v2, v3
+      s_andn2_b64 s[12:13], s[12:13], vcc
+      s_cbranch_scc0 dead
+      v_mul_f32 v5, 0x3d800000, v2
+      v_mul_f32 v6, 0x3d800000, v3
+      image_sample v10, v[5:6], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D
+      s_mov_b64 exec, s[12:13]
+      {}
+      exp mrt0 v10, v10, v10, v10 done vm
+      s_endpgm
+    dead:
+      s_mov_b64 exec, 0
+      exp null off, off, off, off done vm)",
+      counts ? "s_bcnt1_i32_b64 s14, exec\n v_min_u32 v4, s14, 1\n v_mul_lo_u32 v10, v10, v4" : ""));
+  add_levels(drawing);
+  const uint64_t target = drawing.target();
+  const Outcome outcome = drawing.run();
+  check_pixels(outcome, target, [](int x, int y) { return x == y ? Pixel{2, 2, 2, 2} : Pixel{}; });
+  CHECK(count_of(outcome.variant, spv::OpDemoteToHelperInvocation) == (counts ? 0 : 1));
+  CHECK(outcome.variant.wave_model == (counts ? WaveModel::Partial : WaveModel::OneLane));
+}
+
 TEST_CASE("Killed pixels and helpers write nothing, but still lend their values") {
   // The mask loses every third pixel: with no branch, with an early exit, with one to the common export, and
   // in a loop.

@@ -80,7 +80,7 @@ void LaneDemand::demand_operands(Value value) {
   if (inst.op == Op::ReadFirstLane && is_only_demanded_in(value, inst.args[1])) {
     demand(inst.args[first++], tree_.node_of(inst.args[1]));
     lanes = kTrue;
-  } else if (inst.is(ir::kAcrossLanes | ir::kQuad) || (quads_ && inst.is(ir::kImage))) {
+  } else if (inst.is(ir::kAcrossLanes) || (quads_ && inst.is(ir::kImage | ir::kQuad))) {
     lanes = kTrue;
   } else if (inst.is(ir::kPredicated)) {
     demand(inst.args[first++], kTrue);

@@ -13,7 +13,7 @@ namespace shaderd {
 // whole history is live, with a phi at every join. Most of it is demanded in no lane at all.
 class LaneDemand {
  public:
-  // With `quads`, an image instruction may read its operands in lanes that it does not run in.
+  // With `quads`, an image instruction or a quad read takes its operands in lanes that it does not run in.
   void find(const ir::Function& function, std::span<const ir::Value> roots, bool quads);
 
   // A live value may have a Word or Bool operand that is not live, for which anything will do.

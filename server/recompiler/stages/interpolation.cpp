@@ -2,6 +2,7 @@
 
 #include "recompiler/images/access.h"
 #include "recompiler/lift/families.h"
+#include "recompiler/passes/demand.h"
 #include "recompiler/refusal.h"
 #include "recompiler/waves/mask_algebra.h"
 
@@ -166,6 +167,24 @@ void Interpolation::pair_steps(ir::Function& function) {
           return seen_by(function, inst.args[0], operand, steps);
         });
     if (input) function.redefine(value, Op::Attribute, {}, input->imm());
+  }
+}
+
+void Interpolation::drop_stale_weights(ir::Function& function) {
+  std::vector<Value> weights;
+  std::vector<std::pair<Value, Op>> masks;
+  for (const Value value : function.body(kEntryBlock)) {
+    const Op op = function[value].op;
+    if (op == Op::Weight) weights.push_back(value);
+    if (op == Op::Launched || op == Op::Covered) masks.emplace_back(value, op);
+  }
+  if (weights.empty()) return;
+  LaneDemand demand;
+  for (const auto& [mask, op] : masks) function.redefine(mask, Op::LogicalAnd, {ir::kTrue, ir::kTrue});
+  demand.find(function, {}, false);
+  for (const auto& [mask, op] : masks) function.redefine(mask, op);
+  for (const Value weight : weights) {
+    if (demand.live()[weight] == 0) function.redefine(weight, Op::And, {ir::kZero, ir::kZero});
   }
 }
 

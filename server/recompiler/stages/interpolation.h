@@ -35,6 +35,9 @@ class Interpolation {
   void lift(Lifter& lifter, const Instruction& inst) const;
   // Finds the pairs that selects and phis hid from lift().
   static void pair_steps(ir::Function& function);
+  // A masked write leaves I or J behind in idle lanes, where a quad may read it as garbage. That is no reason
+  // to need barycentrics, so a weight that no live lane uses for itself becomes zero.
+  static void drop_stale_weights(ir::Function& function);
   // A step that has stayed single.
   static ir::Value lower(ir::Builder& b, const ir::Inst& step);
 

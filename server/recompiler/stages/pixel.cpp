@@ -119,6 +119,7 @@ void PixelStage::enter(Lifter& lifter, std::span<const Instruction> code) {
 
 void PixelStage::after_tracking(ir::Function& function, Plan& /*plan*/, Resources& /*resources*/) {
   Interpolation::pair_steps(function);
+  Interpolation::drop_stale_weights(function);
   per_sample_ = state_.per_sample || interpolates_at_sample(function);
   demotes_ = excuse_helper_lanes(function);
   keep_quads_together(function);
