@@ -20,7 +20,7 @@ constexpr bool compares(Op op) { return op == Op::Equal || op == Op::NotEqual; }
 
 // Nothing is known of such a value if it comes after the branch, so a proof need not record it.
 constexpr bool is_opaque(Op op) {
-  return !is_reducible(op) && !compares(op) && op != Op::Any && op != Op::QuadAny;
+  return !is_reducible(op) && !compares(op) && op != Op::Any && op != Op::QuadAny && op != Op::Live;
 }
 
 }  // namespace
