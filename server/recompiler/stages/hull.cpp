@@ -63,7 +63,7 @@ void HullStage::before_tracking(ir::Function& function) {
   memory_ = place_hull_memory(function, shader_, lanes_);
   // GPUs run several patches together, and one hangs at a barrier that only some of them reach. A single
   // invocation needs none.
-  invocations_ = branches_by_patch(function) ? 1 : std::min(lanes_, HullState::kMaxControlPoints);
+  invocations_ = branches_by_patch(function, lanes_) ? 1 : std::min(lanes_, HullState::kMaxControlPoints);
 }
 
 void HullStage::after_tracking(ir::Function& function, Plan& plan, Resources& resources) {

@@ -4,7 +4,7 @@
 
 namespace shaderd {
 
-// Whether two patches of one draw may take different ways through a hull program.
-bool branches_by_patch(const ir::Function& function);
+// Whether two patches of one draw, each of so many lanes, may take different ways through a hull program.
+bool branches_by_patch(const ir::Function& function, uint32_t lanes);
 
 }  // namespace shaderd
