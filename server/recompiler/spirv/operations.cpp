@@ -29,9 +29,10 @@ constexpr Translation kTranslations[] = {
 
 constexpr Class class_for(char letter) { return letter == 'f' || letter == 's' ? Class::Float : Class::Uint; }
 
-constexpr uint32_t kAllMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask} |
-                                spv::MemorySemanticsUniformMemoryMask |
-                                spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask;
+constexpr uint32_t kGroupMemory =
+    uint32_t{spv::MemorySemanticsAcquireReleaseMask} | spv::MemorySemanticsWorkgroupMemoryMask;
+constexpr uint32_t kAllMemory =
+    kGroupMemory | spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
 
 }  // namespace
 
@@ -136,14 +137,12 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
     return e_.define(value, subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffle,
                                         Type::Word, e_.use(x), lane));
   }
-  case Op::GroupBarrier: return barrier(spv::ScopeWorkgroup);
+  case Op::GroupBarrier:
+  case Op::WaveBarrier: return emit_barrier(value, inst);
   case Op::PatchBarrier:
     return e_.statement(spv::OpControlBarrier,
                         {module.uint(spv::ScopeWorkgroup), module.uint(spv::ScopeInvocation),
                          module.uint(spv::MemorySemanticsMaskNone)});
-  case Op::WaveBarrier:
-    if (!e_.context().use(Feature::LockstepSubgroups)) return barrier(spv::ScopeSubgroup);
-    return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeSubgroup), module.uint(kAllMemory)});
   case Op::MemoryFence:
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeDevice), module.uint(kAllMemory)});
   default:
@@ -188,11 +187,16 @@ Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id
   return e_.op_from(op, e_.type_of(type), {operands.data(), y != 0 ? 3U : 2U});
 }
 
-void Operations::barrier(spv::Scope scope) {
+void Operations::emit_barrier(ir::Value value, const ir::Inst& inst) {
   Module& module = e_.module();
+  const Id scope = module.uint(inst.op == Op::GroupBarrier ? spv::ScopeWorkgroup : spv::ScopeSubgroup);
+  const Id semantics = module.uint(order_.publishes(value) ? kAllMemory : kGroupMemory);
+  if (inst.op == Op::WaveBarrier && e_.context().use(Feature::LockstepSubgroups))
+    return e_.statement(spv::OpMemoryBarrier, {scope, semantics});
   // A control shader may not order memory for just its patch.
-  const spv::Scope memory = e_.context().stage == HostStage::TessellationControl ? spv::ScopeDevice : scope;
-  e_.statement(spv::OpControlBarrier, {module.uint(scope), module.uint(memory), module.uint(kAllMemory)});
+  const Id memory =
+      e_.context().stage == HostStage::TessellationControl ? module.uint(spv::ScopeDevice) : scope;
+  e_.statement(spv::OpControlBarrier, {scope, memory, semantics});
 }
 
 }  // namespace shaderd::spirv

@@ -22,7 +22,12 @@ class Operations {
   };
 
   Operations(Emitter& emitter, GuestStage& stage)
-      : e_(emitter), stage_(stage), interface_(emitter), resources_(emitter), images_(emitter) {}
+      : e_(emitter),
+        stage_(stage),
+        interface_(emitter),
+        order_(emitter.function(), emitter.context()),
+        resources_(emitter, order_),
+        images_(emitter) {}
 
   void emit(ir::Value value);
 
@@ -36,11 +41,12 @@ class Operations {
   void emit_call(ir::Value value, const ir::Inst& inst);
   Id high_product(spv::Op op, const ir::Inst& inst);
   Id subgroup_op(spv::Capability capability, spv::Op op, ir::Type type, Id x, Id y = 0);
-  void barrier(spv::Scope scope);
+  void emit_barrier(ir::Value value, const ir::Inst& inst);
 
   Emitter& e_;
   GuestStage& stage_;
   Interface interface_;
+  MemoryOrder order_;
   ResourceEmitter resources_;
   ImageEmitter images_;
   std::vector<Callee> callees_;

@@ -229,12 +229,13 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, bool 
   Module& module = e_.module();
   const Binding& binding = bindings[index];
   declared.variable = declare_binding(module, binding, spv::StorageClassStorageBuffer, block_type(wide));
-  // Any two V#s may overlap, so a buffer is constant only if the shader writes none.
+  // Any two V#s may overlap, so a store through one may change what another loads.
   const bool changes = binding.kind == BindingKind::Buffer
-                           ? writes_guest_memory_
+                           ? writes_guest_memory_ && !order_.holds_constants(index)
                            : binding.written && binding.kind != BindingKind::PageTable;
   module.decorate(declared.variable, changes ? spv::DecorationAliased : spv::DecorationNonWritable);
-  declared.coherent = changes && binding.read && binding.written;
+  if (changes && !binding.written) module.decorate(declared.variable, spv::DecorationNonWritable);
+  declared.coherent = changes && binding.read && binding.written && order_.needs_coherence();
   if (declared.coherent) module.decorate(declared.variable, spv::DecorationCoherent);
   return declared;
 }

@@ -5,13 +5,14 @@
 
 #include "recompiler/ir/memory.h"
 #include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/memory_order.h"
 
 namespace shaderd::spirv {
 
 // Declares the variant's bindings and writes the operations on memory. One instance serves one module.
 class ResourceEmitter {
  public:
-  explicit ResourceEmitter(Emitter& emitter) : e_(emitter) {}
+  ResourceEmitter(Emitter& emitter, const MemoryOrder& order) : e_(emitter), order_(order) {}
 
   void emit(ir::Value value, const ir::Inst& inst);
 
@@ -52,6 +53,7 @@ class ResourceEmitter {
   Id push_constants();
 
   Emitter& e_;
+  const MemoryOrder& order_;
   std::vector<std::array<Declared, 2>> buffers_;
   std::array<Id, 2> block_types_{};
   Id push_constants_ = 0;
