@@ -146,7 +146,7 @@ bool FloatLowering::is_never_denormal(Value value, int depth) const {
   case Op::FNegate:
   case Op::FAbs: return operand(0);
   case Op::FMin:
-  case Op::FMax: return host_flushes() || (operand(0) && operand(1));
+  case Op::FMax: return host_ == HostDenormals::Flush || (operand(0) && operand(1));
   case Op::Select: return operand(1) && operand(2);
   default: return false;
   }
@@ -208,7 +208,8 @@ Value FloatLowering::extreme() {
   flush_constants();
   if (!mode_is(fp::kIeee, 0) || !(denormals_agree() || flushes())) return emulate();
   const bool may_tie_at_zero = !is_large_constant(args_[0]) && !is_large_constant(args_[1]);
-  if (!may_tie_at_zero && denormals_agree()) return host();
+  // A driver that has promised no flush may choose an operand as it is.
+  if (!may_tie_at_zero && denormals_agree() && host_ != HostDenormals::FlushUnasked) return host();
   if (flushes()) flush_operands();
   if (!may_tie_at_zero) return host();
   if (op_ == Op::GuestMin) return call(Native::Min);
@@ -270,8 +271,10 @@ Value FloatLowering::lower_exact() {
   case Op::GuestRoundEven: return host();
   default:  // floor, ceil and the comparisons
     flush_constants();
-    // A driver that has promised no flush may test for zero on the bits.
-    if (host_ == HostDenormals::FlushUnasked && flushes() && op_ == Op::GuestEqual) flush_operands();
+    // A driver that has promised no flush makes sure of it only when it compares for order.
+    if (host_ == HostDenormals::FlushUnasked && flushes() && op_ != Op::GuestLess &&
+        op_ != Op::GuestLessEqual)
+      flush_operands();
     if (denormals_agree() || is_large_constant(args_[0]) || (count_ == 2 && is_large_constant(args_[1])))
       return host();
     if (!flushes()) return emulate();
