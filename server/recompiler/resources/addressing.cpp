@@ -120,8 +120,12 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
       [&] { return address.index; });
 
   // Where later dwords simply follow the first, the binding's end checks them.
-  const bool together =
-      view.binding && swizzled == ir::kFalse && checks(RangeCheck::IndexAndOffset) == ir::kFalse;
+  const auto last_fits = [&] {
+    const auto known = b.constant_of(stride);
+    return known && uint64_t{ir::upper_bound(b.function(), address.offset)} + 4 * (dwords - 1) < *known;
+  };
+  const bool together = view.binding && swizzled == ir::kFalse &&
+                        (checks(RangeCheck::IndexAndOffset) == ir::kFalse || last_fits());
   if (view.binding) note_use(*view.binding);
   for (uint32_t dword = 0; dword < (together ? 1 : dwords); ++dword) {
     const Value offset = b.add(address.offset, 4 * dword);

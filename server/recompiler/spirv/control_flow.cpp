@@ -23,14 +23,13 @@ void ControlFlow::write(Emitter& emitter, Operations& operations, const Structur
   operands_.clear();
   patches_.clear();
   selector_ = 0;
-  labels_.assign(structure.node_count(), emitter.current_label());
   last_labels_.resize(structure.node_count());
-  for (const NodeId id : structure.order().subspan(1)) labels_[id] = emitter.module().new_id();
+  assign_labels();
   if (structure.has_tests()) demote_stranded_values();
 
   for (const NodeId id : structure.order()) {
     const Structure::Node& node = structure.node(id);
-    if (id != structure.order()[0]) emitter.label(labels_[id]);
+    if (labels_[id] != 0) emitter.label(labels_[id]);
     if (node.phis != kNoBlock) write_phis(node);
     if (node.body != kNoBlock) {
       for (const Value value : emitter.function().body(node.body)) {
@@ -44,6 +43,24 @@ void ControlFlow::write(Emitter& emitter, Operations& operations, const Structur
   for (const Patch& patch : patches_) {
     emitter.body()[patch.position] = operands_[patch.operand];
     emitter.body()[patch.position + 1] = last_labels_[patch.from];
+  }
+}
+
+void ControlFlow::assign_labels() {
+  Module& module = e_->module();
+  labels_.assign(structure_->node_count(), 0);
+  const auto order = structure_->order();
+  for (size_t at = 0; at < order.size(); ++at) {
+    const Structure::Node& node = structure_->node(order[at]);
+    const auto need_label = [&](NodeId id) {
+      if (id != Structure::kNoNode && labels_[id] == 0) labels_[id] = module.new_id();
+    };
+    const bool has_next = at + 1 < order.size();
+    const bool carries_on = has_next && node.exit == Exit::Jump && node.latch == Structure::kNoNode &&
+                            node.targets[0] == order[at + 1];
+    if (carries_on) continue;
+    for (const NodeId id : {node.targets[0], node.targets[1], node.merge, node.latch}) need_label(id);
+    if (has_next) need_label(order[at + 1]);
   }
 }
 
@@ -100,6 +117,10 @@ void ControlFlow::write_phis(const Structure::Node& node) {
       defined_.emplace_back(phi, e_->op(spv::OpLoad, type, {state.home}));
       continue;
     }
+    if (structure_->arrival(node.arrivals).next == Structure::kNoNode) {
+      defined_.emplace_back(phi, operands_[state.home + structure_->arrival(node.arrivals).slot]);
+      continue;
+    }
     size_t position = e_->body().size() + 3;
     blank_pairs_.clear();
     for (uint32_t at = node.arrivals; at != Structure::kNoNode;
@@ -123,9 +144,11 @@ void ControlFlow::write_edges(BlockId block) {
       const Phi state = phi_state(phi);
       const Value incoming = function.incoming(phi)[about.slots[side]];
       Id operand = e_->use(incoming, state.as);
-      // NVIDIA's driver crashes on a Bool from outside a loop that arrives by the back edge.
+      // NVIDIA's driver crashes on a Bool from outside a loop that arrives by the back edge. A phi may be
+      // one.
       const bool invariant =
-          about.successors[side] <= block && function[incoming].block < about.successors[side];
+          about.successors[side] <= block &&
+          (function[incoming].block < about.successors[side] || function[incoming].op == ir::Op::Phi);
       if (invariant && function[phi].type == ir::Type::Bool)
         operand = e_->op(spv::OpCopyObject, e_->module().bool_type(), {operand});
       if (structure_->keeps_phis(about.successors[side])) {
@@ -158,7 +181,8 @@ void ControlFlow::write_exit(const Structure::Node& node) {
     if (node.latch != Structure::kNoNode) {
       e_->statement(spv::OpLoopMerge, {labels_[node.merge], labels_[node.latch], spv::LoopControlMaskNone});
     }
-    return e_->statement(spv::OpBranch, {labels_[node.targets[0]]});
+    if (labels_[node.targets[0]] != 0) e_->statement(spv::OpBranch, {labels_[node.targets[0]]});
+    return;
   case Exit::Branch: condition = e_->use(e_->function().block(node.body).condition); break;
   case Exit::Test: {
     const Id target = e_->op(spv::OpLoad, module.uint_type(), {selector()});

@@ -32,6 +32,7 @@ class ControlFlow {
     NodeId from;
   };
 
+  void assign_labels();
   void demote_stranded_values();
   const Phi& phi_state(ir::Value phi);
   void write_phis(const Structure::Node& node);
@@ -45,7 +46,7 @@ class ControlFlow {
   ir::ValueMap<Phi> phis_;
   std::vector<Id> operands_;
   std::vector<Patch> patches_;
-  std::vector<Id> labels_;
+  std::vector<Id> labels_;       // zero for a node that simply carries on from the one before it
   std::vector<Id> last_labels_;  // an operation may split its node
   std::vector<uint32_t> blank_pairs_;
   std::vector<std::pair<ir::Value, Id>> defined_;
