@@ -129,5 +129,14 @@ add_library(shaderd_recompiler STATIC
   recompiler.cpp
 )
 
+# A directory is one translation unit, which builds in half the time and lets small functions inline.
+get_target_property(sources shaderd_recompiler SOURCES)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH directory)
+  string(MAKE_C_IDENTIFIER "in_${directory}" group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
+set_target_properties(shaderd_recompiler PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+
 shaderd_export_headers(shaderd_recompiler recompiler)
 target_link_libraries(shaderd_recompiler PUBLIC shaderd_common shaderd_isa)

@@ -13,7 +13,7 @@ using ir::Op;
 using ir::Value;
 
 constexpr uint32_t kMaxTableEntries = 4096;
-constexpr int kMaxDepth = 64;
+constexpr int kMaxExpressionDepth = 64;
 constexpr size_t kMaxValues = 1024;
 
 // What a value depends on.
@@ -116,7 +116,7 @@ class Address {
 
   uint8_t classify(Value value, int depth) {
     if (const auto known = sources_.find(value.id); known != sources_.end()) return known->second;
-    if (depth == kMaxDepth || sources_.size() == kMaxValues) return kUnknown;
+    if (depth == kMaxExpressionDepth || sources_.size() == kMaxValues) return kUnknown;
     sources_[value.id] = kUnknown;  // which is what a cycle finds
     return sources_[value.id] = find_sources(value, depth + 1);
   }

@@ -11,7 +11,7 @@ namespace {
 using ir::Builder;
 using ir::Type;
 using ir::Value;
-using Encoding = ImageFormat::Encoding;
+using Coding = ImageFormat::Encoding;
 
 constexpr uint32_t kLastBufferFormat = 77;
 constexpr uint32_t kSign = 1U << 31;
@@ -19,14 +19,12 @@ constexpr uint32_t kInfinity = 0x7f800000;
 // From an exponent of five bits to one of eight.
 constexpr uint32_t kRebias = (127 - 15) << 23;
 
-Value is(Builder& b, Value encoding, Encoding which) {
-  return b.equal(encoding, static_cast<uint32_t>(which));
-}
+Value is(Builder& b, Value encoding, Coding which) { return b.equal(encoding, static_cast<uint32_t>(which)); }
 
 // Snorm, Sscaled and Sint are the odd ones.
 Value is_signed(Builder& b, Value encoding) { return b.not_equal(b.bit_and(encoding, 1), 0); }
 
-Value is_below(Builder& b, Value encoding, Encoding which) {
+Value is_below(Builder& b, Value encoding, Coding which) {
   return b.uless(encoding, static_cast<uint32_t>(which));
 }
 
@@ -102,10 +100,10 @@ Value build_decode(Builder& b, const Words& parameters) {
     return choose(
         b, has_sign, [&] { return b.fmax(ratio, -1.0F); }, [&] { return ratio; });
   };
-  const Value is_small_float = b.logical_and(is(b, encoding, Encoding::Float), b.uless(width, 32));
+  const Value is_small_float = b.logical_and(is(b, encoding, Coding::Float), b.uless(width, 32));
   return choose(
-      b, is_below(b, encoding, Encoding::Uint),
-      [&] { return choose(b, is_below(b, encoding, Encoding::Uscaled), normalised, scaled); },
+      b, is_below(b, encoding, Coding::Uint),
+      [&] { return choose(b, is_below(b, encoding, Coding::Uscaled), normalised, scaled); },
       [&] {
         return choose(
             b, is_small_float, [&] { return b.call(kSmallToSingle, bits, width); }, [&] { return integer; });
@@ -127,7 +125,7 @@ Value build_encode(Builder& b, const Words& parameters) {
   };
   const auto scaled = [&] { return clamped(b.bit_xor(as_float(b, b.add(top, 1)), kSign), as_float(b, top)); };
   const auto from_float = [&] {
-    return b.float_to_s(choose(b, is_below(b, encoding, Encoding::Uscaled), normalised, scaled));
+    return b.float_to_s(choose(b, is_below(b, encoding, Coding::Uscaled), normalised, scaled));
   };
   const auto from_integer = [&] {
     return choose(
@@ -136,8 +134,8 @@ Value build_encode(Builder& b, const Words& parameters) {
   };
   const auto narrowed = [&] {
     return choose(
-        b, is(b, encoding, Encoding::Float), [&] { return b.call(kSingleToSmall, value, width); },
-        [&] { return choose(b, is_below(b, encoding, Encoding::Uint), from_float, from_integer); });
+        b, is(b, encoding, Coding::Float), [&] { return b.call(kSingleToSmall, value, width); },
+        [&] { return choose(b, is_below(b, encoding, Coding::Uint), from_float, from_integer); });
   };
   return choose(b, b.uless(width, 32), narrowed, [&] { return value; });
 }
@@ -200,7 +198,7 @@ Value ElementLayout::bits(Builder& b) const {
 }
 
 Value ElementLayout::is_integer(Builder& b) const {
-  return b.equal(b.shr(encoding, 1), static_cast<uint32_t>(Encoding::Uint) / 2);
+  return b.equal(b.shr(encoding, 1), static_cast<uint32_t>(Coding::Uint) / 2);
 }
 
 Words decode_element(Builder& b, const ElementLayout& layout, const Words& dwords) {

@@ -13,7 +13,7 @@ using ir::Op;
 using ir::Value;
 
 // This also bounds the depth of recursion.
-constexpr uint32_t kSteps = 600;
+constexpr uint32_t kRangeSteps = 600;
 
 KeyRange multiples(uint32_t stride, uint32_t maximum) {
   return {kZeroTerm, stride, uint64_t{maximum} / stride + 1};
@@ -38,13 +38,13 @@ bool contains(const std::vector<Value>& values, Value value) {
 KeyRange KeyRanges::range_of(Value key, Value lanes) {
   if (function_[key].type == ir::Type::Bool) return multiples(1, 1);
   lanes_ = lanes;
-  steps_left_ = kSteps;
+  steps_left_ = kRangeSteps;
   return range(key);
 }
 
 Value KeyRanges::in_lanes(Value value, Value lanes) {
   lanes_ = lanes;
-  steps_left_ = kSteps;
+  steps_left_ = kRangeSteps;
   return peel(value);
 }
 

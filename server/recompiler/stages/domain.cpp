@@ -12,10 +12,10 @@ namespace {
 
 using ir::Port;
 
-constexpr uint32_t kOffChipSgpr = 4;
+constexpr uint32_t kDomainOffChipSgpr = 4;
 constexpr uint32_t kCoordinateVgpr = 5;
 constexpr uint32_t kPatchInGroupVgpr = 7;
-constexpr uint32_t kPatchIdVgpr = 8;
+constexpr uint32_t kDomainPatchIdVgpr = 8;
 
 // By Tessellator's enums. The hull program has rounded powers of two already.
 constexpr std::array kDomains{spv::ExecutionModeIsolines, spv::ExecutionModeTriangles,
@@ -35,11 +35,11 @@ void DomainStage::identify_vertex(Lifter& lifter) {
   const auto pass = [&](uint32_t vgpr, Port port) {
     lifter.set_vector(vgpr, lifter.b.load_input({port.imm()}, 0));
   };
-  lifter.set_scalar(kOffChipSgpr, ring_offset(lifter.b, Ring::OffChip));
+  lifter.set_scalar(kDomainOffChipSgpr, ring_offset(lifter.b, Ring::OffChip));
   for (uint32_t axis = 0; axis < 2; ++axis)
     pass(kCoordinateVgpr + axis, Port::built_in(spv::BuiltInTessCoord).at(axis));
   pass(kPatchInGroupVgpr, patch_port::kSlot.at(1));
-  pass(kPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
+  pass(kDomainPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
 }
 
 void DomainStage::before_tracking(ir::Function& function) {

@@ -16,7 +16,7 @@ using ir::Value;
 // Each exit that is tried walks the rest of the shader.
 constexpr size_t kMostExits = 64;
 constexpr int kMaskDepth = 4;
-constexpr int kMostSweeps = 16;
+constexpr int kMostHelperSweeps = 16;
 
 bool reaches_memory(const ir::Inst& inst) {
   return inst.is(ir::kEffect) && inst.is(ir::kGlobal | ir::kShared);
@@ -109,10 +109,10 @@ class HelperLanes {
       return false;
     };
     int sweeps = 0;
-    while (++sweeps < kMostSweeps && std::erase_if(phis, drop_if_not_live) != 0) continue;
+    while (++sweeps < kMostHelperSweeps && std::erase_if(phis, drop_if_not_live) != 0) continue;
     for (const Value phi : phis) {
       wrappers_[phi] = {};
-      if (sweeps < kMostSweeps) wrap(phi);
+      if (sweeps < kMostHelperSweeps) wrap(phi);
     }
   }
 

@@ -16,7 +16,7 @@ enum Register : unsigned {
   kShaderCycles = 29,
 };
 
-struct Field {
+struct RegisterField {
   unsigned id;
   unsigned offset;
   unsigned width;
@@ -24,7 +24,7 @@ struct Field {
   uint32_t mask() const { return ~0U >> (32 - width) << offset; }
 };
 
-Field field_of(const Instruction& inst) {
+RegisterField field_of(const Instruction& inst) {
   if (inst.opcode == Opcode::s_round_mode) return {kMode, 0, 4};
   if (inst.opcode == Opcode::s_denorm_mode) return {kMode, 4, 4};
   const unsigned bits = inst.alu.simm16;
@@ -69,7 +69,7 @@ uint32_t mode_bits_written(const Instruction& inst) {
 
 void lift_hardware_register(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;
-  const Field field = field_of(inst);
+  const RegisterField field = field_of(inst);
   if (inst.opcode == Opcode::s_getreg_b32)
     return lifter.write(inst.dst, b.ufield(read_register(lifter, field.id), field.offset, field.width));
 
