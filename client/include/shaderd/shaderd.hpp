@@ -75,7 +75,9 @@ class Result {
     return *shaderd_result_descriptor(result_, index);
   }
 
-  uint32_t vertex_input_count() const noexcept { return variant().vertex ? variant().vertex->attribute_count : 0; }
+  uint32_t vertex_input_count() const noexcept {
+    return variant().vertex ? variant().vertex->attribute_count : 0;
+  }
   shaderd_vertex_input vertex_input(uint32_t attribute) const noexcept {
     auto input = make<shaderd_vertex_input>();
     shaderd_vertex_input_of(result_, attribute, &input);

@@ -1,6 +1,7 @@
 #include "recompiler/stages/compute.h"
 
 #include "recompiler/spirv/module.h"
+#include "recompiler/waves/divergent_barriers.h"
 
 namespace shaderd {
 namespace {
@@ -50,6 +51,19 @@ void ComputeStage::enter(Lifter& lifter, std::span<const Instruction> /*code*/) 
   // The scratch wave offset comes next. Each lane has its own scratch here, so it is zero.
 
   lifter.write_mask(operand::kExecLo, starting_lanes(b, shader));
+}
+
+void ComputeStage::lift_barrier(Lifter& lifter) {
+  waves_meet_ = waves_in_group(lifter.shader()) > 1;
+  lifter.b.group_barrier();
+}
+
+void ComputeStage::before_tracking(ir::Function& function) {
+  barriers_diverge_ = waves_meet_ && has_divergent_barrier(function);
+}
+
+void ComputeStage::begin_module(VariantContext& context) {
+  if (barriers_diverge_) list_divergent_barrier(context);
 }
 
 void ComputeStage::declare(spirv::Module& module, const VariantContext& context) {

@@ -245,10 +245,7 @@ void MeshStage::begin_module(VariantContext& context) {
     context.approximate("line_direction",
                         "lines are drawn from their last vertex, which may change the pixels at their ends");
   }
-  if (barriers_diverge_) {
-    context.approximate("divergent_barrier",
-                        "some waves may skip a barrier that others wait at, which Vulkan leaves undefined");
-  }
+  if (barriers_diverge_) list_divergent_barrier(context);
   check_limits(context);
 }
 

@@ -26,6 +26,7 @@ class Sweep {
       if (visit(block, block <= meeting)) last_barrier = block;
       if (last_barrier == block && block < meeting) return true;
       if (block >= meeting && differs_[function_.block(block).condition] == 0) continue;
+      if (graph[block].successors[0] == kNoBlock) meeting = kNoBlock;
       for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
         if (!function_.can_take({block, side})) continue;
         const BlockId target = graph[block].successors[side];
@@ -50,7 +51,8 @@ class Sweep {
     for (const Value value : function_.body(block)) {
       const ir::Inst& inst = function_[value];
       has_barrier |= inst.op == Op::GroupBarrier;
-      const bool own = inst.op == Op::WaveIndex || inst.op == Op::LocalIndex || inst.op == Op::Clock ||
+      const bool own = inst.op == Op::WaveIndex || inst.op == Op::LocalIndex || inst.op == Op::LocalId ||
+                       inst.op == Op::LanePresent || inst.op == Op::Clock ||
                        (inst.is(ir::kReads) && inst.is(ir::kDivergent | ir::kEffect));
       differs_[value] = own || any_differs(inst.args) ? 1 : 0;
     }
@@ -75,6 +77,11 @@ bool has_divergent_barrier(const ir::Function& function) {
     if (count != 0 && !sweep.changed()) return false;
   }
   return true;
+}
+
+void list_divergent_barrier(const VariantContext& context) {
+  context.approximate("divergent_barrier",
+                      "some waves may skip a barrier that others wait at, which Vulkan leaves undefined");
 }
 
 }  // namespace shaderd

@@ -191,6 +191,19 @@ TEST_CASE("shared VGPRs carry values between the halves of a wave64") {
                 [](uint32_t t) { return (t | 32) * 0x10100 + t % 32; });
 }
 
+TEST_CASE("a barrier that some waves may miss is listed") {
+  const auto is_listed = [](const std::string& before) {
+    Threads threads(32, 64);
+    threads.source =
+        before + "\ns_barrier\nv_lshlrev_b32 v1, 2, v0\nbuffer_store_dword v0, v1, s[0:3], 0 offen";
+    const auto listed = threads.run().variant.approximations;
+    return std::any_of(listed.begin(), listed.end(),
+                       [](const auto& one) { return one.name == "divergent_barrier"; });
+  };
+  CHECK(is_listed("v_cmp_lt_u32 vcc_lo, 31, v0\ns_cbranch_vccnz stay\ns_endpgm\nstay:"));
+  CHECK_FALSE(is_listed("v_cmp_lt_u32 vcc_lo, 31, v0\ns_cbranch_vccnz stay\nv_not_b32 v2, v0\nstay:"));
+}
+
 TEST_CASE("lanes of one wave share memory with no barrier") {
   Threads threads(64, 128);
   threads.shader.compute.lds_bytes = 512;
