@@ -205,7 +205,8 @@ Target Abilities::target(Features without) {
       .max_vertex_attributes = std::min(limits.maxVertexInputAttributes, limits.maxVertexInputBindings)};
   if (target.features.has(Feature::TessellationShader)) {
     target.tessellation = {limits.maxTessellationGenerationLevel, limits.maxTessellationPatchSize,
-                           limits.maxTessellationEvaluationOutputComponents};
+                           std::min(limits.maxTessellationEvaluationOutputComponents,
+                                    limits.maxTessellationControlPerVertexInputComponents)};
   }
   if (target.features.has(Feature::MeshShader)) {
     const VkPhysicalDeviceMeshShaderPropertiesEXT& most = mesh_properties;
