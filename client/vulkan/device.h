@@ -43,7 +43,9 @@ class Device {
 
   // Runs the commands that `record` gives and waits. The host then sees all that they wrote. It runs
   // them again for as long as `again` says so.
-  void submit(const std::function<void(VkCommandBuffer)>& record, const std::function<bool()>& again);
+  void submit(
+      const std::function<void(VkCommandBuffer)>& record,
+      const std::function<bool()>& again = [] { return false; });
 
   // Throws what the validation layer has said since the last call, if anything.
   void check_validation();
