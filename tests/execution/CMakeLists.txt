@@ -52,29 +52,38 @@ target_link_libraries(run_case PRIVATE shaderd_harness shaderd_cases)
 target_compile_options(run_case PRIVATE -O0)
 set_target_properties(run_case PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
+set(corpus ${PROJECT_SOURCE_DIR}/tests/corpus)
+
+# What follows `size` goes to run_case, and CONFIGURATIONS to CTest.
 function(shaderd_corpus_test name size)
   add_test(NAME corpus.${name}.subgroup${size} COMMAND run_case --waiting waiting.txt ${ARGN}
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/corpus)
+    WORKING_DIRECTORY ${corpus})
   shaderd_on_lavapipe(corpus.${name}.subgroup${size} ${size})
   set_tests_properties(corpus.${name}.subgroup${size} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-foreach(size 4 8 16)
-  foreach(directory compute edge random scale)
-    shaderd_corpus_test(${directory} ${size} ${directory})
-  endforeach()
+foreach(directory compute edge random scale geometry)
+  shaderd_corpus_test(${directory} 8 ${directory})
 endforeach()
-shaderd_corpus_test(geometry 8 geometry)
-# Only partial waves depend on the subgroup size.
+
+# lavapipe takes minutes to compile the longest shaders, so only `ctest -C Slow` runs them more than once.
+file(GLOB short CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/compute/*.json)
+file(GLOB long RELATIVE ${corpus} ${corpus}/compute/ambient_occlusion.* ${corpus}/compute/volumetric_fog.*)
+list(REMOVE_ITEM short ${long})
+foreach(size 4 16)
+  shaderd_corpus_test(short ${size} ${short} edge random)
+  shaderd_corpus_test(long ${size} ${long} scale CONFIGURATIONS Slow)
+endforeach()
+shaderd_corpus_test(short.full_wave 16 --full-wave ${short} edge)
+shaderd_corpus_test(long.full_wave 16 --full-wave ${long} CONFIGURATIONS Slow)
+
+# Only partial waves depend on the subgroup size. At 16, lavapipe's blending code crashes.
 shaderd_corpus_test(draw 8 draw pixel)
 set(partial alpha_tested_foliage.llvm64 bindless_materials.aco32 demote_decal.aco64 derivatives.llvm32
   pixel_stores_and_atomics.aco64 pixel_stores_and_atomics.llvm32)
 list(TRANSFORM partial REPLACE .+ draw/\\0.json)
-foreach(size 4 16)
+foreach(size 4 8)
   shaderd_corpus_test(draw.partial ${size} --full-wave ${partial})
-endforeach()
-foreach(directory compute edge)
-  shaderd_corpus_test(${directory}.full_wave 16 --full-wave ${directory})
 endforeach()
 
 shaderd_execution_test(mesh_test SOURCES mesh_test.cpp)
