@@ -53,6 +53,11 @@ function(shaderd_export_headers target name)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
 endfunction()
 
+# Compiles a target's sources together, since most of the time goes on the headers that they share.
+function(shaderd_build_as_one target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 add_subdirectory(proto)
 add_subdirectory(common)
 if(SHADERD_BUILD_PROGRAMS)

@@ -26,3 +26,4 @@ target_link_libraries(shaderctl PRIVATE
   CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
 set_property(SOURCE baseline.cpp json.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)
+shaderd_build_as_one(shaderctl)

@@ -43,3 +43,5 @@ set_target_properties(libshaderd PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION 0
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+shaderd_build_as_one(shaderd_client)
+set_property(SOURCE connection.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

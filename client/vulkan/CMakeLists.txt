@@ -17,3 +17,4 @@ add_library(shaderd_vulkan STATIC
 shaderd_export_headers(shaderd_vulkan vulkan)
 target_link_libraries(shaderd_vulkan PUBLIC shaderd_common shaderd_headers Vulkan::Vulkan
   PRIVATE shaderd_cases shaderd_client_core shaderd_wire)
+shaderd_build_as_one(shaderd_vulkan)

@@ -12,3 +12,4 @@ add_library(shaderd_wire STATIC
   tessellation.cpp
   validate.cpp)
 target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE PkgConfig::xxhash)
+shaderd_build_as_one(shaderd_wire)

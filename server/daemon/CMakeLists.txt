@@ -28,3 +28,4 @@ target_compile_definitions(shaderd PRIVATE
 target_link_libraries(shaderd PRIVATE shaderd_engine shaderd_grpc CLI11::CLI11 ${SHADERD_GRPC_REFLECTION})
 # Nothing gains from optimising the command line's parser, and that takes long.
 set_source_files_properties(settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
+shaderd_build_as_one(shaderd_engine)

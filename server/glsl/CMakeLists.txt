@@ -24,4 +24,4 @@ target_link_libraries(shaderd_glsl
 # glslang is built without it, so its classes have no type information to derive from.
 target_compile_options(shaderd_glsl PRIVATE -fno-rtti)
 # Every file here reads the same large headers, and its time goes on them.
-set_target_properties(shaderd_glsl PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+shaderd_build_as_one(shaderd_glsl)
