@@ -234,7 +234,7 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, bool 
                            ? writes_guest_memory_ && !order_.holds_constants(index)
                            : binding.written && binding.kind != BindingKind::PageTable;
   module.decorate(declared.variable, changes ? spv::DecorationAliased : spv::DecorationNonWritable);
-  if (changes && !binding.written) module.decorate(declared.variable, spv::DecorationNonWritable);
+
   declared.coherent = changes && binding.read && binding.written && order_.needs_coherence();
   if (declared.coherent) module.decorate(declared.variable, spv::DecorationCoherent);
   return declared;
