@@ -1,7 +1,6 @@
 #include "recompiler/passes/structure.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 namespace shaderd {
@@ -10,11 +9,6 @@ namespace {
 // The validator's time grows with the square of the depth, and drivers keep a stack of masks.
 constexpr int kMaxDepth = 28;
 constexpr uint32_t kTestsPerBatch = 48;
-
-// A large region stops nesting early, which leaves depth for the small ones inside it.
-bool has_room_for(const Graph::Block& region, int depth) {
-  return depth + 2 * static_cast<int>(std::bit_width(region.subtree_size) - 1) < kMaxDepth;
-}
 
 }  // namespace
 
@@ -112,10 +106,10 @@ uint32_t Structure::place_sequence(BlockId first, bool as_loop_body, Loop& loop,
       falling = place_unit(block, false, loop, depth);
       continue;
     }
-    const bool nests = has_room_for((*graph_)[block], depth);
-    if (!nests || batch.size != 0) join(batch, flat ? (*graph_)[block].loop_end : block + 1);
+    if (depth >= kMaxDepth) join(batch, flat ? (*graph_)[block].loop_end : block + 1);
     const NodeId merge = open_test(block, flat ? (*graph_)[block].loop_end - block : 1);
-    falling += nests ? place_sequence(block, false, loop, depth + 1) : place_unit(block, false, loop, depth);
+    falling += depth < kMaxDepth ? place_sequence(block, false, loop, depth + 1)
+                                 : place_unit(block, false, loop, depth);
     close(merge);
   }
   close(batch);
@@ -196,8 +190,8 @@ uint32_t Structure::place_block(BlockId block, Loop& loop, int depth) {
 bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   const Graph& graph = *graph_;
   const BlockId target = target_of(edge);
-  if (!has_room_for(graph[target], depth + 1) || target <= edge.from ||
-      graph[target].dominator != edge.from || blocks_[target].entries != 1)
+  if (depth + 1 >= kMaxDepth || target <= edge.from || graph[target].dominator != edge.from ||
+      blocks_[target].entries != 1)
     return false;
   const BlockId around = graph.is_loop_header(target) ? graph[target].outer_loop : graph[target].loop;
   if (graph[target].irreducible || !graph.loop_contains(around, edge.from)) return false;
