@@ -17,6 +17,8 @@ def culling_settings(scene: Scene) -> int:
 
 def viewport(scene: Scene) -> tuple[int, ...]:
     """Its scale and then its translation, as float bits."""
+    if scene.viewports:
+        raise ValueError("culling is only set up for a viewport over the whole target")
     width, height, _ = next(resource.size for resource in scene.resources if resource.kind == "target")
     return struct.unpack("<4I", scene.f32(width / 2, height / 2, width / 2, height / 2))
 

@@ -124,9 +124,11 @@ class Scene:
     resources: list[Resource] = field(default_factory=list)
     attributes: list[tuple[int, int, str, int]] = field(default_factory=list)
     left_out: tuple[str, ...] = ()
+    family: str = ""
     constants: bytes = b""
     groups: tuple[int, int, int] | None = None
     drawn: Draw = field(default_factory=Draw)
+    viewports: list[dict[str, int]] = field(default_factory=list)
     restart: bool = False
     culls_in_shader: bool = False
 
@@ -164,6 +166,10 @@ class Scene:
     def without(self, *flavours: str) -> None:
         """Leaves out flavours that cannot be made right; a comment on the line says why."""
         self.left_out += flavours
+
+    def needs_gfx1030(self) -> None:
+        """Compiles every flavour for that chip."""
+        self.family = "navi21"
 
     def push(self, data: bytes) -> None:
         self.constants = data.ljust(128, b"\0")
@@ -252,6 +258,10 @@ class Scene:
                 size=(width, height, layers),
             )
         )
+
+    def viewport(self, x: int, y: int, width: int, height: int) -> None:
+        """Adds one. With none, there is one over the whole target."""
+        self.viewports.append({"x": x, "y": y, "width": width, "height": height})
 
     def ngg_culling(self) -> None:
         """Lets the compiler cull primitives in the vertex shader."""

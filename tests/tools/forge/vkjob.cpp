@@ -113,7 +113,7 @@ class Job {
     if (timestamps_) commands_.resetQueryPool(timestamps_, 0, 2);
     for (Item& item : items_) {
       if (item.has("data")) create_buffer(item);
-      if (item.has("width")) create_image(item);
+      if (item.has("levels")) create_image(item);
     }
     resolve_pointers();
     barrier();
@@ -219,13 +219,17 @@ class Job {
 
     const Item& first = *all("target").at(0);
     area_ = vk::Rect2D({}, {first["width"], first["height"]});
-    const vk::Viewport viewport(0, 0, first["width"], first["height"], 0, 1);
+    std::vector<vk::Viewport> views;
+    for (const Item* item : all("viewport"))
+      views.emplace_back((*item)["x"], (*item)["y"], (*item)["width"], (*item)["height"], 0, 1);
+    if (views.empty()) views.emplace_back(0, 0, first["width"], first["height"], 0, 1);
+    const std::vector scissors(views.size(), area_);
     const vk::PipelineVertexInputStateCreateInfo input({}, streams, attributes);
     const Item& draw = *all("draw").at(0);
     const vk::PipelineInputAssemblyStateCreateInfo assembly({}, draw.as<vk::PrimitiveTopology>("topology"),
                                                             draw["restart"]);
     const vk::PipelineTessellationStateCreateInfo patches({}, draw["control_points"]);
-    const vk::PipelineViewportStateCreateInfo viewports({}, viewport, area_);
+    const vk::PipelineViewportStateCreateInfo viewports({}, views, scissors);
     const vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT provoking(
         draw.as<vk::ProvokingVertexModeEXT>("last_provokes"));
     const auto raster = vk::PipelineRasterizationStateCreateInfo()

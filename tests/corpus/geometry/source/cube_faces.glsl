@@ -1,5 +1,4 @@
 //! about("Layered output: three invocations send each triangle of a fan to their own layers, unless it faces away")
-//! without("aco32", "llvm32")  # RADV compiles geometry shaders only for wave64
 //! rim = [(0.93 * math.cos(0.55 * n + 0.1), 0.93 * math.sin(0.55 * n + 0.1)) for n in range(12)]
 //! vertices(b"".join(f32(x, y) + floats(1) for x, y in [(0.02, 0.03), *rim]), 12, (0, "R32G32B32_SFLOAT", 0))
 //! uniform(0, 0, f32(1, 0, 0, 1,  0, 0.9, -0.8, 0,  0.7, 0.1, 0.2, -0.9))

@@ -1,5 +1,6 @@
 //! about("A mesh shader that picks a layer for each primitive")
-//! without("aco32", "llvm64", "llvm32")  # A primitive has a layer of its own only on gfx1030, and with ACO
+//! without("llvm64", "llvm32")  # RADV compiles mesh shaders only with ACO
+//! needs_gfx1030()  # Only there has a primitive a layer of its own
 //! push(u32(7))
 //! target(8, 8, "R32_UINT", check=0, layers=3)
 //! draw(2)

@@ -1,5 +1,4 @@
 //! about("Geometry amplification: each point becomes a quad, or nothing if it has died")
-//! without("aco32", "llvm32")  # RADV compiles geometry shaders only for wave64
 //! spots = [(x, y) for y in range(0, 16, 2) for x in range(0, 16, 2)][:50]
 //! vertices(b"".join(f32((x + 1) / 8 - 1, (y + 1) / 8 - 1, random.choice([0.09, 0.09, 0.22])) + u32(random.randrange(1, 1 << 16)) for x, y in spots), 16, (0, "R32G32B32_SFLOAT", 0), (1, "R32_UINT", 12))
 //! target(format="R32_UINT", check=0)

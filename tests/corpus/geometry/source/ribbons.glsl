@@ -1,5 +1,4 @@
 //! about("Instanced line strips with adjacency and restarts become ribbons, cut into as many pieces as the data says")
-//! without("aco32", "llvm32")  # RADV compiles geometry shaders only for wave64
 //! vertices(b"".join(u32(n % 6, random.randrange(1 << 12)) for n in range(-2, 12)), 8, (0, "R32G32_UINT", 0))
 //! vertices(u32(0, 0, 0, 8), 4, (1, "R32_UINT", 0), per_instance=True)
 //! indices([0, 1, 2, 3, 4, 5, -1, 0, 1, 2, -1, -1, 7, 8, 9, 10, 11], width=4, restart=True)

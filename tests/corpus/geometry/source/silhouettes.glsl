@@ -1,5 +1,4 @@
 //! about("Triangles with adjacency give a point for each edge whose neighbour is of another kind")
-//! without("aco32", "llvm32")  # RADV compiles geometry shaders only for wave64
 //! storage(0, 0, uints(40, 3))
 //! indices([random.randrange(40) for _ in range(6 * 70)])
 //! target(format="R32_UINT", check=0)
