@@ -14,9 +14,7 @@
 #include "recompiler/resources/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/stages/compute.h"
-#include "recompiler/stages/mesh.h"
 #include "recompiler/waves/full_wave.h"
-#include "recompiler/waves/host_wave.h"
 #include "recompiler/waves/lockstep.h"
 #include "recompiler/waves/wave_model.h"
 
@@ -83,7 +81,6 @@ struct Recompiler::State {
   // The rest only keeps its memory.
   ir::Function scratch;
   ir::Function expanded;
-  Graph one_block;
   RewriteMemory rewriting;
   Lifter lifter{rewriting.builder};
   std::vector<ir::Value> jump_indices;
@@ -103,14 +100,8 @@ struct Recompiler::State {
 
 Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Observer& observer,
                                 Passes& passes) {
-  std::string reason(mesh_reason(shader));
-  if (reason.empty()) {
-    stage = make_stage(shader);
-    lift_all_code(draw, memory, observer, passes);
-    if (shader.stage == Stage::Vertex) reason = stage->group_reason();
-  }
-  if (!reason.empty()) {
-    stage = std::make_unique<MeshStage>(shader, reason);
+  for (auto next = make_stage(shader); next; next = stage->replacement(shader)) {
+    stage = std::move(next);
     lift_all_code(draw, memory, observer, passes);
   }
 
@@ -128,10 +119,9 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   passes.end(wave);
 
   passes.begin("waves");
-  const bool is_patch = shader.stage == Stage::Hull;
-  if (is_patch || has_workgroups(stage->host_stages().front()))
-    lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
-  lane_observer = is_patch ? "the threads of a patch share memory" : wave_analysis.find_observer(wave);
+  if (stage->shares_memory()) lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
+  lane_observer = stage->lane_observer();
+  if (lane_observer.empty()) lane_observer = wave_analysis.find_observer(wave);
   passes.end(wave);
   return plan;
 }
@@ -229,11 +219,7 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
     specialise_lane(inputs, wave_analysis, scratch, rewriting);
   } else {
     lowering.variant.wave_model_reason = reason;
-    if (has_workgroups(lowering.stage)) {
-      choose_subgroup(lowering);
-    } else if (lowering.variant.wave_model != WaveModel::Patch) {
-      choose_partial_wave(lowering, lifter.relays);
-    }
+    stage->choose_wave_model(lowering, lifter.relays);
     specialise_wave(inputs, find_demand(wave), scratch, rewriting);
     stage->after_lowering(scratch, lowering);
     passes.end(scratch);
@@ -249,9 +235,7 @@ const ir::Function& Recompiler::State::lower_program(Lowering& lowering, Passes&
 
 const ir::Function& Recompiler::State::generate(Lowering& lowering, Passes& passes) {
   passes.begin("generate");
-  const Successors last{kNoBlock, kNoBlock};
-  one_block.build({&last, 1});
-  scratch.reset(one_block, shader.wave_size);
+  scratch.reset(Graph::one_block(), shader.wave_size);
   lowering.b.begin(scratch);
   stage->generate(lowering);
   passes.end(scratch);

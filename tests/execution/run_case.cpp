@@ -30,11 +30,12 @@ std::set<fs::path> read_waiting_list(const fs::path& list) {
 
 std::string describe(const Variant& variant) {
   if (variant.spirv.empty()) return {};
-  std::string text = fmt::format(", {} words, ", variant.spirv.size());
-  text += variant.wave_model == WaveModel::OneLane
-              ? "one lane"
-              : fmt::format("{} wave ({})", variant.wave_model == WaveModel::Partial ? "partial" : "full",
-                            variant.wave_model_reason);
+  // By HostStage and by WaveModel.
+  constexpr std::array kStages{"compute", "vertex", "control", "evaluation", "geometry", "fragment", "mesh"};
+  constexpr std::array kModels{"", "one lane", "full wave", "partial wave", "patch wave"};
+  std::string text = fmt::format("; {}, {} words, {}", kStages.at(static_cast<size_t>(variant.host_stage)),
+                                 variant.spirv.size(), kModels.at(static_cast<size_t>(variant.wave_model)));
+  if (variant.wave_model != WaveModel::OneLane) text += fmt::format(" ({})", variant.wave_model_reason);
   for (const Approximation& approximation : variant.approximations)
     text += ", approximates " + approximation.name;
   return text;
@@ -57,8 +58,10 @@ ExitCode run_file(const fs::path& path, RunOptions options, bool waiting) {
   }
   const auto elapsed =
       std::chrono::duration_cast<std::chrono::milliseconds>(std::chrono::steady_clock::now() - start);
-  fmt::print("{:8}{}: {} ms{}{}{}\n", verdict, path.stem().string(), elapsed.count(),
-             describe(outcome.variant), problem.empty() ? "" : ": ", problem);
+  std::string stages;
+  for (const Compiled& stage : outcome.stages) stages += describe(stage.variant);
+  fmt::print("{:8}{}: {} ms{}{}{}\n", verdict, path.stem().string(), elapsed.count(), stages,
+             problem.empty() ? "" : ": ", problem);
   std::fflush(stdout);
   return code;
 }

@@ -2,6 +2,16 @@
 
 namespace shaderd {
 
+const Graph& Graph::one_block() {
+  static const Graph graph = [] {
+    const Successors last{kNoBlock, kNoBlock};
+    Graph made;
+    made.build({&last, 1});
+    return made;
+  }();
+  return graph;
+}
+
 void Graph::build(std::span<const Successors> nodes) {
   search(nodes);
   // Inner headers finish first.

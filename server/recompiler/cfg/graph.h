@@ -47,6 +47,9 @@ class Graph {
     bool branches() const { return successors[1] != kNoBlock; }
   };
 
+  // For a function that does not branch.
+  static const Graph& one_block();
+
   // Makes a block of each node that node 0 reaches.
   void build(std::span<const Successors> nodes);
   uint32_t node_of(BlockId block) const { return nodes_[block]; }

@@ -31,11 +31,6 @@ spv::ExecutionModel execution_model(Module& module, HostStage stage) {
 
 }  // namespace
 
-Writer::Writer() {
-  const Successors last{kNoBlock, kNoBlock};
-  one_block_.build({&last, 1});
-}
-
 std::vector<uint32_t> Writer::write(const ir::Function& function, const Structure& structure,
                                     GuestStage& stage, const VariantContext& context) {
   module_.reset();
@@ -60,7 +55,7 @@ std::vector<uint32_t> Writer::write(const ir::Function& function, const Structur
 
 void Writer::write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context) {
   const ir::Routine& routine = *callee.routine;
-  routine_.reset(one_block_, context.shader.wave_size);
+  routine_.reset(Graph::one_block(), context.shader.wave_size);
   builder_.begin(routine_);
   std::array<ir::Value, 4> parameters{};
   uint32_t count = 0;

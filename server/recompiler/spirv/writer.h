@@ -9,8 +9,6 @@ namespace shaderd::spirv {
 // Writes a lowered function as a module of the context's stage.
 class Writer {
  public:
-  Writer();
-
   std::vector<uint32_t> write(const ir::Function& function, const Structure& structure, GuestStage& stage,
                               const VariantContext& context);
 
@@ -23,7 +21,6 @@ class Writer {
   Emitter emitter_;
   ControlFlow control_flow_;
   Liveness liveness_;
-  Graph one_block_;
   ir::Function routine_;
   ir::Builder builder_;
 };

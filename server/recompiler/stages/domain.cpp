@@ -42,12 +42,14 @@ void DomainStage::identify_vertex(Lifter& lifter) {
   pass(kDomainPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
 }
 
+std::unique_ptr<GuestStage> DomainStage::replacement(ShaderInfo& /*shader*/) const {
+  if (group_reason().empty()) return nullptr;
+  refuse(ErrorCode::Unsupported,
+         "the domain program needs a mesh shader, which cannot follow Vulkan's tessellation: {}",
+         group_reason());
+}
+
 void DomainStage::before_tracking(ir::Function& function) {
-  if (!group_reason().empty()) {
-    refuse(ErrorCode::Unsupported,
-           "the domain program needs a mesh shader, which cannot follow Vulkan's tessellation: {}",
-           group_reason());
-  }
   VertexStage::before_tracking(function);
   place_domain_memory(function);
 }

@@ -9,6 +9,8 @@ class DomainStage final : public VertexStage {
  public:
   using VertexStage::VertexStage;
 
+  std::unique_ptr<GuestStage> replacement(ShaderInfo& shader) const override;
+
   void before_tracking(ir::Function& function) override;
 
   std::vector<HostStage> host_stages() const override { return {HostStage::TessellationEvaluation}; }

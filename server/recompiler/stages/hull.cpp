@@ -89,13 +89,17 @@ void HullStage::begin_module(VariantContext& context) {
 
   context.input_vertices = state_.input_control_points;
   context.output_vertices = invocations_;
-  context.lanes_per_invocation = lanes_ / invocations_;
-  context.variant.wave_model = WaveModel::Patch;
+
   context.variant.patch_memory = memory_;
   VertexInterface& vertex = context.variant.vertex.emplace();
   vertex.patch_control_points = state_.input_control_points;
   indices_.report(shader_, vertex);
   relay_.reset();
+}
+
+void HullStage::choose_wave_model(VariantContext& context, bool /*relays*/) const {
+  context.variant.wave_model = WaveModel::Patch;
+  context.lanes_per_invocation = lanes_ / invocations_;
 }
 
 Value HullStage::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {

@@ -19,11 +19,15 @@ class HullStage final : public GuestStage {
   void before_tracking(ir::Function& function) override;
   void after_tracking(ir::Function& function, Plan& plan, Resources& resources) override;
 
+  bool shares_memory() const override { return true; }
+  std::string_view lane_observer() const override { return "the threads of a patch share memory"; }
+
   std::vector<HostStage> host_stages() const override { return {HostStage::TessellationControl}; }
   std::vector<HostStage> generated_stages(const VariantContext& /*context*/) const override {
     return {HostStage::Vertex};
   }
   void begin_module(VariantContext& context) override;
+  void choose_wave_model(VariantContext& context, bool relays) const override;
   ir::Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) override;
   void after_lowering(ir::Function& function, const VariantContext& context) override;
   void generate(Lowering& lowering) override { relay_.generate(lowering.b); }

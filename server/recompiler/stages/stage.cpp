@@ -4,8 +4,11 @@
 #include "recompiler/stages/compute.h"
 #include "recompiler/stages/domain.h"
 #include "recompiler/stages/hull.h"
+#include "recompiler/stages/mesh.h"
 #include "recompiler/stages/pixel.h"
 #include "recompiler/stages/vertex.h"
+#include "recompiler/waves/full_wave.h"
+#include "recompiler/waves/host_wave.h"
 
 namespace shaderd {
 
@@ -17,11 +20,17 @@ void GuestStage::lift_interpolation(Lifter& /*lifter*/, const Instruction& /*ins
   refuse(ErrorCode::Unsupported, "only a pixel shader can interpolate");
 }
 
+void GuestStage::choose_wave_model(VariantContext& context, bool relays) const {
+  has_workgroups(context.stage) ? choose_subgroup(context) : choose_partial_wave(context, relays);
+}
+
 void GuestStage::emit(spirv::Emitter& emitter, spirv::Interface& /*interface*/, ir::Value value) {
   refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(emitter.function()[value].op).name);
 }
 
-std::unique_ptr<GuestStage> make_stage(const ShaderInfo& shader) {
+std::unique_ptr<GuestStage> make_stage(ShaderInfo& shader) {
+  if (const std::string_view reason = mesh_reason(shader); !reason.empty())
+    return std::make_unique<MeshStage>(shader, reason);
   switch (shader.stage) {
   case Stage::Compute: return std::make_unique<ComputeStage>();
   case Stage::Pixel: return std::make_unique<PixelStage>(shader);

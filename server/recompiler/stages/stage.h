@@ -42,14 +42,19 @@ class GuestStage {
   // At each s_endpgm.
   virtual void leave(Lifter& /*lifter*/) {}
 
-  // Why the program that was lifted needs its whole group, which only a mesh shader has. Or nothing.
-  virtual std::string_view group_reason() const { return {}; }
+  // The stage that takes over and lifts the program again, if it has proved too much for this one.
+  virtual std::unique_ptr<GuestStage> replacement(ShaderInfo& /*shader*/) const { return nullptr; }
 
   // Analysis. Each may edit the function.
 
   virtual void before_simplifying(ir::Function& /*function*/) {}
   virtual void before_tracking(ir::Function& /*function*/) {}
   virtual void after_tracking(ir::Function& /*function*/, Plan& /*plan*/, Resources& /*resources*/) {}
+
+  // Whether lanes may count on lockstep to order their accesses. By default, those of a workgroup may.
+  virtual bool shares_memory() const { return has_workgroups(host_stages().front()); }
+  // Why no program of this stage can run each lane by itself, or nothing.
+  virtual std::string_view lane_observer() const { return {}; }
 
   // Specialisation. The steps from begin_module() on run for each module, with VariantContext::stage set.
 
@@ -59,6 +64,9 @@ class GuestStage {
   virtual std::vector<HostStage> generated_stages(const VariantContext& /*context*/) const { return {}; }
 
   virtual void begin_module(VariantContext& /*context*/) {}
+  // Where the one-lane model will not do. By default a workgroup takes the full-wave model, and any other
+  // stage the partial one, for which see `relays`.
+  virtual void choose_wave_model(VariantContext& context, bool relays) const;
   // Replaces an operation that is flagged kStage. By default it stays, for emit().
   virtual ir::Value lower(Lowering& lowering, ResourceLowering& /*resources*/, const ir::Inst& inst) {
     return lowering.b.emit(inst);
@@ -73,8 +81,8 @@ class GuestStage {
   virtual void declare(spirv::Module& /*module*/, const VariantContext& /*context*/) {}
 };
 
-// `shader` outlives the result.
-std::unique_ptr<GuestStage> make_stage(const ShaderInfo& shader);
+// `shader` outlives the result, which may fill in what the request leaves to it.
+std::unique_ptr<GuestStage> make_stage(ShaderInfo& shader);
 
 // Puts the user data in its SGPRs, and returns the number of the next one.
 uint32_t pass_user_data(Lifter& lifter);

@@ -4,6 +4,7 @@
 
 #include "recompiler/ir/fold.h"
 #include "recompiler/lift/families.h"
+#include "recompiler/stages/mesh.h"
 #include "recompiler/stages/ngg.h"
 #include "recompiler/stages/rectangles.h"
 
@@ -62,6 +63,11 @@ void VertexStage::lift_export(Lifter& lifter, const Instruction& inst) {
 void VertexStage::lift_message(Lifter& lifter, const Instruction& inst) {
   if (ngg::is_allocation(inst) && group_reason_.empty() && !lifter.b.constant_of(lifter.scalar(operand::kM0)))
     group_reason_ = "it chooses how many vertices and primitives to put out";
+}
+
+std::unique_ptr<GuestStage> VertexStage::replacement(ShaderInfo& shader) const {
+  if (group_reason_.empty()) return nullptr;
+  return std::make_unique<MeshStage>(shader, group_reason_);
 }
 
 void VertexStage::before_tracking(ir::Function& function) {

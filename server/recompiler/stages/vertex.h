@@ -17,7 +17,7 @@ class VertexStage : public GuestStage {
   void lift_message(Lifter& lifter, const Instruction& inst) override;
   void lift_barrier(Lifter& /*lifter*/) override {}
   void leave(Lifter& lifter) override { exports_.leave(lifter); }
-  std::string_view group_reason() const override { return group_reason_; }
+  std::unique_ptr<GuestStage> replacement(ShaderInfo& shader) const override;
 
   void before_tracking(ir::Function& function) override;
   void after_tracking(ir::Function& function, Plan& plan, Resources& resources) override;
@@ -32,6 +32,8 @@ class VertexStage : public GuestStage {
  protected:
   // The VGPRs that say which vertex a lane has.
   virtual void identify_vertex(Lifter& lifter);
+  // Why the program that was lifted needs its whole group, which only a mesh shader has. Or nothing.
+  std::string_view group_reason() const { return group_reason_; }
 
  private:
   const ShaderInfo& shader_;
