@@ -86,6 +86,9 @@ class CaseResources final : public Resources {
     if (!faults_) return {};
     return faults_in({reinterpret_cast<const uint32_t*>(faults_->bytes().data()), kFaultBytes / 4});
   }
+  bool patches_overran() const {
+    return patch_memory_ && reinterpret_cast<const uint32_t*>(patch_memory_->bytes().data())[1] != 0;
+  }
   void reserve_patch_memory(uint64_t size) {
     if (size > device_.limits().maxStorageBufferRange)
       throw Failure(fmt::format("the draw's patches need {} bytes, more than a buffer holds", size));
@@ -196,18 +199,20 @@ void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
 class Run {
  public:
   // With no repeats, the work is done once and not timed.
-  Run(Device& device, const v1::Case& test, Results results, uint32_t repeats)
+  Run(Device& device, const v1::Case& test, Results results, uint32_t repeats,
+      std::optional<uint64_t> patch_bytes = {})
       : device_(device), test_(test), results_(results), repeats_(repeats), resources_(device, test) {
     if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
     if (results.empty()) throw Failure("the case has no requests");
     check_layouts(results, device.limits());
-    test.has_draw() ? draw() : dispatch();
+    test.has_draw() ? draw(patch_bytes) : dispatch();
   }
 
   RunReport report() const {
     resources_.images().write_back();
     RunReport report = check_expectations(test_, resources_.memory());
     report.faults = resources_.faults();
+    report.patches_overran = resources_.patches_overran();
     if (!report.mismatch.empty() && !report.faults.empty())
       report.mismatch += fmt::format(". The shader reached unmapped memory at {:#x}", report.faults[0]);
     return report;
@@ -240,13 +245,13 @@ class Run {
     return call;
   }
 
-  void draw() {
+  void draw(std::optional<uint64_t> patch_bytes) {
     const shaderd_result& first = *results_[0];
     const DrawState state(device_, test_.draw(), *first.variant);
     const DrawCall call = with_bases(state.call(resources_.memory()), first.variant->vertex);
     if (first.variant->patch_memory)
       resources_.reserve_patch_memory(
-          shaderd_patch_memory_bytes(first.variant, call.count, call.instance_count));
+          patch_bytes.value_or(shaderd_patch_memory_bytes(first.variant, call.count, call.instance_count)));
     create_pipeline(results_, state.pipeline_state());
     std::optional<RenderTargets> targets;
     submit([&](VkCommandBuffer commands) {
@@ -327,8 +332,9 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
   return results;
 }
 
-RunReport run_case(Device& device, const v1::Case& test, Results results) {
-  return Run(device, test, results, 0).report();
+RunReport run_case(Device& device, const v1::Case& test, Results results,
+                   std::optional<uint64_t> patch_bytes) {
+  return Run(device, test, results, 0, patch_bytes).report();
 }
 
 Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {

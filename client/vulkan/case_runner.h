@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,8 @@ struct RunReport {
   std::string mismatch;
   // The first unmapped addresses that the shader reached through pointers.
   std::vector<uint64_t> faults;
+  // A patch lost its place in patch memory to a later one.
+  bool patches_overran = false;
 };
 
 struct Times {
@@ -43,8 +46,10 @@ using Resolve = std::function<const shaderd_result*(int index, v1::RecompileRequ
 std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Resolve& resolve);
 
 // Runs a case from `results`, a successful one for each of its requests, and checks its expectations. Throws
-// Failure if the case cannot be run, or if the validation layer objects.
-RunReport run_case(Device& device, const v1::Case& test, Results results);
+// Failure if the case cannot be run, or if the validation layer objects. `patch_bytes` replaces the size of
+// patch memory that the draw calls for.
+RunReport run_case(Device& device, const v1::Case& test, Results results,
+                   std::optional<uint64_t> patch_bytes = {});
 
 // Does the case's work on the same memory in batches of `repeats`, and gives the fastest batch. It checks
 // nothing.

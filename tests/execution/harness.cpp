@@ -128,9 +128,11 @@ struct Resolved {
 
 void execute(const v1::Case& test, const RunOptions& options, vulkan::Results results, Outcome& outcome) {
   try {
-    vulkan::RunReport report = vulkan::run_case(device_without(options.without), test, results);
+    vulkan::RunReport report =
+        vulkan::run_case(device_without(options.without), test, results, options.patch_bytes);
     outcome.mismatch = std::move(report.mismatch);
     outcome.faults = std::move(report.faults);
+    outcome.patches_overran = report.patches_overran;
     for (vulkan::MemoryContents& range : report.actual)
       outcome.memory[range.address] = std::move(range.bytes);
   } catch (const vulkan::Failure& failure) {

@@ -28,6 +28,7 @@ struct RunOptions {
   // Added to the target: habits of the driver that it does not report.
   Features with;
   std::optional<BindingLayout> layout;  // for a dispatch
+  std::optional<uint64_t> patch_bytes;  // in place of shaderd_patch_memory_bytes()
   bool compile_only = false;
   // Stands in for the device's own target. Another device's module cannot run here, so this implies
   // compile_only.
@@ -61,6 +62,7 @@ struct Outcome : Compiled {
   std::map<uint64_t, std::string> memory;
   // What the fault buffer recorded.
   std::vector<uint64_t> faults;
+  bool patches_overran = false;
 
   // Empty if all went well, so CHECK(outcome.problem() == "") shows the cause.
   std::string problem() const {

@@ -509,6 +509,45 @@ TEST_CASE("linked halves amplify points, and each triangle takes its provoking v
   CHECK(drawing.run().words(drawing.image) == expected);
 }
 
+TEST_CASE("a primitive takes its viewport from its vertex or its second word") {
+  if (skip_without(Feature::MeshShader)) return;
+  const auto [from_vertex, one_viewport] =
+      GENERATE(table<bool, bool>({{true, false}, {false, false}, {false, true}}));
+  // Point n lies on pixel n of viewport n % 3, and each viewport starts five rows below the last.
+  const std::string route =
+      from_vertex
+          ? "v_lshlrev_b32 v11, 16, v11\n exp pos1 off, off, v11, off\n exp prim v10, off, off, off done"
+          : "v_lshlrev_b32 v11, 20, v11\n exp prim v10, v11, off, off done";
+  MeshDrawing drawing(32,
+                      {.launch = Launch::Fast,
+                       .topology = Topology::PointList,
+                       .primitives_per_group = 1,
+                       .amplification = 16},
+                      R"(
+      s_mov_b32 m0, 16 << 12 | 16
+      s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)
+      v_lshl_add_u32 v12, v10, 3, 4
+      v_mov_b32 v13, 12
+      v_add_nc_u32 v14, 1, v10
+      v_mul_hi_u32 v11, v10, 0x55555556
+      v_mad_i32_i24 v11, v11, -3, v10
+      )" + route + kExportVertex);
+  if (from_vertex) drawing.vertex.shader.vertex.output_control = {1 << 21 | 1 << 19};
+  drawing.vertex_count = 1;
+  drawing.state = "topology: POINT_LIST";
+  const uint32_t viewports = one_viewport ? 1 : 3;
+  for (uint32_t n = 0; n < viewports; ++n)
+    drawing.state += fmt::format(" viewports {{ y: {} width: 16 height: 16 }}", 5 * n);
+  Words expected(256);
+  for (uint32_t n = 0; n < 16; ++n) expected[(1 + n % viewports * 5) * 16 + n] = n + 1;
+  const Outcome outcome =
+      drawing.run({.without = one_viewport ? features({Feature::OutputViewport}) : Features()});
+  CHECK(outcome.words(drawing.image) == expected);
+  const std::vector<Approximation>& listed = outcome.stages[0].variant.approximations;
+  REQUIRE(listed.size() == (one_viewport ? 1 : 0));
+  if (one_viewport) CHECK(listed[0].name == "primitive_viewport");
+}
+
 TEST_CASE("a program past one of the target's mesh limits is refused by that limit's name") {
   MeshDrawing drawing(
       32, {.launch = Launch::Fast, .primitives_per_group = 1, .amplification = 96, .lds_bytes = 4096},

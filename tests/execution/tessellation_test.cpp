@@ -187,6 +187,30 @@ TEST_CASE(
   CHECK(outcome.stages[0].variant.patch_memory->patches_per_slot == 1);
 }
 
+TEST_CASE("patch memory that is too small for the patches in flight says so") {
+  // Two slots, and so few patches that a device has them all in flight.
+  constexpr uint32_t kRoom = 2 * kPatchesPerGroup;
+  const uint32_t patches = GENERATE_COPY(kRoom, kRoom + 1);
+  Patches draw(1, 1);
+  draw.vertex.source = kHullStart + "v_add_nc_u32 v20, 1, v0" + send(1) + kOneSegment;
+  draw.vertex_count = patches;
+  const uint32_t slot_bytes =
+      Patches(draw).receive({.compile_only = true}).stages[0].variant.patch_memory->slot_bytes;
+  const Outcome outcome = draw.receive({.patch_bytes = PatchMemory::kHeaderBytes + 2 * slot_bytes});
+  const Words sent =
+      for_each_point(1, [&](uint32_t patch, uint32_t) { return patch < patches ? patch + 1 : 0; });
+  CHECK((outcome.words(draw.results) == sent) == (patches == kRoom));
+  CHECK(outcome.patches_overran == (patches > kRoom));
+}
+
+TEST_CASE("patch memory with no slot says so, although the domain program never reads it") {
+  Patches draw(1, 1);
+  draw.vertex.source = kHullStart + kOneSegment;
+  const Outcome outcome = draw.evaluate("", 1, {.patch_bytes = PatchMemory::kHeaderBytes});
+  CHECK(outcome.patches_overran);
+  CHECK(outcome.stages[1].variant.bindings.empty());
+}
+
 TEST_CASE("a later store to the ring wins over another lane's, and the hull reads it back") {
   Patches draw(1, 20);
   draw.vertex.source = kHullStart + R"(

@@ -38,8 +38,13 @@ void DomainStage::identify_vertex(Lifter& lifter) {
   lifter.set_scalar(kDomainOffChipSgpr, ring_offset(lifter.b, Ring::OffChip));
   for (uint32_t axis = 0; axis < 2; ++axis)
     pass(kCoordinateVgpr + axis, Port::built_in(spv::BuiltInTessCoord).at(axis));
-  pass(kPatchInGroupVgpr, patch_port::kSlot.at(1));
+  pass(kPatchInGroupVgpr, patch_port::kSlot.at(patch_port::kPlace));
   pass(kDomainPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
+}
+
+void DomainStage::leave(Lifter& lifter) {
+  VertexStage::leave(lifter);
+  lifter.b.check_slot(ir::kTrue, lifter.b.load_input({patch_port::kSlot.at(patch_port::kExpiry).imm()}, 0));
 }
 
 std::unique_ptr<GuestStage> DomainStage::replacement(ShaderInfo& /*shader*/) const {
@@ -64,6 +69,12 @@ void DomainStage::begin_module(VariantContext& context) {
            "the exports take {} components, and maxTessellationEvaluationOutputComponents is {}", components,
            most);
   }
+}
+
+ir::Value DomainStage::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
+  if (inst.op != ir::Op::CheckSlot) return VertexStage::lower(lowering, resources, inst);
+  check_slot(lowering, inst);
+  return {};
 }
 
 void DomainStage::declare(spirv::Module& module, const VariantContext& context) {

@@ -5,6 +5,7 @@
 #include "recompiler/tessellation/patch_branches.h"
 #include "recompiler/tessellation/patch_memory.h"
 #include "recompiler/tessellation/patch_values.h"
+#include "recompiler/tessellation/ports.h"
 #include "recompiler/tessellation/rings.h"
 
 namespace shaderd {
@@ -27,7 +28,8 @@ constexpr uint32_t kInstanceIndexVgpr = 5;
 // The wave has one patch, whose threads of either half start at lane 0.
 void HullStage::enter(Lifter& lifter, std::span<const Instruction> /*code*/) {
   ir::Builder& b = lifter.b;
-  const Value patch = b.patch_in_group(b.claim_slot({.type = ir::Type::Vector2}));
+  slot_ = b.claim_slot({.type = ir::Type::Vector3});
+  const Value patch = b.patch_in_group(slot_);
   lifter.set_scalar(kOffChipSgpr, ring_offset(b, Ring::OffChip));
   lifter.set_scalar(kWaveInfoSgpr,
                     b.constant(state_.input_control_points | state_.output_control_points << 8 | 1 << 28));
@@ -43,8 +45,13 @@ void HullStage::enter(Lifter& lifter, std::span<const Instruction> /*code*/) {
   lifter.write_mask(operand::kExecLo, b.uless(b.lane_id(), state_.threads_per_patch()));
 }
 
-// The evaluation stage may run anywhere on the device.
-void HullStage::leave(Lifter& lifter) { lifter.b.memory_fence(); }
+void HullStage::leave(Lifter& lifter) {
+  ir::Builder& b = lifter.b;
+  // The evaluation stage may run anywhere on the device.
+  b.memory_fence();
+  // It checks the slot too, but never sees a patch that is culled.
+  b.check_slot(b.equal(b.lane_id(), 0), b.extract({patch_port::kExpiry}, slot_));
+}
 
 void HullStage::before_simplifying(ir::Function& function) {
   PatchValues values(state_.threads_per_patch());
@@ -89,7 +96,6 @@ void HullStage::begin_module(VariantContext& context) {
 
   context.input_vertices = state_.input_control_points;
   context.output_vertices = invocations_;
-
   context.variant.patch_memory = memory_;
   VertexInterface& vertex = context.variant.vertex.emplace();
   vertex.patch_control_points = state_.input_control_points;
@@ -107,8 +113,9 @@ Value HullStage::lower(Lowering& lowering, ResourceLowering& resources, const ir
   case ir::Op::LoadAttribute: return fetch_.lower(lowering, resources, inst);
   case ir::Op::DrawBase: return DrawIndices::lower_base(lowering, inst);
   case ir::Op::ClaimSlot: return claim_slot(lowering);
+  case ir::Op::CheckSlot: check_slot(lowering, inst); return {};
   case ir::Op::PatchInGroup:
-    return memory_.patches_per_slot == 1 ? ir::kZero : lowering.b.extract({1}, inst.args[0]);
+    return memory_.patches_per_slot == 1 ? ir::kZero : lowering.b.extract({patch_port::kPlace}, inst.args[0]);
   case ir::Op::StoreFactors: lower_factors(lowering, inst); return {};
   default: return GuestStage::lower(lowering, resources, inst);
   }

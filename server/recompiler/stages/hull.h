@@ -39,6 +39,7 @@ class HullStage final : public GuestStage {
   // Those that run: the patch's threads, or the whole wave if the program reads past them.
   uint32_t lanes_ = 0;
   uint32_t invocations_ = 0;
+  ir::Value slot_;  // while lifting
   PatchMemory memory_;
   DrawIndices indices_;
   EmbeddedFetch fetch_;

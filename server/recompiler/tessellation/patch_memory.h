@@ -17,4 +17,8 @@ void place_domain_memory(ir::Function& function);
 // evaluation stage.
 ir::Value claim_slot(Lowering& lowering);
 
+// Lowers a CheckSlot, which follows a program's last use of its slot: tells the caller if a later patch has
+// taken the place meanwhile.
+void check_slot(Lowering& lowering, const ir::Inst& inst);
+
 }  // namespace shaderd

@@ -5,9 +5,16 @@
 // The control module's outputs, other than levels.
 namespace shaderd::patch_port {
 
-// For the evaluation module: the first dword of the patch's slot in patch memory, and its place in its group.
+enum SlotWord : uint32_t {
+  kFirstDword,  // of the patch's slot in patch memory
+  kPlace,       // among the slot's patches
+  kExpiry,      // once more patches than this have started, one of them has the same place
+  kSlotWords,
+};
+
+// For the evaluation module.
 inline constexpr ir::Port kSlot{
-    .number = 0, .length = 2, .number_class = NumberClass::Uint, .rate = ir::Port::Rate::PerPatch};
+    .number = 0, .length = kSlotWords, .number_class = NumberClass::Uint, .rate = ir::Port::Rate::PerPatch};
 // Where each invocation shows a word to the others.
 inline constexpr ir::Port kExchange{
     .number = 1, .length = 1, .number_class = NumberClass::Uint, .rate = ir::Port::Rate::PerVertex};
