@@ -170,6 +170,12 @@ class ShaderctlTest(SiteTestCase):
         colours = [bytes(colour) for colour in ((51, 255, 0), (0, 0, 0), (255, 0, 0))]
         self.assertEqual([first_pixel(self.site / name) for name in names], [((16, 16), c) for c in colours])
 
+    def test_run_draws_patches_and_meshes(self) -> None:
+        cases = [CORPUS / "tessellation/terrain.aco32.json"]
+        if (SOURCE / ".deps/share/vulkan").exists():  # Debian's lavapipe has no mesh shaders
+            cases.append(CORPUS / "geometry/split_screen.aco32.json")
+        self.assertEqual([line["status"] for line in self.lines("run", *cases, "--validate")], ["ok"] * len(cases))
+
     def test_run_refuses_an_inconsistent_draw(self) -> None:
         case = json.loads(TRIANGLE.read_text())
         target = case["draw"]["targets"][0]
