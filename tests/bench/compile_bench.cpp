@@ -1,13 +1,15 @@
 // Times the recompiler alone, in this process: the least CPU time of several compiles of each request.
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <chrono>
+
 #include <cmath>
 #include <ctime>
 #include <map>
+#include <utility>
 
 #include "cases/case_file.h"
 #include "common/evaluator.h"
@@ -24,21 +26,22 @@ double cpu_microseconds() {
   return static_cast<double>(now.tv_sec) * 1e6 + static_cast<double>(now.tv_nsec) / 1e3;
 }
 
+using PassTimes = std::map<std::string_view, double>;
+
 class PassTimer : public Observer {
  public:
   void begin_pass(std::string_view name) override {
-    const auto now = std::chrono::steady_clock::now();
-    if (!running_.empty())
-      totals[running_] += std::chrono::duration<double, std::micro>(now - since_).count();
+    const double now = cpu_microseconds();
+    if (!running_.empty()) times[running_] += now - since_;
     running_ = name;
     since_ = now;
   }
 
-  std::map<std::string_view, double> totals;
+  PassTimes times;
 
  private:
   std::string_view running_;
-  std::chrono::steady_clock::time_point since_;
+  double since_ = 0;
 };
 
 class Bench {
@@ -52,8 +55,10 @@ class Bench {
     wire::SnapshotMemory memory(request);
     const DrawInputs draw = wire::draw_inputs(request);
     Observer quiet;
-    Observer& observer = by_pass ? timer_ : quiet;
+    PassTimer timer;
+    Observer& observer = by_pass ? timer : quiet;
     double least = HUGE_VAL;
+    PassTimes least_by_pass;
     Result<Variant> variant = Error{};
     for (int repeat = 0; repeat < repeats; ++repeat) {
       const double start = cpu_microseconds();
@@ -63,6 +68,8 @@ class Bench {
       variant = recompiler_.specialise(evaluator_.specialisation(), wire::host_info(request), observer);
       observer.begin_pass({});
       least = std::min(least, cpu_microseconds() - start);
+      for (const auto& [pass, time] : std::exchange(timer.times, {}))
+        least_by_pass[pass] = repeat == 0 ? time : std::min(least_by_pass[pass], time);
       if (!variant) return fmt::print("{}\t{}\n", name, name_of(variant.error().code));
     }
     const double words = request.shader().code_size();
@@ -72,18 +79,19 @@ class Bench {
     log_time_ += std::log(least / words);
     log_size_ += std::log(static_cast<double>(variant->spirv.size()) / words);
     ++count_;
+    for (const auto& [pass, time] : least_by_pass) totals_[pass] += time;
   }
 
   void summarise() const {
     fmt::print("# geometric means over {} requests: {:.2f} us and {:.1f} SPIR-V words per guest word\n",
                count_, std::exp(log_time_ / count_), std::exp(log_size_ / count_));
-    for (const auto& [pass, total] : timer_.totals) fmt::print("# {:12} {:9.0f} us\n", pass, total / repeats);
+    for (const auto& [pass, total] : totals_) fmt::print("# {:12} {:9.0f} us\n", pass, total);
   }
 
  private:
   Recompiler recompiler_;
   Evaluator evaluator_;
-  PassTimer timer_;
+  PassTimes totals_;
   double log_time_ = 0;
   double log_size_ = 0;
   int count_ = 0;
@@ -115,6 +123,9 @@ v1::RecompileRequest branches(uint32_t count, bool nested, bool masked) {
 
 int main(int argc, char** argv) {
   using namespace shaderd;
+  // As in a worker, freed memory stays for the next compile.
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
   Bench bench;
   std::vector<std::filesystem::path> paths;
   std::vector<uint32_t> branch_counts;

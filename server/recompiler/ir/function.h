@@ -55,6 +55,10 @@ template <typename T>
 class ValueMap {
  public:
   void reset(size_t size, T initial = {}) { items_.assign(size, initial); }
+  // Makes room for values that have been added since.
+  void extend(size_t size) {
+    if (size > items_.size()) items_.resize(size + 256);
+  }
 
   T& operator[](Value value) { return items_[value.id]; }
   const T& operator[](Value value) const { return items_[value.id]; }
@@ -84,10 +88,18 @@ class Function {
     List begin() const { return *this; }
     Value end() const { return {}; }
     Value operator*() const { return at_; }
-    void operator++() { at_ = (*function_)[at_].next; }
+    void operator++() {
+      const Inst& inst = (*function_)[at_];
+      // A large function outgrows the caches, and no processor sees the pattern in a list with gaps.
+      __builtin_prefetch(&inst + kNearby);
+      __builtin_prefetch(&inst - kNearby);
+      at_ = inst.next;
+    }
     bool operator!=(Value other) const { return at_ != other; }
 
    private:
+    static constexpr int kNearby = 48;
+
     const Function* function_;
     Value at_;
   };

@@ -7,18 +7,15 @@ namespace shaderd {
 namespace {
 
 // Returns the last that is left.
-ir::Value unlink_dead(ir::Function& function, ir::Value& first, const std::vector<uint8_t>& live) {
+ir::Value unlink_dead(ir::Function& function, ir::Value& first, const ir::ValueMap<uint8_t>& live) {
   ir::Value last;
-  for (ir::Value* link = &first; *link;) {
-    ir::Inst& inst = function[*link];
-    if (live[link->id] != 0) {
-      last = *link;
-      link = &inst.next;
-    } else {
-      *link = inst.next;
-      inst = ir::Inst{};
-    }
+  const auto link = [&](ir::Value value) { (last ? function[last].next : first) = value; };
+  for (const ir::Value value : ir::Function::List(function, first)) {
+    if (live[value] == 0) continue;
+    link(value);
+    last = value;
   }
+  link({});
   return last;
 }
 
@@ -29,6 +26,7 @@ void Variables::begin(ir::Builder& builder, uint32_t names) {
   block_ = kEntryBlock;
   numbers_.assign(names, 0);
   variables_.assign(1, Variable{});
+  last_written_.assign(1, kEntryBlock);
   current_.assign(1, kUnwritten);
   saved_.clear();
   saved_ranges_.clear();
@@ -38,6 +36,7 @@ void Variables::begin(ir::Builder& builder, uint32_t names) {
 
 uint32_t Variables::add_variable(Name name) {
   variables_.push_back({.type = name == bool_name_ ? ir::Type::Bool : ir::Type::Word});
+  last_written_.push_back(kEntryBlock);
   current_.push_back(current_[0]);
   return numbers_[name] = static_cast<uint32_t>(variables_.size() - 1);
 }
@@ -55,21 +54,25 @@ uint32_t Variables::definition_after(BlockId block, uint32_t variable) const {
   return saved_[first + (variable < size ? variable : 0)];
 }
 
-void Variables::load_edge(BlockId from, std::vector<uint32_t>& into) const {
-  const auto [first, size] = saved_ranges_[from];
+void Variables::load(BlockId block, std::vector<uint32_t>& into) const {
+  const auto [first, size] = saved_ranges_[block];
   into.resize(variables_.size());
   std::fill(std::copy_n(saved_.data() + first, size, into.begin()), into.end(), saved_[first]);
+}
 
-  // What a finished loop did not write is as it was before the loop, which saves a chain of phis.
+// What a finished loop did not write is as it was before the loop, which saves a chain of phis.
+void Variables::skip_finished_loop(BlockId from, std::vector<uint32_t>& definitions) const {
   const Graph& graph = builder_->function().graph();
   const BlockId header = graph[from].loop;
   if (header == kNoBlock || graph[header].loop_end > block_ || graph[header].irreducible) return;
   const auto entries = graph.predecessors(header);
   if (entries[1].from < header) return;
-  for (uint32_t variable = 0; variable < into.size(); ++variable) {
-    if (variables_[variable].last_written < header)
-      into[variable] = definition_after(entries[0].from, variable);
-  }
+  const auto [first, size] = saved_ranges_[entries[0].from];
+  const auto restore = [&](size_t variable, uint32_t before) {
+    definitions[variable] = last_written_[variable] < header ? before : definitions[variable];
+  };
+  for (size_t variable = 0; variable < size; ++variable) restore(variable, saved_[first + variable]);
+  for (size_t variable = size; variable < definitions.size(); ++variable) restore(variable, saved_[first]);
 }
 
 void Variables::enter(BlockId block) {
@@ -81,15 +84,20 @@ void Variables::enter(BlockId block) {
   const auto edges = graph.predecessors(block);
   const uint32_t join = kJoin | block;
   if (edges.back().from >= block) return std::fill(current_.begin(), current_.end(), join);
-  load_edge(edges[0].from, current_);
-  for (const Graph::Edge edge : edges.subspan(1)) {
-    load_edge(edge.from, other_edge_);
+  if (edges.back().from != block - 1) load(edges.back().from, current_);
+  skip_finished_loop(edges.back().from, current_);
+  for (const Graph::Edge edge : edges.first(edges.size() - 1)) {
+    load(edge.from, other_edge_);
+    skip_finished_loop(edge.from, other_edge_);
     std::transform(current_.begin(), current_.end(), other_edge_.begin(), current_.begin(),
                    [join](uint32_t one, uint32_t other) { return one == other ? one : join; });
   }
 }
 
 void Variables::leave() {
+  const size_t blocks_left = builder_->function().graph().size() - block_;
+  if (saved_.size() + current_.size() > saved_.capacity())
+    saved_.reserve(saved_.size() + 2 * blocks_left * current_.size());
   saved_ranges_.push_back({static_cast<uint32_t>(saved_.size()), static_cast<uint32_t>(current_.size())});
   saved_.insert(saved_.end(), current_.begin(), current_.end());
 }
@@ -125,42 +133,29 @@ ir::Value& Variables::phi_of(uint32_t variable, BlockId join) {
   return phis_[row.first + variable];
 }
 
+void Variables::complete(ir::Value phi) {
+  ir::Function& function = builder_->function();
+  const uint32_t variable = std::exchange(function[phi].args[0], {}).id;
+  const auto edges = function.graph().predecessors(function[phi].block);
+  for (size_t slot = 0; slot < edges.size(); ++slot) {
+    const ir::Value operand = resolve(variable, edges[slot].from);
+    function.incoming(phi)[slot] = operand;
+  }
+}
+
 // Every VGPR write mentions the old value, so most phis are asked for by dead selects. Giving those no
 // operands spares the chains of phis behind them.
 void Variables::finish() {
   block_ = kNoBlock;
   ir::Function& function = builder_->function();
-  live_.assign(function.size(), 0);
-  const auto mark = [&](ir::Value value) {
-    if (value.id >= live_.size()) live_.resize(function.size() + 256);
-    if (std::exchange(live_[value.id], 1) == 0) waiting_.push_back(value);
-  };
-  for (BlockId block = 0; block < function.graph().size(); ++block) {
-    for (const ir::Value value : function.body(block)) {
-      if (function[value].is(ir::kEffect)) mark(value);
-    }
-    mark(function.block(block).condition);
-  }
-  while (!waiting_.empty()) {
-    const ir::Value value = waiting_.back();
-    waiting_.pop_back();
-    if (function[value].op != ir::Op::Phi) {
-      for (const ir::Value operand : function[value].args) mark(operand);
-      continue;
-    }
-    const uint32_t variable = std::exchange(function[value].args[0], {}).id;
-    const auto edges = function.graph().predecessors(function[value].block);
-    for (size_t slot = 0; slot < edges.size(); ++slot) {
-      const ir::Value operand = resolve(variable, edges[slot].from);
-      function.incoming(value)[slot] = operand;
-      mark(operand);
-    }
-  }
-  live_.resize(function.size());
+  const auto& live = liveness_.find(function, {}, [this](ir::Value phi) { complete(phi); });
   for (BlockId id = 0; id < function.graph().size(); ++id) {
     ir::Function::Block& block = function.block(id);
-    unlink_dead(function, block.first_phi, live_);
-    block.last = unlink_dead(function, block.first, live_);
+    unlink_dead(function, block.first_phi, live);
+    block.last = unlink_dead(function, block.first, live);
+  }
+  for (ir::Value value{1}; value.id < function.size(); ++value.id) {
+    if (live[value] == 0 && !function.is_constant(value)) function[value] = ir::Inst{};
   }
 }
 

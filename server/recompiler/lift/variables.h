@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "recompiler/ir/builder.h"
+#include "recompiler/passes/liveness.h"
 
 namespace shaderd {
 
@@ -43,7 +44,6 @@ class Variables {
 
   struct Variable {
     ir::Type type = ir::Type::Word;
-    BlockId last_written = kEntryBlock;
     uint32_t vector = 0;
     uint32_t lane = 0;
   };
@@ -59,19 +59,22 @@ class Variables {
   uint32_t add_variable(Name name);
   void set(uint32_t variable, uint32_t definition) {
     current_[variable] = definition;
-    variables_[variable].last_written = block_;
+    last_written_[variable] = block_;
   }
   uint32_t definition_after(BlockId block, uint32_t variable) const;
-  void load_edge(BlockId from, std::vector<uint32_t>& into) const;
+  void load(BlockId block, std::vector<uint32_t>& into) const;
+  void skip_finished_loop(BlockId from, std::vector<uint32_t>& definitions) const;
   // The value at the end of `block`, or so far if it is being lifted.
   ir::Value resolve(uint32_t variable, BlockId block);
   ir::Value& phi_of(uint32_t variable, BlockId join);
+  void complete(ir::Value phi);
 
   ir::Builder* builder_ = nullptr;
   BlockId block_ = kNoBlock;
   Name bool_name_ = 0;
   std::vector<uint32_t> numbers_;
   std::vector<Variable> variables_;
+  std::vector<BlockId> last_written_;
   std::vector<uint32_t> current_;
   std::vector<uint32_t> other_edge_;
   std::vector<uint32_t> saved_;
@@ -79,8 +82,7 @@ class Variables {
   // For each join that has phis, a row of them by variable.
   std::vector<Range> phi_rows_;
   std::vector<ir::Value> phis_;
-  std::vector<uint8_t> live_;
-  std::vector<ir::Value> waiting_;
+  Liveness liveness_;
 };
 
 }  // namespace shaderd

@@ -38,11 +38,9 @@ void Structure::build(const ir::Function& function) {
   node_successors_.clear();
   for (const Node& node : nodes_) node_successors_.push_back(node.targets);
   node_graph_.build(node_successors_);
-}
-
-bool Structure::dominates(BlockId above, BlockId below) const {
-  return node_graph_.dominates(node_graph_.block_of(blocks_[above].node),
-                               node_graph_.block_of(blocks_[below].node));
+  for (Block& block : blocks_) {
+    if (block.node != kNoNode) block.in_node_graph = node_graph_.block_of(block.node);
+  }
 }
 
 bool Structure::can_take(BlockId from, uint32_t side) const {

@@ -60,7 +60,9 @@ class Structure {
   bool keeps_phis(BlockId block) const { return blocks_[block].keeps_phis; }
   // Tests add paths, on which a definition may no longer come before its use.
   bool has_tests() const { return has_tests_; }
-  bool dominates(BlockId above, BlockId below) const;
+  bool dominates(BlockId above, BlockId below) const {
+    return node_graph_.dominates(blocks_[above].in_node_graph, blocks_[below].in_node_graph);
+  }
 
  private:
   struct Block {
@@ -75,6 +77,7 @@ class Structure {
     BlockId first_after_loop = kNoBlock;
     BlockId next_sibling = kNoBlock;
     NodeId node = kNoNode;
+    BlockId in_node_graph = kEntryBlock;
   };
 
   struct Loop {

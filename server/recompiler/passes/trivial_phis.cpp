@@ -50,10 +50,11 @@ ir::Value TrivialPhis::common_meaning(const ir::Function& function, ir::Value ph
 }
 
 // Assumes that back edges bring nothing new, except to the phis in `varying_`. Returns whether that held.
-bool TrivialPhis::sweep(const ir::Function& function, bool optimistic) {
+bool TrivialPhis::sweep(const ir::Function& function, BlockId first, BlockId end, bool optimistic) {
   const Graph& graph = function.graph();
   assumed_.clear();
-  for (BlockId block = 1; block < graph.size(); ++block) {
+  for (BlockId block = first; block < end; ++block) {
+    if (!function.block(block).first_phi) continue;
     const auto edges = graph.predecessors(block);
     size_t forward = edges.size();
     while (edges[forward - 1].from >= block) --forward;
@@ -73,32 +74,42 @@ bool TrivialPhis::sweep(const ir::Function& function, bool optimistic) {
   return held;
 }
 
+void TrivialPhis::substitute(ir::Function& function, BlockId block) const {
+  ir::Function::Block& contents = function.block(block);
+  for (ir::Value* link = &contents.first_phi; *link;) {
+    if (meanings_[*link] != *link) {
+      *link = function[*link].next;
+      continue;
+    }
+    for (ir::Value& operand : function.incoming(*link)) operand = meanings_[operand];
+    link = &function[*link].next;
+  }
+  for (const ir::Value value : function.body(block)) {
+    for (ir::Value& operand : function[value].args) operand = meanings_[operand];
+  }
+  contents.condition = meanings_[contents.condition];
+}
+
+// Settles one outermost loop at a time, or one block outside loops.
 void TrivialPhis::remove(ir::Function& function) {
   const Graph& graph = function.graph();
   meanings_.reset(function.size());
   varying_.reset(function.size());
   for (ir::Value value{1}; value.id < function.size(); ++value.id) meanings_[value] = value;
-  for (BlockId block = 0; block < graph.size(); ++block) {
-    for (const ir::Value phi : function.phis(block)) {
-      for (ir::Value& operand : function.incoming(phi)) operand = before_trip_through_scc(function, operand);
-    }
-  }
-  for (int sweeps = 1; !sweep(function, sweeps < kOptimisticSweeps);) ++sweeps;
-
-  for (BlockId block = 0; block < graph.size(); ++block) {
-    ir::Function::Block& contents = function.block(block);
-    for (ir::Value* link = &contents.first_phi; *link;) {
-      if (meanings_[*link] != *link) {
-        *link = function[*link].next;
-        continue;
+  for (BlockId first = 0, end = 0; first < graph.size(); first = end) {
+    end = graph.is_loop_header(first) ? graph[first].loop_end : first + 1;
+    for (BlockId block = first; block < end; ++block) {
+      for (const ir::Value phi : function.phis(block)) {
+        for (ir::Value& operand : function.incoming(phi)) {
+          operand = before_trip_through_scc(function, operand);
+          // Only a phi can turn out to mean something from before the loop.
+          const ir::Inst& source = function[operand];
+          if (source.op != ir::Op::Phi && source.block >= block) varying_[phi] = 1;
+        }
       }
-      for (ir::Value& operand : function.incoming(*link)) operand = meanings_[operand];
-      link = &function[*link].next;
     }
-    for (const ir::Value value : function.body(block)) {
-      for (ir::Value& operand : function[value].args) operand = meanings_[operand];
-    }
-    contents.condition = meanings_[contents.condition];
+    for (int sweeps = 1; !sweep(function, first, end, sweeps < kOptimisticSweeps);) ++sweeps;
+    for (BlockId block = first; block < end; ++block) substitute(function, block);
   }
 }
 

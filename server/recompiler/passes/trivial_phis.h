@@ -11,7 +11,8 @@ class TrivialPhis {
 
  private:
   ir::Value common_meaning(const ir::Function& function, ir::Value phi, size_t count) const;
-  bool sweep(const ir::Function& function, bool optimistic);
+  bool sweep(const ir::Function& function, BlockId first, BlockId end, bool optimistic);
+  void substitute(ir::Function& function, BlockId block) const;
 
   ir::ValueMap<ir::Value> meanings_;  // each value, or the one that a trivial phi stands for
   ir::ValueMap<uint8_t> varying_;

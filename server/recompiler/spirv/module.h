@@ -20,7 +20,7 @@ class Section {
  public:
   void add(spv::Op op, Words operands, std::span<const uint32_t> more = {}) {
     const auto count = static_cast<uint32_t>(1 + operands.size() + more.size());
-    if (size_ + count > words_.size()) words_.resize(2 * (size_ + count));
+    if (size_ + count > words_.size()) words_.resize(size_ + count + kSpareWords);
     uint32_t* out = words_.data() + size_;
     size_ += count;
     *out++ = count << spv::WordCountShift | op;
@@ -36,6 +36,8 @@ class Section {
   std::span<const uint32_t> words() const { return {words_.data(), size_}; }
 
  private:
+  static constexpr size_t kSpareWords = 1024;
+
   std::vector<uint32_t> words_;
   size_t size_ = 0;
 };

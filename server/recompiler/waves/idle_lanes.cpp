@@ -23,6 +23,10 @@ constexpr bool is_opaque(Op op) {
   return !is_reducible(op) && !compares(op) && op != Op::Any && op != Op::QuadAny && op != Op::Live;
 }
 
+bool is_new_in(BlockId loop, const ir::Inst& inst) {
+  return inst.block >= loop && inst.op != Op::Phi && is_opaque(inst.op);
+}
+
 }  // namespace
 
 void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses) {
@@ -349,14 +353,20 @@ bool IdleLanes::take(Way& way, const Arrival& from, uint32_t side) {
   const BlockId target = graph[from.block].successors[side];
   const bool back = target <= from.block;
 
+  // A loop that this way has entered by its header has been walked with all that its phis hold.
+  const bool is_ahead = target > branch_ && !rejoined_ && !graph[target].irreducible;
   // A loop with several entries can learn something anywhere, and not only at its header.
   bool changed = false;
-  if (back) {
+  if (back && !is_ahead) {
     const uint32_t before = std::exchange(way.repeated[target], changes_);
     changed = before < first_change_ || (graph[target].irreducible && before != changes_);
   }
+  // Forgetting at once what a trip will surely change spares a second walk.
+  const bool goes_round = way.dragged && is_ahead && !back && graph.is_loop_header(target);
   for (const Value phi : function_->phis(target)) {
-    Known known = read(way, function_->incoming(phi)[graph[from.block].slots[side]], from);
+    const auto operands = function_->incoming(phi);
+    const bool changes = goes_round && is_new_in(target, (*function_)[operands.back()]);
+    Known known = changes ? Known{} : read(way, operands[graph[from.block].slots[side]], from);
     known.unused = !uses_->is_needed(phi, {from.block, side});
     known.tainted &= !known.unused;
     changed |= merge(way.arriving[phi], known);
