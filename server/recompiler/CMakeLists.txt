@@ -73,8 +73,10 @@ add_library(shaderd_recompiler STATIC
   images/texels.cpp
   images/view.cpp
 
+  waves/convergence.cpp
   waves/divergent_barriers.cpp
   waves/full_wave.cpp
+  waves/hazards.cpp
   waves/helper_lanes.cpp
   waves/host_wave.cpp
   waves/idle_lanes.cpp
@@ -84,6 +86,7 @@ add_library(shaderd_recompiler STATIC
   waves/mask_algebra.cpp
   waves/patch_wave.cpp
   waves/quads.cpp
+  waves/rehearsal.cpp
   waves/uniformity.cpp
   waves/wave_analysis.cpp
   waves/wave_model.cpp

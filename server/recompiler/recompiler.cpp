@@ -23,6 +23,7 @@ namespace {
 
 // Each round finds the code behind one more indirect jump on some path.
 constexpr int kMaxDiscoveryRounds = 256;
+constexpr size_t kInstructionsOfLargeShader = 8192;
 
 // Names the running pass for the observer and for errors, and checks and dumps what it leaves.
 class Passes {
@@ -63,10 +64,14 @@ struct Recompiler::State {
   Plan analyse_for_draw(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void lift_all_code(const DrawInputs& draw, GuestMemory& memory, Observer& observer, Passes& passes);
   void simplify(Passes& passes);
+  void restore_lockstep();
   const LaneDemand& find_demand(const ir::Function& function, std::span<const ir::Value> roots = {});
   Variant specialise(std::span<const uint32_t> specialisation, const HostInfo& host, Passes& passes);
   const ir::Function& lower_program(Lowering& lowering, Passes& passes);
   const ir::Function& generate(Lowering& lowering, Passes& passes);
+
+  // A pass keeps its memory for the next job, unless that is enough to be worth leaving to the next pass.
+  bool is_large() const { return program.instructions().size() >= kInstructionsOfLargeShader; }
 
   // What analysis leaves for specialisation.
   bool analysed = false;
@@ -107,6 +112,7 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
 
   passes.begin("masks");
   masks.run(scratch, lifter.scalar_tests());
+  if (is_large()) masks = {};
   passes.end(scratch);
 
   simplify(passes);
@@ -119,11 +125,25 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   passes.end(wave);
 
   passes.begin("waves");
-  if (stage->shares_memory()) lockstep.add_barriers(wave, liveness.find(wave), waves_in_group(shader) == 1);
   lane_observer = stage->lane_observer();
+  if (stage->shares_memory()) restore_lockstep();
   if (lane_observer.empty()) lane_observer = wave_analysis.find_observer(wave);
+  if (is_large()) {
+    lockstep = {};
+    wave_analysis.forget_proofs();
+  }
   passes.end(wave);
   return plan;
+}
+
+void Recompiler::State::restore_lockstep() {
+  lockstep.plan(wave, liveness.find(wave), shader);
+  if (shader.stage == Stage::Compute && lockstep.needs_whole_waves()) {
+    // If they are needed anyway, their own barriers are the cheaper.
+    lane_observer = wave_analysis.find_observer(wave);
+    if (lane_observer.empty()) lockstep.plan_for_lone_lanes();
+  }
+  lockstep.add_barriers(wave);
 }
 
 // Inert V#s are rare and costly to allow for, so only a draw that has one gets code that does.
@@ -150,7 +170,9 @@ void Recompiler::State::lift_all_code(const DrawInputs& draw, GuestMemory& memor
     scratch.reset(program.graph(), shader.wave_size);
     rewriting.builder.begin(scratch);
     lift(shader, program, *stage, lifter, jump_indices);
+    if (is_large()) lifter.variables() = {};
     trivial_phis.remove(scratch);
+    if (is_large()) trivial_phis = {};
 
     if (resolve_jumps({shader, draw, memory, program, jump_indices}, scratch, targets, guards)) break;
   }
@@ -173,6 +195,7 @@ void Recompiler::State::simplify(Passes& passes) {
   for (Guard& guard : guards.values) guard.value = simplifier.operand(guard.value);
   std::erase_if(guards.values, [](const Guard& guard) { return !guard.value; });
   for (ir::Value& value : guarded) value = simplifier.operand(value);
+  if (is_large()) demand = {};
   passes.end(wave);
 }
 

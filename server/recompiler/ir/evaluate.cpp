@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "recompiler/ir/evaluate_lanes.h"
 #include "recompiler/ir/fold.h"
 
 namespace shaderd::ir {
@@ -66,6 +67,31 @@ std::optional<uint32_t> evaluate(Op op, const std::array<uint32_t, 4>& operands)
   case Op::PairNonZero: return (x | y) != 0;
   default: return std::nullopt;
   }
+}
+
+namespace {
+
+// With the operation known, the loop has no branch.
+template <Op kOp>
+[[gnu::flatten]] bool evaluate_in_lanes(const std::array<const LaneWords*, 4>& operands, LaneWords& results) {
+  const auto [x, y, z, w] = operands;
+  if (!evaluate(kOp, {})) return false;
+  for (size_t lane = 0; lane < results.size(); ++lane)
+    results[lane] = evaluate(kOp, {(*x)[lane], (*y)[lane], (*z)[lane], (*w)[lane]}).value_or(0);
+  return true;
+}
+
+}  // namespace
+
+bool evaluate_lanes(Op op, const std::array<const LaneWords*, 4>& operands, LaneWords& results) {
+  switch (op) {
+#define OP(name, method, signature, flags, spirv) \
+  case Op::name:                                  \
+    return evaluate_in_lanes<Op::name>(operands, results);
+#include "recompiler/ir/ops.def"
+#undef OP
+  }
+  return false;
 }
 
 uint32_t upper_bound(const Function& function, Value value, int depth) {

@@ -1,155 +1,160 @@
 #include "recompiler/waves/lockstep.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "recompiler/stages/compute.h"
+#include "recompiler/waves/rehearsal.h"
+
 namespace shaderd {
-namespace {
 
 using ir::Op;
 using ir::Value;
 
-constexpr uint64_t kManyRecords = ~uint64_t{0};
-
-// A number that divides `value`, or zero if `value` is zero.
-uint32_t factor_of(const ir::Function& function, Value value, int depth = 4) {
-  const ir::Inst& inst = function[value];
-  if (inst.op == Op::Constant) return inst.imm;
-  if (depth == 0) return 1;
-  const auto factor = [&](int operand) { return factor_of(function, inst.args[operand], depth - 1); };
-  if (inst.op == Op::Add) return std::gcd(factor(0), factor(1));
-  if (!function.is_constant(inst.args[1])) return 1;
-  if (inst.op == Op::ShiftLeft) return 1U << (factor(1) & 31);
-  return inst.op == Op::Mul ? factor(1) : 1;
-}
-
-}  // namespace
-
-void Lockstep::add_barriers(ir::Function& function, const ir::ValueMap<uint8_t>& live, bool one_wave) {
-  function_ = &function;
-  live_ = &live;
-  const Graph& graph = function.graph();
+// Calls visit(block, hazards), which leaves those at the block's end, until no back edge brings more.
+template <typename Visit>
+void Lockstep::flow(Visit visit) {
+  const Graph& graph = function_->graph();
   at_start_.assign(graph.size(), {});
-  for (bool again = true; again;) {
-    again = false;
-    BlockId furthest = kEntryBlock;  // that an earlier block can skip to
-    for (BlockId block = 0; block < graph.size(); ++block) {
-      if (!function.block(block).reachable) continue;
-      const bool unavoidable = furthest <= block && graph[block].loop == kNoBlock;
-      const Pending at_end = visit(block, at_start_[block], one_wave || unavoidable);
-      if (graph[block].successors[0] == kNoBlock) furthest = kNoBlock;
-      for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
-        if (!function.can_take({block, side})) continue;
-        const BlockId target = graph[block].successors[side];
-        const Pending merged = merge(at_start_[target], at_end);
-        again |= target <= block && merged != at_start_[target];
-        at_start_[target] = merged;
-        furthest = std::max(furthest, target);
-      }
+  for (BlockId block = 0; block < graph.size();) {
+    BlockId next = block + 1;
+    Hazards hazards = at_start_[block];
+    if (function_->block(block).reachable) visit(block, hazards);
+    for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
+      if (!function_->can_take({block, side})) continue;
+      const BlockId target = graph[block].successors[side];
+      const Hazards before = at_start_[target];
+      at_start_[target].add(hazards);
+      if (target < next && at_start_[target] != before) next = target;
     }
+    block = next;
   }
 }
 
-Lockstep::Pending Lockstep::visit(BlockId block, Pending pending, bool whole_group) {
-  ir::Function& function = *function_;
+// Calls visit(access, its value, the value before it) ahead of adding each access to `hazards`.
+template <typename Visit>
+void Lockstep::follow_accesses(BlockId block, Hazards& hazards, Visit visit) const {
+  const ir::Function& function = *function_;
   Value previous;
   for (const Value value : function.body(block)) {
     const Value before = std::exchange(previous, value);
-    const ir::Inst& inst = function[value];
-    if (inst.op == Op::GroupBarrier || inst.op == Op::WaveBarrier) pending = {};
-    if (!inst.is(ir::kShared | ir::kGlobal) || !inst.is(ir::kPredicated) || (*live_)[value] == 0) continue;
-    if (function[inst.args[1]].op == Op::PatchSpace) continue;  // see order_patch_accesses()
-
-    Pending access = access_of(value);
-    bool crosses = false;
-    if (inst.is(ir::kGlobal)) {
-      // A lane may read a record and then write it, but it has to wait before it writes another.
-      const ir::Inst& key = function[inst.args[1]];
-      const uint32_t resource = key.op == Op::Resource ? key.imm : inst.args[1].id;
-      const uint64_t record = record_of(inst.args[2]);
-      if (inst.is(ir::kEffect)) {
-        const uint64_t read = pending.records_read[resource % pending.records_read.size()];
-        crosses = read != 0 && (read != record || record == kManyRecords);
-        access.written_resources = 1U << resource % 32;
-      } else {
-        crosses = (pending.written_resources >> resource % 32 & 1) != 0;
-        access.records_read[resource % access.records_read.size()] = record;
-      }
+    if (function[value].op == Op::GroupBarrier || function[value].op == Op::WaveBarrier) hazards = {};
+    if (!function[value].is(ir::kPredicated) || (*live_)[value] == 0) continue;
+    if (const auto access = SharedAccess::of(function, value)) {
+      visit(*access, value, before);
+      hazards.add(*access);
     }
-    const bool commutes = access.only_atomic != 0 && access.only_atomic == pending.only_atomic;
-    if (crosses || overlap(pending.written, access.loaded) || overlap(pending.loaded, access.written) ||
-        (!commutes && overlap(pending.written, access.written))) {
-      function.insert(block, before, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
-      pending = {};
+  }
+}
+
+void Lockstep::start_plan() {
+  barriers_.clear();
+  guarded_.reset(function_->size());
+}
+
+void Lockstep::guard_accesses(BlockId block, Hazards& hazards) {
+  follow_accesses(block, hazards, [&](const SharedAccess& access, Value value, Value previous) {
+    if (guarded_[value] == 0 && !hazards.hold_up(access)) return;
+    if (std::exchange(guarded_[value], 1) == 0) barriers_.push_back({block, previous, true});
+    hazards = {};
+  });
+}
+
+void Lockstep::plan(const ir::Function& function, const ir::ValueMap<uint8_t>& live,
+                    const ShaderInfo& shader) {
+  function_ = &function;
+  live_ = &live;
+  shader_ = &shader;
+  start_plan();
+  flow([&](BlockId block, Hazards& hazards) { guard_accesses(block, hazards); });
+  if (!barriers_.empty() && waves_in_group(shader) > 1) limit_barriers_to_waves();
+}
+
+// All but those that no path through the shader avoids or repeats.
+void Lockstep::limit_barriers_to_waves() {
+  const Graph& graph = function_->graph();
+  std::vector<bool> unavoidable(graph.size());
+  BlockId furthest = kEntryBlock;  // that an earlier block can skip to
+  for (BlockId block = 0; block < graph.size(); ++block) {
+    if (!function_->block(block).reachable) continue;
+    unavoidable[block] = furthest <= block && graph[block].loop == kNoBlock;
+    if (graph[block].successors[0] == kNoBlock) furthest = kNoBlock;
+    for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
+      if (function_->can_take({block, side})) furthest = std::max(furthest, graph[block].successors[side]);
     }
-    pending = merge(pending, access);
   }
-  return pending;
+  for (Barrier& barrier : barriers_) barrier.whole_group = unavoidable[barrier.block];
 }
 
-Lockstep::Pending Lockstep::access_of(Value value) const {
-  const ir::Inst& inst = (*function_)[value];
-  Pending access;
-  if (!inst.is(ir::kShared)) return access;
-  (inst.is(ir::kEffect) ? access.written : access.loaded) = footprint_of(inst);
-  if (inst.is(ir::kEffect) && inst.is(ir::kReads)) access.only_atomic = uint64_t{inst.imm} + 1;
-  return access;
+bool Lockstep::needs_whole_waves() const {
+  const auto is_waves = [](const Barrier& barrier) { return !barrier.whole_group; };
+  if (barriers_.empty() || waves_in_group(*shader_) > 1)
+    return std::any_of(barriers_.begin(), barriers_.end(), is_waves);
+  const Convergence lanes(*function_, Convergence::Members::Lanes);
+  return std::any_of(barriers_.begin(), barriers_.end(),
+                     [&](const Barrier& barrier) { return !lanes.is_together(barrier.block); });
 }
 
-// A name for a buffer address, less the offset of a field within its record.
-uint64_t Lockstep::record_of(Value address) const {
-  const ir::Function& function = *function_;
-  const ir::Inst& parts = function[address];
-  if (parts.op != Op::Vector || parts.type != ir::Type::Vector3) return address.id;
-  Value offset = parts.args[1];
-  if (parts.args[0] != ir::kZero) return parts.args[0].id;
-  const ir::Inst& sum = function[offset];
-  const bool has_field = (sum.op == Op::Add || sum.op == Op::Or) && function.is_constant(sum.args[1]);
-  if (has_field && function[sum.args[1]].imm < factor_of(function, sum.args[0])) offset = sum.args[0];
-  return function.is_constant(offset) ? kManyRecords : uint64_t{parts.args[2].id} << 32 | offset.id;
+// A stretch is a run of blocks in which the lanes are apart. A barrier on the way in serves for all that came
+// before it, so only the order among its own accesses is in doubt.
+void Lockstep::plan_for_lone_lanes() {
+  const Convergence lanes(*function_, Convergence::Members::Lanes);
+  if (!stretches_need_no_barrier(lanes)) return;
+  start_plan();
+  guarded_ends_.assign(function_->graph().size(), 0);
+  flow([&](BlockId block, Hazards& hazards) {
+    if (!lanes.is_together(block)) return follow_accesses(block, hazards, [](const auto&...) {});
+    guard_accesses(block, hazards);
+    guard_stretches_after(block, lanes, hazards);
+  });
 }
 
-Lockstep::Footprint Lockstep::footprint_of(const ir::Inst& inst) const {
-  constexpr Footprint kAnywhere{4, 1};
-  const ir::Function& function = *function_;
-  Value base = inst.args[2];
-  uint32_t offset = 0;
-  if (function[base].op == Op::Add && function.is_constant(function[base].args[1])) {
-    offset = function[function[base].args[1]].imm;
-    base = function[base].args[0];
+bool Lockstep::stretches_need_no_barrier(const Convergence& lanes) {
+  const BlockId blocks = function_->graph().size();
+  std::vector<bool> in_doubt(blocks);
+  bool hazard_outside_group = false;
+  flow([&](BlockId block, Hazards& hazards) {
+    if (lanes.is_together(block)) {
+      hazards = {};
+      return;
+    }
+    follow_accesses(block, hazards, [&](const SharedAccess& access, Value /*value*/, Value /*previous*/) {
+      hazard_outside_group |= hazards.outside_group(access);
+      if (hazards.inside_group(access)) in_doubt[block] = true;
+    });
+  });
+  if (hazard_outside_group) return false;
+  if (std::find(in_doubt.begin(), in_doubt.end(), true) == in_doubt.end()) return true;
+
+  const auto spread = [&](BlockId from, BlockId to) {
+    if (in_doubt[from] && !lanes.is_together(to)) in_doubt[to] = true;
+  };
+  for (BlockId block = 1; block < blocks; ++block) spread(block - 1, block);
+  for (BlockId block = blocks - 1; block > 0; --block) spread(block, block - 1);
+  return lanes_keep_to_own_dwords(*function_, *live_, *shader_, in_doubt);
+}
+
+void Lockstep::guard_stretches_after(BlockId block, const Convergence& lanes, Hazards& hazards) {
+  const Graph& graph = function_->graph();
+  const auto is_apart = [&](BlockId other) { return other < graph.size() && !lanes.is_together(other); };
+  bool holds_up = guarded_ends_[block] != 0;
+  for (BlockId inside : graph[block].successors) {
+    if (hazards == Hazards{} || !is_apart(inside)) continue;
+    while (is_apart(inside - 1)) --inside;
+    for (Hazards unused; !holds_up && is_apart(inside); ++inside) {
+      follow_accesses(inside, unused,
+                      [&](const SharedAccess& access, auto...) { holds_up |= hazards.hold_up(access); });
+    }
   }
-  const uint32_t stride = function.is_constant(base) ? 256 : factor_of(function, base);
-  if (function.is_constant(base)) offset += function[base].imm;
-  if (function[base].type != ir::Type::Word || stride == 0 || stride % 4 != 0 || stride > 256 ||
-      offset % 4 != 0 || offset >> 16 != 0)
-    return kAnywhere;
-
-  Footprint footprint{stride, 0};
-  const uint32_t dwords = components_of(inst.args[3] ? function[inst.args[3]].type : inst.type);
-  for (uint32_t dword = 0; dword < dwords; ++dword)
-    footprint.dwords |= uint64_t{1} << (offset / 4 + dword) % (stride / 4);
-  return footprint;
+  if (!holds_up) return;
+  if (std::exchange(guarded_ends_[block], 1) == 0)
+    barriers_.push_back({block, function_->block(block).last, true});
+  hazards = {};
 }
 
-bool Lockstep::overlap(Footprint x, Footprint y) {
-  return x.stride != 0 && y.stride != 0 && (x.stride != y.stride || (x.dwords & y.dwords) != 0);
-}
-
-Lockstep::Footprint Lockstep::merge(Footprint x, Footprint y) {
-  if (x.stride == 0 || y.stride == 0) return x.stride == 0 ? y : x;
-  return x.stride == y.stride ? Footprint{x.stride, x.dwords | y.dwords} : Footprint{4, 1};
-}
-
-Lockstep::Pending Lockstep::merge(const Pending& x, const Pending& y) {
-  uint64_t only_atomic = x.only_atomic == y.only_atomic ? x.only_atomic : 0;
-  if (x.written.stride == 0 || y.written.stride == 0) only_atomic = x.only_atomic | y.only_atomic;
-  Pending both{merge(x.loaded, y.loaded), merge(x.written, y.written), only_atomic,
-               x.written_resources | y.written_resources};
-  std::transform(x.records_read.begin(), x.records_read.end(), y.records_read.begin(),
-                 both.records_read.begin(),
-                 [](uint64_t p, uint64_t q) { return p == 0 || q == 0 || p == q ? p | q : kManyRecords; });
-  return both;
+void Lockstep::add_barriers(ir::Function& function) const {
+  for (const auto& [block, previous, whole_group] : barriers_)
+    function.insert(block, previous, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
 }
 
 }  // namespace shaderd

@@ -2,7 +2,9 @@
 
 #include <vector>
 
-#include "recompiler/ir/function.h"
+#include "common/request.h"
+#include "recompiler/waves/convergence.h"
+#include "recompiler/waves/hazards.h"
 
 namespace shaderd {
 
@@ -13,39 +15,39 @@ namespace shaderd {
 // Elsewhere it is a WaveBarrier.
 class Lockstep {
  public:
-  void add_barriers(ir::Function& function, const ir::ValueMap<uint8_t>& live, bool one_wave);
+  // Plans a barrier just before each such access.
+  void plan(const ir::Function& function, const ir::ValueMap<uint8_t>& live, const ShaderInfo& shader);
+  // Whether the plan has one that lanes which run by themselves may not all come to.
+  bool needs_whole_waves() const;
+  // Changes the plan, if it can, to one with barriers only where all lanes of the group come together.
+  void plan_for_lone_lanes();
+
+  void add_barriers(ir::Function& function) const;
 
  private:
-  // Which dwords of records of `stride` bytes an access can touch, whatever record each lane picks.
-  struct Footprint {
-    uint32_t stride = 0;  // zero for no access
-    uint64_t dwords = 0;
-    bool operator==(const Footprint&) const = default;
+  struct Barrier {
+    BlockId block;
+    ir::Value previous;
+    bool whole_group;
   };
 
-  // The accesses that no barrier has followed yet.
-  struct Pending {
-    Footprint loaded;
-    Footprint written;
-    // The atomic that did all that writing, plus one, if more of the same would commute with it.
-    uint64_t only_atomic = 0;
-    // Outside the group, by a hash of the resource: which have been written, and the record read from each.
-    uint32_t written_resources = 0;
-    std::array<uint64_t, 8> records_read{};
-    bool operator==(const Pending&) const = default;
-  };
+  template <typename Visit>
+  void flow(Visit visit);
+  template <typename Visit>
+  void follow_accesses(BlockId block, Hazards& hazards, Visit visit) const;
+  void start_plan();
+  void guard_accesses(BlockId block, Hazards& hazards);
+  void guard_stretches_after(BlockId block, const Convergence& lanes, Hazards& hazards);
+  bool stretches_need_no_barrier(const Convergence& lanes);
+  void limit_barriers_to_waves();
 
-  static Footprint merge(Footprint x, Footprint y);
-  static Pending merge(const Pending& x, const Pending& y);
-  static bool overlap(Footprint x, Footprint y);
-  Pending access_of(ir::Value value) const;
-  uint64_t record_of(ir::Value address) const;
-  Footprint footprint_of(const ir::Inst& inst) const;
-  Pending visit(BlockId block, Pending pending, bool whole_group);
-
-  ir::Function* function_ = nullptr;
+  const ir::Function* function_ = nullptr;
   const ir::ValueMap<uint8_t>* live_ = nullptr;
-  std::vector<Pending> at_start_;
+  const ShaderInfo* shader_ = nullptr;
+  std::vector<Hazards> at_start_;
+  std::vector<Barrier> barriers_;
+  ir::ValueMap<uint8_t> guarded_;
+  std::vector<uint8_t> guarded_ends_;  // by block
 };
 
 }  // namespace shaderd

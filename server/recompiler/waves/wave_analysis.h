@@ -18,6 +18,12 @@ class WaveAnalysis {
   // way its wave goes. It keeps none if anything observes another lane.
   void keep_fatal_branches(const ir::Function& function, std::vector<BlockId>& branches);
 
+  // Frees all but the facts and the uses.
+  void forget_proofs() {
+    uniformity_ = {};
+    idle_lanes_ = {};
+  }
+
   const LaneFacts& facts() const { return facts_; }
   const LaneUses& uses() const { return uses_; }
 

@@ -230,6 +230,64 @@ TEST_CASE("a later store of one lane follows an earlier store of another, in som
                       [](uint32_t t) { return t < 32 ? 0 : t ^ 31; }) == WaveModel::FullWave);
 }
 
+TEST_CASE("lanes run by themselves if a barrier outside their branches is enough") {
+  Threads threads(GENERATE(32, 64), 64);
+  threads.shader.compute.lds_bytes = 256;
+  const std::string exec = threads.shader.wave_size == 32 ? "s_mov_b32 exec_lo, -1" : "s_mov_b64 exec, -1";
+  const std::string source = fmt::format(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_and_b32 v3, 31, v0
+    v_mov_b32 v1, 0
+    s_mov_b32 s20, 2
+  again:
+    v_add_nc_u32 v4, s20, v0
+    ds_write_b32 v2, v4
+    v_cmpx_gt_u32 8, v3
+    s_cbranch_execz skip
+    ds_read_b32 v4, v2 offset:96
+    v_add_nc_u32 v1, v1, v4
+  skip:
+    {}
+    s_sub_u32 s20, s20, 1
+    s_cbranch_scc0 again)",
+                                         exec);
+  CHECK(threads.check(source, [](uint32_t t) { return t % 32 < 8 ? 3 * (t + 24) + 3 : 0; }) ==
+        WaveModel::OneLane);
+}
+
+TEST_CASE("lanes run by themselves in a loop only if its addresses keep them apart") {
+  // Each trip adds the thread's number to a dword, and lanes leave after one to four trips.
+  const auto [step, model] = GENERATE(table<std::string, WaveModel>(
+      {{"0x100", WaveModel::OneLane}, {"0x84", WaveModel::FullWave}, {"s21", WaveModel::FullWave}}));
+  const uint32_t dwords_a_step = step == "0x84" ? 33 : 64;
+  Words sums(256);
+  for (uint32_t t = 0; t < 64; ++t) {
+    for (uint32_t trip = 0; trip <= t % 4; ++trip) sums[t + trip * dwords_a_step] += t;
+  }
+  Threads threads(64, 64);
+  threads.shader.compute.lds_bytes = 1024;
+  const std::string source = fmt::format(R"(
+    s_min_u32 s21, s2, 0x100
+    v_lshlrev_b32 v2, 2, v0
+    v_mov_b32 v1, 0
+    ds_write2st64_b32 v2, v1, v1 offset1:1
+    ds_write2st64_b32 v2, v1, v1 offset0:2 offset1:3
+    v_and_b32 v3, 3, v0
+    v_mov_b32 v4, v2
+  again:
+    ds_read_b32 v1, v4
+    v_add_nc_u32 v1, v1, v0
+    ds_write_b32 v4, v1
+    v_add_nc_u32 v4, {}, v4
+    v_cmpx_ne_u32 0, v3
+    v_add_nc_u32 v3, -1, v3
+    s_cbranch_execnz again
+    s_mov_b64 exec, -1
+    ds_read_b32 v1, v2 offset:128)",
+                                         step);
+  CHECK(threads.check(source, [&](uint32_t t) { return sums[t + 32]; }) == model);
+}
+
 TEST_CASE("the full-wave model asks only for what the target has") {
   Snippet snippet(
       "v_readlane_b32 s10, v0, 40\nv_mov_b32 v1, s10\nbuffer_store_dword v1, v0, s[0:3], 0 offen");
