@@ -14,5 +14,7 @@ add_library(shaderd_common STATIC
 )
 shaderd_export_headers(shaderd_common common)
 target_link_libraries(shaderd_common PUBLIC fmt::fmt)
+# A warm draw runs through most of these files, and gains from inlining across them.
+shaderd_build_as_one(shaderd_common)
 
 add_subdirectory(wire)

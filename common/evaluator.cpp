@@ -6,7 +6,8 @@
 
 namespace shaderd {
 
-Evaluation Evaluator::run(const Plan& plan, const DrawInputs& draw, GuestMemory& memory) {
+// Every draw comes through here, so all but its rare paths are inlined.
+[[gnu::flatten]] Evaluation Evaluator::run(const Plan& plan, const DrawInputs& draw, GuestMemory& memory) {
   log_.clear();
   specialisation_.clear();
   descriptors_.clear();
@@ -45,7 +46,7 @@ bool Evaluator::guards_hold(const Plan& plan, GuestMemory& memory) {
                      [&](const CodeGuard& guard) { return code_matches(guard, memory); });
 }
 
-bool Evaluator::code_matches(const CodeGuard& guard, GuestMemory& memory) {
+[[gnu::noinline]] bool Evaluator::code_matches(const CodeGuard& guard, GuestMemory& memory) {
   std::array<uint32_t, 256> words;
   for (size_t done = 0; done < guard.words.size(); done += words.size()) {
     const std::span part(words.data(), std::min(words.size(), guard.words.size() - done));
@@ -71,8 +72,8 @@ bool Evaluator::add_descriptor(const PlanResource& resource, uint32_t head) {
   return descriptor.poison == Poison::None;
 }
 
-bool Evaluator::add_table(const Plan& plan, const PlanResource& resource, uint32_t head,
-                          GuestMemory& memory) {
+[[gnu::noinline]] bool Evaluator::add_table(const Plan& plan, const PlanResource& resource, uint32_t head,
+                                            GuestMemory& memory) {
   Table::describe(plan, resource, machine_, description_);
   tables_.resize(kRememberedTables);
   auto entry = std::find_if(tables_.begin(), tables_.end(), [&](const Remembered& known) {

@@ -6,7 +6,7 @@ namespace {
 using enum ImageFormat::Encoding;
 using Widths = std::array<uint8_t, 4>;
 
-class Table {
+class FormatTable {
  public:
   constexpr void add(uint32_t number, Widths widths, ImageFormat::Encoding encoding, uint32_t vk_format = 0) {
     const auto bits = static_cast<uint8_t>(widths[0] + widths[1] + widths[2] + widths[3]);
@@ -33,7 +33,7 @@ class Table {
 };
 
 constexpr std::array<ImageFormat, kImageFormatCount> make_formats() {
-  Table table;
+  FormatTable table;
   table.add_run(1, {8}, Unorm, Sint, 9);
   table.add_run(7, {16}, Unorm, Float, 70);
   table.add_run(14, {8, 8}, Unorm, Sint, 16);

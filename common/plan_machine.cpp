@@ -124,11 +124,14 @@ void PlanMachine::load(NodeId at, GuestMemory& memory, Log& log) {
   if (memory.read(address, std::as_writable_bytes(std::span(loaded.data(), words))) != ReadStatus::Ok)
     return load_singly(at, address, words, memory, log);
   log.note(address, 4 * words, ReadStatus::Ok);
-  for (uint32_t i = 0; i < words; ++i) results_[at + i] = {loaded[i], 0};
+  std::transform(loaded.data(), loaded.data() + words, &results_[at], [](uint32_t word) {
+    return Tainted{word, 0};
+  });
 }
 
 // Finds which dwords of a merged load are at fault.
-void PlanMachine::load_singly(NodeId at, uint64_t address, uint32_t words, GuestMemory& memory, Log& log) {
+[[gnu::noinline]] void PlanMachine::load_singly(NodeId at, uint64_t address, uint32_t words,
+                                                GuestMemory& memory, Log& log) {
   for (const NodeId end = at + words; at < end; ++at, address = (address + 4) & kAddressMask) {
     results_[at] = {};
     if ((nodes_[at].flags & PlanNode::kWanted) == 0) continue;
@@ -167,10 +170,15 @@ bool PlanMachine::suits_inert_buffers(const Plan& plan) const {
 void PlanMachine::read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words,
                                   Descriptor& descriptor) const {
   uint32_t taints = 0;
-  for (uint32_t i = 0; i < descriptor_words(kind); ++i) {
-    descriptor.words[i] = value(words[i]);
-    taints |= taint(words[i]);
-  }
+  // Four at a time, which the compiler unrolls.
+  const auto read_four = [&](uint32_t first) {
+    for (uint32_t i = first; i < first + 4; ++i) {
+      descriptor.words[i] = value(words[i]);
+      taints |= taint(words[i]);
+    }
+  };
+  read_four(0);
+  if (descriptor_words(kind) > 4) read_four(4);
   if (taints != 0) descriptor = {.poison = (taints & kUnmapped) != 0 ? Poison::Unmapped : Poison::Null};
 }
 
