@@ -74,10 +74,8 @@ class GlslRun {
       std::vector<uint32_t> words(module.spirv().begin(), module.spirv().end());
       const SpirvTools::Outcome outcome = tools.finish(words, optimise, progress_);
       if (outcome.error) return outcome.error;
-      if (outcome.warning) {
-        response_.add_warnings(*outcome.warning);
-        response_.set_reusable(false);
-      }
+      if (outcome.warning) response_.add_warnings(*outcome.warning);
+      if (!outcome.reusable) response_.set_reusable(false);
       module.mutable_spirv()->Assign(words.begin(), words.end());
     }
     return std::nullopt;

@@ -167,10 +167,8 @@ class RecompileTask::State {
     // The optimiser assumes valid input.
     if (options.skip_validation() && !options.optimise()) return std::nullopt;
     const SpirvTools::Outcome outcome = tools_.finish(module, options.optimise(), job.progress);
-    if (outcome.warning) {
-      job.response.add_warnings(*outcome.warning);
-      job.response.set_reuse(v1::REUSE_NEVER);
-    }
+    if (outcome.warning) job.response.add_warnings(*outcome.warning);
+    if (!outcome.reusable) job.response.set_reuse(v1::REUSE_NEVER);
     return outcome.error;
   }
 

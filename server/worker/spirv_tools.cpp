@@ -1,5 +1,7 @@
 #include "worker/spirv_tools.h"
 
+#include <fmt/core.h>
+
 #include <spirv-tools/libspirv.hpp>
 #include <spirv-tools/optimizer.hpp>
 
@@ -8,6 +10,8 @@ namespace {
 
 constexpr spv_target_env kEnvironment = SPV_ENV_VULKAN_1_2;
 constexpr size_t kComplaintBytes = 2000;
+// The optimiser's time grows faster than a module, and at twice this it can outlast a worker's time limit.
+constexpr size_t kOptimisedWords = 100'000;
 
 spvtools::MessageConsumer keep_first_error(std::string& complaint) {
   return [&complaint](spv_message_level_t level, const char*, const spv_position_t&, const char* message) {
@@ -27,10 +31,15 @@ SpirvTools::Outcome SpirvTools::finish(std::vector<uint32_t>& module, bool optim
     return {Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"}};
   }
   if (!optimised) return {};
+  if (module.size() > kOptimisedWords) {
+    return {.warning =
+                fmt::format("the module is unoptimised: it has {} words, and the optimiser's limit is {}",
+                            module.size(), kOptimisedWords)};
+  }
   progress.begin_pass("optimise");
   const auto complaint = optimise(module);
   if (!complaint) return {};
-  return {.warning = "the optimiser failed, so the module is unoptimised: " + *complaint};
+  return {.warning = "the optimiser failed, so the module is unoptimised: " + *complaint, .reusable = false};
 }
 
 std::optional<std::string> SpirvTools::validate(std::span<const uint32_t> module) {

@@ -24,8 +24,10 @@ class SpirvTools {
  public:
   struct Outcome {
     std::optional<Error> error;
-    // The optimiser failed. The module is as it was, and must not be cached.
+    // Why the module is not optimised.
     std::optional<std::string> warning;
+    // False if the optimiser failed.
+    bool reusable = true;
   };
 
   SpirvTools();

@@ -212,6 +212,23 @@ TEST_CASE_METHOD(Rig, "dumps and the optimiser work inside the sandbox") {
   CHECK_THAT(names, Contains("code.s ") && Contains("cfg.dot ") && Contains(".ir "));
 }
 
+TEST_CASE_METHOD(Rig, "a module too large for the optimiser comes back without it") {
+  start();
+  std::vector<uint32_t> code;
+  for (int i = 0; i < 10'000; ++i)
+    code.insert(code.end(), {0xe0701000, 0x80000000, 0x4a000081});  // store v0 at v0; add 1
+  code.push_back(kEndProgram);
+  Request request = request_with(code);
+  const Response plain = recompile(request);
+  request.mutable_options()->set_optimise(true);
+  const Response optimised = recompile(request);
+  INFO(optimised.error().message());
+  REQUIRE(optimised.warnings_size() == 1);
+  CHECK_THAT(optimised.warnings(0), Contains("the optimiser's limit is 100000"));
+  CHECK(optimised.variant().content_id() == plain.variant().content_id());
+  CHECK(recompile(request).cache() == v1::CACHE_LEVEL_MEMORY);
+}
+
 TEST_CASE_METHOD(Rig, "a worker killed in the middle of a replay changes no result") {
   start({"--no-cache"});
   std::vector<Request> requests;
