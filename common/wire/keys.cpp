@@ -1,58 +1,33 @@
 #include "common/wire/keys.h"
 
-#include <google/protobuf/util/field_mask_util.h>
-
-#include <algorithm>
-#include <array>
 #include <cstring>
 
 #include "common/wire/convert.h"
 #include "shaderd/v1/request.pb.h"
 
 namespace shaderd::wire {
-namespace {
 
-using google::protobuf::FieldMask;
-using google::protobuf::util::FieldMaskUtil;
 using Request = v1::RecompileRequest;
-
-constexpr std::array kNotInPlanKey{
-    // One draw's or one call's.
-    Request::kMemoryFieldNumber,
-    Request::kUnmappedFieldNumber,
-    Request::kMemoryIsCompleteFieldNumber,
-    Request::kDispatchThreadsFieldNumber,
-    Request::kDrawRangeFieldNumber,
-    Request::kUserDataAddressFieldNumber,
-    Request::kCallFieldNumber,
-    // The host key's.
-    Request::kTargetFieldNumber,
-    Request::kLayoutFieldNumber,
-    Request::kOptionsFieldNumber,
-    Request::kNextStageReadsFieldNumber,
-};
-
-// A mask spares copying the memory only to clear it.
-FieldMask plan_key_fields(const Request& request) {
-  std::vector<const google::protobuf::FieldDescriptor*> fields;
-  Request::GetReflection()->ListFields(request, &fields);
-  FieldMask mask;
-  for (const auto* field : fields) {
-    if (std::count(kNotInPlanKey.begin(), kNotInPlanKey.end(), field->number()) == 0) {
-      mask.add_paths(field->name());
-    }
-  }
-  return mask;
-}
-
-}  // namespace
 
 // Writing the plain structs back over a key spells out every default, so that equal requests have
 // equal bytes however they were written.
 
 std::string plan_key(const Request& request) {
-  Request key;
-  FieldMaskUtil::MergeMessageTo(request, plan_key_fields(request), {}, &key);
+  Request key = request;
+  Request::GetReflection()->MutableUnknownFields(&key)->Clear();
+  // The host key's.
+  key.clear_target();
+  key.clear_layout();
+  key.clear_options();
+  key.clear_next_stage_reads();
+  // One draw's or one call's.
+  key.clear_memory();
+  key.clear_unmapped();
+  key.clear_memory_is_complete();
+  key.clear_dispatch_threads();
+  key.clear_draw_range();
+  key.clear_user_data_address();
+  key.clear_call();
   key.mutable_shader()->clear_address();
   key.clear_user_data();
   if (key.has_back()) {
@@ -65,11 +40,12 @@ std::string plan_key(const Request& request) {
 
 std::string host_key(const Request& request) {
   Request key;
-  *key.mutable_target() = request.target();
-  *key.mutable_layout() = request.layout();
-  *key.mutable_options() = request.options();
+  // Reflection is slow, so it sees no more than it must.
+  const auto copy_known = [](const auto& from, auto* to) { (*to = from).DiscardUnknownFields(); };
+  if (request.has_target()) copy_known(request.target(), key.mutable_target());
+  if (request.has_layout()) copy_known(request.layout(), key.mutable_layout());
+  if (request.has_options()) copy_known(request.options(), key.mutable_options());
   to_proto(host_info(request), key);
-  key.DiscardUnknownFields();
   return key.SerializeAsString();
 }
 
