@@ -50,7 +50,8 @@ function(shaderd_export_headers target name)
   cmake_path(GET name PARENT_PATH parent)
   file(MAKE_DIRECTORY ${root}/${parent})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
-  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${root}>)
+  set_property(TARGET ${target} APPEND PROPERTY INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${root}>)
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${root}>)
 endfunction()
 
 # Compiles a target's sources together, since most of the time goes on the headers that they share.

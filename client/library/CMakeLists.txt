@@ -10,6 +10,7 @@ add_library(shaderd_client STATIC
   api.cpp
   client.cpp
   connection.cpp
+  direct_lines.cpp
   glsl_api.cpp
   glsl_job.cpp
   glsl_view.cpp

@@ -1,5 +1,7 @@
 #include "library/client.h"
 
+#include <unistd.h>
+
 #include "common/plan.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
@@ -63,6 +65,8 @@ Deadline Client::deadline(uint64_t timeout_us) const {
 
 void Client::fill(v1::CallOptions& call) const {
   call.set_no_cache(options_.no_cache);
+  // Its direct lines and its gRPC connection must count as one client.
+  if (!options_.endpoint.remote) call.set_client("process " + std::to_string(getpid()));
   call.set_game(options_.game);
   call.set_plan_format(kPlanFormat);
 }

@@ -4,7 +4,6 @@
 #include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -17,6 +16,7 @@
 #include "common/wire/convert.h"
 #include "common/wire/paths.h"
 #include "common/wire/protocol.h"
+#include "library/direct_lines.h"
 #include "shaderd/v1/glsl_service.grpc.pb.h"
 #include "shaderd/v1/service.grpc.pb.h"
 
@@ -28,10 +28,12 @@ using Shaderd = v1::Shaderd::Stub;
 
 // One daemon's services.
 struct Stub {
-  explicit Stub(const std::shared_ptr<grpc::Channel>& channel) : shaderd(channel), glsl(channel) {}
+  Stub(const std::shared_ptr<grpc::Channel>& channel, std::unique_ptr<DirectLines> lines)
+      : shaderd(channel), glsl(channel), direct(std::move(lines)) {}
 
   Shaderd shaderd;
   v1::Glsl::Stub glsl;
+  const std::unique_ptr<DirectLines> direct;  // unless the daemon is remote
 };
 
 constexpr auto kHelloTimeout = 10s;
@@ -91,21 +93,20 @@ grpc::ChannelArguments channel_arguments() {
 }
 
 // Connecting here, not in gRPC, gives the exact cause of a failure, at once and with no back-off.
-Result<std::shared_ptr<grpc::Channel>> dial(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  const int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  if (fd >= 0 && connect(fd, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) {
-    return grpc::CreateCustomInsecureChannelFromFd("shaderd", fd, channel_arguments());
+Result<std::shared_ptr<Stub>> dial(const std::string& path) {
+  UniqueFd connected = wire::connect_to(path);
+  if (!connected) {
+    return unavailable(fmt::format("no daemon on {}: {}", path, std::generic_category().message(errno)));
   }
-  const int cause = errno;
-  if (fd >= 0) close(fd);
-  return unavailable(fmt::format("no daemon on {}: {}", path, std::generic_category().message(cause)));
+  auto direct = std::make_unique<DirectLines>(path, connected.get());
+  const auto channel =
+      grpc::CreateCustomInsecureChannelFromFd("shaderd", connected.release(), channel_arguments());
+  return std::make_shared<Stub>(channel, std::move(direct));
 }
 
-Result<std::shared_ptr<grpc::Channel>> dial(const Remote& remote) {
+Result<std::shared_ptr<Stub>> dial(const Remote& remote) {
   const auto tls = grpc::SslCredentials({remote.authority_certificate, remote.key, remote.certificate});
-  return grpc::CreateCustomChannel(remote.address, tls, channel_arguments());
+  return std::make_shared<Stub>(grpc::CreateCustomChannel(remote.address, tls, channel_arguments()), nullptr);
 }
 
 }  // namespace
@@ -119,7 +120,7 @@ class Connection::Link {
     {
       const std::lock_guard lock(mutex_);
       stopping_ = true;
-      for (Call* call : calls_) call->context.TryCancel();
+      for (Call* call : calls_) call->cancel();
     }
     changed_.notify_all();
     keeper_.join();
@@ -145,12 +146,12 @@ class Connection::Link {
     const std::lock_guard lock(mutex_);
     ++group.cancellations_;
     for (Call* call : calls_) {
-      if (call->ticket.group == &group) call->context.TryCancel();
+      if (call->ticket.group == &group) call->cancel();
     }
     changed_.notify_all();
   }
 
-  // Runs `attempt`, which takes a stub and a context and gives a status, until a daemon sees it through.
+  // Runs `attempt`, which takes a stub and a Call and gives a status, until a daemon sees it through.
   template <typename Attempt>
   std::optional<Error> invoke(Deadline deadline, const CallGroup* group, const Attempt& attempt) {
     if (!usable()) return forked();
@@ -159,7 +160,7 @@ class Connection::Link {
       const Result<std::shared_ptr<Stub>> stub = wait_for_daemon(deadline, ticket);
       if (!stub) return stub.error();
       Call call(*this, ticket, deadline);
-      const grpc::Status status = attempt(**stub, call.context);
+      const grpc::Status status = attempt(**stub, call);
       if (status.ok()) return std::nullopt;
       if (ticket.cancelled()) return cancelled();
       if (!daemon_left(status)) return error_of(status);
@@ -173,8 +174,20 @@ class Connection::Link {
   std::optional<Error> invoke(grpc::Status (Shaderd::*method)(grpc::ClientContext*, const Request&,
                                                               Response*),
                               const Request& request, Response& response, Deadline deadline) {
-    return invoke(deadline, nullptr, [&](Stub& stub, grpc::ClientContext& context) {
-      return (stub.shaderd.*method)(&context, request, &response);
+    return invoke(deadline, nullptr, [&](Stub& stub, Call& call) {
+      return (stub.shaderd.*method)(&call.context, request, &response);
+    });
+  }
+
+  std::optional<Error> recompile(const v1::RecompileRequest& request, v1::RecompileResponse& response,
+                                 Deadline deadline, const CallGroup* group) {
+    return invoke(deadline, group, [&](Stub& stub, Call& call) {
+      const wire::Transfer direct =
+          stub.direct ? call.recompile(*stub.direct, request, response, deadline) : wire::Transfer::Closed;
+      if (direct == wire::Transfer::TimedOut) return grpc::Status(grpc::StatusCode::DEADLINE_EXCEEDED, "");
+      if (direct == wire::Transfer::Done) return unless_draining(grpc::Status::OK, response);
+      // Whatever kept the line from answering, gRPC either gets past it or names it.
+      return unless_draining(stub.shaderd.Recompile(&call.context, request, &response), response);
     });
   }
 
@@ -218,7 +231,7 @@ class Connection::Link {
     uint64_t seen;
   };
 
-  // A context that other threads can find, to cancel it.
+  // A call that other threads can find, to cancel it.
   struct Call {
     Call(Link& owner, Ticket origin, std::optional<Deadline> deadline) : link(owner), ticket(origin) {
       if (deadline) set_deadline(context, *deadline);
@@ -231,9 +244,30 @@ class Connection::Link {
       link.calls_.erase(place);
     }
 
+    wire::Transfer recompile(DirectLines& lines, const v1::RecompileRequest& request,
+                             v1::RecompileResponse& response, Deadline deadline) {
+      UniqueFd taken = lines.take();
+      std::unique_lock lock(link.mutex_);
+      if (!taken || link.stopping_ || ticket.cancelled()) return wire::Transfer::Closed;
+      line = std::move(taken);
+      lock.unlock();
+      const wire::Transfer transfer = DirectLines::call(line.get(), request, response, deadline);
+      lock.lock();
+      taken = std::move(line);
+      if (transfer == wire::Transfer::Done && !ticket.cancelled()) lines.put_back(std::move(taken));
+      return transfer;
+    }
+
+    // Expects the lock.
+    void cancel() {
+      context.TryCancel();
+      if (line) shutdown(line.get(), SHUT_RDWR);
+    }
+
     Link& link;
     const Ticket ticket;
     grpc::ClientContext context;
+    UniqueFd line;  // while the call is on a direct one
     std::list<Call*>::iterator place;
   };
 
@@ -435,9 +469,9 @@ class Connection::Link {
 
   Result<std::shared_ptr<Stub>> reach(bool demanded) {
     const std::filesystem::path path = endpoint_.socket.empty() ? default_socket_ : endpoint_.socket;
-    if (path.native().size() >= sizeof(sockaddr_un::sun_path)) {
+    if (path.native().size() > wire::kSocketPathBytes) {
       return unavailable(fmt::format("the socket path {} is over the limit of {} bytes", path.string(),
-                                     sizeof(sockaddr_un::sun_path) - 1));
+                                     wire::kSocketPathBytes));
     }
     if (endpoint_.socket.empty()) {
       if (const auto error = wire::ensure_private_directory(path.parent_path())) {
@@ -455,9 +489,9 @@ class Connection::Link {
     }
   }
 
-  Result<std::shared_ptr<Stub>> greet(const Result<std::shared_ptr<grpc::Channel>>& channel) {
-    if (!channel) return channel.error();
-    const auto stub = std::make_shared<Stub>(*channel);
+  Result<std::shared_ptr<Stub>> greet(const Result<std::shared_ptr<Stub>>& dialled) {
+    if (!dialled) return dialled.error();
+    const std::shared_ptr<Stub>& stub = *dialled;
     v1::HelloRequest request;
     request.set_protocol_version(wire::kProtocolVersion);
     request.set_plan_format(kPlanFormat);
@@ -532,15 +566,13 @@ bool Connection::usable() const { return link_->usable(); }
 void Connection::cancel(CallGroup& group) { link_->cancel(group); }
 
 std::optional<Error> Connection::connect(Deadline deadline) {
-  return link_->invoke(deadline, nullptr, [](Stub&, grpc::ClientContext&) { return grpc::Status::OK; });
+  return link_->invoke(deadline, nullptr, [](Stub&, auto&) { return grpc::Status::OK; });
 }
 
 void Connection::recompile(const v1::RecompileRequest& request, v1::RecompileResponse& response,
                            Deadline deadline, const CallGroup* group) {
-  const auto failure = link_->invoke(deadline, group, [&](Stub& stub, grpc::ClientContext& context) {
-    return unless_draining(stub.shaderd.Recompile(&context, request, &response), response);
-  });
-  if (failure) set_error(response, *failure);
+  if (const auto failure = link_->recompile(request, response, deadline, group))
+    set_error(response, *failure);
 }
 
 Result<bool> Connection::start_recompile(const v1::RecompileRequest& request, Deadline deadline,
@@ -549,8 +581,8 @@ Result<bool> Connection::start_recompile(const v1::RecompileRequest& request, De
 }
 
 void Connection::compile_glsl(const v1::GlslRequest& request, v1::GlslResponse& response, Deadline deadline) {
-  const auto failure = link_->invoke(deadline, nullptr, [&](Stub& stub, grpc::ClientContext& context) {
-    const auto reader = stub.glsl.Compile(&context, request);
+  const auto failure = link_->invoke(deadline, nullptr, [&](Stub& stub, auto& call) {
+    const auto reader = stub.glsl.Compile(&call.context, request);
     while (reader->Read(&response) && !response.last()) continue;
     return unless_draining(reader->Finish(), response);
   });
@@ -564,8 +596,8 @@ void Connection::start_glsl(std::shared_ptr<const v1::GlslRequest> request, cons
 
 std::optional<Error> Connection::preload(const v1::PreloadRequest& request, Deadline deadline,
                                          const std::function<void(const v1::KnownVariant&)>& receive) {
-  return link_->invoke(deadline, nullptr, [&](Stub& stub, grpc::ClientContext& context) {
-    const auto reader = stub.shaderd.Preload(&context, request);
+  return link_->invoke(deadline, nullptr, [&](Stub& stub, auto& call) {
+    const auto reader = stub.shaderd.Preload(&call.context, request);
     for (v1::KnownVariant known; reader->Read(&known);) receive(known);
     return reader->Finish();
   });

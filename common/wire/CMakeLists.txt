@@ -8,6 +8,7 @@ add_library(shaderd_wire STATIC
   paths.cpp
   pixel.cpp
   snapshot_memory.cpp
+  socket.cpp
   stages.cpp
   tessellation.cpp
   validate.cpp)

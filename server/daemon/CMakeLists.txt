@@ -5,6 +5,7 @@ find_library(SHADERD_GRPC_REFLECTION grpc++_reflection REQUIRED)
 # All of the daemon but gRPC, inside which ThreadSanitizer cannot tell real races from false ones.
 add_library(shaderd_engine STATIC
   cache.cpp
+  direct_server.cpp
   disk_cache.cpp
   engine.cpp
   glsl.cpp

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <spdlog/spdlog.h>
+
 #include <string_view>
 
 #include "daemon/job.h"
@@ -15,6 +17,8 @@ inline Caller caller_of(const v1::CallOptions& call, std::string_view connection
                                                                       : Priority::Normal;
   return {call.client().empty() ? std::string(connection) : call.client(), priority, deadline, bytes};
 }
+
+inline void log_refusal(std::string_view message) { spdlog::debug("refused: {}", message); }
 
 // The other codes are the daemon's own to give.
 inline bool comes_from_worker(v1::ErrorCode code) {

@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <xxhash.h>
 
-#include "channel/unique_fd.h"
+#include "common/unique_fd.h"
 #include "daemon/sqlite.h"
 
 namespace shaderd::daemon {

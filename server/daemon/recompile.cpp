@@ -144,6 +144,7 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
   CacheKey variant_cache_key() const { return {build_id_, Step::Specialise, variant_key_}; }
 
   void reply(v1::RecompileResponse response) {
+    if (response.has_error()) log_refusal(response.error().message());
     response.set_build_id(build_id_);
     if (plan_) response.set_plan(plan_->bytes);
     if (plan_ && !variant_key_.empty()) {
@@ -171,6 +172,7 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
 std::shared_ptr<Waiter> recompile(Engine& engine, v1::RecompileRequest&& request, std::string_view connection,
                                   Clock::time_point deadline, RecompileDone done) {
   if (const auto invalid = wire::validate(request)) {
+    log_refusal(invalid->message);
     done(response_for(*invalid));
     return nullptr;
   }

@@ -14,9 +14,12 @@
 #include "common/limits.h"
 #include "common/plan.h"
 #include "common/wire/convert.h"
+#include "common/wire/direct.h"
 #include "common/wire/protocol.h"
 #include "common/wire/validate.h"
 #include "daemon/async_call.h"
+#include "daemon/call.h"
+#include "daemon/direct_server.h"
 #include "daemon/glsl.h"
 #include "daemon/preload.h"
 #include "daemon/recompile.h"
@@ -218,11 +221,6 @@ class JobCall : public MethodCall<Self, Request, Writer, request_method> {
   bool ended_ = false;
 };
 
-template <typename Response>
-void log_refusal(const Response& response) {
-  if (response.has_error()) spdlog::debug("refused: {}", response.error().message());
-}
-
 class RecompileRpc final
     : public JobCall<RecompileRpc, v1::RecompileRequest,
                      grpc::ServerAsyncResponseWriter<v1::RecompileResponse>, &Service::RequestRecompile> {
@@ -233,7 +231,6 @@ class RecompileRpc final
   std::shared_ptr<Waiter> submit(Clock::time_point deadline) override {
     return recompile(desk_.engine, std::move(request_), context_.peer(), deadline,
                      [this, alive = self()](v1::RecompileResponse&& response) {
-                       log_refusal(response);
                        writer_.Finish(response, {}, then_nothing());
                      });
   }
@@ -248,7 +245,7 @@ class GlslRpc final : public JobCall<GlslRpc, v1::GlslRequest, grpc::ServerAsync
   std::shared_ptr<Waiter> submit(Clock::time_point deadline) override {
     return compile_glsl(desk_.engine, std::move(request_), context_.peer(), deadline,
                         [this, alive = self()](v1::GlslResponse&& response) {
-                          log_refusal(response);
+                          if (response.has_error()) log_refusal(response.error().message());
                           const std::scoped_lock lock(writing_);
                           unsent_.push_back(std::move(response));
                           if (unsent_.size() == 1) write_next();
@@ -373,6 +370,7 @@ class Server::State {
       : drain_timeout_(settings.drain_timeout),
         engine_(settings.engine, [this](const std::string& build_id) { watchers_.announce(build_id); }) {
     if (const auto error = engine_.supervisor().await_ready()) throw std::runtime_error(error->message);
+    direct_.emplace(engine_, wire::direct_socket_path(settings.socket));
     listen(settings);
     const Desk desk{engine_, service_, glsl_, *queue_, traffic, watchers_};
     // A hit is served on the thread that receives it, and may read the disk there.
@@ -388,6 +386,7 @@ class Server::State {
   ~State() {
     server_->GetHealthCheckService()->Shutdown();
     watchers_.close();
+    direct_->close(Clock::now() + drain_timeout_);
     // Shutdown() would also wait for idle clients to acknowledge it, which takes them seconds.
     std::thread hang_up([this] {
       traffic.await_none();
@@ -432,6 +431,7 @@ class Server::State {
   const std::chrono::seconds drain_timeout_;
   Watchers watchers_;
   Engine engine_;
+  std::optional<DirectServer> direct_;
   Service service_{engine_, traffic};
   v1::Glsl::AsyncService glsl_;
   std::unique_ptr<grpc::ServerCompletionQueue> queue_;

@@ -3,12 +3,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/socket.h>
-#include <sys/un.h>
 
 #include <thread>
 
 #include "common/wire/paths.h"
+#include "common/wire/socket.h"
 
 namespace shaderd::daemon {
 namespace {
@@ -18,16 +17,6 @@ using namespace std::chrono_literals;
 
 // Longer than a drain may take.
 constexpr auto kPatience = 60s;
-
-bool is_live(const fs::path& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.native().copy(address.sun_path, sizeof address.sun_path - 1);
-  const UniqueFd probe(
-      check_errno(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "make a socket"));
-  // A full backlog, or a socket that we may not use, is somebody's all the same.
-  return connect(probe.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0 ||
-         (errno != ENOENT && errno != ECONNREFUSED);
-}
 
 void prepare_directory(const fs::path& socket) {
   if (socket == wire::default_socket_path()) {
@@ -42,9 +31,9 @@ void prepare_directory(const fs::path& socket) {
 
 SocketClaim::SocketClaim(const fs::path& socket) {
   const std::string& name = socket.native();
-  if (constexpr size_t kLongest = sizeof(sockaddr_un::sun_path) - 1; name.size() > kLongest) {
-    throw std::runtime_error(
-        fmt::format("the socket path {} has {} bytes; the limit is {}", name, name.size(), kLongest));
+  if (name.size() > wire::kSocketPathBytes) {
+    throw std::runtime_error(fmt::format("the socket path {} has {} bytes; the limit is {}", name,
+                                         name.size(), wire::kSocketPathBytes));
   }
   prepare_directory(socket);
   if (const fs::file_status status = fs::symlink_status(socket);
@@ -59,7 +48,7 @@ SocketClaim::SocketClaim(const fs::path& socket) {
   const auto give_up = std::chrono::steady_clock::now() + kPatience;
   while (true) {
     const bool locked = flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
-    if (is_live(socket))
+    if (wire::is_live(socket))
       throw std::runtime_error(fmt::format("another daemon is already listening on {}", name));
     if (locked) break;
     if (std::chrono::steady_clock::now() > give_up) {

@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "channel/unique_fd.h"
+#include "common/unique_fd.h"
 
 namespace shaderd::daemon {
 

@@ -23,10 +23,6 @@ constexpr auto kHealthyAge = 250ms;
 constexpr auto kFirstBackOff = 10ms;
 constexpr auto kLongestBackOff = 2000ms;
 
-UniqueFd make_event() {
-  return UniqueFd(check_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event"));
-}
-
 Error shutting_down() { return {ErrorCode::Unavailable, "the daemon is shutting down"}; }
 
 }  // namespace

@@ -19,7 +19,7 @@
 namespace shaderd::daemon {
 namespace {
 
-using channel::Transfer;
+using wire::Transfer;
 
 constexpr auto kStartTimeout = std::chrono::seconds(10);
 constexpr size_t kBuildIdBytes = 64;
@@ -89,7 +89,7 @@ std::optional<Failure> WorkerProcess::start() {
   }
   std::string frame;
   const Transfer greeted =
-      channel::receive_frame(socket(), frame, {{Clock::now() + kStartTimeout, interrupt_fd_}});
+      wire::receive_frame(socket(), frame, {{Clock::now() + kStartTimeout, interrupt_fd_}});
   if (greeted == Transfer::TimedOut) return kill_for("did not greet the daemon");
   if (greeted != Transfer::Done) return reap(greeted);
 
@@ -110,10 +110,10 @@ std::optional<Failure> WorkerProcess::start() {
 
 std::optional<Failure> WorkerProcess::run(Job& job) {
   std::string frame = job.begin(build_id_);
-  const channel::Patience patience{Clock::now() + options_.job_timeout, interrupt_fd_};
-  Transfer transfer = channel::send_frame(socket(), frame, patience);
+  const wire::Patience patience{Clock::now() + options_.job_timeout, interrupt_fd_};
+  Transfer transfer = wire::send_frame(socket(), frame, patience);
   while (transfer == Transfer::Done) {
-    transfer = channel::receive_frame(socket(), frame, patience);
+    transfer = wire::receive_frame(socket(), frame, patience);
     if (transfer != Transfer::Done) break;
     v1::Report report;
     if (!report.ParseFromString(frame)) return kill_for("sent a malformed reply");

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "channel/channel.h"
-#include "channel/unique_fd.h"
+#include "common/unique_fd.h"
 #include "daemon/job.h"
 
 namespace shaderd::daemon {
@@ -37,7 +37,7 @@ class WorkerProcess {
 
  private:
   void spawn();
-  Failure reap(channel::Transfer transfer);
+  Failure reap(wire::Transfer transfer);
   Failure kill_for(std::string cause);
   int kill_and_wait();
   std::string breadcrumb() const;

@@ -1,13 +1,22 @@
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 find_package(SPIRV-Tools-opt REQUIRED)
+find_package(mimalloc REQUIRED)  # takes a fifth off the validator's time
 
-# The main loop and the sandbox, which know nothing of what a task is.
+# The main loop, the sandbox and the allocator, which know nothing of what a task is.
 add_library(shaderd_worker_loop STATIC loop.cpp sandbox.cpp)
 shaderd_export_headers(shaderd_worker_loop worker)
-target_link_libraries(shaderd_worker_loop PUBLIC shaderd_channel PRIVATE PkgConfig::seccomp PkgConfig::xxhash)
+target_link_libraries(shaderd_worker_loop PUBLIC shaderd_channel PRIVATE mimalloc PkgConfig::seccomp PkgConfig::xxhash)
 
 add_library(shaderd_worker_tasks STATIC recompile_task.cpp spirv_tools.cpp)
-target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_worker_loop shaderd_recompiler PRIVATE SPIRV-Tools-opt)
+shaderd_export_headers(shaderd_worker_tasks worker)
+target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_channel shaderd_recompiler PRIVATE SPIRV-Tools-opt)
 
-add_executable(shaderd-worker glsl_task.cpp main.cpp)
-target_link_libraries(shaderd-worker PRIVATE shaderd_worker_tasks shaderd_glsl)
+add_executable(shaderd-worker glsl_task.cpp grammar_cache.cpp main.cpp)
+target_link_libraries(shaderd-worker PRIVATE shaderd_worker_loop shaderd_worker_tasks shaderd_glsl)
+
+set(opcode_lookup _Z25spvOpcodeTableValueLookup14spv_target_envPK18spv_opcode_table_tN3spv2OpEPPK17spv_opcode_desc_t)
+set(operand_lookup
+  _Z26spvOperandTableValueLookup14spv_target_envPK19spv_operand_table_t18spv_operand_type_tjPPK18spv_operand_desc_t)
+set_property(SOURCE grammar_cache.cpp PROPERTY COMPILE_DEFINITIONS
+  SHADERD_OPCODE_LOOKUP="${opcode_lookup}" SHADERD_OPERAND_LOOKUP="${operand_lookup}")
+target_link_options(shaderd-worker PRIVATE LINKER:--wrap=${opcode_lookup},--wrap=${operand_lookup})

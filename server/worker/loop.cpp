@@ -2,18 +2,18 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <malloc.h>
+#include <mimalloc.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 
 #include <csignal>
-#include <new>
+#include <cstdlib>
 
 #include "channel/channel.h"
-#include "channel/unique_fd.h"
 #include "common/plan.h"
+#include "common/unique_fd.h"
 #include "common/wire/protocol.h"
 #include "shaderd/v1/worker.pb.h"
 #include "worker/sandbox.h"
@@ -38,16 +38,19 @@ std::string build_id() {
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
-// Faulting pages in again would be a large part of a small job's time.
-void keep_freed_memory() {
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
-  mallopt(M_TOP_PAD, 4 << 20);
+void configure_allocator() {
+  // Faulting pages in again would be a large part of a small job's time.
+  constexpr long kKeepFreedMilliseconds = 10'000;
+  mi_option_set(mi_option_decommit_delay, kKeepFreedMilliseconds);
+  // Its operator new aborts, without a call to the new handler.
+  const auto on_error = [](int error, void*) {
+    error == ENOMEM ? _exit(channel::kOutOfMemoryExit) : std::abort();
+  };
+  mi_register_error(on_error, nullptr);
 }
 
 void send_or_exit(const google::protobuf::Message& message) {
-  if (channel::send_frame(channel::kSocketFd, message.SerializeAsString()) != channel::Transfer::Done)
-    _exit(1);
+  if (wire::send_frame(channel::kSocketFd, message.SerializeAsString()) != wire::Transfer::Done) _exit(1);
 }
 
 class DaemonLink final : public Progress {
@@ -69,8 +72,7 @@ void run(const Handler& handler) {
   }
   // Should the daemon have died already, its end of the socket is closed and the loop ends at once.
   check_errno(prctl(PR_SET_PDEATHSIG, SIGKILL), "ask to die with the daemon");
-  std::set_new_handler([] { _exit(channel::kOutOfMemoryExit); });
-  keep_freed_memory();
+  configure_allocator();
 
   DaemonLink daemon;
   v1::WorkerHello hello;
@@ -81,7 +83,7 @@ void run(const Handler& handler) {
   send_or_exit(hello);
 
   std::string frame;
-  while (channel::receive_frame(channel::kSocketFd, frame) == channel::Transfer::Done) {
+  while (wire::receive_frame(channel::kSocketFd, frame) == wire::Transfer::Done) {
     daemon.begin_pass("receive");
     v1::Task task;
     if (!task.ParseFromString(frame)) throw std::runtime_error("the daemon sent a malformed task");

@@ -41,6 +41,7 @@ void enter_sandbox() {
   allow({SCMP_SYS(mmap)}, {not_executable, anonymous});
   allow({SCMP_SYS(mprotect)}, {not_executable});
   allow({SCMP_SYS(brk), SCMP_SYS(munmap), SCMP_SYS(mremap), SCMP_SYS(madvise)});
+  allow({SCMP_SYS(getcpu)});  // for mimalloc, where there are several NUMA nodes
 
   // What the C and C++ libraries use for clocks, one-time initialisation, hash seeds and qsort.
   allow({SCMP_SYS(clock_gettime), SCMP_SYS(gettimeofday), SCMP_SYS(futex), SCMP_SYS(sched_yield),

@@ -4,6 +4,7 @@
 
 #include <catch2/catch.hpp>
 #include <csignal>
+#include <fstream>
 #include <future>
 #include <thread>
 
@@ -291,6 +292,21 @@ TEST_CASE("one switch turns every cache off") {
     CHECK(result->source == SHADERD_SOURCE_COMPILED);
   }
   CHECK(game.client.statistics().bytes == 0);
+}
+
+TEST_CASE("a miss takes a direct line if there is one, and gRPC otherwise") {
+  const Site site;
+  const std::string direct = site.socket() + ".direct";
+  Game game(site.options());
+  game.client.connect();
+  const bool offered = GENERATE(true, false);
+  if (!offered) REQUIRE(std::filesystem::remove(direct));
+  id_of(game.draw());
+
+  int sockets = 0;
+  std::ifstream table("/proc/net/unix");
+  for (std::string row; std::getline(table, row);) sockets += row.ends_with(direct) ? 1 : 0;
+  CHECK(sockets == (offered ? 2 : 1));  // with the listener
 }
 
 TEST_CASE("a daemon that has stopped answering holds no call past its deadline") {

@@ -4,7 +4,7 @@ find_package(SQLite3 REQUIRED)
 add_library(service_support STATIC process.cpp)
 target_include_directories(service_support
   PUBLIC $<TARGET_PROPERTY:shaderd_test_main,INTERFACE_INCLUDE_DIRECTORIES>
-  PRIVATE $<TARGET_PROPERTY:shaderd_channel,INCLUDE_DIRECTORIES>)
+  PRIVATE $<TARGET_PROPERTY:shaderd_common,INCLUDE_DIRECTORIES>)
 target_compile_definitions(service_support PUBLIC
   SHADERD_DAEMON="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/shaderd"
   SHADERD_MISBEHAVING_WORKER="${PROJECT_BINARY_DIR}/tests/bin/misbehaving-worker"

@@ -38,7 +38,7 @@ void misbehave_in_analysis(Behaviour behaviour, bool fresh) {
   case Behaviour::OpensFile: return void(open("/dev/null", O_RDONLY));
   case Behaviour::OpensSocket: return void(socket(AF_UNIX, SOCK_STREAM, 0));
   case Behaviour::Executes: return void(execl("/bin/true", "true", nullptr));
-  case Behaviour::SendsGarbage: return void(channel::send_frame(channel::kSocketFd, "\xff\xff\xff"));
+  case Behaviour::SendsGarbage: return void(wire::send_frame(channel::kSocketFd, "\xff\xff\xff"));
   case Behaviour::SendsHugeFrame: return void(sendmsg(channel::kSocketFd, &huge_frame, 0));
   default: return;
   }

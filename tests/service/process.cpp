@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "channel/unique_fd.h"
+#include "common/unique_fd.h"
 
 namespace shaderd::test {
 namespace {

@@ -4,8 +4,12 @@
 
 #include <catch2/catch.hpp>
 #include <csignal>
+#include <fstream>
 #include <future>
 
+#include "common/wire/direct.h"
+#include "common/wire/socket.h"
+#include "daemon/direct_server.h"
 #include "daemon/preload.h"
 #include "daemon/recompile.h"
 #include "shaderd/v1/case.pb.h"
@@ -375,6 +379,96 @@ TEST_CASE_METHOD(Rig, "every answer is right while threads call, cancel, restart
   for (std::thread& each : clients) each.join();
   CHECK(wrong == 0);
   CHECK(status().queue().waiting() == 0);
+}
+
+struct DirectRig : Rig {
+  void listen() {
+    start();
+    server.emplace(*engine, socket);
+  }
+
+  static void send(const UniqueFd& line, const Request& request, wire::DirectHeader header = {}) {
+    const std::string frame =
+        std::string(reinterpret_cast<char*>(&header), sizeof header) + request.SerializeAsString();
+    REQUIRE(wire::send_frame(line.get(), frame, patience()) == wire::Transfer::Done);
+  }
+  UniqueFd begin_call(const Request& request, wire::DirectHeader header = {}) {
+    UniqueFd line = wire::connect_to(socket);
+    send(line, request, header);
+    return line;
+  }
+
+  // Nothing if the daemon hangs up.
+  static std::optional<Response> answer(const UniqueFd& line) {
+    std::string frame;
+    const wire::Transfer transfer = wire::receive_frame(line.get(), frame, patience());
+    if (transfer == wire::Transfer::Closed) return std::nullopt;
+    Response response;
+    REQUIRE((transfer == wire::Transfer::Done && response.ParseFromString(frame)));
+    return response;
+  }
+
+  static wire::Patience patience() { return {daemon::Clock::now() + 5min}; }
+
+  const std::filesystem::path socket = scratch / "direct";
+  std::optional<daemon::DirectServer> server;
+};
+
+TEST_CASE_METHOD(DirectRig, "a direct line carries one call after another") {
+  REQUIRE(wire::listen_on(socket));  // and leaves it stale
+  listen();
+  const UniqueFd line = begin_call(request_that(Compile, 7));
+  CHECK(last_word(answer(line).value()) == 7);
+  send(line, request_that(Compile, 7));
+  CHECK(answer(line).value().cache() == v1::CACHE_LEVEL_MEMORY);
+  send(line, Request());
+  CHECK(answer(line).value().has_error());
+
+  REQUIRE(wire::send_frame(line.get(), GENERATE("", "1234\xff\xff"), patience()) == wire::Transfer::Done);
+  CHECK(!answer(line));
+}
+
+TEST_CASE_METHOD(DirectRig, "a direct call leaves the queue when its client hangs up or its time is over") {
+  listen();
+  const pid_t worker = freeze();
+  const UniqueFd stuck = begin_call(request_that(Compile, 1));
+  REQUIRE(eventually([&] { return status().queue().running() == 1; }));
+
+  UniqueFd abandoned = begin_call(request_that(Compile, 2));
+  REQUIRE(eventually([&] { return status().queue().waiting() == 1; }));
+  abandoned = UniqueFd();
+  CHECK(eventually([&] { return status().queue().cancelled() == 1; }));
+
+  const UniqueFd hurried = begin_call(request_that(Compile, 3), {.timeout_ms = 1});
+  REQUIRE(eventually([&] { return status().queue().waiting() + status().queue().expired() != 0; }));
+  std::this_thread::sleep_for(2ms);
+  kill(worker, SIGCONT);
+  CHECK(answer(hurried).value().error().code() == v1::ERROR_CODE_DEADLINE_EXCEEDED);
+  CHECK(last_word(answer(stuck).value()) == 1);
+}
+
+TEST_CASE_METHOD(DirectRig, "a drain lets direct calls finish until its deadline") {
+  listen();
+  const UniqueFd idle = begin_call(request_that(Compile, 1));
+  REQUIRE(answer(idle));
+  const pid_t worker = freeze();
+  const UniqueFd busy = begin_call(request_that(Compile, 2));
+  REQUIRE(eventually([&] { return status().queue().running() == 1; }));
+
+  const bool in_time = GENERATE(true, false);
+  server->close(daemon::Clock::now() + (in_time ? 5min : 0min));
+  CHECK(!exists(socket));
+  CHECK(!answer(idle));
+  if (in_time) kill(worker, SIGCONT);
+  server.reset();
+  CHECK(answer(busy).has_value() == in_time);
+}
+
+TEST_CASE_METHOD(DirectRig, "a file in the direct socket's place is left alone") {
+  std::ofstream(socket) << "notes";
+  listen();
+  server.reset();
+  CHECK(read_text(socket) == "notes");
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,9 +30,15 @@ class UniqueFd {
   }
 
   int get() const { return fd_; }
+  int release() { return std::exchange(fd_, -1); }
+  explicit operator bool() const { return fd_ >= 0; }
 
  private:
   int fd_;
 };
+
+inline UniqueFd make_event() {
+  return UniqueFd(check_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event"));
+}
 
 }  // namespace shaderd
