@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
-#include <latch>
+#include <barrier>
 #include <thread>
 
 #include "cli/corpus.h"
@@ -17,11 +17,14 @@ namespace {
 using library::Clock;
 
 // Reading the clock costs a good part of a draw, so draws are timed in batches.
-constexpr int kDrawsPerBatch = 64;
-constexpr int kBatches = 301;
+constexpr int kDrawsPerBatch = 100;
+constexpr int kBatchesPerTurn = 7;
+constexpr int kRounds = 31;
 constexpr int kRoundTrips = 41;
-constexpr int kColdDraws = 5;
-constexpr std::chrono::milliseconds kDrawingTime{250};
+constexpr size_t kColdDraws = 15;
+// A slow shader gets fewer rounds and cold draws.
+constexpr std::chrono::milliseconds kWarmTime{250};
+constexpr std::chrono::seconds kColdTime{2};
 
 template <typename Body>
 double nanoseconds(const Body& body) {
@@ -36,33 +39,86 @@ double median(std::vector<double> samples) {
   return *middle;
 }
 
-// The slowest thread's median.
-Result<double> time_warm_draws(const Session& session, CaseDraw& draw, unsigned threads) {
-  std::vector<double> medians(threads);
-  std::atomic<bool> all_hit = true;
-  std::latch ready(threads);
-  const auto draw_many = [&](double& result) {
-    shaderd_resolver resolver(session.client());
-    draw.resolve(resolver);
-    std::vector<double> samples;
-    ready.arrive_and_wait();
-    const auto end = Clock::now() + kDrawingTime;
-    do {
-      bool hit = true;
-      samples.push_back(nanoseconds([&] {
-        for (int i = 0; i < kDrawsPerBatch; ++i)
-          hit &= draw.resolve(resolver).source == SHADERD_SOURCE_CLIENT;
-      }));
-      if (!hit) all_hit = false;
-    } while (all_hit && samples.size() < kBatches && Clock::now() < end);
-    result = median(samples) / kDrawsPerBatch;
+double least(const std::vector<double>& samples) { return *std::min_element(samples.begin(), samples.end()); }
+
+// In each round the threads first take a turn alone, and then one all together. A machine's speed drifts, so
+// only turns that follow so closely can be compared.
+class WarmDraws {
+ public:
+  WarmDraws(const Session& session, CaseDraw& draw, unsigned threads)
+      : session_(session), draw_(draw), threads_(threads), barrier_(threads) {}
+
+  std::optional<Error> time(Timing& timing) {
+    std::vector<std::jthread> pool;
+    for (Thread& thread : threads_) pool.emplace_back(&WarmDraws::run, this, std::ref(thread));
+    pool.clear();
+    if (missed_) return Error{ErrorCode::Internal, "the client's cache did not keep the variant"};
+    std::vector<double> slowings;
+    for (const Thread& thread : threads_) {
+      timing.warm_ns = std::max(timing.warm_ns, median(thread.together));
+      timing.least_warm_ns = std::max(timing.least_warm_ns, least(thread.together));
+      slowings.insert(slowings.end(), thread.slowings.begin(), thread.slowings.end());
+    }
+    if (!slowings.empty()) timing.warm_slowing = median(slowings);
+    return std::nullopt;
+  }
+
+ private:
+  struct Thread {
+    std::vector<double> together;  // each batch's time for a draw
+    std::vector<double> slowings;  // each round's
   };
-  std::vector<std::thread> pool;
-  for (double& result : medians) pool.emplace_back(draw_many, std::ref(result));
-  for (std::thread& thread : pool) thread.join();
-  if (!all_hit) return Error{ErrorCode::Internal, "the client's cache did not keep the variant"};
-  return *std::max_element(medians.begin(), medians.end());
-}
+
+  void run(Thread& self) {
+    shaderd_resolver resolver(session_.client());
+    draw_.resolve(resolver);
+    for (int round = 1; round <= rounds_; ++round) {
+      double alone = 0;
+      for (const Thread& thread : threads_) {
+        if (&thread == &self && threads_.size() > 1) alone = median(turn(resolver));
+        barrier_.arrive_and_wait();
+      }
+      draw_until_all_arrive(resolver, 2 * round - 1);
+      const std::vector<double> together = turn(resolver);
+      draw_until_all_arrive(resolver, 2 * round);
+      self.together.insert(self.together.end(), together.begin(), together.end());
+      if (alone != 0) self.slowings.push_back(median(together) / alone);
+      if (missed_ || Clock::now() > end_) rounds_ = round;
+      barrier_.arrive_and_wait();
+    }
+  }
+
+  // A barrier that keeps its threads busy, so that none has a quiet start or end to its turn.
+  void draw_until_all_arrive(shaderd_resolver& resolver, size_t meeting) {
+    for (++arrivals_; arrivals_ < meeting * threads_.size();) draw(resolver);
+  }
+
+  std::vector<double> turn(shaderd_resolver& resolver) {
+    std::vector<double> batches(kBatchesPerTurn);
+    for (double& batch : batches) {
+      batch = nanoseconds([&] {
+                for (int i = 0; i < kDrawsPerBatch && draw(resolver); ++i) continue;
+              }) /
+              kDrawsPerBatch;
+    }
+    return batches;
+  }
+
+  bool draw(shaderd_resolver& resolver) {
+    const bool hit = draw_.resolve(resolver).source == SHADERD_SOURCE_CLIENT;
+    if (!hit) missed_ = true;
+    return hit;
+  }
+
+  const Session& session_;
+  CaseDraw& draw_;
+  std::vector<Thread> threads_;
+  const Clock::time_point end_ = Clock::now() + kWarmTime;
+  alignas(64) std::barrier<> barrier_;
+  std::atomic<size_t> arrivals_ = 0;
+  std::atomic<int> rounds_ = kRounds;
+  std::atomic<bool> missed_ = false;
+};
 
 // Sends what the library would send on a miss, in turn with an empty call of the same size.
 std::optional<Error> time_round_trips(const Session& session, CaseDraw& draw, Timing& timing) {
@@ -100,15 +156,19 @@ std::optional<Error> time_round_trips(const Session& session, CaseDraw& draw, Ti
   return std::nullopt;
 }
 
-Result<double> time_cold_draws(const Session& uncached, const v1::RecompileRequest& request) {
+std::optional<Error> time_cold_draws(const Session& uncached, const v1::RecompileRequest& request,
+                                     Timing& timing) {
   CaseDraw draw(uncached, request);
-  std::vector<double> samples(kColdDraws);
-  for (double& sample : samples) {
+  std::vector<double> samples;
+  const auto end = Clock::now() + kColdTime;
+  do {
     Verdict verdict;
-    sample = nanoseconds([&] { verdict = verdict_of(draw.resolve()); });
-    if (verdict.cause) return *verdict.cause;
-  }
-  return median(samples) / 1000;
+    samples.push_back(nanoseconds([&] { verdict = verdict_of(draw.resolve()); }) / 1000);
+    if (verdict.cause) return verdict.cause;
+  } while (samples.size() < kColdDraws && Clock::now() < end);
+  timing.cold_us = median(samples);
+  timing.least_cold_us = least(samples);
+  return std::nullopt;
 }
 
 RequestReport measure(const Session& session, const Session& uncached, v1::RecompileRequest request,
@@ -116,11 +176,9 @@ RequestReport measure(const Session& session, const Session& uncached, v1::Recom
   if (const auto fault = wire::validate(request)) return {*fault};
   CaseDraw draw(session, std::move(request));
   if (const Verdict verdict = verdict_of(draw.resolve()); !verdict.ok()) return {verdict};
-  const Result<double> warm = time_warm_draws(session, draw, threads);
-  if (!warm) return {warm.error()};
-  const Result<double> cold = time_cold_draws(uncached, draw.request());
-  if (!cold) return {cold.error()};
-  Timing timing{.warm_ns = *warm, .cold_us = *cold};
+  Timing timing;
+  if (const auto failure = WarmDraws(session, draw, threads).time(timing)) return {*failure};
+  if (const auto failure = time_cold_draws(uncached, draw.request(), timing)) return {*failure};
   if (const auto failure = time_round_trips(session, draw, timing)) return {*failure};
   return {.timing = timing};
 }

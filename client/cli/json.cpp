@@ -98,9 +98,12 @@ void add(Json& json, const RequestReport& request) {
   if (!request.wave_model.empty()) json["wave_model"] = request.wave_model;
   if (const auto& timing = request.timing) {
     json["warm_ns"] = rounded(timing->warm_ns);
+    json["least_warm_ns"] = rounded(timing->least_warm_ns);
+    json["warm_slowing"] = std::round(1000 * timing->warm_slowing) / 1000;
     json["daemon_hit_us"] = rounded(timing->daemon_hit_us);
     json["echo_us"] = rounded(timing->echo_us);
     json["cold_us"] = rounded(timing->cold_us);
+    json["least_cold_us"] = rounded(timing->least_cold_us);
   }
 }
 

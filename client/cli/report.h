@@ -42,9 +42,12 @@ struct Compilation {
 
 struct Timing {
   double warm_ns = 0;
+  double least_warm_ns = 0;
+  double warm_slowing = 1;  // of a thread's draws, when the other threads draw too
   double daemon_hit_us = 0;
   double echo_us = 0;
   double cold_us = 0;
+  double least_cold_us = 0;
 };
 
 struct RequestReport {

@@ -51,9 +51,11 @@ class Daemon:
     build: Path
     socket: Path
 
+    def command(self, *arguments: str | Path) -> list[str | Path]:
+        return [self.build / "bin/shaderctl", "--socket", self.socket, *arguments]
+
     def ask(self, *arguments: str | Path, check: bool = False) -> list[Json]:
-        command: list[str | Path] = [self.build / "bin/shaderctl", "--socket", self.socket, *arguments, "--json"]
-        done = subprocess.run(command, capture_output=True, text=True)
+        done = subprocess.run(self.command(*arguments, "--json"), capture_output=True, text=True)
         # Some cases fail on purpose.
         if not done.stdout or (check and done.returncode != 0):
             sys.exit(f"shaderctl {arguments[0]} failed: {done.stdout}{done.stderr}")
@@ -123,21 +125,24 @@ def compile_rows(peer: Figures, ours: Figures) -> Iterator[Row]:
 def client_rows(build: Path, peer: Figures, cases: list[Path]) -> Iterator[Row]:
     with fresh_daemon(build, 1) as daemon:
         one, two = (daemon.measure("bench", *cases, f"--threads={threads}") for threads in (1, 2))
-        replayed = daemon.measure("replay", *cases, "--no-cache", "--jobs=1")
-    speeds = ratios(peer, "per_draw_us", one, "warm_ns")
-    speeds = {request: 1000 * speed for request, speed in speeds.items()}
+        replays = [daemon.measure("replay", *cases, "--no-cache", "--jobs=1") for _ in range(5)]
+
+    # The peer's figures are each the least of its repeats, and so ours are.
+    speeds = {request: 1000 * speed for request, speed in ratios(peer, "per_draw_us", one, "least_warm_ns").items()}
     speed = geometric_mean(speeds.values())
-    typical = median(one[request]["warm_ns"] for request in peer)
+    typical = median(one[request]["least_warm_ns"] for request in peer)
     yield "Warm draw", f"{speed:.1f}× the speed, at worst {worst(speeds)}; median {typical:.0f} ns", "8×", speed >= 8
-    slowing = geometric_mean(two[request]["warm_ns"] / one[request]["warm_ns"] for request in peer)
+    slowing = geometric_mean(two[request]["warm_slowing"] for request in peer)
     yield "Warm draw on two threads", f"{slowing:.2f}× the time for each", "1×", round(slowing, 2) <= 1
 
-    speeds = ratios(peer, "compile_us", one, "cold_us")
+    speeds = ratios(peer, "compile_us", one, "least_cold_us")
     speed = geometric_mean(speeds.values())
-    typical = median(one[request]["cold_us"] for request in peer)
-    share = median(replayed[request]["tools_us"] / one[request]["cold_us"] for request in peer)
+    usual = geometric_mean(ratios(peer, "compile_us", one, "cold_us").values())
+    typical = median(one[request]["least_cold_us"] for request in peer)
+    share = median(min(run[request]["tools_us"] for run in replays) / one[request]["least_cold_us"] for request in peer)
     figure = (
-        f"{speed:.2f}× the speed of the bare compile, and faster in {sum(s > 1 for s in speeds.values())} requests; "
+        f"{speed:.2f}× the speed of the bare compile ({usual:.2f}× by our median run), "
+        f"and faster in {sum(s > 1 for s in speeds.values())} requests; "
         f"median {typical / 1000:.2f} ms, {share:.0%} of it validation"
     )
     yield "Cold request", figure, "1×", speed > 1
@@ -181,26 +186,30 @@ def scaling_rows(build: Path) -> Iterator[Row]:
         yield f"Memory {step}", figure, "12×", more_size <= 12 * size
 
 
-def replay_rows(build: Path, cases: list[Path]) -> Iterator[Row]:
-    def requests_a_second(daemon: Daemon) -> float:
+def replay_row(measure: str, alone: Daemon, pair: Daemon, cases: list[Path]) -> Row:
+    # Twice over and the largest first, so that no case is left running by itself at the end.
+    queue = sorted(2 * cases, key=lambda path: -path.stat().st_size)
+    requests, seconds = [0, 0], [0.0, 0.0]
+    for side in (0, 1, 1, 0, 0, 1):  # in turn, since the machine's speed drifts
         start = time.perf_counter()
-        reports = daemon.ask("replay", *cases, "--no-cache", "--jobs=4")
-        return sum(len(case["requests"]) for case in reports) / (time.perf_counter() - start)
+        reports = (alone, pair)[side].ask("replay", *queue, "--no-cache", "--jobs=4")
+        seconds[side] += time.perf_counter() - start
+        requests[side] += sum(len(case["requests"]) for case in reports)
+    one, two = (count / total for count, total in zip(requests, seconds))
+    return measure, f"{two / one:.2f}×: {one:.0f} to {two:.0f} requests a second", "1.8×", two >= 1.8 * one
 
-    with fresh_daemon(build, 1) as alone, fresh_daemon(build, 2) as pair:
-        rounds = [(requests_a_second(alone), requests_a_second(pair)) for _ in range(3)]
-        one, two = max(rate for rate, _ in rounds), max(rate for _, rate in rounds)
-        pair.ask("replay", *cases)
+
+def replay_rows(build: Path, cases: list[Path]) -> Iterator[Row]:
+    with fresh_daemon(build, 1) as alone, fresh_daemon(build, 2) as pair, tempfile.TemporaryDirectory() as directory:
+        yield replay_row("Replay on two workers", alone, pair, cases)
+        binaries = [Path(directory, f"{number}.binpb") for number in range(len(cases))]
+        for case, binary in zip(cases, binaries):  # which also fills the cache
+            subprocess.run(pair.command("compile", case, "-o", directory, "--save-case", binary), capture_output=True)
+        yield replay_row("The same from binary cases", alone, pair, binaries)
         status = pair.status()
         cached = int(status["memory_cache"]["bytes"]) / MEGABYTE
         daemon = memory_bytes(status["pid"], "VmHWM") / MEGABYTE - cached
         worker = alone.worker_bytes("VmHWM") / MEGABYTE
-    yield (
-        "Replay on two workers",
-        f"{two / one:.2f}×: {one:.0f} to {two:.0f} requests a second",
-        "1.8×",
-        two >= 1.8 * one,
-    )
     yield "The daemon's peak memory", f"{daemon:.0f} MB beyond the {cached:.0f} MB in its cache", "50 MB", daemon < 50
     yield "A worker's peak memory", f"{worker:.0f} MB", "64 MB", worker < 64
 

@@ -243,8 +243,10 @@ class ShaderctlTest(SiteTestCase):
 
     def test_bench(self) -> None:
         request = self.lines("bench", SAXPY, "--threads", "2")[0]["requests"][0]
-        for figure in ("warm_ns", "daemon_hit_us", "echo_us", "cold_us"):
+        for figure in ("warm_ns", "daemon_hit_us", "echo_us", "cold_us", "warm_slowing"):
             self.assertGreater(request[figure], 0)
+        for figure in ("warm_ns", "cold_us"):
+            self.assertTrue(0 < request[f"least_{figure}"] <= request[figure])
 
     def test_a_replay_outlasts_a_killed_worker(self) -> None:
         cases = SAXPY_CASES * 10
