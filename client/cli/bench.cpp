@@ -131,7 +131,7 @@ std::optional<Error> time_round_trips(const Session& session, CaseDraw& draw, Ti
       .add({reinterpret_cast<const AddressRange*>(result.reads), result.read_count});
 
   v1::RecompileResponse first;
-  session.connection().recompile(request, first, session.deadline());
+  session.connection().recompile(request, first, session.deadline(), {});
   v1::EchoRequest echo;
   echo.mutable_payload()->resize(request.ByteSizeLong());
   echo.set_reply_bytes(first.ByteSizeLong());
@@ -143,7 +143,7 @@ std::optional<Error> time_round_trips(const Session& session, CaseDraw& draw, Ti
     v1::EchoResponse echoed;
     std::optional<Error> failure;
     hits.push_back(
-        nanoseconds([&] { session.connection().recompile(request, response, session.deadline()); }));
+        nanoseconds([&] { session.connection().recompile(request, response, session.deadline(), {}); }));
     echoes.push_back(
         nanoseconds([&] { failure = session.connection().call(echo, echoed, session.deadline()); }));
     if (failure) return failure;

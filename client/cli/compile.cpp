@@ -52,7 +52,7 @@ Exit compile(const DaemonFlags& daemon, const RequestFlags& request_flags, const
     v1::RecompileRequest request = request_of(test, i, request_flags);
     request.mutable_call()->set_dumps(!flags.dumps.empty());
     v1::RecompileResponse response;
-    const RequestReport report = session.recompile(std::move(request), response);
+    const RequestReport report = session.recompile(std::move(request), response, /*with_resources=*/true);
 
     // Named after the file, because a case's own name could lead anywhere.
     const std::string base = flags.output / fmt::format("{}.{}.", flags.file.stem().string(), i);

@@ -19,7 +19,7 @@ Exit replay(DaemonFlags daemon, const RequestFlags& request_flags, const CorpusF
   const auto compile_case = [&](const v1::Case& test, CaseReport& report) {
     for (int i = 0; i < test.requests_size(); ++i) {
       v1::RecompileResponse response;
-      report.add(session.recompile(request_of(test, i, request_flags), response));
+      report.add(session.recompile(request_of(test, i, request_flags), response, /*with_resources=*/false));
     }
     session.compile_glsl(test, request_flags, report);
   };

@@ -62,7 +62,8 @@ Session::Session(const DaemonFlags& flags) : client_(std::make_shared<library::C
   if (const auto error = connection().connect(deadline())) throw Fatal(Exit::NoDaemon, error->message);
 }
 
-RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResponse& response) const {
+RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResponse& response,
+                                 bool with_resources) const {
   RequestReport report{.compilation =
                            Compilation{.code_words = static_cast<uint64_t>(request.shader().code_size()) +
                                                      request.back().code_size()}};
@@ -74,7 +75,8 @@ RequestReport Session::recompile(v1::RecompileRequest request, v1::RecompileResp
 
   Compilation& compiled = *report.compilation;
   const library::Deadline limit = deadline();
-  ask([&] { connection().recompile(request, response, limit); }, response, compiled);
+  ask([&] { connection().recompile(request, response, limit, {.with_resources = with_resources}); }, response,
+      compiled);
   if (response.has_error()) {
     report.verdict = wire::from_proto(response.error());
   } else if (const auto fault = wire::validate(response.variant())) {

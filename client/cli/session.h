@@ -27,7 +27,8 @@ class Session {
   library::Deadline deadline() const { return client_->deadline(0); }
 
   // Asks the daemon, past the client's cache, so that the report shows the daemon's own.
-  RequestReport recompile(v1::RecompileRequest request, v1::RecompileResponse& response) const;
+  RequestReport recompile(v1::RecompileRequest request, v1::RecompileResponse& response,
+                          bool with_resources) const;
   RequestReport compile(v1::GlslRequest request, v1::GlslResponse& response) const;
   // Adds each of the case's GLSL requests to its report.
   void compile_glsl(const v1::Case& test, const RequestFlags& flags, CaseReport& report) const;

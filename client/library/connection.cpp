@@ -180,10 +180,11 @@ class Connection::Link {
   }
 
   std::optional<Error> recompile(const v1::RecompileRequest& request, v1::RecompileResponse& response,
-                                 Deadline deadline, const CallGroup* group) {
-    return invoke(deadline, group, [&](Stub& stub, Call& call) {
+                                 Deadline deadline, RecompileOptions options) {
+    return invoke(deadline, options.group, [&](Stub& stub, Call& call) {
       const wire::Transfer direct =
-          stub.direct ? call.recompile(*stub.direct, request, response, deadline) : wire::Transfer::Closed;
+          stub.direct ? call.recompile(*stub.direct, request, response, deadline, options.with_resources)
+                      : wire::Transfer::Closed;
       if (direct == wire::Transfer::TimedOut) return grpc::Status(grpc::StatusCode::DEADLINE_EXCEEDED, "");
       if (direct == wire::Transfer::Done) return unless_draining(grpc::Status::OK, response);
       // Whatever kept the line from answering, gRPC either gets past it or names it.
@@ -245,13 +246,14 @@ class Connection::Link {
     }
 
     wire::Transfer recompile(DirectLines& lines, const v1::RecompileRequest& request,
-                             v1::RecompileResponse& response, Deadline deadline) {
+                             v1::RecompileResponse& response, Deadline deadline, bool with_resources) {
       UniqueFd taken = lines.take();
       std::unique_lock lock(link.mutex_);
       if (!taken || link.stopping_ || ticket.cancelled()) return wire::Transfer::Closed;
       line = std::move(taken);
       lock.unlock();
-      const wire::Transfer transfer = DirectLines::call(line.get(), request, response, deadline);
+      const wire::Transfer transfer =
+          DirectLines::call(line.get(), request, response, deadline, with_resources);
       lock.lock();
       taken = std::move(line);
       if (transfer == wire::Transfer::Done && !ticket.cancelled()) lines.put_back(std::move(taken));
@@ -570,8 +572,8 @@ std::optional<Error> Connection::connect(Deadline deadline) {
 }
 
 void Connection::recompile(const v1::RecompileRequest& request, v1::RecompileResponse& response,
-                           Deadline deadline, const CallGroup* group) {
-  if (const auto failure = link_->recompile(request, response, deadline, group))
+                           Deadline deadline, RecompileOptions options) {
+  if (const auto failure = link_->recompile(request, response, deadline, options))
     set_error(response, *failure);
 }
 

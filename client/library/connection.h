@@ -72,7 +72,11 @@ class Connection {
   bool usable() const;
   std::optional<Error> connect(Deadline deadline);
 
-  void recompile(const v1::RecompileRequest&, v1::RecompileResponse&, Deadline, const CallGroup* = nullptr);
+  struct RecompileOptions {
+    const CallGroup* group = nullptr;
+    bool with_resources = false;  // otherwise the response may lack them
+  };
+  void recompile(const v1::RecompileRequest&, v1::RecompileResponse&, Deadline, RecompileOptions);
   // Never waits. While there is no daemon it sends nothing, and gives false or the reason.
   Result<bool> start_recompile(const v1::RecompileRequest&, Deadline, const CallGroup&, Completion);
 

@@ -15,9 +15,9 @@ ucred peer_of(int socket) {
   return peer;
 }
 
-wire::DirectHeader header_for(Deadline deadline) {
+uint32_t timeout_ms(Deadline deadline) {
   const int64_t left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-  return {.timeout_ms = left > UINT32_MAX ? 0 : static_cast<uint32_t>(std::max<int64_t>(left, 1))};
+  return left > UINT32_MAX ? 0 : static_cast<uint32_t>(std::max<int64_t>(left, 1));
 }
 
 }  // namespace
@@ -43,9 +43,10 @@ void DirectLines::put_back(UniqueFd line) {
 }
 
 wire::Transfer DirectLines::call(int line, const v1::RecompileRequest& request,
-                                 v1::RecompileResponse& response, Deadline deadline) {
+                                 v1::RecompileResponse& response, Deadline deadline, bool with_resources) {
   using wire::Transfer;
-  const wire::DirectHeader header = header_for(deadline);
+  const wire::DirectHeader header{.timeout_ms = timeout_ms(deadline),
+                                  .without_resources = with_resources ? 0U : 1U};
   const size_t bytes = sizeof header + request.ByteSizeLong();
   if (bytes > wire::kDirectRequestBytes) return Transfer::TooLarge;
   std::string frame(bytes, '\0');

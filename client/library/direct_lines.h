@@ -28,7 +28,8 @@ class DirectLines {
   void put_back(UniqueFd line);
 
   // Any other result than Done leaves the line unfit for use.
-  static wire::Transfer call(int line, const v1::RecompileRequest&, v1::RecompileResponse&, Deadline);
+  static wire::Transfer call(int line, const v1::RecompileRequest&, v1::RecompileResponse&, Deadline,
+                             bool with_resources);
 
  private:
   // Each holds a thread of the daemon's.

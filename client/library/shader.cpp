@@ -108,7 +108,7 @@ Answer Shader::fetch(const Miss& miss) {
   for (int round = 0; round < kRounds; ++round) {
     if (auto fault = wire::validate(request)) return answer_of(*fault);
     v1::RecompileResponse response;
-    client_->connection().recompile(request, response, deadline, &calls_);
+    client_->connection().recompile(request, response, deadline, {.group = &calls_});
     Answer answer = accept(request, response);
     if (answer.failed_with(ErrorCode::MissingMemory)) {
       if (snapshot.add(wanted_after(answer, miss))) continue;

@@ -14,7 +14,8 @@ namespace shaderd::wire {
 inline std::filesystem::path direct_socket_path(std::filesystem::path socket) { return socket += ".direct"; }
 
 struct DirectHeader {
-  uint32_t timeout_ms = 0;  // zero is no limit
+  uint32_t timeout_ms = 0;         // zero is no limit
+  uint32_t without_resources = 0;  // a client that runs the plan itself has no use for them
 };
 
 // The largest frame that a client may send.

@@ -67,9 +67,10 @@ class DirectServer::Line : public std::enable_shared_from_this<Line> {
     const auto deadline = header.timeout_ms == 0
                               ? Clock::time_point::max()
                               : Clock::now() + std::chrono::milliseconds(header.timeout_ms);
-    call_ =
-        recompile(engine_, std::move(request), "direct", deadline,
-                  [line = shared_from_this()](v1::RecompileResponse&& response) { line->reply(response); });
+    call_ = recompile(
+        engine_, std::move(request), "direct", deadline,
+        [line = shared_from_this()](v1::RecompileResponse&& response) { line->reply(response); },
+        header.without_resources != 0 ? Resources::Omitted : Resources::Included);
     return true;
   }
 

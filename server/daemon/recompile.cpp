@@ -22,12 +22,14 @@ v1::RecompileResponse response_for(const Error& error) {
 // it shared turns out to have been for another draw, or for a build that has since been replaced.
 class RecompileCall final : public Waiter, public std::enable_shared_from_this<RecompileCall> {
  public:
-  RecompileCall(Engine& engine, std::shared_ptr<const KeyedRequest> request, Caller who, RecompileDone done)
+  RecompileCall(Engine& engine, std::shared_ptr<const KeyedRequest> request, Caller who, RecompileDone done,
+                Resources resources)
       : Waiter(std::move(who)),
         engine_(engine),
         request_(std::move(request)),
         memory_(request_->message),
-        done_(std::move(done)) {}
+        done_(std::move(done)),
+        resources_(resources) {}
 
   void look_up() {
     build_id_ = engine_.build_id();
@@ -150,8 +152,10 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
     if (plan_ && !variant_key_.empty()) {
       const std::span<const uint32_t> specialisation = evaluator_.specialisation();
       response.mutable_specialisation()->Assign(specialisation.begin(), specialisation.end());
-      wire::to_proto(evaluator_, *response.mutable_resources());
-      wire::add_vertex_inputs(response.variant().vertex(), evaluator_, *response.mutable_resources());
+      if (resources_ == Resources::Included) {
+        wire::to_proto(evaluator_, *response.mutable_resources());
+        wire::add_vertex_inputs(response.variant().vertex(), evaluator_, *response.mutable_resources());
+      }
     }
     std::exchange(done_, nullptr)(std::move(response));
   }
@@ -160,6 +164,7 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
   const std::shared_ptr<const KeyedRequest> request_;
   wire::SnapshotMemory memory_;
   RecompileDone done_;
+  const Resources resources_;
 
   std::string build_id_;
   Evaluator evaluator_;
@@ -170,7 +175,7 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
 }  // namespace
 
 std::shared_ptr<Waiter> recompile(Engine& engine, v1::RecompileRequest&& request, std::string_view connection,
-                                  Clock::time_point deadline, RecompileDone done) {
+                                  Clock::time_point deadline, RecompileDone done, Resources resources) {
   if (const auto invalid = wire::validate(request)) {
     log_refusal(invalid->message);
     done(response_for(*invalid));
@@ -180,7 +185,7 @@ std::shared_ptr<Waiter> recompile(Engine& engine, v1::RecompileRequest&& request
   // The code is held again in the plan key, the variant key and the job's key.
   Caller caller = caller_of(keyed->message.call(), connection, deadline,
                             keyed->message.ByteSizeLong() + 3 * keyed->plan_key.size());
-  auto call = std::make_shared<RecompileCall>(engine, keyed, std::move(caller), std::move(done));
+  auto call = std::make_shared<RecompileCall>(engine, keyed, std::move(caller), std::move(done), resources);
   call->look_up();
   return call;
 }

@@ -111,7 +111,8 @@ TEST_CASE("the corpus drawn through the library") {
     CorpusDraw& draw = draws.emplace_back(client, request);
     const Result result = draw.resolve(resolver);
     v1::RecompileResponse direct;
-    client.get()->shared->connection().recompile(request, direct, client.get()->shared->deadline(0));
+    client.get()->shared->connection().recompile(request, direct, client.get()->shared->deadline(0),
+                                                 {.with_resources = true});
 
     INFO(file << ": " << result.message());
     REQUIRE(result.status() == direct.error().code());

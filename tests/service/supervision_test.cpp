@@ -419,8 +419,12 @@ TEST_CASE_METHOD(DirectRig, "a direct line carries one call after another") {
   listen();
   const UniqueFd line = begin_call(request_that(Compile, 7));
   CHECK(last_word(answer(line).value()) == 7);
-  send(line, request_that(Compile, 7));
-  CHECK(answer(line).value().cache() == v1::CACHE_LEVEL_MEMORY);
+  for (const uint32_t without_resources : {0, 1}) {
+    send(line, request_that(Compile, 7), {.without_resources = without_resources});
+    const Response hit = answer(line).value();
+    CHECK(hit.cache() == v1::CACHE_LEVEL_MEMORY);
+    CHECK(hit.has_resources() == (without_resources == 0));
+  }
   send(line, Request());
   CHECK(answer(line).value().has_error());
 
