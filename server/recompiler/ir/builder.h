@@ -59,6 +59,9 @@ class Builder {
     return inst.op == Op::Constant ? std::optional(inst.imm) : std::nullopt;
   }
 
+  // Makes `value` the result of an input that has not been asked for yet.
+  void define_input(Op op, Value value) { inputs_[FlatMap::key(static_cast<uint32_t>(op), 0)] = value.id; }
+
   Value emit(Op op, With with, std::array<Value, 4> args);
   Value emit(Op op, With with, Arg a = {}, Arg b = {}, Arg c = {}, Arg d = {}) {
     return emit(op, with, {value_of(a), value_of(b), value_of(c), value_of(d)});

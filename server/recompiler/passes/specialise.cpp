@@ -106,20 +106,12 @@ class LaneSpecialiser : public Rewriter<LaneSpecialiser> {
   const LaneUses& uses_;
 };
 
-// The lowerings emit these too, so they are replaced afterwards.
-void define_lane_inputs(ir::Function& function, ir::Builder& b) {
-  Value index;
-  for (const Value value : function.body(kEntryBlock)) {
-    const Op op = function[value].op;
-    if (op != Op::LaneId && op != Op::WaveIndex && op != Op::LaneCopy) continue;
-    if (!index) index = function.insert(kEntryBlock, {}, Op::LocalIndex, ir::Type::Word);
-    const uint32_t wave_size = function.wave_size();
-    if (op == Op::WaveIndex) {
-      function.redefine(value, Op::UDiv, {index, b.constant(wave_size)});
-    } else {
-      function.redefine(value, Op::And, {index, b.constant(op == Op::LaneId ? wave_size - 1 : 0)});
-    }
-  }
+// The lowerings ask for these too.
+void define_lane_inputs(ir::Builder& b) {
+  const uint32_t wave_size = b.function().wave_size();
+  b.define_input(Op::LaneId, b.bit_and(b.local_index(), wave_size - 1));
+  b.define_input(Op::WaveIndex, b.udiv(b.local_index(), wave_size));
+  b.define_input(Op::LaneCopy, ir::kZero);
 }
 
 }  // namespace
@@ -134,9 +126,9 @@ void specialise_wave(const SpecialiseInputs& inputs, const LaneDemand& demand, i
 void specialise_lane(const SpecialiseInputs& inputs, const WaveAnalysis& analysis, ir::Function& to,
                      RewriteMemory& memory) {
   LaneSpecialiser pass(inputs, analysis, to, memory);
+  define_lane_inputs(memory.builder);
   pass.run();
   pass.lowerings.finish();
-  define_lane_inputs(to, memory.builder);
 }
 
 }  // namespace shaderd
