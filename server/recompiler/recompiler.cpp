@@ -137,7 +137,7 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
 }
 
 void Recompiler::State::restore_lockstep() {
-  lockstep.plan(wave, liveness.find(wave), shader);
+  lockstep.plan(wave, liveness, shader);
   if (shader.stage == Stage::Compute && lockstep.needs_whole_waves()) {
     // If they are needed anyway, their own barriers are the cheaper.
     lane_observer = wave_analysis.find_observer(wave);

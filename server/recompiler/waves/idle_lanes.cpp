@@ -37,6 +37,7 @@ void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const Lane
   unanimous_.assign(function.graph().size(), 0);
   last_visits_.assign(function.graph().size(), 0);
   unproven_.clear();
+  oversimplified_.clear();
   summaries_.assign(function.graph().size(), {});
   summarised_.clear();
   proof_ = changes_ = 0;
@@ -50,12 +51,21 @@ void IdleLanes::add_branch(BlockId branch, bool unanimous) {
 
 // Later branches go first, so that those around them can use their summaries.
 BlockId IdleLanes::find_harmful_branch() {
+  BlockId harmful = kNoBlock;
   while (!unproven_.empty()) {
     const BlockId branch = unproven_.back();
     unproven_.pop_back();
-    if (!detour_is_harmless(branch)) return branch;
+    const size_t earlier = oversimplified_.size();
+    if (detour_is_harmless(branch)) {
+      oversimplified_.resize(earlier);
+    } else if (oversimplified_.size() != earlier) {
+      harmful = branch;
+    } else {
+      oversimplified_.clear();
+      return branch;
+    }
   }
-  return kNoBlock;
+  return harmful;
 }
 
 void IdleLanes::start(BlockId branch) {
@@ -120,8 +130,7 @@ void IdleLanes::summarise(BlockId branch) {
   summary = {true, dragged_.ended, fate_, frontier.empty() ? kNoBlock : frontier[0].block,
              static_cast<uint32_t>(summarised_.size())};
   if (frontier.empty()) return;
-  for (const Value phi : function_->phis(summary.exit))
-    summarised_.push_back(dragged_.arriving[phi].known.literal);
+  for (const Value phi : function_->phis(summary.exit)) summarised_.push_back(dragged_.arriving[phi].literal);
 }
 
 bool IdleLanes::be_dragged(const Arrival& from, uint32_t side) {
@@ -202,7 +211,7 @@ bool IdleLanes::trip_changes_nothing(Value comparison, Literal turn) {
   }
   bool same = frontier.size() == 1 && !alone_.ended;
   for (const Value phi : function_->phis(header)) {
-    const Known& next = alone_.arriving[phi].known;
+    const Known next = alone_.arriving[phi].known();
     same &= next.unused || meet(next.literal, at_branch(phi));
   }
   return same;
@@ -228,14 +237,17 @@ bool IdleLanes::taint_differences() {
   const Arrival join = alone_.frontier[0];
   bool opaque = true;
   const auto taint = [&](Value value, Slot& slot) {
-    slot = {proof_, {.tainted = true}};
+    slot = {.proof = proof_, .tainted = 1};
     taint_end_ = std::max({taint_end_, join.block + 1, end_of_uses(value)});
-    opaque &= (*function_)[value].type != ir::Type::Bool || facts_->alias(value) == Literal(value);
+    const ir::Inst& inst = (*function_)[value];
+    if (inst.type != ir::Type::Bool || facts_->alias(value) == Literal(value)) return;
+    opaque = false;
+    if (inst.op == Op::Phi || is_reducible(inst.op)) oversimplified_.push_back(value);
   };
   for (const Value phi : function_->phis(join.block)) {
-    Known& own = alone_.arriving[phi].known;
-    own.literal = meet(own.literal, dragged_.arriving[phi].known.literal);
-    if (!own.literal && !own.unused) taint(phi, alone_.arriving[phi]);
+    Slot& own = alone_.arriving[phi];
+    own.literal = meet(own.literal, dragged_.arriving[phi].literal);
+    if (!own.literal && own.unused == 0) taint(phi, own);
   }
   // Values of a loop that the wave went round again reach later blocks without a phi.
   const auto taint_if_different = [&](Value value) {
@@ -273,7 +285,7 @@ bool IdleLanes::taint_dies(BlockId loop) {
 
 bool IdleLanes::carries_taint(BlockId header) const {
   for (const Value phi : function_->phis(header)) {
-    if (alone_.arriving[phi].known.tainted) return true;
+    if (alone_.arriving[phi].tainted != 0) return true;
   }
   return false;
 }
@@ -296,7 +308,7 @@ bool IdleLanes::step(Way& way) {
   way.frontier.pop_back();
   if (--budget_ < 0) return false;
   if (std::exchange(last_visits_[at.block], proof_) != proof_) visited_.push_back(at.block);
-  for (const Value phi : function.phis(at.block)) set(way, phi, way.arriving[phi].known);
+  for (const Value phi : function.phis(at.block)) set(way, phi, way.arriving[phi].known());
   return finish_block(way, function.block(at.block).first, at);
 }
 
@@ -428,16 +440,22 @@ Literal IdleLanes::through_gate(Value phi, int depth) const {
   return taken && graph.dominates((*function_)[taken->root()].block, join) ? *taken : Literal{};
 }
 
-IdleLanes::Known IdleLanes::read(const Way& way, Value value, const Arrival& at) const {
+inline IdleLanes::Known IdleLanes::read(const Way& way, Value value, const Arrival& at) const {
+  const Slot& slot = way.values[value];
+  if (rejoined_ || (*function_)[value].block <= branch_) return read_older(slot, value, at);
+  return slot.proof == proof_ ? slot.known() : Known{};
+}
+
+// The value may be from before the branch, or before the ways met.
+IdleLanes::Known IdleLanes::read_older(const Slot& slot, Value value, const Arrival& at) const {
   if (rejoined_) {
     if (const Literal always = facts_->on_every_visit(value, at.block); always.is_constant_bool())
       return {always};
   }
-  const Slot& slot = way.values[value];
   const BlockId home = (*function_)[value].block;
   if (slot.proof != proof_) return home > branch_ ? Known{} : Known{at_branch(value)};
   const bool maybe_stale = home < at.stale_before && function_->graph().dominates(home, branch_);
-  return maybe_stale ? Known{meet(slot.known.literal, at_branch(value)), slot.known.tainted} : slot.known;
+  return maybe_stale ? Known{meet(slot.literal, at_branch(value)), slot.tainted != 0} : slot.known();
 }
 
 IdleLanes::Known IdleLanes::evaluate(const Way& way, Value value, const Arrival& at) const {
@@ -479,17 +497,18 @@ bool IdleLanes::is_unchanged(const Way& way, const ir::Inst& inst, const Arrival
                      [&](Value arg) { return !arg || meet(read(way, arg, at).literal, at_branch(arg)); });
 }
 
-bool IdleLanes::merge(Slot& slot, Known known) {
-  const bool first = std::exchange(slot.proof, proof_) != proof_;
-  if (!first)
-    known = {meet(slot.known.literal, known.literal), slot.known.tainted || known.tainted,
-             slot.known.unused && known.unused};
-  const bool changed = std::exchange(slot.known, known) != known || first;
-  changes_ += changed ? 1 : 0;
-  return changed;
+inline bool IdleLanes::merge(Slot& slot, Known known) {
+  if (slot.proof == proof_) {
+    const Known old = slot.known();
+    known = {meet(old.literal, known.literal), old.tainted || known.tainted, old.unused && known.unused};
+    if (known == old) return false;
+  }
+  slot = {proof_, known.tainted, known.unused, known.literal};
+  ++changes_;
+  return true;
 }
 
-void IdleLanes::set(Way& way, Value value, Known known) {
+inline void IdleLanes::set(Way& way, Value value, Known known) {
   --budget_;
 
   merge(way.values[value], known);

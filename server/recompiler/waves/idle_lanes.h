@@ -26,6 +26,9 @@ class IdleLanes {
 
   // The proofs fail too once their work exceeds a multiple of the function's size.
   BlockId find_harmful_branch();
+  // Values that differ on a detour, though LaneFacts put something simpler for them. That failed a proof,
+  // which may hold once they are opaque.
+  std::span<const ir::Value> oversimplified() const { return oversimplified_; }
   // Whether a lane for which `when` holds can do with anything at all in `value`.
   bool garbage_is_harmless(ir::Value value, Literal when);
   // Whether the lanes that a partly filled wave lacks stay idle throughout.
@@ -55,9 +58,14 @@ class IdleLanes {
     bool operator==(const Known&) const = default;
   };
 
+  // A Known, and the proof in which it was set.
   struct Slot {
-    uint32_t proof = 0;  // in which `known` was set
-    Known known;
+    uint32_t proof : 30 = 0;
+    uint32_t tainted : 1 = 0;
+    uint32_t unused : 1 = 0;
+    Literal literal;
+
+    Known known() const { return {literal, tainted != 0, unused != 0}; }
   };
 
   // What has become of a pixel, on either way.
@@ -110,6 +118,7 @@ class IdleLanes {
   Literal at_branch(ir::Value value, int depth = 4) const;
   Literal through_gate(ir::Value phi, int depth) const;
   Known read(const Way& way, ir::Value value, const Arrival& at) const;
+  Known read_older(const Slot& slot, ir::Value value, const Arrival& at) const;
   Known evaluate(const Way& way, ir::Value value, const Arrival& at) const;
   bool is_unchanged(const Way& way, const ir::Inst& inst, const Arrival& at) const;
   bool merge(Slot& slot, Known known);
@@ -121,6 +130,7 @@ class IdleLanes {
   ir::ValueMap<uint8_t> trusted_;
   std::vector<uint8_t> unanimous_;
   std::vector<BlockId> unproven_;
+  std::vector<ir::Value> oversimplified_;
   BlockId branch_ = kNoBlock;
   uint32_t proof_ = 0;
   std::vector<BlockId> visited_;       // by either way, in this proof

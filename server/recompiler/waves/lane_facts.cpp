@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/cfg/sweep.h"
+
 namespace shaderd {
 namespace {
 
@@ -9,14 +11,29 @@ using ir::Op;
 using ir::Value;
 
 constexpr uint8_t kFactsPerValue = 8;
-// Loops are visited again until their guesses hold. Past this many visits a block, nothing is guessed.
-constexpr size_t kVisitsPerBlock = 16;
 
 }  // namespace
 
-void LaneFacts::find(const ir::Function& function) {
+void LaneFacts::find(const ir::Function& function, std::span<const Value> opaque) {
   function_ = &function;
-  if (!sweep(true)) sweep(false);
+  const Graph& graph = function.graph();
+  entries_.reset(function.size());
+  for (Value value{1}; value.id < function.size(); ++value.id) entries_[value].alias = Literal(value);
+  opaque_.reset(function.size());
+  for (const Value value : opaque) opaque_[value] = 1;
+  reachable_.assign(graph.size(), 0);
+  gates_.assign(graph.size(), {});
+  edge_gates_.assign(2 * size_t{graph.size()}, {});
+  facts_.assign(1, Fact{});
+  facts_before_.resize(graph.size());
+
+  const auto holds = [&](BlockId header) {
+    if (check_back_edges(header)) return true;
+    retract_to(facts_before_[header]);
+    return false;
+  };
+  sweep_until_loops_hold(
+      graph, [&](BlockId block, bool optimistic) { visit(block, optimistic); }, holds);
 }
 
 bool LaneFacts::can_take(Graph::Edge edge) const {
@@ -65,36 +82,9 @@ void LaneFacts::retract_to(size_t facts) {
     entries_[facts_.back().root].newest_fact = facts_.back().older;
 }
 
-bool LaneFacts::sweep(bool optimistic) {
-  const Graph& graph = function_->graph();
-  entries_.reset(function_->size());
-  for (Value value{1}; value.id < function_->size(); ++value.id) entries_[value].alias = Literal(value);
-  varies_.reset(function_->size());
-  reachable_.assign(graph.size(), 0);
-  gates_.assign(graph.size(), {});
-  edge_gates_.assign(2 * size_t{graph.size()}, {});
-  facts_.assign(1, Fact{});
-  open_loops_.clear();
-
-  size_t visits = 0;
-  for (BlockId block = 0; block < graph.size();) {
-    if (++visits > kVisitsPerBlock * graph.size()) return false;
-    if (graph.is_loop_header(block)) open_loops_.push_back({block, facts_.size()});
-    visit(block++, optimistic);
-    while (!open_loops_.empty() && graph[open_loops_.back().header].loop_end == block) {
-      const OpenLoop loop = open_loops_.back();
-      open_loops_.pop_back();
-      if (check_back_edges(loop.header)) continue;
-      retract_to(loop.facts);
-      block = loop.header;
-      break;
-    }
-  }
-  return true;
-}
-
 void LaneFacts::visit(BlockId block, bool optimistic) {
   const Graph& graph = function_->graph();
+  facts_before_[block] = static_cast<uint32_t>(facts_.size());
   size_t ways_in = 0;
   Graph::Edge way_in{};
   for (const Graph::Edge edge : graph.predecessors(block)) {
@@ -114,7 +104,8 @@ void LaneFacts::visit(BlockId block, bool optimistic) {
   if (ways_in == 1 && !irreducible) assume_edge(way_in, block);
 
   for (const Value value : function_->body(block)) {
-    const Literal simpler = is_reachable(block) ? simplify((*function_)[value]) : Literal{};
+    const Literal simpler =
+        is_reachable(block) && opaque_[value] == 0 ? simplify((*function_)[value]) : Literal{};
     entries_[value].alias = simpler ? simpler : Literal(value);
   }
 }
@@ -160,7 +151,8 @@ void LaneFacts::merge_phis(BlockId block, bool optimistic) {
   size_t index = 0;
   for (const Value phi : function_->phis(block)) {
     const auto usable = [&](Literal candidate) {
-      if (header) return optimistic && varies_[phi] == 0 && candidate.is_constant_bool();
+      if (opaque_[phi] != 0) return false;
+      if (header) return optimistic && candidate.is_constant_bool();
       return candidate && graph.dominates((*function_)[candidate.root()].block, block);
     };
     const auto& candidates = candidates_[index++];
@@ -179,7 +171,7 @@ bool LaneFacts::check_back_edges(BlockId header) {
       if (!alias(phi).is_constant_bool() ||
           at(function_->incoming(phi)[slot], edges[slot].from) == alias(phi))
         continue;
-      varies_[phi] = 1;
+      opaque_[phi] = 1;
       held = false;
     }
   }

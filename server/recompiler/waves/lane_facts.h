@@ -13,7 +13,8 @@ namespace shaderd {
 // blocks that its edge dominates.
 class LaneFacts {
  public:
-  void find(const ir::Function& function);
+  // Nothing simpler is put for the `opaque` values.
+  void find(const ir::Function& function, std::span<const ir::Value> opaque = {});
 
   bool is_reachable(BlockId block) const { return reachable_[block] != 0; }
   bool can_take(Graph::Edge edge) const;
@@ -66,11 +67,6 @@ class LaneFacts {
     bool truth;
   };
 
-  struct OpenLoop {
-    BlockId header;
-    size_t facts;
-  };
-
   Literal refine(Literal literal, BlockId block) const {
     return entries_[literal.root()].newest_fact == 0 ? literal : look_up(literal, block, true);
   }
@@ -79,7 +75,6 @@ class LaneFacts {
   void assume(Literal truth, BlockId known_in, BlockId scope, int depth);
   void retract_to(size_t facts);
 
-  bool sweep(bool optimistic);
   void visit(BlockId block, bool optimistic);
   Literal simplify(const ir::Inst& inst) const;
   void merge_phis(BlockId block, bool optimistic);
@@ -87,12 +82,13 @@ class LaneFacts {
 
   const ir::Function* function_ = nullptr;
   ir::ValueMap<Entry> entries_;
-  ir::ValueMap<uint8_t> varies_;  // of a loop's phis
+  // Also has the phis of loops whose back edges have brought something new.
+  ir::ValueMap<uint8_t> opaque_;
   std::vector<uint8_t> reachable_;
   std::vector<Literal> gates_;
   std::vector<Literal> edge_gates_;
   std::vector<Fact> facts_;
-  std::vector<OpenLoop> open_loops_;
+  std::vector<uint32_t> facts_before_;  // by loop header
   std::vector<std::array<Literal, 4>> candidates_;
 };
 

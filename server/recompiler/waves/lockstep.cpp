@@ -39,7 +39,7 @@ void Lockstep::follow_accesses(BlockId block, Hazards& hazards, Visit visit) con
   for (const Value value : function.body(block)) {
     const Value before = std::exchange(previous, value);
     if (function[value].op == Op::GroupBarrier || function[value].op == Op::WaveBarrier) hazards = {};
-    if (!function[value].is(ir::kPredicated) || (*live_)[value] == 0) continue;
+    if (!function[value].is(ir::kPredicated) || (live_ != nullptr && (*live_)[value] == 0)) continue;
     if (const auto access = SharedAccess::of(function, value)) {
       visit(*access, value, before);
       hazards.add(*access);
@@ -60,14 +60,19 @@ void Lockstep::guard_accesses(BlockId block, Hazards& hazards) {
   });
 }
 
-void Lockstep::plan(const ir::Function& function, const ir::ValueMap<uint8_t>& live,
-                    const ShaderInfo& shader) {
+void Lockstep::plan(const ir::Function& function, Liveness& liveness, const ShaderInfo& shader) {
   function_ = &function;
-  live_ = &live;
   shader_ = &shader;
-  start_plan();
-  flow([&](BlockId block, Hazards& hazards) { guard_accesses(block, hazards); });
-  if (!barriers_.empty() && waves_in_group(shader) > 1) limit_barriers_to_waves();
+  const auto plan_with = [&](const ir::ValueMap<uint8_t>* live) {
+    live_ = live;
+    start_plan();
+    flow([&](BlockId block, Hazards& hazards) { guard_accesses(block, hazards); });
+  };
+  // Most shaders need no barrier even if their dead loads count.
+  plan_with(nullptr);
+  if (barriers_.empty()) return;
+  plan_with(&liveness.find(function));
+  if (waves_in_group(shader) > 1) limit_barriers_to_waves();
 }
 
 // All but those that no path through the shader avoids or repeats.

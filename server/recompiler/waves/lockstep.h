@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "common/request.h"
+#include "recompiler/passes/liveness.h"
 #include "recompiler/waves/convergence.h"
 #include "recompiler/waves/hazards.h"
 
@@ -16,7 +17,7 @@ namespace shaderd {
 class Lockstep {
  public:
   // Plans a barrier just before each such access.
-  void plan(const ir::Function& function, const ir::ValueMap<uint8_t>& live, const ShaderInfo& shader);
+  void plan(const ir::Function& function, Liveness& liveness, const ShaderInfo& shader);
   // Whether the plan has one that lanes which run by themselves may not all come to.
   bool needs_whole_waves() const;
   // Changes the plan, if it can, to one with barriers only where all lanes of the group come together.
@@ -42,7 +43,7 @@ class Lockstep {
   void limit_barriers_to_waves();
 
   const ir::Function* function_ = nullptr;
-  const ir::ValueMap<uint8_t>* live_ = nullptr;
+  const ir::ValueMap<uint8_t>* live_ = nullptr;  // all, if absent
   const ShaderInfo* shader_ = nullptr;
   std::vector<Hazards> at_start_;
   std::vector<Barrier> barriers_;

@@ -3,16 +3,33 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace shaderd {
 
 using ir::Op;
 using ir::Value;
 
+// Each attempt keeps more values opaque than the last.
+constexpr int kAttempts = 4;
+
 std::string WaveAnalysis::find_observer(const ir::Function& function) {
-  facts_.find(function);
+  opaque_.clear();
+  for (int count = 1;; ++count) {
+    std::string observer = attempt(function);
+    const auto more = idle_lanes_.oversimplified();
+    if (observer.empty() || more.empty() || count == kAttempts) return observer;
+    opaque_.insert(opaque_.end(), more.begin(), more.end());
+  }
+}
+
+std::string WaveAnalysis::attempt(const ir::Function& function) {
+  facts_.find(function, opaque_);
   uses_.find(function, facts_);
-  uniformity_.find(function, &facts_, &uses_);
+  // Many shaders have no need of it.
+  auto need_uniformity = [&, found = false]() mutable {
+    if (!std::exchange(found, true)) uniformity_.find(function, &facts_, &uses_);
+  };
   idle_lanes_.begin(function, facts_, uses_);
   garbage_.clear();
   waterfalls_.clear();
@@ -23,10 +40,12 @@ std::string WaveAnalysis::find_observer(const ir::Function& function) {
     for (const Value value : function.body(block)) {
       has_absent_lanes |= function[value].op == Op::LanePresent;
       if (!function[value].is(ir::kAcrossLanes | ir::kEffect) || !uses_.is_needed(value)) continue;
+      if (function[value].is(ir::kAcrossLanes)) need_uniformity();
       if (const char* observer = check_instruction(function, value))
         return fmt::format("{} in block {}", observer, block);
     }
     const Vote vote = vote_of(function, block);
+    if (vote.any) need_uniformity();
     if (vote.any && !is_own_bit(vote.mask, block))
       idle_lanes_.add_branch(block, uniformity_.agrees(vote.mask, block));
   }

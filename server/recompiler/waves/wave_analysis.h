@@ -41,6 +41,7 @@ class WaveAnalysis {
     Literal turn;
   };
 
+  std::string attempt(const ir::Function& function);
   const char* check_instruction(const ir::Function& function, ir::Value value);
   bool is_own_first_lane(const ir::Function& function, ir::Value read);
   bool follows_from_keys(const ir::Function& function, ir::Value value, BlockId block, int& steps) const;
@@ -51,6 +52,7 @@ class WaveAnalysis {
   LaneUses uses_;
   Uniformity uniformity_;
   IdleLanes idle_lanes_;
+  std::vector<ir::Value> opaque_;
   std::vector<Garbage> garbage_;
   std::vector<Waterfall> waterfalls_;
 };

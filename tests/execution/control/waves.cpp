@@ -191,6 +191,25 @@ TEST_CASE("shared VGPRs carry values between the halves of a wave64") {
                 [](uint32_t t) { return (t | 32) * 0x10100 + t % 32; });
 }
 
+TEST_CASE("a mask may have anything in the lanes that skipped its write, if they never read it") {
+  CHECK(Threads(32, 64).check(R"(
+    v_cmp_gt_u32 s10, 20, v0
+    s_mov_b32 s11, s10
+    s_and_saveexec_b32 s12, s10
+    s_cbranch_execz skip
+    s_mov_b32 s11, -1
+  skip:
+    s_mov_b32 exec_lo, s12
+    v_mov_b32 v1, 3
+    v_cmpx_ne_u32 1, v0
+    v_cmpx_ne_u32 2, v0
+    s_and_b32 exec_lo, exec_lo, s10
+    v_cndmask_b32 v1, 5, 7, s11
+    s_mov_b32 exec_lo, -1)",
+                              [](uint32_t t) { return t < 20 && t != 1 && t != 2 ? 7 : 3; }) ==
+        WaveModel::OneLane);
+}
+
 TEST_CASE("a barrier that some waves may miss is listed") {
   const auto is_listed = [](const std::string& before) {
     Threads threads(32, 64);
