@@ -123,7 +123,7 @@ v1::RecompileRequest branches(uint32_t count, bool nested, bool masked) {
 
 int main(int argc, char** argv) {
   using namespace shaderd;
-  // As in a worker, freed memory stays for the next compile.
+  // A worker also keeps freed memory for its next compile.
   mallopt(M_TRIM_THRESHOLD, 256 << 20);
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   Bench bench;

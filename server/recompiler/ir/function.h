@@ -90,15 +90,18 @@ class Function {
     Value operator*() const { return at_; }
     void operator++() {
       const Inst& inst = (*function_)[at_];
-      // A large function outgrows the caches, and no processor sees the pattern in a list with gaps.
-      __builtin_prefetch(&inst + kNearby);
-      __builtin_prefetch(&inst - kNearby);
+      // A large function outgrows the caches, and the gaps in a list hide its order from the processor.
+      if (at_.id > kCached) {
+        __builtin_prefetch(&inst + kNearby);
+        __builtin_prefetch(&inst - kNearby);
+      }
       at_ = inst.next;
     }
     bool operator!=(Value other) const { return at_ != other; }
 
    private:
-    static constexpr int kNearby = 48;
+    static constexpr uint32_t kCached = 8192;
+    static constexpr uint32_t kNearby = 400;
 
     const Function* function_;
     Value at_;

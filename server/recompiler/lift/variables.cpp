@@ -10,10 +10,15 @@ namespace {
 ir::Value unlink_dead(ir::Function& function, ir::Value& first, const ir::ValueMap<uint8_t>& live) {
   ir::Value last;
   const auto link = [&](ir::Value value) { (last ? function[last].next : first) = value; };
-  for (const ir::Value value : ir::Function::List(function, first)) {
-    if (live[value] == 0) continue;
-    link(value);
-    last = value;
+  for (ir::Function::List rest(function, first); *rest;) {
+    const ir::Value value = *rest;
+    ++rest;
+    if (live[value] == 0) {
+      function[value] = ir::Inst{};
+    } else {
+      link(value);
+      last = value;
+    }
   }
   link({});
   return last;
@@ -95,6 +100,9 @@ void Variables::enter(BlockId block) {
 }
 
 void Variables::leave() {
+  if (block_ != kEntryBlock &&
+      std::equal(current_.begin(), current_.end(), saved_.begin() + saved_ranges_.back().first, saved_.end()))
+    return saved_ranges_.push_back(saved_ranges_.back());
   const size_t blocks_left = builder_->function().graph().size() - block_;
   if (saved_.size() + current_.size() > saved_.capacity())
     saved_.reserve(saved_.size() + 2 * blocks_left * current_.size());
@@ -126,6 +134,8 @@ ir::Value& Variables::phi_of(uint32_t variable, BlockId join) {
   if (variable >= row.size) {
     const Range longer{static_cast<uint32_t>(phis_.size()),
                        std::max(static_cast<uint32_t>(variables_.size()), 2 * row.size)};
+    if (longer.first + longer.size > phis_.capacity())
+      phis_.reserve(saved_.capacity() / 2 + 2 * phis_.size());
     phis_.resize(longer.first + longer.size);
     std::copy_n(phis_.begin() + row.first, row.size, phis_.begin() + longer.first);
     row = longer;
@@ -133,8 +143,21 @@ ir::Value& Variables::phi_of(uint32_t variable, BlockId join) {
   return phis_[row.first + variable];
 }
 
+// A join's phis will read most of these, which in a large shader have long left the cache.
+void Variables::prefetch_definitions(BlockId join) {
+  constexpr uint32_t kPerCacheLine = 16;
+  prefetched_[join] = true;
+  for (const Graph::Edge edge : builder_->function().graph().predecessors(join)) {
+    const auto [first, size] = saved_ranges_[edge.from];
+    for (uint32_t at = 0; at < size; at += kPerCacheLine) __builtin_prefetch(&saved_[first + at]);
+  }
+  const auto [first, size] = phi_rows_[join];
+  for (uint32_t at = 0; at < size; at += kPerCacheLine) __builtin_prefetch(&phis_[first + at]);
+}
+
 void Variables::complete(ir::Value phi) {
   ir::Function& function = builder_->function();
+  if (!prefetched_[function[phi].block]) prefetch_definitions(function[phi].block);
   const uint32_t variable = std::exchange(function[phi].args[0], {}).id;
   const auto edges = function.graph().predecessors(function[phi].block);
   for (size_t slot = 0; slot < edges.size(); ++slot) {
@@ -148,14 +171,12 @@ void Variables::complete(ir::Value phi) {
 void Variables::finish() {
   block_ = kNoBlock;
   ir::Function& function = builder_->function();
+  prefetched_.assign(function.graph().size(), false);
   const auto& live = liveness_.find(function, {}, [this](ir::Value phi) { complete(phi); });
   for (BlockId id = 0; id < function.graph().size(); ++id) {
     ir::Function::Block& block = function.block(id);
     unlink_dead(function, block.first_phi, live);
     block.last = unlink_dead(function, block.first, live);
-  }
-  for (ir::Value value{1}; value.id < function.size(); ++value.id) {
-    if (live[value] == 0 && !function.is_constant(value)) function[value] = ir::Inst{};
   }
 }
 

@@ -67,6 +67,7 @@ class Variables {
   // The value at the end of `block`, or so far if it is being lifted.
   ir::Value resolve(uint32_t variable, BlockId block);
   ir::Value& phi_of(uint32_t variable, BlockId join);
+  void prefetch_definitions(BlockId join);
   void complete(ir::Value phi);
 
   ir::Builder* builder_ = nullptr;
@@ -83,6 +84,7 @@ class Variables {
   std::vector<Range> phi_rows_;
   std::vector<ir::Value> phis_;
   Liveness liveness_;
+  std::vector<bool> prefetched_;  // by join
 };
 
 }  // namespace shaderd

@@ -29,8 +29,7 @@ Op twin_op(Op op) {
 
 void MaskRecovery::run(ir::Function& function, std::span<const Value> scalar_tests) {
   function_ = &function;
-  as_low_.reset(function.size());
-  as_high_.reset(function.size());
+  pairings_.reset(function.size());
   other_twins_.clear();
   find_ballot_words();
 
@@ -40,6 +39,7 @@ void MaskRecovery::run(ir::Function& function, std::span<const Value> scalar_tes
     if (function[value].op != Op::LaneBit) continue;
     const Value twin = twin_of({function[value].args[0], function[value].args[1]});
     function.redefine(value, Op::LogicalAnd, {twin, ir::kTrue});
+    complete_whole_twins();
   }
   for (Value test : scalar_tests) {
     if (function[test].op == Op::LogicalNot) test = function[test].args[0];
@@ -48,10 +48,17 @@ void MaskRecovery::run(ir::Function& function, std::span<const Value> scalar_tes
         inst.args[0].id < words_end_)
       recover_test(test);
   }
-  while (!open_.empty() || !open_halves_.empty()) {
-    std::vector<OpenTwin>& list = open_.empty() ? open_halves_ : open_;
-    const OpenTwin open = list.back();
-    list.pop_back();
+  for (complete_whole_twins(); !open_halves_.empty(); complete_whole_twins()) {
+    const OpenTwin open = open_halves_.back();
+    open_halves_.pop_back();
+    complete_twin(open);
+  }
+}
+
+void MaskRecovery::complete_whole_twins() {
+  while (!open_.empty()) {
+    const OpenTwin open = open_.back();
+    open_.pop_back();
     complete_twin(open);
   }
 }
@@ -130,7 +137,7 @@ bool MaskRecovery::halves_match(Mask mask) const {
 }
 
 Value MaskRecovery::twin_of(Mask mask) {
-  Pairing& pairing = as_low_[mask.low];
+  Pairing& pairing = pairings_[mask.low].as_low;
   if (pairing.twin && pairing.partner == mask.high) return pairing.twin;
   const bool whole = mask.low && mask.high && halves_match(mask);
   uint32_t& known =
@@ -139,7 +146,7 @@ Value MaskRecovery::twin_of(Mask mask) {
   const Value twin = start_twin(mask);
   known = twin.id;
   if (whole && !pairing.partner) pairing.partner = mask.high;
-  if (whole && !as_high_[mask.high].twin) as_high_[mask.high] = {mask.low, twin};
+  if (whole && !pairings_[mask.high].as_high.twin) pairings_[mask.high].as_high = {mask.low, twin};
   return twin;
 }
 
@@ -148,7 +155,7 @@ Value MaskRecovery::twin_of(Mask mask) {
 Value MaskRecovery::twin_of_operand(Mask mask, Value user) {
   if (mask.low && mask.high) return twin_of(mask);
   const Value word = mask.low ? mask.low : mask.high;
-  const auto [partner, twin] = mask.low ? as_low_[word] : as_high_[word];
+  const auto [partner, twin] = mask.low ? pairings_[word].as_low : pairings_[word].as_high;
   if (!twin) return twin_of(mask);
   const ir::Function& function = *function_;
   const Value anchor = later_word({word, partner});

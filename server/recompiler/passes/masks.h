@@ -34,11 +34,17 @@ class MaskRecovery {
     ir::Value twin;
   };
 
+  struct Pairings {
+    Pairing as_low;
+    Pairing as_high;
+  };
+
   void find_ballot_words();
   void recover_test(ir::Value test);
   ir::Value twin_of(Mask mask);
   ir::Value twin_of_operand(Mask mask, ir::Value user);
   ir::Value start_twin(Mask mask);
+  void complete_whole_twins();
   void complete_twin(const OpenTwin& open);
   ir::Value later_word(Mask mask) const;
   bool halves_match(Mask mask) const;
@@ -46,8 +52,7 @@ class MaskRecovery {
   ir::Function* function_ = nullptr;
   uint32_t words_end_ = 0;  // later values are this pass's own
   ir::ValueMap<uint8_t> from_ballot_;
-  ir::ValueMap<Pairing> as_low_;
-  ir::ValueMap<Pairing> as_high_;
+  ir::ValueMap<Pairings> pairings_;
   ir::FlatMap other_twins_;
   std::vector<OpenTwin> open_;
   // Twins of unrelated halves wait for the rest, which they can then mostly be made of.

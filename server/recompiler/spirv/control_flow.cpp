@@ -67,8 +67,7 @@ void ControlFlow::assign_labels() {
 void ControlFlow::demote_stranded_values() {
   const ir::Function& function = e_->function();
   const auto check = [&](Value operand, BlockId user) {
-    const BlockId home = function[operand].block;
-    if (home != user && home != kEntryBlock && !structure_->dominates(home, user)) e_->demote(operand);
+    if (!structure_->dominates(function[operand].block, user)) e_->demote(operand);
   };
   for (BlockId block = 0; block < function.graph().size(); ++block) {
     if (!structure_->is_reachable(block)) continue;
