@@ -11,6 +11,7 @@ add_library(shaderd_recompiler STATIC
   ir/fold_float.cpp
   ir/function.cpp
   ir/printer.cpp
+  ir/range.cpp
   ir/verifier.cpp
   ir/wide.cpp
 

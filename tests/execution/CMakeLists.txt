@@ -95,6 +95,6 @@ shaderd_corpus_test(tessellation 4 tessellation)
 shaderd_execution_test(wave_tests SOURCES control/jumps.cpp control/waves.cpp SUBGROUP_SIZES 8 4 16)
 shaderd_execution_test(graph_tests SOURCES control/graphs.cpp control/wave_program.cpp SUBGROUP_SIZES 16)
 shaderd_execution_test(resource_test
-  SOURCES buffer_test.cpp descriptor_test.cpp plan_test.cpp
+  SOURCES buffer_test.cpp descriptor_test.cpp plan_test.cpp range_test.cpp
   LIBRARIES shaderd_recompiler shaderd_wire)
 shaderd_execution_test(vertex_test SOURCES vertex_test.cpp)

@@ -94,33 +94,4 @@ bool evaluate_lanes(Op op, const std::array<const LaneWords*, 4>& operands, Lane
   return false;
 }
 
-uint32_t upper_bound(const Function& function, Value value, int depth) {
-  const Inst& inst = function[value];
-  if (inst.op == Op::Constant) return inst.imm;
-  if (inst.op == Op::LaneId) return function.wave_size() - 1;
-  if (inst.op == Op::LocalId || inst.op == Op::LocalIndex) return 1023;
-  if (depth == 0) return ~0U;
-
-  const auto bound = [&](int operand) { return upper_bound(function, inst.args[operand], depth - 1); };
-  const auto unless_wrapped = [](uint64_t wide) {
-    return static_cast<uint32_t>(std::min<uint64_t>(wide, ~0U));
-  };
-  const bool by_constant = function.is_constant(inst.args[1]);
-  switch (inst.op) {
-  case Op::And:
-  case Op::UMin: return std::min(bound(0), bound(1));
-  case Op::Or:
-  case Op::Xor: return low_bits(std::bit_width(bound(0) | bound(1)));
-  case Op::UMax: return std::max(bound(0), bound(1));
-  case Op::Select: return std::max(bound(1), bound(2));
-  case Op::Add: return unless_wrapped(uint64_t{bound(0)} + bound(1));
-  case Op::Mul: return unless_wrapped(uint64_t{bound(0)} * bound(1));
-  case Op::ShiftLeft: return by_constant ? unless_wrapped(uint64_t{bound(0)} << (bound(1) & 31)) : ~0U;
-  case Op::ShiftRight: return by_constant ? bound(0) >> (bound(1) & 31) : ~0U;
-  case Op::UField: return low_bits(bound(2));
-  case Op::BitCount: return 32;
-  default: return ~0U;
-  }
-}
-
 }  // namespace shaderd::ir

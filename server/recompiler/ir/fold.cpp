@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "recompiler/ir/range.h"
+
 namespace shaderd::ir {
 namespace {
 
@@ -64,6 +66,12 @@ Value fold_through_select(Builder& b, const Inst& inst) {
   return b.select(choice.args[0], yes, no);
 }
 
+// The bits that an InsertField with a constant place replaces, or none.
+uint32_t inserted_bits(const Builder& b, const Inst& inst) {
+  if (inst.op != Op::InsertField || !b.constant_of(inst.args[2]) || !b.constant_of(inst.args[3])) return 0;
+  return *evaluate(Op::InsertField, {0, ~0U, b[inst.args[2]].imm, b[inst.args[3]].imm});
+}
+
 Value fold_and(Builder& b, const Inst& inst) {
   if (const Value simpler = fold_lattice(b, inst, Op::Or, kAllOnes, kZero)) return simpler;
   const auto mask = b.constant_of(inst.args[1]);
@@ -72,6 +80,10 @@ Value fold_and(Builder& b, const Inst& inst) {
     return inst.args[0];
   const Inst x = b[inst.args[0]];
   if (x.op == Op::And && b.constant_of(x.args[1])) return b.bit_and(x.args[0], *mask & b[x.args[1]].imm);
+  if (const uint32_t inserted = inserted_bits(b, x); inserted != 0) {
+    if ((*mask & inserted) == 0) return b.bit_and(x.args[0], *mask);
+    if ((*mask & ~inserted) == 0) return b.bit_and(b.shl(x.args[1], x.args[2]), *mask);
+  }
   return fold_through_select(b, inst);
 }
 
@@ -100,6 +112,9 @@ Value fold_division(Builder& b, const Inst& inst) {
 Value fold_field(Builder& b, const Inst& inst) {
   const auto width = b.constant_of(inst.args[2]);
   if (width == 0U) return kZero;
+  if (const Inst x = b[inst.args[0]];
+      width && x.op == Op::InsertField && x.args[2] == inst.args[1] && x.args[3] == inst.args[2])
+    return b.emit(inst.op, {}, x.args[1], 0, *width);
   if (!width || inst.args[1] != kZero) return {};
   if (*width >= 32) return inst.args[0];
   return inst.op == Op::UField ? b.bit_and(inst.args[0], (1U << *width) - 1) : Value{};
@@ -183,6 +198,8 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::UField:
   case Op::SField: return fold_field(b, inst);
   case Op::UMin:
+    if (const auto limit = b.constant_of(y); limit && upper_bound(b.function(), x, 2) <= *limit) return x;
+    [[fallthrough]];
   case Op::UMax:
   case Op::SMin:
   case Op::SMax: return x == y ? x : Value{};

@@ -17,7 +17,4 @@ Value fold(Builder& builder, const Inst& inst);
 // The same for the operations of ops_float.def.
 Value fold_float(Builder& builder, const Inst& inst);
 
-// A number that `value` never exceeds, from the few instructions that lead to it.
-uint32_t upper_bound(const Function& function, Value value, int depth = 4);
-
 }  // namespace shaderd::ir

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "recompiler/ir/fold.h"
+#include "recompiler/ir/range.h"
 #include "recompiler/refusal.h"
 
 namespace shaderd {

@@ -2,7 +2,7 @@
 
 #include "common/buffer_descriptor.h"
 #include "common/page_table.h"
-#include "recompiler/ir/fold.h"
+
 #include "recompiler/resources/choose.h"
 
 namespace shaderd {
@@ -19,6 +19,27 @@ constexpr uint32_t kGdsBytes = 64 << 10;
 
 Value field_of(Builder& b, const BufferView& view, DescriptorField field) {
   return b.ufield(field.word == 1 ? view.word1 : view.word3, field.offset, field.width);
+}
+
+// The lanes that fill up a group's last wave have ids too, further along its outermost axis.
+ir::LastThread last_thread(const VariantContext& context) {
+  if (context.stage != HostStage::Compute) return {};
+  const ComputeState& state = context.shader.compute;
+  ir::LastThread last{.index = (state.threads() - 1) | (context.shader.wave_size - 1)};
+  for (uint32_t axis = 0, below = 1; axis < 3; below *= state.group_size[axis++]) {
+    const bool outermost = below * state.group_size[axis] == state.threads();
+    last.id[axis] = outermost ? last.index / below : state.group_size[axis] - 1;
+  }
+  return last;
+}
+
+// Of an address in a small array. Accesses at constant offsets from one base then share its shift, and a
+// driver can see that they are neighbours.
+Value dword_index(Builder& b, Value address) {
+  const ir::Inst sum = b[address];
+  const auto offset = sum.op == ir::Op::Add ? b.constant_of(sum.args[1]) : std::nullopt;
+  if (!offset || *offset % 4 != 0 || *offset > UINT16_MAX) return b.shr(address, 2);
+  return b.add(b.sar(sum.args[0], 2), *offset / 4);
 }
 
 void record_fault(Builder& b, Value lanes, Value low, Value high) {
@@ -83,6 +104,13 @@ uint32_t find_or_add_binding(VariantContext& context, BindingKind kind) {
   return known != bindings.end() ? static_cast<uint32_t>(known - bindings.begin())
                                  : add_binding(context, {.kind = kind});
 }
+
+Addressing::Addressing(Lowering& lowering, Location& location, bool has_wide_lds_atomics)
+    : lowering_(lowering),
+      b_(lowering.b),
+      location_(location),
+      ranges_(lowering.b.function(), last_thread(lowering)),
+      paired_(has_wide_lds_atomics) {}
 
 void Addressing::begin(Value lanes, ir::Direction direction, ir::Access access) {
   location_.reset(lanes);
@@ -169,8 +197,10 @@ void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_
   location_.byte = address;
   const uint32_t size = (bytes + alignment() - 1) / alignment() * alignment();
   if (size < 4 * dwords) return location_.add({access, ir::kFalse, ir::kZero, ir::kZero, 0, dwords});
-  const Value inside = b_.logical_and(applies, b_.uless(address, size - 4 * dwords + alignment()));
-  location_.add({access, inside, ir::kZero, b_.add(b_.shr(address, 2), base), 0, dwords});
+  const uint32_t limit = size - 4 * dwords + alignment();
+  const Value fits = ranges_.of(address).upper_bound() < limit ? ir::kTrue : b_.uless(address, limit);
+  location_.add(
+      {access, b_.logical_and(applies, fits), ir::kZero, b_.add(dword_index(b_, address), base), 0, dwords});
 }
 
 void Addressing::lds(Value address, uint32_t dwords, Value applies) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "recompiler/ir/range.h"
 #include "recompiler/resources/location.h"
 
 // Turns each kind of guest address into places on the host.
@@ -32,8 +33,7 @@ struct BufferAddress {
 // Each method adds the places of `dwords` dwords to the location.
 class Addressing {
  public:
-  Addressing(Lowering& lowering, Location& location, bool has_wide_lds_atomics)
-      : lowering_(lowering), b_(lowering.b), location_(location), paired_(has_wide_lds_atomics) {}
+  Addressing(Lowering& lowering, Location& location, bool has_wide_lds_atomics);
 
   // Starts an access.
   void begin(ir::Value lanes, ir::Direction direction, ir::Access access);
@@ -62,6 +62,7 @@ class Addressing {
   Lowering& lowering_;
   ir::Builder& b_;
   Location& location_;
+  ir::Ranges ranges_;
   bool paired_;
   ir::Direction direction_ = ir::Direction::Load;
   ir::Access access_{};

@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "recompiler/ir/fold.h"
+#include "recompiler/ir/range.h"
 
 namespace shaderd {
 namespace {

@@ -45,11 +45,13 @@ Value Location::within_binding(const Place& place, Value index) {
   return b_.logical_and(place.inside, b_.uless(index, b_.binding_length({binding.imm()}, place.element)));
 }
 
-// Needs no branch, since every array has a first dword.
+// Needs no branch, since an array has room for the access at its start, and a binding has a first dword.
 template <typename Read>
 Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   if (place.inside == ir::kFalse) return ir::kZero;
   if (is_robust(place)) return read(b_.add(b_.select(place.inside, place.index, kNowhere), dword));
+  if (place.access.space != HostSpace::Buffer)
+    return b_.select(place.inside, read(b_.add(b_.select(place.inside, place.index, 0), dword)), 0);
   const Value index = b_.add(place.index, dword);
   const Value valid = within_binding(place, index);
   return b_.select(valid, read(b_.select(valid, index, 0)), 0);
@@ -94,15 +96,16 @@ void Location::write(const Words& words) {
       const Value data = b_.emit(ir::Op::Vector, {.type = ir::vector_of(count)}, part);
       b_.write_words({place.access.imm()}, lanes, place.element, index, data);
     };
-    if (is_robust(place)) {
-      write(ir::kTrue, b_.select(place.inside, place.index, kNowhere), place.first, place.count);
-    } else if (place.access.space != HostSpace::Buffer) {
+    const bool robust = is_robust(place);
+    if (!robust && place.access.space != HostSpace::Buffer && place.inside != ir::kTrue) {
       write(place.inside, place.index, place.first, place.count);
-    } else {
-      for (uint32_t dword = 0; dword < place.count; ++dword) {
-        const Value index = b_.add(place.index, dword);
-        write(within_binding(place, index), index, place.first + dword, 1);
-      }
+      continue;
+    }
+    // With no branch to share, the dwords need not be gathered in a vector.
+    const Value first = robust ? b_.select(place.inside, place.index, kNowhere) : place.index;
+    for (uint32_t dword = 0; dword < place.count; ++dword) {
+      const Value index = b_.add(first, dword);
+      write(robust ? ir::kTrue : within_binding(place, index), index, place.first + dword, 1);
     }
   }
 }

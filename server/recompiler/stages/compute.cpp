@@ -15,8 +15,8 @@ Value local_id(ir::Builder& b, const ComputeState& state, uint32_t axis) {
 // The wave's index goes in both of the places where guest code looks for it.
 Value group_size_word(ir::Builder& b, uint32_t waves) {
   const Value index = waves == 1 ? ir::kZero : b.wave_index();
-  const Value fields = b.mul(index, 1 << 6 | 1 << 20);
-  return b.bit_or(fields, b.select(b.equal(index, 0), waves | 1U << 31, waves));
+  const Value rest = b.bit_or(b.shl(index, 20), b.select(b.equal(index, 0), waves | 1U << 31, waves));
+  return b.insert_field(rest, index, 6, 6);
 }
 
 Value starting_lanes(ir::Builder& b, const ShaderInfo& shader) {

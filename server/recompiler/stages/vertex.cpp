@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "recompiler/ir/fold.h"
+#include "recompiler/ir/range.h"
 #include "recompiler/lift/families.h"
 #include "recompiler/stages/mesh.h"
 #include "recompiler/stages/ngg.h"

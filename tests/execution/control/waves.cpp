@@ -149,6 +149,23 @@ TEST_CASE("a dispatch that counts threads starts its last group with lanes off")
   });
 }
 
+TEST_CASE("an LDS address is checked unless the group's size bounds it") {
+  // Each thread stores its number plus one in its own dword, and reads the dword `distance` further on.
+  const int distance = GENERATE(0, 1, -1, 32);
+  const uint32_t threads = GENERATE(64, 40);
+  Threads group(32, threads);
+  group.shader.compute.lds_bytes = 4 * threads;
+  group.check(fmt::format(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_add_nc_u32 v1, 1, v0
+    ds_write_b32 v2, v1
+    s_barrier
+    v_add_nc_u32 v2, {}, v2
+    ds_read_b32 v1, v2 offset:8)",
+                          4 * distance - 8),
+              [&](uint32_t t) { return t + distance < threads ? t + distance + 1 : 0; });
+}
+
 TEST_CASE("the group size word gives each wave its index") {
   Threads threads(32, 80);
   threads.shader.compute.group_size_enabled = true;

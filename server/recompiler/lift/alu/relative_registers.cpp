@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "recompiler/ir/fold.h"
+#include "recompiler/ir/range.h"
 #include "recompiler/lift/alu/registers.h"
 
 namespace shaderd::alu {

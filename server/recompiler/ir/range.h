@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "recompiler/ir/function.h"
+
+namespace shaderd::ir {
+
+// A word that equals one of the integers from `low` to `high`, modulo 2^32.
+struct Range {
+  static constexpr int64_t kWords = int64_t{1} << 32;
+
+  int64_t low = 0;
+  int64_t high = kWords - 1;
+
+  // The same words as plain numbers, or all of them if these straddle the point where such numbers wrap.
+  Range as_unsigned() const { return starting_at(0); }
+  Range as_signed() const { return starting_at(-kWords / 2); }
+  uint32_t upper_bound() const { return static_cast<uint32_t>(as_unsigned().high); }
+
+ private:
+  Range starting_at(int64_t least) const {
+    const int64_t turns = (low - least) & -kWords;
+    return high - turns < least + kWords ? Range{low - turns, high - turns}
+                                         : Range{least, least + kWords - 1};
+  }
+};
+
+// The largest ids that the threads of a group can have.
+struct LastThread {
+  std::array<uint32_t, 3> id{1023, 1023, 1023};
+  uint32_t index = 1023;
+};
+
+// A number that `value` never exceeds, from the few instructions that lead to it.
+uint32_t upper_bound(const Function& function, Value value, int depth = 4);
+
+// Looks further than upper_bound, and remembers what it has found. The function may grow meanwhile.
+class Ranges {
+ public:
+  Ranges(const Function& function, const LastThread& last) : function_(function), last_(last) {}
+
+  Range of(Value value, int depth = 24);
+
+ private:
+  Range of_phi(Value phi, int depth);
+
+  const Function& function_;
+  LastThread last_;
+  std::vector<std::optional<Range>> known_;
+};
+
+}  // namespace shaderd::ir
