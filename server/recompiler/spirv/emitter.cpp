@@ -10,6 +10,7 @@ void Emitter::begin(Module& module, const ir::Function& function, const VariantC
   context_ = &context;
   slots_.reset(function.size());
   locals_.clear();
+  prologue_.clear();
   body_.clear();
 }
 
@@ -70,6 +71,12 @@ Id Emitter::local_variable(Id pointee) {
   const Id pointer = module_->pointer_type(spv::StorageClassFunction, pointee);
   const Id id = module_->new_id();
   locals_.add(spv::OpVariable, {pointer, id, spv::StorageClassFunction});
+  return id;
+}
+
+Id Emitter::load_at_entry(Id type, Id variable) {
+  const Id id = module_->new_id();
+  prologue_.add(spv::OpLoad, {type, id, variable});
   return id;
 }
 

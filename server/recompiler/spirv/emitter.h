@@ -50,6 +50,8 @@ class Emitter {
   // A 64-bit unsigned integer, for which the target must have Feature::Int64.
   Id join_words(Id low, Id high);
   Id local_variable(Id pointee);
+  // Reads all of a variable that never changes, before the function's first instruction.
+  Id load_at_entry(Id type, Id variable);
 
   // Starts a block. Casts made in earlier blocks are no longer reused.
   void label(Id id);
@@ -76,6 +78,7 @@ class Emitter {
 
   Section& body() { return body_; }
   Section& locals() { return locals_; }
+  Section& prologue() { return prologue_; }
 
  private:
   static constexpr Id kWanted = ~Id{0};
@@ -100,6 +103,7 @@ class Emitter {
   const VariantContext* context_ = nullptr;
   ir::ValueMap<Slot> slots_;
   Section locals_;
+  Section prologue_;
   Section body_;
   Id label_ = 0;
 };

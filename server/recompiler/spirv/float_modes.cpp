@@ -35,7 +35,7 @@ void declare_controls(Module& module, const VariantContext& context, const Contr
 }  // namespace
 
 void declare_float_modes(Module& module, const VariantContext& context, bool uses_double) {
-  declare_controls(module, context, kSingles);
+  if (module.has_floats()) declare_controls(module, context, kSingles);
   if (uses_double) declare_controls(module, context, kDoubles);
 }
 

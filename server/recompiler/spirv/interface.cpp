@@ -54,7 +54,8 @@ void Interface::emit(ir::Value value, const ir::Inst& inst) {
   const Port port = Port::from(inst.imm);
   const bool stores = inst.op == ir::Op::StoreOutput;
   const ir::Type type = stores ? e_.function()[inst.args[2]].type : inst.type;
-  const Class as = float_if(layout_of(port).kind == Layout::Kind::Float);
+  const Layout layout = layout_of(port);
+  const Class as = float_if(layout.kind == Layout::Kind::Float);
   const spv::StorageClass storage =
       inst.op == ir::Op::LoadInput ? spv::StorageClassInput : spv::StorageClassOutput;
   const bool is_signed = !port.is_built_in && port.number_class == NumberClass::Sint;
@@ -65,7 +66,10 @@ void Interface::emit(ir::Value value, const ir::Inst& inst) {
                    components_of(type) > 1);
   };
   if (!stores) {
-    const Id loaded = e_.op(spv::OpLoad, held, {place()});
+    const bool in_vector = storage == spv::StorageClassInput && !port.is_arrayed() &&
+                           type == ir::Type::Word && layout.components > 1 && !layout.is_array;
+    const Id loaded = in_vector ? e_.op(spv::OpCompositeExtract, held, {load(port), port.component})
+                                : e_.op(spv::OpLoad, held, {place()});
     return e_.define(value, is_signed ? e_.op(spv::OpBitcast, e_.type_of(type), {loaded}) : loaded, as);
   }
   e_.when(inst.args[0], [&] {
@@ -74,9 +78,12 @@ void Interface::emit(ir::Value value, const ir::Inst& inst) {
   });
 }
 
-Id Interface::load(spv::BuiltIn built_in) {
-  const Variable& input = variable(spv::StorageClassInput, Port::built_in(built_in));
-  return e_.op(spv::OpLoad, input.whole, {input.id});
+Id Interface::load(Port input) {
+  Variable& found = variable(spv::StorageClassInput, input);
+  // Of the scalars, HelperInvocation can change.
+  if (found.whole == found.scalar) return e_.op(spv::OpLoad, found.whole, {found.id});
+  if (found.loaded == 0) found.loaded = e_.load_at_entry(found.whole, found.id);
+  return found.loaded;
 }
 
 Id Interface::pointer(spv::StorageClass storage, Port port, Id element, bool whole) {
@@ -90,9 +97,9 @@ Id Interface::pointer(spv::StorageClass storage, Port port, Id element, bool who
   return e_.op_from(spv::OpAccessChain, type, {chain.data(), length});
 }
 
-const Interface::Variable& Interface::variable(spv::StorageClass storage, Port port) {
+Interface::Variable& Interface::variable(spv::StorageClass storage, Port port) {
   const uint32_t key = port.at(0).imm();
-  for (const Variable& known : variables_) {
+  for (Variable& known : variables_) {
     if (known.port == key && known.storage == storage) return known;
   }
   return variables_.emplace_back(declare(storage, port.at(0)));

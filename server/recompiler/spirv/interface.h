@@ -15,7 +15,7 @@ class Interface {
   // LoadInput, LoadOutput and StoreOutput.
   void emit(ir::Value value, const ir::Inst& inst);
   // The whole of a built-in input that is no array.
-  Id load(spv::BuiltIn built_in);
+  Id load(spv::BuiltIn built_in) { return load(ir::Port::built_in(built_in)); }
   // To the port's component, or with `whole` to all of it. `element` counts only for an arrayed port.
   Id pointer(spv::StorageClass storage, ir::Port port, Id element, bool whole);
 
@@ -26,9 +26,11 @@ class Interface {
     Id id;
     Id scalar;
     Id whole;  // the type of one vertex's or primitive's
+    Id loaded = 0;
   };
 
-  const Variable& variable(spv::StorageClass storage, ir::Port port);
+  Id load(ir::Port input);
+  Variable& variable(spv::StorageClass storage, ir::Port port);
   Variable declare(spv::StorageClass storage, ir::Port port);
   void decorate(const Variable& variable, ir::Port port);
   void enable(spv::BuiltIn built_in);

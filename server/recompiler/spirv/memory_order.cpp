@@ -1,6 +1,7 @@
 #include "recompiler/spirv/memory_order.h"
 
 #include <algorithm>
+#include <spirv/unified1/spirv.hpp>
 
 #include "recompiler/ir/memory.h"
 
@@ -25,26 +26,37 @@ BlockId start_of_outermost_loop(const Graph& graph, BlockId block) {
 
 MemoryOrder::MemoryOrder(const ir::Function& function, const VariantContext& context)
     : needs_coherence_(context.stage != HostStage::Compute) {
-  const std::vector<Binding>& bindings = context.variant.bindings;
-  const bool writes =
-      std::any_of(bindings.begin(), bindings.end(), [](const Binding& b) { return b.written; });
-  if (!writes && !has_workgroups(context.stage)) return;
-  constants_.resize(bindings.size());
+  for (const Binding& binding : context.variant.bindings) {
+    if (!binding.written) continue;
+    written_ |= binding.kind == BindingKind::StorageImage ? spv::MemorySemanticsImageMemoryMask
+                                                          : spv::MemorySemanticsUniformMemoryMask;
+  }
+  if (written_ == 0) return;
+  find_constants(function, context.variant.bindings);
+  if (has_workgroups(context.stage)) find_early_barriers(function);
+}
 
+void MemoryOrder::find_constants(const ir::Function& function, const std::vector<Binding>& bindings) {
+  constants_.resize(bindings.size());
+  for (uint32_t id = 1; id < function.size(); ++id) {
+    const ir::Inst& inst = function[{id}];
+    const auto access = ir::HostAccess::from(inst.imm);
+    if (inst.op == Op::ReadConstant && access.space == HostSpace::Buffer)
+      constants_[access.binding] = !bindings[access.binding].written;
+  }
+}
+
+void MemoryOrder::find_early_barriers(const ir::Function& function) {
   const Graph& graph = function.graph();
-  bool stored = !has_workgroups(context.stage);
+  bool stored = false;
   for (BlockId block = 0; block < graph.size(); ++block) {
     for (const ir::Value value : function.body(block)) {
       const ir::Inst& inst = function[value];
-      if (inst.op == Op::ReadConstant) {
-        const auto access = ir::HostAccess::from(inst.imm);
-        if (access.space == HostSpace::Buffer) constants_[access.binding] = !bindings[access.binding].written;
-      }
       if (!inst.is(ir::kEffect)) continue;
       const bool barrier = inst.op == Op::GroupBarrier || inst.op == Op::WaveBarrier;
       if (barrier && !stored) early_barriers_.push_back(value.id);
       needs_coherence_ |= (barrier && stored) || inst.op == Op::MemoryFence;
-      if (stored || !writes || !stores_outside_group(inst)) continue;
+      if (stored || !stores_outside_group(inst)) continue;
       stored = true;
       if (graph[block].loop == kNoBlock) continue;
       const BlockId start = start_of_outermost_loop(graph, block);
@@ -55,8 +67,10 @@ MemoryOrder::MemoryOrder(const ir::Function& function, const VariantContext& con
   std::sort(early_barriers_.begin(), early_barriers_.end());
 }
 
-bool MemoryOrder::publishes(ir::Value barrier) const {
-  return !std::binary_search(early_barriers_.begin(), early_barriers_.end(), barrier.id);
+uint32_t MemoryOrder::semantics(ir::Value barrier) const {
+  const bool early = std::binary_search(early_barriers_.begin(), early_barriers_.end(), barrier.id);
+  return uint32_t{spv::MemorySemanticsAcquireReleaseMask} | spv::MemorySemanticsWorkgroupMemoryMask |
+         (early ? 0 : written_);
 }
 
 }  // namespace shaderd::spirv

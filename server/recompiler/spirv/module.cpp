@@ -46,17 +46,16 @@ void Module::reset() {
   scalars_.clear();
   declarations_.clear();
   capability(spv::CapabilityShader);
-  next_id_ = kBool;
-  type(spv::OpTypeBool);
+  next_id_ = kUint;
   type(spv::OpTypeInt, {32, 0});
-  type(spv::OpTypeFloat, {32});
+  glsl_ = bool_ = float_ = 0;
 }
 
 std::vector<uint32_t> Module::finish(spv::ExecutionModel model) {
   const bool has_pointers = contains(capabilities_, 0, spv::CapabilityPhysicalStorageBufferAddresses, {});
   const auto addressing =
       has_pointers ? spv::AddressingModelPhysicalStorageBuffer64 : spv::AddressingModelLogical;
-  entry_.add_with_text(spv::OpExtInstImport, {kGlsl}, "GLSL.std.450");
+  if (glsl_ != 0) entry_.add_with_text(spv::OpExtInstImport, {glsl_}, "GLSL.std.450");
   entry_.add(spv::OpMemoryModel, {addressing, spv::MemoryModelGLSL450});
   entry_.add_with_text(spv::OpEntryPoint, {model, kEntryPoint}, "main", interface_);
 
@@ -120,7 +119,7 @@ Id Module::constant(Id type, uint32_t bits) {
   Id& id = scalars_[ir::FlatMap::key(type, bits)];
   if (id != 0) return id;
   id = new_id();
-  if (type == kBool) {
+  if (type == bool_) {
     globals_.add(bits != 0 ? spv::OpConstantTrue : spv::OpConstantFalse, {type, id});
   } else {
     globals_.add(spv::OpConstant, {type, id, bits});

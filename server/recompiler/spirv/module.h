@@ -51,7 +51,7 @@ class Module {
 
   Id new_id() { return next_id_++; }
   Id entry_point() const { return kEntryPoint; }
-  Id glsl() const { return kGlsl; }
+  Id glsl() { return glsl_ != 0 ? glsl_ : glsl_ = new_id(); }
 
   // Each may be repeated.
   void capability(spv::Capability capability);
@@ -65,9 +65,10 @@ class Module {
     annotations_.add(spv::OpMemberDecorate, {target, member, decoration}, operands);
   }
 
-  Id bool_type() const { return kBool; }
+  Id bool_type() { return bool_ != 0 ? bool_ : bool_ = type(spv::OpTypeBool); }
   Id uint_type() const { return kUint; }
-  Id float_type() const { return kFloat; }
+  Id float_type() { return float_ != 0 ? float_ : float_ = type(spv::OpTypeFloat, {32}); }
+  bool has_floats() const { return float_ != 0; }
   Id type(spv::Op op, std::span<const uint32_t> operands);
   Id type(spv::Op op, Words operands = {}) { return type(op, std::span(operands.begin(), operands.size())); }
   // For arrays and structures that will be decorated.
@@ -91,16 +92,16 @@ class Module {
   Section& functions() { return functions_; }
 
  private:
-  static constexpr Id kGlsl = 1;
-  static constexpr Id kEntryPoint = 2;
-  static constexpr Id kBool = 3;
-  static constexpr Id kUint = 4;
-  static constexpr Id kFloat = 5;
+  static constexpr Id kEntryPoint = 1;
+  static constexpr Id kUint = 2;
 
   // Finds the declaration among the globals, or adds it. Its id comes after `type`, if there is one.
   Id declare(spv::Op op, Id type, std::span<const uint32_t> operands);
 
   Id next_id_ = 0;
+  Id glsl_ = 0;
+  Id bool_ = 0;
+  Id float_ = 0;
   Section capabilities_;
   Section extensions_;
   Section entry_;

@@ -29,10 +29,9 @@ constexpr Translation kTranslations[] = {
 
 constexpr Class class_for(char letter) { return letter == 'f' || letter == 's' ? Class::Float : Class::Uint; }
 
-constexpr uint32_t kGroupMemory =
-    uint32_t{spv::MemorySemanticsAcquireReleaseMask} | spv::MemorySemanticsWorkgroupMemoryMask;
-constexpr uint32_t kAllMemory =
-    kGroupMemory | spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
+constexpr uint32_t kAllMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask} |
+                                spv::MemorySemanticsWorkgroupMemoryMask |
+                                spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
 
 }  // namespace
 
@@ -190,7 +189,7 @@ Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id
 void Operations::emit_barrier(ir::Value value, const ir::Inst& inst) {
   Module& module = e_.module();
   const Id scope = module.uint(inst.op == Op::GroupBarrier ? spv::ScopeWorkgroup : spv::ScopeSubgroup);
-  const Id semantics = module.uint(order_.publishes(value) ? kAllMemory : kGroupMemory);
+  const Id semantics = module.uint(order_.semantics(value));
   if (inst.op == Op::WaveBarrier && e_.context().use(Feature::LockstepSubgroups))
     return e_.statement(spv::OpMemoryBarrier, {scope, semantics});
   // A control shader may not order memory for just its patch.

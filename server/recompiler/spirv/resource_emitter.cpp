@@ -51,11 +51,8 @@ Id ResourceEmitter::data_word(ir::Value index) {
   Module& module = e_.module();
   const Id uint = module.uint_type();
   const ir::Inst& known = e_.function()[index];
-  if (known.op == Op::Constant && known.imm < e_.context().variant.push_words) {
-    const Id type = module.pointer_type(spv::StorageClassPushConstant, uint);
-    return e_.op(spv::OpLoad, uint,
-                 {e_.op(spv::OpAccessChain, type, {push_constants(), module.uint(0), e_.use(index)})});
-  }
+  if (known.op == Op::Constant && known.imm < e_.context().variant.push_words)
+    return e_.op(spv::OpCompositeExtract, uint, {push_constants(), 0, known.imm});
   const Id pointer = buffer_chain(binding_of(BindingKind::Data), ir::kZero, false, false, uint,
                                   {module.uint(0), e_.use(index)});
   return e_.op(spv::OpLoad, uint, {pointer});
@@ -273,7 +270,7 @@ Id ResourceEmitter::push_constants() {
   const Id block = module.distinct_type(spv::OpTypeStruct, {array});
   module.decorate(block, spv::DecorationBlock);
   module.decorate_member(block, 0, spv::DecorationOffset, {variant.push_offset});
-  return push_constants_ = module.variable(spv::StorageClassPushConstant, block);
+  return push_constants_ = e_.load_at_entry(block, module.variable(spv::StorageClassPushConstant, block));
 }
 
 }  // namespace shaderd::spirv

@@ -50,6 +50,7 @@ class ResourceEmitter {
   Id block_type(bool wide);
   Id word_type(bool wide);
   Id array_variable(Id& variable, spv::StorageClass storage, Id item, uint32_t count);
+  // The value of the whole block.
   Id push_constants();
 
   Emitter& e_;

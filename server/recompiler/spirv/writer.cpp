@@ -85,7 +85,7 @@ void Writer::write_routine(Operations::Callee callee, Operations& operations, co
   end_function();
 }
 
-// Variables turn up along the way, and belong just after the first label.
+// Variables and inputs turn up along the way, and belong just after the first label.
 void Writer::begin_body() {
   emitter_.label(module_.new_id());
   module_.functions().append(emitter_.body());
@@ -94,6 +94,7 @@ void Writer::begin_body() {
 
 void Writer::end_function() {
   module_.functions().append(emitter_.locals());
+  module_.functions().append(emitter_.prologue());
   module_.functions().append(emitter_.body());
   module_.functions().add(spv::OpFunctionEnd, {});
 }

@@ -38,10 +38,19 @@ constexpr auto kToDouble =
 constexpr auto kToSingle =
     fp::software_routine<Width::Single, from_float<Width::Double>>("to_single", "f:du");
 
-// Between -1 or 0 and 1, scaled to 16 bits. A NaN gives zero.
+// x, its least value, and what one becomes. A NaN gives zero.
+Value build_normalise(ir::Builder& b, const std::array<Value, 4>& parameters) {
+  const auto [x, least, top, unused] = parameters;
+  return b.float_to_s(ir::quantise(b, b.fclamp(b.select(b.is_nan(x), 0.0F, x), least, 1.0F), top));
+}
+
+constexpr ir::Routine kNormalise{
+    "normalise",     ir::Type::Word, {ir::Type::Word, ir::Type::Word, ir::Type::Word},
+    build_normalise, false,          {true, true, true}};
+
+// To 16 bits.
 Value normalised(ir::Builder& b, Value x, bool is_signed) {
-  const Value bounded = b.fclamp(b.select(b.is_nan(x), 0.0F, x), is_signed ? -1.0F : 0.0F, 1.0F);
-  return b.float_to_s(ir::quantise(b, bounded, is_signed ? 32767.0F : 65535.0F));
+  return is_signed ? b.call(kNormalise, x, -1.0F, 32767.0F) : b.call(kNormalise, x, 0.0F, 65535.0F);
 }
 
 Value normalised_pair(const Operation& op, bool is_signed) {
