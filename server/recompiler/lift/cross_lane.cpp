@@ -36,9 +36,9 @@ Value own_ballot(Lifter& lifter, Value lanes) {
 
 Value is_active(Lifter& lifter, Value lane) {
   ir::Builder& b = lifter.b;
-  if (lifter.exec() == ir::kTrue) return ir::kTrue;
+  if (lifter.exec() == ir::kTrue || lane == b.lane_id()) return lifter.exec();
   const Value active = own_ballot(lifter, lifter.exec());
-  return b.not_equal(b.ufield(active, b.bit_and(lane, 31), 1), 0);
+  return b.not_equal(b.bit_and(active, b.shl(1, b.bit_and(lane, 31))), 0);
 }
 
 // `index` counts from the start of this lane's run.
@@ -47,8 +47,16 @@ Route within(ir::Builder& b, uint32_t span, Value index) {
   return {b.bit_or(start, b.bit_and(index, span - 1)), span};
 }
 
+Route flipped(ir::Builder& b, uint32_t bits) {
+  Route route{b.bit_xor(b.lane_id(), bits), std::bit_ceil(bits + 1)};
+  if (bits < 4) route.quad = quad_pattern([&](uint32_t lane) { return lane ^ bits; });
+  return route;
+}
+
 // Each lane of a run finds its source in one field of `selects`.
 Route by_table(ir::Builder& b, uint32_t span, uint32_t selects) {
+  if (const Route butterfly = flipped(b, selects & 3); span == 4 && butterfly.quad == selects)
+    return butterfly;
   const uint32_t width = std::countr_zero(span);
   Route route = within(b, span, b.shr(selects, b.mul(b.bit_and(b.lane_id(), span - 1), width)));
   if (span == 4) route.quad = selects;
@@ -57,6 +65,7 @@ Route by_table(ir::Builder& b, uint32_t span, uint32_t selects) {
 
 Value move(Lifter& lifter, Value data, const Route& route) {
   if (route.quad && lifter.shader().stage == Stage::Pixel) return lifter.b.quad_read({*route.quad}, data);
+  if (route.lane == lifter.b.lane_id()) return data;
   lifter.relays |= lifter.exec() == ir::kTrue;
   return lifter.b.shuffle({route.span}, data, route.lane);
 }
@@ -89,19 +98,14 @@ Route dpp16_route(ir::Builder& b, uint32_t control) {
     route.in_range = b.uless(index, 16);
     return route;
   };
-  const auto flipped = [&](uint32_t bits) {
-    Route route{b.bit_xor(b.lane_id(), bits), std::bit_ceil(bits + 1)};
-    if (bits < 4) route.quad = quad_pattern([&](uint32_t lane) { return lane ^ bits; });
-    return route;
-  };
   switch (control >> 4) {
   case 0x10: return shifted(b.add(column, amount));
   case 0x11: return shifted(b.sub(column, amount));
   case 0x12: return within(b, 16, b.sub(column, amount));
   case 0x15: return within(b, 16, b.constant(amount));
-  case 0x16: return flipped(amount);
+  case 0x16: return flipped(b, amount);
   default:
-    if (control == 0x140 || control == 0x141) return flipped(control == 0x140 ? 15 : 7);
+    if (control == 0x140 || control == 0x141) return flipped(b, control == 0x140 ? 15 : 7);
     refuse(ErrorCode::InvalidOperand, "DPP control {:#x} is reserved", control);
   }
 }

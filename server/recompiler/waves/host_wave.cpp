@@ -43,10 +43,9 @@ HostWave::HostWave(ir::Builder& b, const VariantContext& context) : b_(b), lane_
   }
   if (context.variant.wave_model != WaveModel::Partial) {
     width_ = std::min(context.variant.subgroup_size, context.shader.wave_size);
-    position_ = b.subgroup_lane();
-    if (context.variant.subgroup_size == width_) return;
-    in_wave_ = b.uless(position_, width_);
-    position_ = b.bit_and(position_, width_ - 1);
+    // Even where the mask changes nothing, it lets the driver tell the halves of a wave64 apart.
+    position_ = b.bit_and(b.subgroup_lane(), width_ - 1);
+    if (context.variant.subgroup_size != width_) in_wave_ = b.uless(b.subgroup_lane(), width_);
     return;
   }
   width_ = partial_width(context, context.lanes_per_invocation > 1);
