@@ -158,7 +158,9 @@ enum class Feature : uint8_t {
   MeshShader = 48,
   MeshSubgroupOperations,
   MeshSubgroupSizeControl,
-  End = 61,
+  // Released clients set every bit up to 60 in their default target.
+  NativeFloatEdges = 61,
+  End,
 };
 
 struct Features {
@@ -175,7 +177,7 @@ struct Features {
 
 // The defaults describe a current desktop GPU.
 struct Target {
-  Features features = Features::all().without(Feature::LockstepSubgroups);
+  Features features = Features::all().without(Feature::LockstepSubgroups).without(Feature::NativeFloatEdges);
   uint32_t subgroup_size = 32;
   uint32_t min_subgroup_size = 32;
   uint32_t max_subgroup_size = 32;

@@ -152,6 +152,7 @@ Features Abilities::settle(Features without) {
   offer(Feature::DenormPreserve64, own64 && properties12.shaderDenormPreserveFloat64);
   offer(Feature::FusedMultiplyAdd, fuses_multiply_add(properties12.driverID));
   offer(Feature::ImplicitFlush32, properties12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY);
+  offer(Feature::NativeFloatEdges, properties12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY);
   offer(Feature::LockstepSubgroups, properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE);
   offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageWriteWithoutFormat);
   offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);

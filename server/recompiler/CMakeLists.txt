@@ -50,6 +50,7 @@ add_library(shaderd_recompiler STATIC
 
   float/emulation.cpp
   float/native.cpp
+  float/run_time_values.cpp
   float/software.cpp
 
   resources/addressing.cpp

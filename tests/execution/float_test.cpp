@@ -1,6 +1,8 @@
 // Float semantics that span instructions, modes or targets, against this machine's own arithmetic.
 // tests/isa checks each opcode.
 
+#include <fmt/core.h>
+
 #include <bit>
 #include <catch2/catch.hpp>
 #include <cfenv>
@@ -230,6 +232,97 @@ TEST_CASE("a driver that flushes and fuses by itself gives the same results") {
       program(
           "v_lshrrev_b32 v8, 31, v2\nv_lshlrev_b32 v8, 4, v8\nv_cvt_f32_u32 v8, v8\nv_rcp_iflag_f32 v8, v8"),
       reciprocal, options);
+}
+
+// Each reads v2 and perhaps v4. The longer ones are what a driver might be tempted to simplify.
+const std::vector<std::string> kEstimates{"v_rcp_f32 v8, v2",
+                                          "v_rsq_f32 v8, v2",
+                                          "v_sqrt_f32 v8, v2",
+                                          "v_exp_f32 v8, v2",
+                                          "v_log_f32 v8, v2",
+                                          "v_rcp_f32 v8, v2\nv_rcp_f32 v8, v8",
+                                          "v_sqrt_f32 v8, v2\nv_rcp_f32 v8, v8",
+                                          "v_rsq_f32 v8, v2\nv_rcp_f32 v8, v8",
+                                          "v_rcp_f32 v8, v2\nv_sqrt_f32_e64 v8, |v8|",
+                                          "v_rcp_f32 v8, v2\nv_rsq_f32 v8, v8",
+                                          "v_log_f32 v8, v2\nv_exp_f32 v8, v8",
+                                          "v_sqrt_f32 v8, v2\nv_mul_f32 v8, v8, v8",
+                                          "v_mul_f32 v8, v2, v2\nv_sqrt_f32 v8, v8",
+                                          "v_exp_f32 v8, v2\nv_log_f32 v8, v8",
+                                          "v_rcp_f32 v8, v2\nv_mul_f32 v8, v8, v2"};
+const std::vector<std::string> kChoices{"v_min_f32 v8, v2, v4",
+                                        "v_max_f32 v8, v2, v4",
+                                        "v_cvt_u32_f32 v8, v2",
+                                        "v_cvt_i32_f32 v8, v2",
+                                        "v_mul_f32_e64 v8, v2, v4 clamp",
+                                        "v_max_f32_e64 v8, v2, v2 clamp",
+                                        "v_max_f32 v8, v2, v2",
+                                        "buffer_load_dword v8, v1, s[0:3], 0 offen\nv_max_f32 v8, v8, v2",
+                                        "v_max_f32 v8, 0, v2",
+                                        "v_min_f32 v8, 0, v2",
+                                        "v_max_f32 v8, 0x80000000, v2",
+                                        "v_max_f32_e64 v8, -v2, v2",
+                                        "v_max_f32_e64 v8, |v2|, 0",
+                                        "v_min_f32 v8, 0x7f800000, v2",
+                                        "v_min_f32 v8, 1.0, v2\nv_max_f32 v8, 0, v8",
+                                        "v_med3_f32 v8, v2, 0, 1.0",
+                                        "v_max_f32 v8, v2, v4\nv_min_f32 v8, v8, v2",
+                                        "v_cvt_i32_f32 v8, v2\nv_cvt_f32_i32 v8, v8",
+                                        "v_cvt_u32_f32 v8, v2\nv_cvt_f32_u32 v8, v8",
+                                        "v_cvt_u32_f32 v8, v2\nv_and_b32 v8, 0xff, v8",
+                                        "v_floor_f32 v8, v2\nv_cvt_i32_f32 v8, v8",
+                                        R"(
+        v_mov_b32 v8, 0
+        v_mov_b32 v10, 0xff7fffff
+        s_mov_b32 s9, 3
+    trip:
+        v_cvt_u32_f32 v11, v10
+        v_cvt_i32_f32 v12, v10
+        v_add3_u32 v8, v8, v11, v12
+        v_mul_f32 v10, -0.5, v10
+        s_sub_u32 s9, s9, 1
+        s_cbranch_scc0 trip)"};
+
+TEST_CASE("a target with native edges gets no repairs") {
+  Target native;
+  native.features.add(Feature::NativeFloatEdges);
+  for (const char* body :
+       {"v_rsq_f32 v8, v2", "v_mul_f32 v8, v2, v6\nv_min_f32 v8, v8, v4", "v_cvt_i32_f32 v8, v2"}) {
+    INFO(body);
+    const Outcome bare = compile(program(body), {.target = native});
+    CHECK(count(bare, spv::OpFunctionCall) == 0);
+    CHECK(bare.variant.required_features.has(Feature::NativeFloatEdges));
+    CHECK(count(compile(program(body), {.target = Target{}}), spv::OpFunctionCall) != 0);
+  }
+}
+
+// lavapipe has no such edges, so this is for a GPU.
+TEST_CASE("native edges are those that the repairs give", "[.gpu]") {
+  if (skip_without(Feature::NativeFloatEdges)) return;
+  const Cases<float> cases = hard_cases<float>();
+  // A driver may fold an operation on a constant that only some lanes choose.
+  const std::string constant =
+      GENERATE("v2", "0", "0x80000000", "0x80400000", "-1.0", "0x7f000000", "0x7fc00000");
+  const std::string choose = "v_cmp_lt_f32 vcc, v4, v6\nv_cndmask_b32 v2, " + constant + ", v2, vcc\n";
+  for (const auto& [bodies, ulps] : {std::pair(&kEstimates, 2), std::pair(&kChoices, 0)}) {
+    for (const std::string& body : *bodies) {
+      const auto repaired =
+          results_of(program(choose + body), cases, {.without = features({Feature::NativeFloatEdges})});
+      const auto bare = results_of(program(choose + body), cases);
+      const auto agree = [&, most = ulps](float x, float y) {
+        const int64_t apart = std::abs(int64_t{std::bit_cast<uint32_t>(x)} - std::bit_cast<uint32_t>(y));
+        const bool integers = body.find("v_cvt") != std::string::npos;
+        return apart <= (std::isnormal(x) && std::isnormal(y) ? most : 0) ||
+               (!integers && std::isnan(x) && std::isnan(y));
+      };
+      const size_t at = std::mismatch(bare.begin(), bare.end(), repaired.begin(), agree).first - bare.begin();
+      const auto difference = [&] {
+        return fmt::format("{:a} gave {:a}, not {:a}", cases[at][0], bare[at], repaired[at]);
+      };
+      INFO(choose + body);
+      CHECK((at == bare.size() ? "" : difference()) == "");
+    }
+  }
 }
 
 TEST_CASE("a mode that a loop changes holds from the next trip on") {

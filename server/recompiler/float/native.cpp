@@ -115,13 +115,17 @@ Value odd_polynomial(Builder& b, Value x, std::initializer_list<float> coefficie
 }
 
 // Vulkan bounds only the absolute error near one, where the series of artanh takes over.
-Value log(Builder& b, const Parameters& p) {
+Value bare_log(Builder& b, const Parameters& p) {
   constexpr float kScale = 2 * std::numbers::log2e_v<float>;
   const Value excess = b.fsub(p[0], 1.0F);
   const Value ratio = b.fdiv(excess, b.fadd(p[0], 1.0F));
   const Value series = odd_polynomial(b, ratio, {kScale / 9, kScale / 7, kScale / 5, kScale / 3, kScale});
   // From 0.7 to 1.42, outside which the result is at least a half in size.
-  const Value logarithm = b.select(b.fless(b.fabs(b.fsub(p[0], 1.06F)), 0.36F), series, b.log2(p[0]));
+  return b.select(b.fless(b.fabs(b.fsub(p[0], 1.06F)), 0.36F), series, b.log2(p[0]));
+}
+
+Value log(Builder& b, const Parameters& p) {
+  const Value logarithm = bare_log(b, p);
   return b.select(b.fequal(p[0], 0.0F), -kInfinity, nan_below_zero(b, p[0], logarithm));
 }
 
@@ -208,6 +212,7 @@ constexpr std::array kRoutines{
     routine("sqrt", "s:s", sqrt),
     routine("exp", "s:s", exp),
     routine("log", "s:s", log),
+    routine("bare_log", "s:s", bare_log),
     routine("sin", "s:s", sin),
     routine("cos", "s:s", cos),
     routine("fract", "s:s", fract<kSingle.fraction_bits>),

@@ -20,6 +20,7 @@ enum class Native : uint8_t {
   Sqrt,
   Exp,
   Log,
+  BareLog,  // takes a denormal, and leaves the edges to the host
   Sin,
   Cos,
   Fract,

@@ -58,6 +58,11 @@ Value fold_float(Builder& b, const Inst& inst) {
   case Op::FAbs:
     if (x.op == Op::Constant) return b.constant(x.imm & ~kSign);
     return x.op == Op::FNegate || x.op == Op::FAbs ? b.fabs(x.args[0]) : Value{};
+  case Op::FMul:
+  case Op::Fma:
+    // A driver that keeps the sign of zero may spend an instruction on the negation.
+    if (x.op != Op::FNegate || y.op != Op::Constant) return {};
+    return b.emit(inst.op, {}, Value(x.args[0]), y.imm ^ kSign, inst.args[2]);
   case Op::IsNan: return plain_number(x) ? kFalse : Value{};
   case Op::GuestEqual:
   case Op::GuestMin:

@@ -40,6 +40,8 @@ Op nearest_host_op(Op op) {
   case Op::GuestSqrt: return Op::Sqrt;
   case Op::GuestExp: return Op::Exp2;
   case Op::GuestLog: return Op::Log2;
+  case Op::GuestToU: return Op::FloatToU;
+  case Op::GuestToS: return Op::FloatToS;
   case Op::GuestFromU: return Op::UToFloat;
   case Op::GuestFromS: return Op::SToFloat;
   default: return Op::None;
@@ -48,8 +50,9 @@ Op nearest_host_op(Op op) {
 
 class FloatLowering {
  public:
-  FloatLowering(Lowering& lowering, const ir::Inst& inst)
+  FloatLowering(Lowering& lowering, fp::RunTimeValues& run_time, const ir::Inst& inst)
       : context_(lowering),
+        run_time_(run_time),
         b(lowering.b),
         op_(inst.op),
         width_(static_cast<Width>(inst.imm)),
@@ -75,7 +78,8 @@ class FloatLowering {
   }
   bool fuses() const { return context_.use(Feature::FusedMultiplyAdd); }
 
-  bool has_neutral_operand() const;
+  bool has_native_edges() const;
+  bool may_pass_denormal() const;
   bool is_large_constant(Value value) const;
   bool is_never_denormal(Value value, int depth = kSearchDepth) const;
   Value flushed(Value value) const;
@@ -95,9 +99,12 @@ class FloatLowering {
   Value arithmetic(Native flushing);
   Value extreme();
   Value clamp();
+  Value to_integer() const;
   Value estimate(Native native);
+  Value bare_estimate(Native native);
 
   const Lowering& context_;
+  fp::RunTimeValues& run_time_;
   ir::Builder& b;
   const Op op_;
   const Width width_;
@@ -108,13 +115,24 @@ class FloatLowering {
   const HostDenormals host_;
 };
 
+// Whether the host's own instruction needs no repair.
+bool FloatLowering::has_native_edges() const {
+  const auto at_run_time = [&](Value value) { return run_time_.contains(value); };
+  return context_.has(Feature::NativeFloatEdges) &&
+         std::any_of(args_.begin(), args_.begin() + count_, at_run_time) &&
+         context_.use(Feature::NativeFloatEdges);
+}
+
 // A driver that has promised no flush may drop x + 0 or x * 1, which guests use to get one.
-bool FloatLowering::has_neutral_operand() const {
+bool FloatLowering::may_pass_denormal() const {
   const uint32_t neutral = op_ == Op::GuestAdd || op_ == Op::GuestSub ? 0 : fp::kSingle.one();
   const auto is_neutral = [&](Value value) {
     return (b.constant_of(value).value_or(~0U) & ~fp::kSingle.sign()) == neutral;
   };
-  return is_neutral(args_[0]) || is_neutral(args_[1]);
+  const auto passes = [&](int neutral_one, int other) {
+    return is_neutral(args_[neutral_one]) && !is_never_denormal(args_[other]);
+  };
+  return passes(0, 1) || passes(1, 0);
 }
 
 // One that a denormal cannot move when it is added, and that cannot cancel to one.
@@ -143,6 +161,14 @@ bool FloatLowering::is_never_denormal(Value value, int depth) const {
   case Op::FSub: return host_flushes() || is_large_constant(inst.args[0]) || is_large_constant(inst.args[1]);
   case Op::FMul:
   case Op::Fma: return host_flushes();
+  // These come bare only from a host whose edges are native.
+  case Op::NativeMin:
+  case Op::NativeMax:
+  case Op::NativeClamp: return true;
+  case Op::Sqrt:
+  case Op::InverseSqrt:
+  case Op::Exp2:
+  case Op::FDiv: return context_.has(Feature::NativeFloatEdges) && run_time_.contains(value);
   case Op::FNegate:
   case Op::FAbs: return operand(0);
   case Op::FMin:
@@ -195,7 +221,7 @@ Value FloatLowering::arithmetic(Native flushing) {
   // A constant folder may neither flush nor fuse.
   const bool foldable = b.constant_of(args_[0]) && b.constant_of(args_[1]);
   const bool may_round_twice = op_ == Op::GuestFma && (foldable || !fuses());
-  const bool may_vanish = host_ == HostDenormals::FlushUnasked && (foldable || has_neutral_operand());
+  const bool may_vanish = host_ == HostDenormals::FlushUnasked && (foldable || may_pass_denormal());
   if (denormals_agree() && !may_round_twice && !may_vanish) return host();
   const bool sums = op_ == Op::GuestAdd || op_ == Op::GuestSub;
   if (sums && (is_large_constant(args_[0]) || is_large_constant(args_[1]))) return host();
@@ -207,6 +233,11 @@ Value FloatLowering::arithmetic(Native flushing) {
 Value FloatLowering::extreme() {
   flush_constants();
   if (!mode_is(fp::kIeee, 0) || !(denormals_agree() || flushes())) return emulate();
+  if ((flushes() || width_ == Width::Half) && has_native_edges()) {
+    // A driver that finds the operands to be one value passes it on as it is.
+    const Value x = is_never_denormal(args_[1]) ? args_[0] : flushed(args_[0]);
+    return op_ == Op::GuestMin ? b.native_min(x, args_[1]) : b.native_max(x, args_[1]);
+  }
   const bool may_tie_at_zero = !is_large_constant(args_[0]) && !is_large_constant(args_[1]);
   // A driver that has promised no flush may choose an operand as it is.
   if (!may_tie_at_zero && denormals_agree() && host_ != HostDenormals::FlushUnasked) return host();
@@ -221,7 +252,12 @@ Value FloatLowering::clamp() {
   const Value x = args_[0];
   const bool host_may_flush = !denormals_agree() && !flushes();
   if (!mode_is(fp::kDx10Clamp, fp::kDx10Clamp) || host_may_flush) return emulate();
+  if (flushes() && has_native_edges()) return b.native_clamp(x, 0.0F, 1.0F);
   return b.select(b.fless(0.0F, x), b.fmin(x, 1.0F), 0.0F);
+}
+
+Value FloatLowering::to_integer() const {
+  return has_native_edges() ? host() : call(op_ == Op::GuestToU ? Native::ToUnsigned : Native::ToSigned);
 }
 
 // These flush singles and round to nearest in every MODE.
@@ -232,8 +268,20 @@ Value FloatLowering::estimate(Native native) {
   if (!divides)
     context_.approximate("transcendentals",
                          "rcp, rsq, sqrt, exp, log, sin and cos may differ in their last bits");
+  if (native != Native::Sin && native != Native::Cos && has_native_edges()) return bare_estimate(native);
   flush_operands();
   return call(native);
+}
+
+Value FloatLowering::bare_estimate(Native native) {
+  Value source = args_[0];
+  while (b[source].op == Op::FNegate || b[source].op == Op::FAbs) source = b[source].args[0];
+  // NVIDIA 580 merges a reciprocal or root with the next, whatever NoContraction says. A flush keeps them
+  // apart.
+  if (const Op op = b[source].op; op == Op::FDiv || op == Op::Sqrt || op == Op::InverseSqrt)
+    args_[0] = b.call(routine_of(Native::Flush), args_[0]);
+  if (native == Native::Log) return call(Native::BareLog);
+  return native == Native::Rcp ? b.fdiv(1.0F, args_[0]) : host();
 }
 
 Value FloatLowering::lower_exact() {
@@ -259,8 +307,8 @@ Value FloatLowering::lower_exact() {
     if (!rounds_to_nearest() || !flushes()) return emulate();
     flush_operands();
     return call(Native::Fract);
-  case Op::GuestToU: return call(Native::ToUnsigned);
-  case Op::GuestToS: return call(Native::ToSigned);
+  case Op::GuestToU:
+  case Op::GuestToS: return to_integer();
   // NVIDIA 580 converts a sign-extended field as a signed number.
   case Op::GuestFromU: return rounds_to_nearest() && b[args_[0]].op != Op::SField ? host() : emulate();
   case Op::GuestFromS: return rounds_to_nearest() ? host() : emulate();
@@ -297,8 +345,8 @@ Value FloatLowering::lower_fast() {
     return b.pack_halves(b.vector({.type = ir::Type::Vector2},
                                   mode_is(fp::kHalf.rounding(), 0) ? x : b.fclamp(x, -65504.0F, 65504.0F),
                                   0));
-  case Op::GuestToU: return call(Native::ToUnsigned);
-  case Op::GuestToS: return call(Native::ToSigned);
+  case Op::GuestToU:
+  case Op::GuestToS: return to_integer();
   default: return host();
   }
 }
@@ -340,8 +388,8 @@ HostDenormals host_denormals(const VariantContext& context, Width width) {
                                                                          : HostDenormals::Unspecified;
 }
 
-Value lower_float(Lowering& lowering, const ir::Inst& inst) {
-  if (inst.op != Op::AbsentRegister) return FloatLowering(lowering, inst).lower();
+Value lower_float(Lowering& lowering, fp::RunTimeValues& run_time, const ir::Inst& inst) {
+  if (inst.op != Op::AbsentRegister) return FloatLowering(lowering, run_time, inst).lower();
   lowering.approximate("hardware_registers",
                        "bits that describe the chip or the wave's place on it read as zero");
   return ir::kZero;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "recompiler/float/mode.h"
+#include "recompiler/float/run_time_values.h"
 #include "recompiler/passes/lowering.h"
 
 namespace shaderd {
@@ -11,6 +12,6 @@ enum class HostDenormals : uint8_t { Unspecified, Flush, Preserve, FlushUnasked 
 HostDenormals host_denormals(const VariantContext& context, fp::Width width);
 
 // Replaces an operation flagged ir::kFloat by what gives the guest's result on the target.
-ir::Value lower_float(Lowering& lowering, const ir::Inst& inst);
+ir::Value lower_float(Lowering& lowering, fp::RunTimeValues& run_time, const ir::Inst& inst);
 
 }  // namespace shaderd

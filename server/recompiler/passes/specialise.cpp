@@ -14,13 +14,16 @@ using ir::Value;
 class Lowerings {
  public:
   explicit Lowerings(const SpecialiseInputs& inputs)
-      : lowering_(inputs.lowering), stage_(inputs.stage), resources_(inputs.lowering, inputs.resources) {}
+      : lowering_(inputs.lowering),
+        stage_(inputs.stage),
+        resources_(inputs.lowering, inputs.resources),
+        run_time_(inputs.lowering.b.function()) {}
 
   Value lower(const ir::Inst& inst) {
     if (inst.op == Op::GuestSub && lowering_.stage == HostStage::Fragment) {
       if (const Value derivative = quads::as_derivative(lowering_, inst)) return derivative;
     }
-    if (inst.is(ir::kFloat)) return lower_float(lowering_, inst);
+    if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
     if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
     if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
     const bool drawn = inst.op == Op::UserData || inst.op == Op::CodeAddress || inst.op == Op::LaunchWord;
@@ -33,6 +36,7 @@ class Lowerings {
   Lowering& lowering_;
   GuestStage& stage_;
   ResourceLowering resources_;
+  fp::RunTimeValues run_time_;
 };
 
 class WaveSpecialiser : public Rewriter<WaveSpecialiser> {
