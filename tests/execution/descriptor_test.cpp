@@ -368,6 +368,39 @@ TEST_CASE("A waterfall loop serves keys from a vector load, some of them out of 
   CHECK(find_binding(outcome.variant, BindingKind::PageTable) == nullptr);
 }
 
+TEST_CASE("A waterfall loop may test for its end before it reads the key") {
+  // What the loop's head does on each trip must not be repeated for the lanes that wait.
+  const bool counts = GENERATE(false, true);
+  Snippet snippet(fmt::format(R"(
+      v_and_b32 v3, 3, v0
+      v_lshlrev_b32 v0, 2, v0
+      v_mov_b32 v1, 0
+      s_mov_b32 s16, 0
+    again:
+      s_andn2_b32 exec_lo, exec_lo, s16
+      {}
+      s_cbranch_execz done
+      v_readfirstlane_b32 s8, v3
+      v_cmp_eq_u32 s16, s8, v3
+      s_and_saveexec_b32 s17, s16
+      s_mul_i32 s8, s8, 10
+      v_add_nc_u32 v1, s8, v1
+      s_mov_b32 exec_lo, s17
+      s_branch again
+    done:
+      s_mov_b32 exec_lo, -1
+      buffer_store_dword v1, v0, s[0:3], 0 offen)",
+                              counts ? "v_add_nc_u32 v1, 1, v1" : ""),
+                  kLanes);
+  const uint64_t out = snippet.output(kLanes);
+  Words expected;
+  for (uint32_t lane = 0; lane < kLanes; ++lane)
+    expected.push_back(lane % 4 * 10 + (counts ? lane % 4 + 1 : 0));
+  const Outcome outcome = snippet.run();
+  CHECK(outcome.words(out) == expected);
+  CHECK(outcome.variant.wave_model == (counts ? WaveModel::FullWave : WaveModel::OneLane));
+}
+
 TEST_CASE("A loop that only looks like a waterfall still sees the other lanes") {
   // Each lane has the key `lane % 4`, and gives v1.
   struct Loop {

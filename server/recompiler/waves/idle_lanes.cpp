@@ -27,6 +27,18 @@ bool is_new_in(BlockId loop, const ir::Inst& inst) {
   return inst.block >= loop && inst.op != Op::Phi && is_opaque(inst.op);
 }
 
+// Whether the block is a loop's header, or follows one that does nothing but test whether to leave.
+bool starts_each_trip(const ir::Function& function, BlockId block) {
+  const Graph& graph = function.graph();
+  const BlockId header = graph[block].loop;
+  if (header == kNoBlock || graph[header].irreducible) return false;
+  if (header == block) return true;
+  for (const Value value : function.body(header)) {
+    if (function[value].is(ir::kEffect | ir::kReads)) return false;
+  }
+  return graph[block].edge_count == 1 && graph[block].dominator == header;
+}
+
 }  // namespace
 
 void IdleLanes::begin(const ir::Function& function, LaneFacts& facts, const LaneUses& uses) {
@@ -185,12 +197,12 @@ bool IdleLanes::absent_lanes_are_harmless() {
 
 Literal IdleLanes::find_turn(Value read) {
   const ir::Function& function = *function_;
-  const BlockId header = function[read].block;
-  if (!function.graph().is_loop_header(header) || function.graph()[header].irreducible) return {};
-  start(header);
-  const LaneFacts::Assumption is_active(*facts_, header, facts_->alias(function[read].args[1]));
+  const BlockId block = function[read].block;
+  if (!starts_each_trip(function, block)) return {};
+  start(block);
+  const LaneFacts::Assumption is_active(*facts_, block, facts_->alias(function[read].args[1]));
   const Literal key = at_branch(function[read].args[0]);
-  for (const Value value : function.body(header)) {
+  for (const Value value : function.body(block)) {
     const ir::Inst& inst = function[value];
     if (inst.is(ir::kEffect) || --budget_ < 0) break;
     if (!compares(inst.op) || (inst.args[0] != read && inst.args[1] != read)) continue;
@@ -202,9 +214,9 @@ Literal IdleLanes::find_turn(Value read) {
 }
 
 bool IdleLanes::trip_changes_nothing(Value comparison, Literal turn) {
-  const BlockId header = branch_;
-  const LaneFacts::Assumption waits(*facts_, header, ~turn);
-  if (!finish_block(alone_, (*function_)[comparison].next, {0, header, header})) return false;
+  const BlockId header = function_->graph()[branch_].loop;
+  const LaneFacts::Assumption waits(*facts_, branch_, ~turn);
+  if (!finish_block(alone_, (*function_)[comparison].next, {0, branch_, branch_})) return false;
   const auto& frontier = alone_.frontier;
   while (!frontier.empty() && frontier.back().block != header) {
     if (!function_->graph().loop_contains(header, frontier.back().block) || !step(alone_)) return false;

@@ -114,7 +114,7 @@ bool WaveAnalysis::is_own_first_lane(const ir::Function& function, Value read) {
   const Literal turn = idle_lanes_.find_turn(read);
   if (!turn) return false;
   const auto& compared = function[turn.root()].args;
-  waterfalls_.push_back({inst.block, compared[compared[0] == read ? 1 : 0], turn});
+  waterfalls_.push_back({function.graph()[inst.block].loop, compared[compared[0] == read ? 1 : 0], turn});
   return true;
 }
 
