@@ -83,10 +83,12 @@ add_library(shaderd_recompiler STATIC
   waves/host_wave.cpp
   waves/idle_lanes.cpp
   waves/lane_facts.cpp
+  waves/lane_patterns.cpp
   waves/lane_uses.cpp
   waves/lockstep.cpp
   waves/mask_algebra.cpp
   waves/patch_wave.cpp
+  waves/pooled_atomics.cpp
   waves/quads.cpp
   waves/rehearsal.cpp
   waves/uniformity.cpp

@@ -11,11 +11,13 @@
 #include "recompiler/passes/masks.h"
 #include "recompiler/passes/specialise.h"
 #include "recompiler/passes/trivial_phis.h"
+#include "recompiler/resources/resource_lowering.h"
 #include "recompiler/resources/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/stages/compute.h"
 #include "recompiler/waves/full_wave.h"
 #include "recompiler/waves/lockstep.h"
+#include "recompiler/waves/pooled_atomics.h"
 #include "recompiler/waves/wave_model.h"
 
 namespace shaderd {
@@ -80,6 +82,7 @@ struct Recompiler::State {
   Program program;
   ir::Function wave;
   Resources resources;
+  PooledAtomics pooled_atomics;
   WaveAnalysis wave_analysis;
   std::string lane_observer;
 
@@ -125,6 +128,7 @@ Plan Recompiler::State::analyse(const DrawInputs& draw, GuestMemory& memory, Obs
   passes.end(wave);
 
   passes.begin("waves");
+  if (shader.stage == Stage::Compute) pooled_atomics.spread(wave, liveness, uniformity);
   lane_observer = stage->lane_observer();
   if (stage->shares_memory()) restore_lockstep();
   if (lane_observer.empty()) lane_observer = wave_analysis.find_observer(wave);
@@ -209,6 +213,8 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
                                       Passes& passes) {
   passes.begin("specialise");
   if (!analysed) refuse(ErrorCode::Internal, "there is no analysed shader to specialise");
+  if (shader.stage == Stage::Compute)
+    pooled_atomics.keep_pooled(wave, adds_lane_to_addresses(resources, specialisation));
   Variant variant;
   const auto add_module = [&](HostStage host_stage, auto make_function) {
     Lowering lowering{{.shader = shader, .host = host, .variant = variant, .stage = host_stage},

@@ -92,7 +92,7 @@ shaderd_execution_test(float_test SOURCES float_test.cpp)
 shaderd_execution_test(tessellation_test SOURCES tessellation_test.cpp)
 # Patches use no subgroups. The narrowest vectors split them most, which is what shows a missing barrier.
 shaderd_corpus_test(tessellation 4 tessellation)
-shaderd_execution_test(wave_tests SOURCES control/jumps.cpp control/waves.cpp SUBGROUP_SIZES 8 4 16)
+shaderd_execution_test(wave_tests SOURCES control/atomics.cpp control/jumps.cpp control/waves.cpp SUBGROUP_SIZES 8 4 16)
 shaderd_execution_test(graph_tests SOURCES control/graphs.cpp control/wave_program.cpp SUBGROUP_SIZES 16)
 shaderd_execution_test(resource_test
   SOURCES buffer_test.cpp descriptor_test.cpp plan_test.cpp range_test.cpp
