@@ -51,6 +51,10 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   std::array<Id, 4> ids{};
   for (size_t i = 0; i < letters.size(); ++i) ids[i] = e_.use(inst.args[i], class_for(letters[i]));
 
+  if (inst.op == Op::Add && e_.function().graph()[inst.block].loop != kNoBlock) {
+    for (size_t i = 0; i < 2; ++i) ids[i] = kept_from_fusing(inst.args[i], ids[i]);
+  }
+
   const std::span operands(ids.data(), letters.size());
   const Class result = class_for(info(inst.op).result());
   const Id type = e_.type_of(inst.type, result);
@@ -61,6 +65,16 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
       inst.op == Op::FAdd || inst.op == Op::FSub || inst.op == Op::FMul || inst.op == Op::Fma;
   if (contractible && !e_.context().host.fast_math) e_.module().decorate(id, spv::DecorationNoContraction);
   e_.define(value, id, result);
+}
+
+// NVIDIA 580 fuses a high product with its sum, and mixes up those sums when it unrolls a loop. A minimum
+// with the largest such product changes nothing else.
+Id Operations::kept_from_fusing(ir::Value addend, Id id) {
+  const Op op = e_.function()[addend].op;
+  if (op != Op::UMulHigh && op != Op::SMulHigh) return id;
+  Module& module = e_.module();
+  return op == Op::UMulHigh ? e_.glsl(GLSLstd450UMin, module.uint_type(), {id, module.uint(~1U)})
+                            : e_.glsl(GLSLstd450SMin, module.uint_type(), {id, module.uint(1U << 30)});
 }
 
 void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {

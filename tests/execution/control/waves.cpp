@@ -166,6 +166,31 @@ TEST_CASE("an LDS address is checked unless the group's size bounds it") {
               [&](uint32_t t) { return t + distance < threads ? t + distance + 1 : 0; });
 }
 
+TEST_CASE("a loop adds the same high product on each of its trips") {
+  const bool is_signed = GENERATE(false, true);
+  // Thread 0 has the largest product of its kind.
+  const uint32_t factor = is_signed ? 1U << 31 : ~0U;
+  const auto expected = [&](uint32_t t) {
+    const uint64_t product =
+        is_signed ? int64_t{INT32_MIN} * static_cast<int32_t>(factor - t) : uint64_t{factor} * (factor - t);
+    return t + static_cast<uint32_t>(product >> 32) * (t % 4 + 1);
+  };
+  Threads(32, 32).check(fmt::format(R"(
+    v_mov_b32 v1, v0
+    v_and_b32 v2, 3, v0
+    v_sub_nc_u32 v3, {0:#x}, v0
+    s_mov_b32 s10, 0
+  again:
+    v_mul_hi_{1}32 v4, {0:#x}, v3
+    v_add_nc_u32 v1, v4, v1
+    s_add_u32 s10, s10, 1
+    v_cmpx_le_u32 s10, v2
+    s_cbranch_execnz again
+    s_mov_b32 exec_lo, -1)",
+                                    factor, is_signed ? 'i' : 'u'),
+                        expected);
+}
+
 TEST_CASE("the group size word gives each wave its index") {
   Threads threads(32, 80);
   threads.shader.compute.group_size_enabled = true;
