@@ -6,8 +6,10 @@
 namespace shaderd {
 namespace {
 
-// The validator's time grows with the square of the depth, and drivers keep a stack of masks.
-constexpr int kMaxDepth = 28;
+// Drivers keep a stack of masks. lavapipe's has 80, and the writer adds a few levels of its own.
+constexpr int kFullDepth = 72;
+// For code that has to go flat somewhere. The validator's time grows with the square of the depth.
+constexpr int kCutDepth = 28;
 constexpr uint32_t kTestsPerBatch = 48;
 
 }  // namespace
@@ -15,17 +17,8 @@ constexpr uint32_t kTestsPerBatch = 48;
 void Structure::build(const ir::Function& function) {
   function_ = &function;
   graph_ = &function.graph();
-  nodes_.clear();
-  arrivals_.clear();
-  order_.clear();
-  scheduled_.clear();
-  silent_.clear();
-  has_tests_ = false;
-  survey();
-
-  move_to(new_node());
-  Loop outermost;
-  place_sequence(kEntryBlock, false, outermost, 0);
+  place_all(kFullDepth);
+  if (deepest_ + 1 >= kFullDepth) place_all(kCutDepth);
 
   for (const Node& node : nodes_) {
     if (node.phis == kNoBlock) continue;
@@ -41,6 +34,22 @@ void Structure::build(const ir::Function& function) {
   for (Block& block : blocks_) {
     if (block.node != kNoNode) block.in_node_graph = node_graph_.block_of(block.node);
   }
+}
+
+void Structure::place_all(int max_depth) {
+  max_depth_ = max_depth;
+  deepest_ = 0;
+  nodes_.clear();
+  arrivals_.clear();
+  order_.clear();
+  scheduled_.clear();
+  silent_.clear();
+  has_tests_ = false;
+  survey();
+
+  move_to(new_node());
+  Loop outermost;
+  place_sequence(kEntryBlock, false, outermost, 0);
 }
 
 bool Structure::can_take(BlockId from, uint32_t side) const {
@@ -87,6 +96,7 @@ void Structure::schedule(BlockId first_sibling) {
 }
 
 uint32_t Structure::place_sequence(BlockId first, bool as_loop_body, Loop& loop, int depth) {
+  deepest_ = std::max(deepest_, depth);
   const size_t outer_units = scheduled_.size();
   const size_t outer_edges = silent_.size();
   uint32_t falling = place_unit(first, as_loop_body, loop, depth);
@@ -104,10 +114,10 @@ uint32_t Structure::place_sequence(BlockId first, bool as_loop_body, Loop& loop,
       falling = place_unit(block, false, loop, depth);
       continue;
     }
-    if (depth >= kMaxDepth) join(batch, flat ? (*graph_)[block].loop_end : block + 1);
+    if (depth >= max_depth_) join(batch, flat ? (*graph_)[block].loop_end : block + 1);
     const NodeId merge = open_test(block, flat ? (*graph_)[block].loop_end - block : 1);
-    falling += depth < kMaxDepth ? place_sequence(block, false, loop, depth + 1)
-                                 : place_unit(block, false, loop, depth);
+    falling += depth < max_depth_ ? place_sequence(block, false, loop, depth + 1)
+                                  : place_unit(block, false, loop, depth);
     close(merge);
   }
   close(batch);
@@ -131,7 +141,7 @@ uint32_t Structure::place_unit(BlockId block, bool as_loop_body, Loop& loop, int
 }
 
 bool Structure::is_flat_loop(BlockId block, int depth) const {
-  return graph_->is_loop_header(block) && ((*graph_)[block].irreducible || depth >= kMaxDepth);
+  return graph_->is_loop_header(block) && ((*graph_)[block].irreducible || depth >= max_depth_);
 }
 
 // SPIR-V leaves one loop at a time, so an edge that leaves two breaks again here.
@@ -188,7 +198,7 @@ uint32_t Structure::place_block(BlockId block, Loop& loop, int depth) {
 bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   const Graph& graph = *graph_;
   const BlockId target = target_of(edge);
-  if (depth + 1 >= kMaxDepth || target <= edge.from || graph[target].dominator != edge.from ||
+  if (depth + 1 >= max_depth_ || target <= edge.from || graph[target].dominator != edge.from ||
       blocks_[target].entries != 1)
     return false;
   const BlockId around = graph.is_loop_header(target) ? graph[target].outer_loop : graph[target].loop;

@@ -95,6 +95,7 @@ class Structure {
     NodeId merge = kNoNode;
   };
 
+  void place_all(int max_depth);
   void survey();
   bool can_take(BlockId from, uint32_t side) const;
   BlockId target_of(Graph::Edge edge) const { return (*graph_)[edge.from].successors[edge.side]; }
@@ -143,6 +144,8 @@ class Structure {
   NodeId cursor_ = kNoNode;
   uint32_t cursor_slot_ = kNoSlot;
   bool has_tests_ = false;
+  int max_depth_ = 0;
+  int deepest_ = 0;
   std::vector<Successors> node_successors_;
   Graph node_graph_;
 };

@@ -245,13 +245,15 @@ TEST_CASE("the wave model that is chosen for masked code is exact", "[structured
   CHECK(one_lane < kSeeds);
 }
 
-TEST_CASE("branches past the nesting limit run right, and thousands of them validate", "[deep]") {
+TEST_CASE("branches up to and past the nesting limit run right, and thousands of them validate", "[deep]") {
   const Shape shape = GENERATE(Shape::Sequence, Shape::Nest, Shape::MaskedSequence, Shape::MaskedNest,
                                Shape::LoopNest, Shape::CommonExit);
   CAPTURE(shape);
-  WaveProgram small(32, 32);
-  add_branches(small, shape, 60);
-  check(small);
+  for (const int count : {70, 80}) {
+    WaveProgram small(32, 32);
+    add_branches(small, shape, count);
+    check(small);
+  }
 
   WaveProgram large(32, 32);
   add_branches(large, shape, 4000);
