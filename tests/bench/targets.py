@@ -15,7 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -25,6 +25,7 @@ from chart import draw_chart
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 STAGES = ("compute", "vertex", "pixel")
+PASSES = 3
 MEGABYTE = 1e6
 
 Json = dict[str, Any]
@@ -96,6 +97,15 @@ def compile_times(build: Path, cases: list[Path], repeats: int) -> Figures:
     return read_figures(tsv, ("compile_us", "code_words", "spirv_words"))
 
 
+def least_of(passes: int, measure: Callable[[], dict[Request, Any]]) -> dict[Request, Any]:
+    """A shared machine stays slow for seconds at a time, so repeats have to be spread out."""
+    runs = [measure() for _ in range(passes)]
+    return {
+        request: {name: min(run[request][name] for run in runs) for name in first if isinstance(first[name], int | float)}
+        for request, first in runs[0].items()
+    }
+
+
 def ratios(peer: Figures, theirs: str, figures: dict[Request, Any], ours: str) -> dict[Request, float]:
     """The peer's figure over ours."""
     if lacking := [" ".join(request) for request in peer if ours not in figures.get(request, {})]:
@@ -124,8 +134,9 @@ def compile_rows(peer: Figures, ours: Figures) -> Iterator[Row]:
 
 def client_rows(build: Path, peer: Figures, cases: list[Path]) -> Iterator[Row]:
     with fresh_daemon(build, 1) as daemon:
-        one, two = (daemon.measure("bench", *cases, f"--threads={threads}") for threads in (1, 2))
-        replays = [daemon.measure("replay", *cases, "--no-cache", "--jobs=1") for _ in range(5)]
+        one = least_of(PASSES, lambda: daemon.measure("bench", *cases))
+        two = daemon.measure("bench", *cases, "--threads=2")
+        replayed = least_of(5, lambda: daemon.measure("replay", *cases, "--no-cache", "--jobs=1"))
 
     # The peer's figures are each the least of its repeats, and so ours are.
     speeds = {request: 1000 * speed for request, speed in ratios(peer, "per_draw_us", one, "least_warm_ns").items()}
@@ -139,7 +150,7 @@ def client_rows(build: Path, peer: Figures, cases: list[Path]) -> Iterator[Row]:
     speed = geometric_mean(speeds.values())
     usual = geometric_mean(ratios(peer, "compile_us", one, "cold_us").values())
     typical = median(one[request]["least_cold_us"] for request in peer)
-    share = median(min(run[request]["tools_us"] for run in replays) / one[request]["least_cold_us"] for request in peer)
+    share = median(replayed[request]["tools_us"] / one[request]["least_cold_us"] for request in peer)
     figure = (
         f"{speed:.2f}× the speed of the bare compile ({usual:.2f}× by our median run), "
         f"and faster in {sum(s > 1 for s in speeds.values())} requests; "
@@ -170,9 +181,9 @@ def scaling_rows(build: Path) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as directory:
         largest = Path(directory, "largest.json")
         largest.write_text(json.dumps(repeated(json.loads(cases[-1].read_text()), 10)))
+        cases.append(largest)
         sizes = []
-        for case in [*cases, largest]:
-            (figures,) = compile_times(build, [case], 7).values()
+        for case, figures in zip(cases, least_of(9, lambda: compile_times(build, cases, 5)).values(), strict=True):
             with fresh_daemon(build, 1) as daemon:
                 # A worker keeps its memory from job to job, and its start has a higher peak than a small job.
                 idle = daemon.worker_bytes("RssAnon")
@@ -190,7 +201,7 @@ def replay_row(measure: str, alone: Daemon, pair: Daemon, cases: list[Path]) -> 
     # Twice over and the largest first, so that no case is left running by itself at the end.
     queue = sorted(2 * cases, key=lambda path: -path.stat().st_size)
     requests, seconds = [0, 0], [0.0, 0.0]
-    for side in (0, 1, 1, 0, 0, 1):  # in turn, since the machine's speed drifts
+    for side in (0, 1, 1, 0) * 3:  # in turn, since the machine's speed drifts
         start = time.perf_counter()
         reports = (alone, pair)[side].ask("replay", *queue, "--no-cache", "--jobs=4")
         seconds[side] += time.perf_counter() - start
@@ -227,7 +238,7 @@ def main() -> None:
         sys.exit(f"{arguments.peer} has no request whose status is ok")
     corpus = sorted(CORPUS.glob("*/*.json"))
     cases = [path for path in corpus if any((path.stem, stage) in peer for stage in STAGES)]
-    ours = compile_times(build, cases, 15)
+    ours = least_of(PASSES, lambda: compile_times(build, cases, 15))
 
     print(f"Over {len(peer)} requests:\n\n| Measure | Result | Target |\n|---|---|---|")
     for rows in (
