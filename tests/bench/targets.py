@@ -101,7 +101,9 @@ def least_of(passes: int, measure: Callable[[], dict[Request, Any]]) -> dict[Req
     """A shared machine stays slow for seconds at a time, so repeats have to be spread out."""
     runs = [measure() for _ in range(passes)]
     return {
-        request: {name: min(run[request][name] for run in runs) for name in first if isinstance(first[name], int | float)}
+        request: {
+            name: min(run[request][name] for run in runs) for name in first if isinstance(first[name], int | float)
+        }
         for request, first in runs[0].items()
     }
 
