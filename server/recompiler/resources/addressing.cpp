@@ -2,7 +2,6 @@
 
 #include "common/buffer_descriptor.h"
 #include "common/page_table.h"
-
 #include "recompiler/resources/choose.h"
 
 namespace shaderd {
