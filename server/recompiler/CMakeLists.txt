@@ -46,6 +46,7 @@ add_library(shaderd_recompiler STATIC
   passes/masks.cpp
   passes/specialise.cpp
   passes/structure.cpp
+  passes/structure_verifier.cpp
   passes/trivial_phis.cpp
 
   float/emulation.cpp

@@ -43,6 +43,10 @@ class Passes {
     if (observer_.wants_verification()) verify(function);
   }
 
+  void end(const Structure& structure, const ir::Function& function) {
+    if (observer_.wants_verification()) verify(structure, function);
+  }
+
   template <typename Body>
   auto run(Body body) -> Result<decltype(body())> {
     try {
@@ -225,6 +229,7 @@ Variant Recompiler::State::specialise(std::span<const uint32_t> specialisation, 
 
     passes.begin("structurise");
     structure.build(function);
+    passes.end(structure, function);
 
     passes.begin("spirv");
     std::vector<uint32_t> module = writer.write(function, structure, *stage, lowering);

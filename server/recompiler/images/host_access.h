@@ -11,13 +11,12 @@ struct HostAccess {
   static constexpr int32_t kLeastOffset = -8;
   static constexpr int32_t kGreatestOffset = 7;
   static constexpr uint32_t kOffsetBits = 4;
+  static constexpr uint32_t kBindingBits = 15;
 
-  uint32_t binding : 14;  // in Variant::bindings
+  uint32_t binding : kBindingBits;  // in Variant::bindings
   // A sample's offsets, or an atomic's opcode.
   uint32_t detail : 12;
   uint32_t gradients : 1;
-  // The quad gives them, and the LOD operand is a bias.
-  uint32_t implicit : 1;
   uint32_t least_lod : 1;
   uint32_t gather : 1;
   uint32_t channel : 2;

@@ -169,7 +169,6 @@ Value SampledImage::gradient_lod() const {
 Texel SampledImage::sample(const HostSample& sample) {
   HostAccess access = view_.access();
   access.detail = sample.offsets;
-  access.implicit = !sample.lod && bias_;
   access.gradients = !sample.lod && !bias_;
   access.least_lod = static_cast<bool>(sample.least_lod);
   access.gather = sample.gathered_channel.has_value();
@@ -186,8 +185,9 @@ Texel SampledImage::sample(const HostSample& sample) {
       b_.more_operands(across, down, reference, sample.least_lod ? sample.least_lod : ir::kZero);
 
   const bool scalar = sampler_.comparison && !access.gather;
-  const Value result = b_.view_sample({access.imm(), scalar ? ir::Type::Word : ir::Type::Vector4},
-                                      request_.lanes, coordinates, pair, rest);
+  const ir::Op op = !sample.lod && bias_ ? ir::Op::ViewSampleImplicit : ir::Op::ViewSample;
+  const Value result = b_.emit(op, {access.imm(), scalar ? ir::Type::Word : ir::Type::Vector4},
+                               request_.lanes, coordinates, pair, rest);
   return scalar ? Texel{result, result, result, result} : split_vector(b_, result);
 }
 

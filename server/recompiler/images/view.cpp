@@ -7,7 +7,7 @@
 namespace shaderd::images {
 namespace {
 
-constexpr size_t kMostBindings = size_t{1} << 15;
+constexpr size_t kMostBindings = size_t{1} << HostAccess::kBindingBits;
 
 uint32_t find_or_add(Lowering& lowering, Binding wanted) {
   const std::vector<Binding>& bindings = lowering.variant.bindings;

@@ -45,6 +45,9 @@ enum OpFlags : uint16_t {
   kQuad = 1 << 13,
   // Though kDivergent, it is the same throughout a quad.
   kPerQuad = 1 << 14,
+  // Needs invocations together that may branch apart: those of a quad or of a group. No pass may put it under
+  // a branch, or in a loop, that it was not under.
+  kConvergent = 1 << 15,
 };
 
 enum class Op : uint8_t {

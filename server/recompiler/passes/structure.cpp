@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "recompiler/refusal.h"
+
 namespace shaderd {
 namespace {
 
@@ -130,7 +132,7 @@ uint32_t Structure::place_unit(BlockId block, bool as_loop_body, Loop& loop, int
   Loop inner{.header = block, .latch = new_node(), .merge = new_node()};
   const NodeId head = open_loop(inner);
   if (is_flat_loop(block, depth)) {
-    place_flat_loop(inner);
+    place_flat_loop(inner, inner, depth + 1);
   } else {
     nodes_[head].phis = block;
     place_sequence(block, true, inner, depth + 1);
@@ -194,7 +196,7 @@ uint32_t Structure::place_block(BlockId block, Loop& loop, int depth) {
 }
 
 // A target with no other way in can go in an arm. So can a lone block on the way out of a loop, which
-// brings the loop's exits together.
+// brings the loop's exits together, unless it has to wait for those that leave later.
 bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   const Graph& graph = *graph_;
   const BlockId target = target_of(edge);
@@ -205,7 +207,7 @@ bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   if (graph[target].irreducible || !graph.loop_contains(around, edge.from)) return false;
   if (graph.loop_contains(loop.header, target)) return true;
   return graph[target].subtree_size == 1 && graph[target].successors[0] != kNoBlock &&
-         !graph[target].branches() && !graph.is_loop_header(target);
+         !graph[target].branches() && !graph.is_loop_header(target) && !converges(target, target + 1);
 }
 
 uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
@@ -282,6 +284,7 @@ Structure::NodeId Structure::open_loop(const Loop& loop) {
   move_to(head);
   nodes_[head].merge = loop.merge;
   nodes_[head].latch = loop.latch;
+  nodes_[head].loop = loop.header;
   jump(body);
   move_to(body);
   return head;
@@ -294,18 +297,44 @@ void Structure::close_loop(NodeId head, const Loop& loop) {
   move_to(loop.merge);
 }
 
-void Structure::place_flat_loop(Loop& loop) {
+bool Structure::converges(BlockId first, BlockId end) const {
+  for (BlockId block = first; block < end; ++block) {
+    for (const ir::Value value : function_->body(block)) {
+      if ((*function_)[value].is(ir::kConvergent)) return true;
+    }
+  }
+  return false;
+}
+
+// An inner loop's back edge takes a trip of the flat loop, which would let other invocations run ahead to a
+// convergent operation. Then the inner loop is a flat loop of its own.
+void Structure::place_flat_loop(const Loop& loop, Loop& outermost, int depth) {
   const BlockId end = (*graph_)[loop.header].loop_end;
+  const bool keeps_loops = converges(loop.header, end);
   Batch batch;
   for (BlockId block = loop.header; block < end; ++block) {
-    if (!blocks_[block].reachable) continue;
-    if (end - loop.header > kTestsPerBatch) join(batch, block + 1);
-    const NodeId merge = open_test(block, 1);
+    const bool nests = keeps_loops && block != loop.header && graph_->is_loop_header(block);
+    if (!nests && !blocks_[block].reachable) continue;
+    const BlockId next = nests ? (*graph_)[block].loop_end : block + 1;
+    if (end - loop.header > kTestsPerBatch) join(batch, next);
+    const NodeId merge = open_test(block, next - block);
+    if (nests) {
+      if (depth + 3 >= kFullDepth)
+        refuse(ErrorCode::LimitExceeded, "a barrier or a derivative lies in loops that nest too deep");
+      const Loop inner{.header = block, .latch = new_node(), .merge = new_node()};
+      const NodeId head = open_loop(inner);
+      place_flat_loop(inner, outermost, depth + (batch.size != 0 ? 3 : 2));
+      close_loop(head, inner);
+      close(merge);
+      block = next - 1;
+      continue;
+    }
     place_body(block, true);
     for (uint32_t side = 0; side < 2; ++side) {
       if (!can_take(block, side)) continue;
       blocks_[block].sets_selector[side] = true;
-      if (!graph_->loop_contains(loop.header, target_of({block, side}))) loop.breaks.push_back({block, side});
+      if (!graph_->loop_contains(outermost.header, target_of({block, side})))
+        outermost.breaks.push_back({block, side});
     }
     close(merge);
   }

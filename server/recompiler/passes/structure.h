@@ -12,6 +12,9 @@ namespace shaderd {
 // be neither nested, a break nor a continue falls out of the constructs around it, with its target in a
 // selector variable, and whatever it passes on the way tests the selector. Past a depth limit nothing
 // nests any further, and a loop that is too deep or has several entries runs as one flat list of tests.
+//
+// Invocations that leave a loop on different trips reconverge only at its merge. So a convergent operation
+// stays outside each loop that the graph has it outside of.
 class Structure {
  public:
   using NodeId = uint32_t;
@@ -33,7 +36,9 @@ class Structure {
     Exit exit = Exit::Unreachable;
     Successors targets{kNoNode, kNoNode};
     NodeId merge = kNoNode;
-    NodeId latch = kNoNode;  // of a loop header
+    // Of a loop header: its latch, and the header of the graph's loop.
+    NodeId latch = kNoNode;
+    BlockId loop = kNoBlock;
     BlockId first_selected = 0;
     uint32_t selected = 0;
     uint32_t arrivals = kNoNode;  // a list in Structure::arrival
@@ -109,7 +114,9 @@ class Structure {
 
   void place_body(BlockId block, bool with_phis);
   bool is_flat_loop(BlockId block, int depth) const;
-  void place_flat_loop(Loop& loop);
+  void place_flat_loop(const Loop& loop, Loop& outermost, int depth);
+  // Whether any block from `first` to before `end` has a convergent operation.
+  bool converges(BlockId first, BlockId end) const;
   // Returns the header's node, and leaves the cursor in the body.
   NodeId open_loop(const Loop& loop);
   void close_loop(NodeId head, const Loop& loop);
@@ -149,5 +156,9 @@ class Structure {
   std::vector<Successors> node_successors_;
   Graph node_graph_;
 };
+
+// Refuses with ErrorCode::Internal if the structure has a convergent operation in a loop that the graph has
+// it outside of, or lets it run while an inner loop is unfinished.
+void verify(const Structure& structure, const ir::Function& function);
 
 }  // namespace shaderd

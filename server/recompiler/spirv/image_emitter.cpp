@@ -45,7 +45,7 @@ void ImageEmitter::emit(ir::Value value, const ir::Inst& inst) {
 
   const Class as = class_of(binding(HostAccess::from(inst.imm).binding));
   const auto access = [&] {
-    return inst.op == Op::ViewRead ? read(inst) : inst.op == Op::ViewSample ? sample(inst) : atomic(inst);
+    return inst.op == Op::ViewRead ? read(inst) : inst.op == Op::ViewAtomic ? atomic(inst) : sample(inst);
   };
   e_.define(value, e_.when(inst.args[0], e_.type_of(inst.type, as), access), as);
 }
@@ -225,12 +225,13 @@ Id ImageEmitter::sample(const ir::Inst& inst) {
   const auto add_float = [&](ir::Value operand) { operands[count++] = e_.use(operand, Class::Float); };
   add_float(inst.args[1]);
   const bool compares = image.image.comparison;
+  const bool implicit = inst.op == Op::ViewSampleImplicit;
   if (compares) add_float(reference);
   if (access.gather && !compares) operands[count++] = module.uint(access.channel);
   if (!access.gather) {
     uint32_t& mask = operands[count++];
-    if (!access.implicit || across != ir::kZero) {
-      mask = access.implicit    ? spv::ImageOperandsBiasMask
+    if (!implicit || across != ir::kZero) {
+      mask = implicit           ? spv::ImageOperandsBiasMask
              : access.gradients ? spv::ImageOperandsGradMask
                                 : spv::ImageOperandsLodMask;
       add_float(across);
@@ -247,12 +248,12 @@ Id ImageEmitter::sample(const ir::Inst& inst) {
     }
     if (mask == 0) --count;
   }
-  const spv::Op plain = access.gather     ? spv::OpImageGather
-                        : access.implicit ? spv::OpImageSampleImplicitLod
-                                          : spv::OpImageSampleExplicitLod;
-  const spv::Op compared = access.gather     ? spv::OpImageDrefGather
-                           : access.implicit ? spv::OpImageSampleDrefImplicitLod
-                                             : spv::OpImageSampleDrefExplicitLod;
+  const spv::Op plain = access.gather ? spv::OpImageGather
+                        : implicit    ? spv::OpImageSampleImplicitLod
+                                      : spv::OpImageSampleExplicitLod;
+  const spv::Op compared = access.gather ? spv::OpImageDrefGather
+                           : implicit    ? spv::OpImageSampleDrefImplicitLod
+                                         : spv::OpImageSampleDrefExplicitLod;
   const Id type = module.vector_type(scalar_type(image), components_of(inst.type));
   return as_word(image, e_.op_from(compares ? compared : plain, type, {operands.data(), count}), inst.type);
 }

@@ -12,7 +12,7 @@ class ImageEmitter {
  public:
   explicit ImageEmitter(Emitter& emitter) : e_(emitter) {}
 
-  static bool handles(ir::Op op) { return op >= ir::Op::ViewSize && op <= ir::Op::ViewSample; }
+  static bool handles(ir::Op op) { return op >= ir::Op::ViewSize && op <= ir::Op::ViewSampleImplicit; }
   void emit(ir::Value value, const ir::Inst& inst);
 
  private:

@@ -30,6 +30,36 @@ struct Threads : Snippet {
 
 }  // namespace
 
+TEST_CASE("a barrier in a loop with two entries waits for a divergent inner loop") {
+  Threads threads(32, 64);
+  threads.shader.compute.lds_bytes = 256;
+  // Each of three rounds adds the word of the thread opposite, which counts its own trips into it.
+  const WaveModel model = threads.check(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_sub_nc_u32 v3, 252, v2
+    s_mov_b32 s20, 2
+    s_cmp_eq_u32 s2, 0
+    s_cbranch_scc1 next
+  round:
+    v_mov_b32 v4, 0
+    s_mov_b32 s21, exec_lo
+  trip:
+    v_add_nc_u32 v4, 8, v4
+    v_cmpx_le_u32 v4, v0
+    s_cbranch_execnz trip
+    s_mov_b32 exec_lo, s21
+    ds_write_b32 v2, v4
+    s_barrier
+    ds_read_b32 v5, v3
+    v_add_nc_u32 v1, v5, v1
+    s_barrier
+  next:
+    s_sub_u32 s20, s20, 1
+    s_cbranch_scc0 round)",
+                                        [](uint32_t thread) { return 3 * ((63 - thread) / 8 * 8 + 8); });
+  CHECK(model == WaveModel::OneLane);
+}
+
 TEST_CASE("spilled scalars and masks survive joins and loops as plain values") {
   const bool forced = GENERATE(false, true);
   const WaveModel model = Threads(64, 64).check(R"(
