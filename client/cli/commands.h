@@ -125,6 +125,8 @@ struct ProgramFlags {
   bool essl = false;
   uint32_t essl_version = 320;
   std::vector<std::string> essl_extensions{"all"};
+  Settings essl_image_formats;
+  uint32_t essl_primitive_vertices = 3;
 };
 
 Exit program(const DaemonFlags&, const ProgramFlags&);

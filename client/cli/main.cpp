@@ -134,7 +134,10 @@ void add_program_flags(CLI::App& command, ProgramFlags& flags) {
   goal.add_option("-o,--output", flags.output, "The directory to write to");
   goal.add_flag("--compile-only")->description("Only check each source, and print its log");
   const auto add_setting = [&](const char* name, ProgramFlags::Settings& settings, const char* help) {
-    command.add_option(name, settings, help)->delimiter('=')->allow_extra_args(false)->type_name("NAME=N");
+    return command.add_option(name, settings, help)
+        ->delimiter('=')
+        ->allow_extra_args(false)
+        ->type_name("NAME=N");
   };
   const auto add_list = [&](const char* name, std::vector<std::string>& names, const char* help) {
     return command.add_option(name, names, help)->delimiter(',')->allow_extra_args(false);
@@ -157,6 +160,13 @@ void add_program_flags(CLI::App& command, ProgramFlags& flags) {
       ->needs(essl)
       ->capture_default_str();
   add_list("--essl-extensions", flags.essl_extensions, "The extensions that the ESSL may use, all or none")
+      ->needs(essl)
+      ->capture_default_str();
+  add_setting("--essl-image-format", flags.essl_image_formats, "An image's format, as GL's enumerator")
+      ->needs(essl);
+  command
+      .add_option("--essl-primitive-vertices", flags.essl_primitive_vertices,
+                  "1, 2 or 3, to draw points, lines or triangles")
       ->needs(essl)
       ->capture_default_str();
   command.add_flag("--remap-depth", flags.remap_depth, "Map GL's clip depth onto Vulkan's")->excludes(essl);

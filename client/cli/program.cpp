@@ -71,6 +71,8 @@ v1::GlslRequest link_request(const ProgramFlags& flags) {
     request.mutable_essl()->set_version(flags.essl_version);
     request.mutable_essl()->mutable_extensions()->Assign(flags.essl_extensions.begin(),
                                                          flags.essl_extensions.end());
+    request.mutable_essl()->set_primitive_vertices(flags.essl_primitive_vertices);
+    copy_settings(flags.essl_image_formats, *request.mutable_essl()->mutable_image_formats());
   }
   return request;
 }
@@ -126,8 +128,8 @@ Exit program(const DaemonFlags& daemon, const ProgramFlags& flags) {
   };
   fs::create_directories(flags.output);
   fs::remove(flags.output / "reflection.json");
-  for (const v1::GlslSource& source : request.link().sources()) {
-    for (const char* extension : {"spv", "essl"}) fs::remove(path_of(source.stage(), extension));
+  for (int stage = v1::GLSL_STAGE_VERTEX; stage <= v1::GLSL_STAGE_COMPUTE; ++stage) {
+    for (const char* extension : {"spv", "essl"}) fs::remove(path_of(v1::GlslStage(stage), extension));
   }
   if (const Exit exit = compile_stages(session, request, flags.files); exit != Exit::Ok) return exit;
 

@@ -133,8 +133,13 @@ shaderd_status shaderd_glsl_essl(shaderd_glsl_job* link, const shaderd_essl_targ
     v1::GlslRequest request = required(link, "link").job->request();
     if (!request.has_link() || request.has_essl())
       throw Error{ErrorCode::InvalidRequest, "link is not a job from shaderd_glsl_link"};
-    request.mutable_essl()->set_version(given.version);
-    read_names(given.extensions, "target.extensions", *request.mutable_essl()->mutable_extensions());
+    if (given.reserved2 != 0)
+      throw Error{ErrorCode::VersionMismatch, "target sets a field unknown to this library"};
+    v1::EsslTarget& essl = *request.mutable_essl();
+    essl.set_version(given.version);
+    essl.set_primitive_vertices(given.primitive_vertices);
+    read_names(given.extensions, "target.extensions", *essl.mutable_extensions());
+    read_settings(given.image_formats, "target.image_formats", *essl.mutable_image_formats());
     *job = start_job(link->client, std::move(request), given, {link->job});
   });
 }

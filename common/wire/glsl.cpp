@@ -13,6 +13,7 @@ namespace {
 using Settings = google::protobuf::RepeatedPtrField<v1::GlslSetting>;
 
 constexpr uint32_t kNewestEssl = 320;
+constexpr uint32_t kTriangle = 3;
 constexpr int kMostSources = 256;
 constexpr int kMostSettings = 1 << 16;
 constexpr size_t kMostNameBytes = 1024;
@@ -82,6 +83,9 @@ void check_essl(Checker& check, const v1::GlslRequest& request) {
                 "essl.version is {}; it must be 300, 310 or 320", version);
   check.limit("essl.extensions", request.essl().extensions_size(), kMostSettings, "names");
   for (const std::string& name : request.essl().extensions()) check_name(check, "essl.extensions", name);
+  check_settings(check, "essl.image_formats", request.essl().image_formats(), 0, kMostSetting);
+  check.require(request.essl().primitive_vertices() <= kTriangle, "essl.primitive_vertices is past {}",
+                kTriangle);
 }
 
 // The bytes from a variable's offset to the end of one element.
@@ -165,6 +169,8 @@ std::optional<Error> validate(const v1::GlslResponse& response) {
 v1::EsslTarget canonical(v1::EsslTarget target) {
   std::sort(target.mutable_extensions()->begin(), target.mutable_extensions()->end());
   if (target.version() == 0) target.set_version(kNewestEssl);
+  if (target.primitive_vertices() == 0) target.set_primitive_vertices(kTriangle);
+  make_canonical(*target.mutable_image_formats());
   return target;
 }
 

@@ -87,6 +87,9 @@ typedef struct shaderd_essl_target {
   shaderd_glsl_names extensions;
   uint32_t priority;
   uint32_t reserved;
+  shaderd_glsl_settings image_formats;
+  uint32_t primitive_vertices;
+  uint32_t reserved2;
 } shaderd_essl_target;
 
 /* These never wait. They fail only for arguments that make no request; GL's verdict is in the job's result.
