@@ -11,12 +11,5 @@ add_library(shaderd_worker_tasks STATIC recompile_task.cpp spirv_tools.cpp)
 shaderd_export_headers(shaderd_worker_tasks worker)
 target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_channel shaderd_recompiler PRIVATE SPIRV-Tools-opt)
 
-add_executable(shaderd-worker glsl_task.cpp grammar_cache.cpp main.cpp)
+add_executable(shaderd-worker glsl_task.cpp main.cpp)
 target_link_libraries(shaderd-worker PRIVATE shaderd_worker_loop shaderd_worker_tasks shaderd_glsl)
-
-set(opcode_lookup _Z25spvOpcodeTableValueLookup14spv_target_envPK18spv_opcode_table_tN3spv2OpEPPK17spv_opcode_desc_t)
-set(operand_lookup
-  _Z26spvOperandTableValueLookup14spv_target_envPK19spv_operand_table_t18spv_operand_type_tjPPK18spv_operand_desc_t)
-set_property(SOURCE grammar_cache.cpp PROPERTY COMPILE_DEFINITIONS
-  SHADERD_OPCODE_LOOKUP="${opcode_lookup}" SHADERD_OPERAND_LOOKUP="${operand_lookup}")
-target_link_options(shaderd-worker PRIVATE LINKER:--wrap=${opcode_lookup},--wrap=${operand_lookup})
