@@ -5,11 +5,11 @@
 #include <vector>
 
 #include "common/descriptor.h"
+#include "common/draw_inputs.h"
 #include "common/error.h"
 #include "common/guest_memory.h"
 #include "common/plan.h"
 #include "common/plan_machine.h"
-#include "common/request.h"
 #include "common/table.h"
 
 namespace shaderd {

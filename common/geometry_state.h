@@ -44,18 +44,6 @@ struct GeometryState {
   bool force_mesh_shader = false;
 };
 
-struct DrawRange {
-  uint32_t count = 0;
-  uint32_t instance_count = 0;
-  uint64_t index_address = 0;
-  uint32_t index_bytes = 0;
-  uint32_t restart_index = 0;
-  int32_t base_vertex = 0;
-  uint32_t base_instance = 0;
-
-  bool operator==(const DrawRange&) const = default;
-};
-
 struct MeshLimits {
   uint32_t max_invocations = 128;
   uint32_t max_shared_bytes = 28 << 10;

@@ -8,8 +8,8 @@
 #include <span>
 #include <type_traits>
 
+#include "common/draw_inputs.h"
 #include "common/limits.h"
-#include "common/request.h"
 
 namespace shaderd {
 namespace {

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "common/draw_inputs.h"
 #include "common/guest_memory.h"
 #include "common/plan.h"
-#include "common/request.h"
 
 namespace shaderd {
 

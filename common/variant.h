@@ -5,8 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "common/features.h"
+#include "common/geometry_state.h"
 #include "common/image_shape.h"
-#include "common/request.h"
+#include "common/pixel_state.h"
+#include "common/stage.h"
+#include "common/tessellation_state.h"
 
 // A variant without Protobuf. result.proto says what each field means, and numbers the enums.
 namespace shaderd {

@@ -25,7 +25,7 @@ function(shaderd_proto_library target)
   target_compile_options(${target} PRIVATE -w)
 endfunction()
 
-shaderd_proto_library(shaderd_proto FILES
+set(public_files
   shaderd/v1/case
   shaderd/v1/geometry
   shaderd/v1/glsl
@@ -35,9 +35,33 @@ shaderd_proto_library(shaderd_proto FILES
   shaderd/v1/service
   shaderd/v1/stage
   shaderd/v1/tessellation)
+shaderd_proto_library(shaderd_proto FILES ${public_files})
 
 shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/glsl_service shaderd/v1/service)
 target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
 
 shaderd_proto_library(shaderd_worker_proto FILES shaderd/v1/worker)
 target_link_libraries(shaderd_worker_proto PUBLIC shaderd_proto)
+
+# What shaderd-schema derives from the public files.
+add_executable(shaderd-schema schema/field_lists.cpp schema/main.cpp)
+shaderd_export_headers(shaderd-schema proto)
+target_link_libraries(shaderd-schema PRIVATE fmt::fmt protobuf::libprotobuf)
+target_compile_options(shaderd-schema PRIVATE -O0)
+set_target_properties(shaderd-schema PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+shaderd_build_as_one(shaderd-schema)
+
+set(derived ${PROJECT_BINARY_DIR}/derived)
+list(TRANSFORM public_files APPEND .proto OUTPUT_VARIABLE public_protos)
+add_custom_command(
+  OUTPUT descriptors.binpb
+  BYPRODUCTS ${derived}/fields/shaderd/v1/fields.inc
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --descriptor_set_out=descriptors.binpb ${public_protos}
+  COMMAND shaderd-schema descriptors.binpb ${derived}
+  DEPENDS shaderd-schema ${public_protos})
+add_custom_target(shaderd_derived DEPENDS descriptors.binpb)
+
+# For common/wire/fields.h. It needs no Protobuf.
+add_library(shaderd_fields INTERFACE)
+target_include_directories(shaderd_fields INTERFACE ${derived}/fields)
+add_dependencies(shaderd_fields shaderd_derived)

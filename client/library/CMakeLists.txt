@@ -2,7 +2,7 @@
 add_library(shaderd_client_core STATIC
   cache.cpp descriptors.cpp graphics.cpp header.cpp register_file.cpp register_state.cpp views.cpp)
 shaderd_export_headers(shaderd_client_core library)
-target_link_libraries(shaderd_client_core PUBLIC shaderd_common shaderd_headers Threads::Threads)
+target_link_libraries(shaderd_client_core PUBLIC shaderd_common shaderd_headers Threads::Threads PRIVATE shaderd_fields)
 
 # libshaderd as a static library, for programs that use the protocol's messages themselves: a process that
 # held them twice would abort as it starts.
@@ -23,7 +23,7 @@ add_library(shaderd_client STATIC
   snapshot.cpp)
 target_link_libraries(shaderd_client
   PUBLIC shaderd_client_core
-  PRIVATE shaderd_cases shaderd_wire shaderd_grpc PkgConfig::xxhash ${CMAKE_DL_LIBS})
+  PRIVATE shaderd_cases shaderd_fields shaderd_wire shaderd_grpc PkgConfig::xxhash ${CMAKE_DL_LIBS})
 file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_property(SOURCE launcher.cpp PROPERTY COMPILE_DEFINITIONS SHADERD_BIN_FROM_LIB="${bin_from_lib}")
 set_property(SOURCE api.cpp PROPERTY COMPILE_DEFINITIONS SHADERD_VERSION="${PROJECT_VERSION}")

@@ -2,14 +2,25 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <span>
 
+#include "common/draw_inputs.h"
 #include "common/guest_memory.h"
-#include "common/request.h"
 #include "shaderd/shaderd.h"
 
 namespace shaderd::library {
+
+inline DrawInputs inputs_of(const shaderd_draw& draw, uint32_t user_data_count) {
+  return {.user_data = {draw.user_data, user_data_count},
+          .code_address = draw.code_address & kAddressMask,
+          .dispatch_threads = {draw.dispatch_threads[0], draw.dispatch_threads[1], draw.dispatch_threads[2]},
+          .range = std::bit_cast<DrawRange>(draw.range),
+          .back_address = draw.back_code_address & kAddressMask,
+          .back_user_data = {draw.back_user_data, draw.back_user_data_count},
+          .user_data_address = draw.user_data_address & kAddressMask};
+}
 
 // Guest memory as one draw sees it: the registered code at its address and the back half's user data at its
 // own, as in a request, and the caller's callback everywhere else.

@@ -1,7 +1,5 @@
 #include "library/resolver.h"
 
-#include <bit>
-
 #include "library/draw_memory.h"
 
 namespace shaderd::library {
@@ -16,14 +14,7 @@ const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw
   if (draw.back_user_data == nullptr && draw.back_user_data_count != 0) {
     return fail({ErrorCode::InvalidRequest, "draw.back_user_data is NULL"});
   }
-  const DrawInputs inputs{
-      .user_data = {draw.user_data, shader.user_data_count()},
-      .code_address = draw.code_address & kAddressMask,
-      .dispatch_threads = {draw.dispatch_threads[0], draw.dispatch_threads[1], draw.dispatch_threads[2]},
-      .range = std::bit_cast<DrawRange>(draw.range),
-      .back_address = draw.back_code_address & kAddressMask,
-      .back_user_data = {draw.back_user_data, draw.back_user_data_count},
-      .user_data_address = draw.user_data_address & kAddressMask};
+  const DrawInputs inputs = inputs_of(draw, shader.user_data_count());
   DrawMemory memory(shader.code(), shader.back_code(), inputs, draw);
 
   if (const Contents* contents = reader_.read(shader.cached())) {

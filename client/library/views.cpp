@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "common/wire/fields.h"
+
 namespace shaderd::library {
 namespace {
 
@@ -29,45 +31,36 @@ static_assert(SHADERD_FEATURE_MESH_SUBGROUP_SIZE_CONTROL ==
 static_assert(SHADERD_HOST_STAGE_MESH == static_cast<int>(HostStage::Mesh));
 static_assert(SHADERD_POISON_BAD_FORMAT == static_cast<int>(Poison::BadFormat));
 
+// Adds to `view` those of a message's fields that are numbers or text.
+template <typename Message, typename View>
+View with_members(View view, const auto& value) {
+  wire::for_each_field<Message>([&](auto name) {
+    if constexpr (requires { member(name, value).c_str(); }) {
+      member(name, view) = member(name, value).c_str();
+    } else if constexpr (requires { wire::number_of(member(name, value)); }) {
+      wire::assign(member(name, view), member(name, value));
+    }
+  });
+  return view;
+}
+
 shaderd_binding view_of(const Binding& binding) {
-  return {.kind = static_cast<uint32_t>(binding.kind),
-          .set = binding.set,
-          .number = binding.number,
-          .count = binding.count,
-          .first_descriptor = binding.first_descriptor,
-          .read = binding.read,
-          .written = binding.written,
-          .atomic = binding.atomic,
-          .formatted = binding.formatted,
-          .shape = static_cast<uint32_t>(binding.image.shape),
-          .number_class = static_cast<uint32_t>(binding.image.number_class),
-          .view_format = static_cast<uint32_t>(binding.image.view_format),
-          .mip_views = binding.image.mip_views,
-          .samplers = binding.samplers.data(),
-          .sampler_count = static_cast<uint32_t>(binding.samplers.size()),
-          .comparison = binding.image.comparison || binding.sampler.comparison,
-          .nearest = binding.sampler.nearest,
-          .ignores_lod = binding.sampler.ignores_lod,
-          .integer_border = binding.sampler.integer_border,
-          .table = binding.table};
+  shaderd_binding view{.samplers = binding.samplers.data(),
+                       .sampler_count = static_cast<uint32_t>(binding.samplers.size())};
+  view = with_members<v1::Binding>(view, binding);
+  return binding.kind == BindingKind::Sampler ? with_members<v1::SamplerBinding>(view, binding.sampler)
+                                              : with_members<v1::ImageBinding>(view, binding.image);
 }
 
 using library::view_of;
 
-shaderd_draw_base view_of(const DrawBase& base) { return {base.sgpr, base.user_data_index}; }
-
-shaderd_pixel_effects view_of(const PixelEffects& pixel) {
-  return {pixel.color_mask,     pixel.dual_source,        pixel.kills,       pixel.writes_depth,
-          pixel.writes_stencil, pixel.writes_sample_mask, pixel.early_tests, pixel.per_sample};
+auto view_of(const DrawBase& base) { return with_members<v1::DrawBase>(shaderd_draw_base{}, base); }
+auto view_of(const PixelEffects& pixel) {
+  return with_members<v1::PixelEffects>(shaderd_pixel_effects{}, pixel);
 }
-
-shaderd_mesh_launch view_of(const MeshLaunch& mesh) {
-  return {mesh.first_vertices, mesh.further_vertices, mesh.repeats, static_cast<uint32_t>(mesh.output),
-          mesh.reason.c_str()};
-}
-
-shaderd_patch_memory view_of(const PatchMemory& memory) {
-  return {memory.patches_per_slot, memory.slot_bytes};
+auto view_of(const MeshLaunch& mesh) { return with_members<v1::MeshLaunch>(shaderd_mesh_launch{}, mesh); }
+auto view_of(const PatchMemory& memory) {
+  return with_members<v1::PatchMemory>(shaderd_patch_memory{}, memory);
 }
 
 template <typename T>
@@ -137,16 +130,9 @@ VariantView::VariantView(Variant variant, uint64_t content_id) : variant_(std::m
            .spirv_words = variant_.spirv.size(),
            .bindings = binding_pointers_.data(),
            .binding_count = static_cast<uint32_t>(bindings_.size()),
-           .push_offset = variant_.push_offset,
-           .push_words = variant_.push_words,
-           .buffer_alignment = variant_.buffer_alignment,
-           .wave_model = static_cast<uint32_t>(variant_.wave_model),
-           .subgroup_size = variant_.subgroup_size,
-           .wave_model_reason = variant_.wave_model_reason.c_str(),
-           .required_features = variant_.required_features.bits,
-           .user_data_read = variant_.user_data_read,
            .approximations = approximation_pointers_.data(),
            .approximation_count = static_cast<uint32_t>(approximations_.size())};
+  view_ = with_members<v1::Variant>(view_, variant_);
   data_needed_ = variant_.push_words;
   if (variant_.constant_fill) view_fill(*variant_.constant_fill);
   view_stages();
@@ -156,7 +142,6 @@ void VariantView::view_stages() {
   for (const StageModule& module : variant_.further_modules)
     modules_.push_back({static_cast<uint32_t>(module.stage), module.spirv.data(), module.spirv.size()});
   module_pointers_ = pointers_to(modules_);
-  view_.host_stage = static_cast<uint32_t>(variant_.host_stage);
   view_.further_module_count = static_cast<uint32_t>(modules_.size());
   view_.further_modules = module_pointers_.data();
   view_.reads = view_in(reads_, variant_.reads);
@@ -170,23 +155,18 @@ void VariantView::view_stages() {
 void VariantView::view_vertex(const VertexInterface& vertex) {
   for (const VertexAttribute& attribute : vertex.attributes) {
     descriptors_needed_ = std::max(descriptors_needed_, uint64_t{attribute.descriptor} + 1);
-    attributes_.push_back({.location = attribute.location,
-                           .number_class = static_cast<uint32_t>(attribute.number_class),
-                           .components = attribute.components,
-                           .descriptor = attribute.descriptor,
-                           .format = attribute.format,
-                           .offset = attribute.offset,
-                           .scalar_offset = view_value(attribute.scalar_offset),
-                           .per_instance = view_value(attribute.per_instance),
-                           .has_semantic = attribute.semantic.has_value(),
-                           .semantic = attribute.semantic.value_or(0)});
+    const shaderd_vertex_attribute rest{.scalar_offset = view_value(attribute.scalar_offset),
+                                        .per_instance = view_value(attribute.per_instance),
+                                        .has_semantic = attribute.semantic.has_value(),
+                                        .semantic = attribute.semantic.value_or(0)};
+    attributes_.push_back(with_members<v1::VertexAttribute>(rest, attribute));
   }
   attribute_pointers_ = pointers_to(attributes_);
   vertex_ = {.attributes = attribute_pointers_.data(),
              .attribute_count = static_cast<uint32_t>(attributes_.size()),
-             .patch_control_points = vertex.patch_control_points,
              .base_vertex = view_in(base_vertex_, vertex.base_vertex),
              .base_instance = view_in(base_instance_, vertex.base_instance)};
+  vertex_ = with_members<v1::VertexInterface>(vertex_, vertex);
   view_.vertex = &vertex_;
 }
 
@@ -202,13 +182,11 @@ void VariantView::view_fill(const ConstantFill& fill) {
   for (const auto* values : {&fill.words, &fill.limits}) {
     for (const DrawValue& value : *values) fill_values_.push_back(view_value(value));
   }
-  fill_ = {.descriptor = fill.descriptor,
-           .element_bytes = fill.element_bytes,
-           .formatted = fill.formatted,
-           .word_count = static_cast<uint32_t>(fill.words.size()),
+  fill_ = {.word_count = static_cast<uint32_t>(fill.words.size()),
            .words = fill_values_.data(),
            .limits = fill_values_.data() + fill.words.size(),
            .limit_count = static_cast<uint32_t>(fill.limits.size())};
+  fill_ = with_members<v1::ConstantFill>(fill_, fill);
   view_.constant_fill = &fill_;
 }
 

@@ -10,7 +10,7 @@
 #include <optional>
 
 #include "cases/case_file.h"
-#include "common/wire/stages.h"
+#include "common/wire/convert.h"
 #include "library/views.h"
 #include "vulkan/case_images.h"
 #include "vulkan/comparison.h"

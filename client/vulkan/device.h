@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "common/request.h"
+#include "common/target.h"
 #include "vulkan/handle.h"
 
 namespace shaderd::vulkan {

@@ -1,16 +1,12 @@
 # The protocol's messages as the plain structs of common/. Protobuf, but no gRPC.
 add_library(shaderd_wire STATIC
   convert.cpp
-  decoded_descriptor.cpp
-  geometry.cpp
+  draw_resources.cpp
   glsl.cpp
   keys.cpp
   paths.cpp
-  pixel.cpp
   snapshot_memory.cpp
   socket.cpp
-  stages.cpp
-  tessellation.cpp
   validate.cpp)
-target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE PkgConfig::xxhash)
+target_link_libraries(shaderd_wire PUBLIC shaderd_common shaderd_proto PRIVATE shaderd_fields PkgConfig::xxhash)
 shaderd_build_as_one(shaderd_wire)

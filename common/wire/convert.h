@@ -2,20 +2,29 @@
 
 #include <cstdint>
 
+#include "common/draw_inputs.h"
 #include "common/error.h"
 #include "common/evaluator.h"
-#include "common/request.h"
 #include "common/variant.h"
+
+namespace shaderd {
+struct HostInfo;
+struct ShaderInfo;
+struct Target;
+}  // namespace shaderd
 
 namespace shaderd::v1 {
 class DrawResources;
 class Error;
+class Linkage;
 class RecompileRequest;
 class Target;
 class Variant;
+class VertexInterface;
 }  // namespace shaderd::v1
 
-// Between the protocol's messages and the plain structs. Each to_proto() expects an empty message.
+// Between the protocol's messages and the plain structs. Reading fills in the defaults, and takes what fits
+// of a message that validate() would refuse.
 namespace shaderd::wire {
 
 // The spans in these point into the request.
@@ -28,8 +37,8 @@ void to_proto(const ShaderInfo& shader, v1::RecompileRequest& out);
 void to_proto(const DrawInputs& draw, v1::RecompileRequest& out);
 void to_proto(const HostInfo& host, v1::RecompileRequest& out);
 
-Target from_proto(const v1::Target& target);
 void to_proto(const Target& target, v1::Target& out);
+void to_proto(const Linkage& linkage, v1::Linkage& out);
 
 // A code from a later release becomes ErrorCode::Internal.
 Error from_proto(const v1::Error& error);
@@ -43,5 +52,7 @@ uint64_t content_id(const v1::Variant& variant);
 
 // The results of the evaluator's last run.
 void to_proto(const Evaluator& evaluator, v1::DrawResources& out);
+// Fills DrawResources.vertex_inputs from that run, which was of the variant's plan.
+void add_vertex_inputs(const v1::VertexInterface& vertex, const Evaluator& evaluator, v1::DrawResources& out);
 
 }  // namespace shaderd::wire

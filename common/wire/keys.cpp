@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "common/request.h"
 #include "common/wire/convert.h"
 #include "shaderd/v1/request.pb.h"
 
@@ -9,42 +10,18 @@ namespace shaderd::wire {
 
 using Request = v1::RecompileRequest;
 
-// Writing the plain structs back over a key spells out every default, so that equal requests have
-// equal bytes however they were written.
+// A trip through the plain structs spells out every default, so that equal requests have equal bytes however
+// they were written.
 
 std::string plan_key(const Request& request) {
-  Request key = request;
-  Request::GetReflection()->MutableUnknownFields(&key)->Clear();
-  // The host key's.
-  key.clear_target();
-  key.clear_layout();
-  key.clear_options();
-  key.clear_next_stage_reads();
-  // One draw's or one call's.
-  key.clear_memory();
-  key.clear_unmapped();
-  key.clear_memory_is_complete();
-  key.clear_dispatch_threads();
-  key.clear_draw_range();
-  key.clear_user_data_address();
-  key.clear_call();
-  key.mutable_shader()->clear_address();
-  key.clear_user_data();
-  if (key.has_back()) {
-    key.mutable_back()->clear_address();
-    key.mutable_back()->clear_user_data();
-  }
+  Request key;
   to_proto(shader_info(request), key);
   return key.SerializeAsString();
 }
 
 std::string host_key(const Request& request) {
   Request key;
-  // Reflection is slow, so it sees no more than it must.
-  const auto copy_known = [](const auto& from, auto* to) { (*to = from).DiscardUnknownFields(); };
-  if (request.has_target()) copy_known(request.target(), key.mutable_target());
-  if (request.has_layout()) copy_known(request.layout(), key.mutable_layout());
-  if (request.has_options()) copy_known(request.options(), key.mutable_options());
+  *key.mutable_options() = request.options();  // some are for SPIRV-Tools, not for the recompiler
   to_proto(host_info(request), key);
   return key.SerializeAsString();
 }

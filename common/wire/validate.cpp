@@ -1,5 +1,4 @@
 #include "common/wire/validate.h"
-#include "common/plan.h"
 
 #include <fmt/core.h>
 
@@ -7,11 +6,10 @@
 #include <cmath>
 
 #include "common/limits.h"
+#include "common/request.h"
 #include "common/wire/checker.h"
 #include "common/wire/convert.h"
-#include "common/wire/pixel.h"
 #include "common/wire/protocol.h"
-#include "common/wire/tessellation.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::wire {
@@ -126,7 +124,7 @@ void check_pixel(Checker& check, const v1::RecompileRequest& request) {
   for (int index = 0; index < pixel.targets_size(); ++index)
     check_color_target(check, pixel.targets(index), index);
 
-  const PixelState state = from_proto(pixel);
+  const PixelState state = shader_info(request).pixel;
   uint32_t locations = 0;
   for (uint32_t index = 0; index < kColorTargets && !check.fault(); ++index) {
     if (state.format_of(index) == ExportFormat::None) continue;
@@ -193,7 +191,7 @@ void check_vertex(Checker& check, const v1::RecompileRequest& request, const v1:
   if (vertex.fetch().has_attribute_table()) pointer("attribute_table", vertex.fetch().attribute_table());
 }
 
-void check_tessellator(Checker& check, const v1::Tessellator& state) {
+void check_tessellator(Checker& check, const v1::RecompileRequest& request, const v1::Tessellator& state) {
   using State = v1::Tessellator;
   check.known_fields("tessellator", state);
   check.require(State::Domain_IsValid(state.domain()), "tessellator.domain {} is unknown",
@@ -206,7 +204,7 @@ void check_tessellator(Checker& check, const v1::Tessellator& state) {
                     (state.topology() == State::TOPOLOGY_LINES) == (state.domain() == State::DOMAIN_ISOLINES),
                 "tessellator.topology is {}, which {} cannot give", State::Topology_Name(state.topology()),
                 State::Domain_Name(state.domain()));
-  const Tessellator levels = from_proto(state);
+  const Tessellator levels = shader_info(request).tessellator;
   check.require(levels.min_level >= 0 && levels.min_level <= levels.max_level &&
                     levels.max_level <= Tessellator::kMaxLevel,
                 "tessellator.min_level is {} and max_level is {}; they must be in order, from 0 to {}",
@@ -216,10 +214,10 @@ void check_tessellator(Checker& check, const v1::Tessellator& state) {
 void check_hull(Checker& check, const v1::RecompileRequest& request) {
   check.known_fields("hull", request.hull());
   check_vertex(check, request, request.hull().local());
-  check_tessellator(check, request.hull().tessellator());
+  check_tessellator(check, request, request.hull().tessellator());
   check.require(!request.hull().local().rectangles(), "hull.local.rectangles is set, but patches are drawn");
-  const HullState hull = from_proto(request.hull());
-  check.require(hull.input_control_points != 0 && hull.output_control_points != 0,
+  const HullState hull = shader_info(request).hull;
+  check.require(request.hull().input_control_points() != 0 && request.hull().output_control_points() != 0,
                 "hull.input_control_points and hull.output_control_points must both be set");
   check.limit("hull.input_control_points", hull.input_control_points, HullState::kMaxControlPoints, "points");
   check.limit("hull.output_control_points", hull.output_control_points, HullState::kMaxControlPoints,
@@ -234,7 +232,7 @@ void check_domain(Checker& check, const v1::RecompileRequest& request) {
   const v1::VertexState& vertex = request.domain().vertex();
   check.known_fields("domain", request.domain());
   check_vertex(check, request, vertex);
-  check_tessellator(check, request.domain().tessellator());
+  check_tessellator(check, request, request.domain().tessellator());
   check.require(!vertex.has_fetch() && !vertex.rectangles() && !vertex.indirect(),
                 "domain.vertex takes only output_control and point_size");
 }

@@ -4,7 +4,6 @@
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
-#include "common/wire/stages.h"
 #include "common/wire/validate.h"
 #include "daemon/call.h"
 #include "daemon/recompile_job.h"

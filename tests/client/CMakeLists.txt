@@ -3,7 +3,7 @@ shaderd_test(client_cache_test SOURCES cache_test.cpp LIBRARIES shaderd_client_c
 
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 shaderd_test(client_test
-  SOURCES allocations.cpp c_caller.c case_test.cpp fixture.cpp library_test.cpp registers_test.cpp
+  SOURCES allocations.cpp c_caller.c case_test.cpp fields_test.cpp fixture.cpp library_test.cpp registers_test.cpp
   LIBRARIES shaderd_client shaderd_cases shaderd_wire PkgConfig::seccomp)
 target_compile_definitions(client_test PRIVATE SHADERD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 set_target_properties(client_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)

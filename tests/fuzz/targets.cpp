@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "common/limits.h"
+#include "common/request.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"

@@ -3,10 +3,10 @@
 
 #include "common/buffer_descriptor.h"
 #include "common/limits.h"
+#include "common/request.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
-#include "common/wire/stages.h"
 #include "common/wire/validate.h"
 #include "shaderd/v1/result.pb.h"
 #include "tests/service/behaviour.h"
@@ -132,12 +132,12 @@ TEST_CASE("a reply describes each attribute on its draw") {
   REQUIRE(evaluator.run(plan, {}, memory) == Evaluation::Ok);
 
   const auto last = static_cast<uint32_t>(evaluator.data().size() - 1);
-  v1::VertexInterface vertex;
-  wire::to_proto(
-      VertexInterface{{{.location = 3, .offset = 4, .per_instance = {DrawValue::Source::Data, last}}}},
-      vertex);
+  const VertexAttribute attribute{
+      .location = 3, .offset = 4, .per_instance = {DrawValue::Source::Data, last}};
+  v1::Variant variant;
+  wire::to_proto(Variant{.vertex = VertexInterface{{attribute}}}, variant);
   v1::DrawResources resources;
-  wire::add_vertex_inputs(vertex, evaluator, resources);
+  wire::add_vertex_inputs(variant.vertex(), evaluator, resources);
   REQUIRE(resources.vertex_inputs_size() == 1);
   const v1::VertexInput& input = resources.vertex_inputs(0);
   CHECK(input.location() == 3);

@@ -213,6 +213,7 @@ typedef struct shaderd_target {
   uint32_t max_mesh_output_bytes;
   uint32_t mesh_vertex_granularity;
   uint32_t mesh_primitive_granularity;
+  uint64_t absent_quirks; /* zero works round every driver's quirks */
 } shaderd_target;
 
 typedef struct shaderd_binding_layout {
