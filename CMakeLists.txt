@@ -43,13 +43,16 @@ find_package(spdlog REQUIRED)
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-# Lets `target` and whatever links it include the calling directory's headers as "NAME/header.h", and
-# no others. A target that does not link a layer cannot include it, so includes point one way.
+# Lets `target` and whatever links it include a directory's headers as "NAME/header.h", and no others. A
+# target that does not link a layer cannot include it, so includes point one way. The directory is the
+# calling one, unless a third argument names another.
 function(shaderd_export_headers target name)
   set(root ${PROJECT_BINARY_DIR}/include/${target})
   cmake_path(GET name PARENT_PATH parent)
   file(MAKE_DIRECTORY ${root}/${parent})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+  set(directories ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR})
+  list(GET directories 0 directory)
+  file(CREATE_LINK ${directory} ${root}/${name} SYMBOLIC)
   set_property(TARGET ${target} APPEND PROPERTY INCLUDE_DIRECTORIES $<BUILD_INTERFACE:${root}>)
   target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${root}>)
 endfunction()

@@ -12,36 +12,38 @@
 
 namespace shaderd {
 
+namespace ir {
+class Function;
+}
+
 // Watches a compilation. The recompiler itself does no I/O.
 class Observer {
  public:
   virtual ~Observer() = default;
   virtual void begin_pass(std::string_view /*name*/) {}
+  // After each pass that leaves IR.
+  virtual void end_pass(std::string_view /*name*/, const ir::Function& /*function*/) {}
   // Whether to check the IR after each pass, and whether to call dump().
   virtual bool wants_verification() const { return false; }
   virtual bool wants_dumps() const { return false; }
-  // `name` suits a file: "code.s", "cfg.dot", "03-simplify.ir".
+  // `name` suits a file: "code.s", "cfg.dot", "08-simplify.ir". Where the analysis starts over, a dump
+  // replaces the earlier one of its name.
   virtual void dump(std::string_view /*name*/, std::string_view /*text*/) {}
 };
 
-// Turns RDNA code into SPIR-V in two steps. One instance serves one thread and keeps its memory from
-// job to job; no result depends on an earlier job.
-class Recompiler {
- public:
-  Recompiler();
-  ~Recompiler();
+// RDNA code becomes SPIR-V in two steps. The first gives this, which never changes and serves every variant.
+struct AnalysedShader;
+using SharedAnalysis = std::shared_ptr<const AnalysedShader>;
 
-  // `draw` and `memory` are read only to follow jumps out of the shader, which the plan then guards.
-  Result<Plan> analyse(const ShaderInfo& shader, const DrawInputs& draw, GuestMemory& memory,
-                       Observer& observer);
+// `draw` and `memory` decide only what the plan then guards, such as the jumps out of the shader. The result
+// points into none of the arguments.
+Result<SharedAnalysis> analyse(const ShaderInfo& shader, const DrawInputs& draw, GuestMemory& memory,
+                               Observer& observer);
+const Plan& plan_of(const AnalysedShader& shader);
+// About what it takes of memory.
+size_t bytes_of(const AnalysedShader& shader);
 
-  // Compiles the shader of the last successful analyse(), whose code must still be alive.
-  Result<Variant> specialise(std::span<const uint32_t> specialisation, const HostInfo& host,
-                             Observer& observer);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
+Result<Variant> specialise(const AnalysedShader& shader, std::span<const uint32_t> specialisation,
+                           const HostInfo& host, Observer& observer);
 
 }  // namespace shaderd

@@ -7,7 +7,7 @@ add_library(shaderd_worker_loop STATIC loop.cpp sandbox.cpp)
 shaderd_export_headers(shaderd_worker_loop worker)
 target_link_libraries(shaderd_worker_loop PUBLIC shaderd_channel PRIVATE mimalloc PkgConfig::seccomp PkgConfig::xxhash)
 
-add_library(shaderd_worker_tasks STATIC recompile_task.cpp spirv_tools.cpp)
+add_library(shaderd_worker_tasks STATIC analysis_cache.cpp recompile_task.cpp spirv_tools.cpp)
 shaderd_export_headers(shaderd_worker_tasks worker)
 target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_channel shaderd_recompiler PRIVATE SPIRV-Tools-opt)
 

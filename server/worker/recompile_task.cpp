@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "common/evaluator.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
@@ -9,6 +11,7 @@
 #include "common/wire/validate.h"
 #include "recompiler/recompiler.h"
 #include "shaderd/v1/worker.pb.h"
+#include "worker/analysis_cache.h"
 #include "worker/spirv_tools.h"
 #include "worker/timing.h"
 
@@ -40,6 +43,13 @@ struct Job final : Observer {
   bool wants_dumps() const override { return request.call().dumps(); }
 
   void dump(std::string_view name, std::string_view text) override {
+    auto& dumps = *response.mutable_dumps();
+    if (const auto earlier = std::find_if(dumps.begin(), dumps.end(),
+                                          [&](const v1::Dump& dump) { return dump.name() == name; });
+        earlier != dumps.end()) {
+      dump_bytes -= earlier->text().size();
+      dumps.erase(earlier);
+    }
     if (dump_bytes + text.size() > kDumpBytes) {
       return response.add_warnings(
           fmt::format("{} is left out: dumps are limited to {} bytes", name, kDumpBytes));
@@ -64,75 +74,61 @@ struct Job final : Observer {
 
 class RecompileTask::State {
  public:
-  void run(const std::shared_ptr<const v1::RecompileRequest>& request, Job& job) {
-    if (const auto invalid = wire::validate(*request)) return job.fail(*invalid);
-    wire::SnapshotMemory memory(*request);
-    const DrawInputs draw = wire::draw_inputs(*request);
-    const auto evaluate = [&] {
+  void run(Job& job) {
+    const v1::RecompileRequest& request = job.request;
+    if (const auto invalid = wire::validate(request)) return job.fail(*invalid);
+    wire::SnapshotMemory memory(request);
+    const DrawInputs draw = wire::draw_inputs(request);
+    Evaluation evaluation = Evaluation::GuardFailed;
+    const auto suits = [&](const AnalysedShader& shader) {
       job.begin_pass("evaluate");
-      return evaluator_.run(analysis_->plan, draw, memory);
+      return (evaluation = evaluator_.run(plan_of(shader), draw, memory)) != Evaluation::GuardFailed;
     };
 
-    Evaluation evaluation = can_resume(job) ? evaluate() : Evaluation::GuardFailed;
-    if (evaluation == Evaluation::GuardFailed) {
-      if (!analyse(request, draw, memory, job)) return;
-      evaluation = evaluate();
-    }
-    if (evaluation == Evaluation::GuardFailed) {
-      return job.fail({ErrorCode::Internal, "a plan's guards refuse the request that it was made from"});
+    AnalysisCache& cache = request.call().no_cache() ? awaiting_memory_ : analysed_;
+    std::string key = wire::plan_key(request);
+    SharedAnalysis shader = job.wants_dumps() || job.wants_verification() ? nullptr : cache.find(key, suits);
+    if (!shader) {
+      shader = analyse_request(draw, memory, job);
+      if (!shader) return;
+      if (!suits(*shader))
+        return job.fail({ErrorCode::Internal, "a plan's guards refuse the request that it was made from"});
+      if (!job.wants_dumps() && !job.wants_verification()) cache.add(std::move(key), shader);
     }
 
     v1::Report analysed;
-    analysed.set_plan(serialise(analysis_->plan));
+    analysed.set_plan(serialise(plan_of(*shader)));
     job.progress.send(analysed);
     if (evaluation == Evaluation::Failed) return job.fail(evaluator_.error());
-
-    specialise(job);
-    analysis_.reset();
+    make_variant(*shader, job);
+    awaiting_memory_ = {};
   }
 
  private:
-  // What the recompiler holds between the two steps. A client's first request for a shader lacks the
-  // memory that only the plan can name, and its second finds the analysis still here.
-  struct Analysis {
-    std::shared_ptr<const v1::RecompileRequest> request;  // owns the code
-    Plan plan;
-  };
-
-  bool can_resume(const Job& job) const {
-    return analysis_ && !job.wants_dumps() && !job.wants_verification() &&
-           wire::plan_key(*analysis_->request) == wire::plan_key(job.request);
-  }
-
-  bool analyse(const std::shared_ptr<const v1::RecompileRequest>& request, const DrawInputs& draw,
-               GuestMemory& memory, Job& job) {
-    analysis_.reset();
+  static SharedAnalysis analyse_request(const DrawInputs& draw, GuestMemory& memory, Job& job) {
     WatchedMemory watched(memory);
-    const ShaderInfo shader = wire::shader_info(*request);
+    const ShaderInfo shader = wire::shader_info(job.request);
     job.begin_pass("analyse");
-    Result<Plan> plan =
-        timed(job.compile_us, [&] { return recompiler_.analyse(shader, draw, watched, job); });
-    if (!plan) {
-      job.fail(plan.error());
-      if (!watched.was_read && fails_on_any_draw(shader, memory, plan.error()))
-        job.response.set_reuse(v1::REUSE_PLAN_KEY);
-      return false;
-    }
-    analysis_ = Analysis{request, std::move(*plan)};
-    return true;
+    const Result<SharedAnalysis> analysed =
+        timed(job.compile_us, [&] { return analyse(shader, draw, watched, job); });
+    if (analysed) return *analysed;
+    job.fail(analysed.error());
+    if (!watched.was_read && fails_on_any_draw(shader, memory, analysed.error()))
+      job.response.set_reuse(v1::REUSE_PLAN_KEY);
+    return nullptr;
   }
 
   // Without reading memory, user data can still send a jump into the shader's own code. Zeros send it
   // outside instead.
-  bool fails_on_any_draw(const ShaderInfo& shader, GuestMemory& memory, const Error& error) {
+  static bool fails_on_any_draw(const ShaderInfo& shader, GuestMemory& memory, const Error& error) {
     const std::vector<uint32_t> zeros(shader.user_data_count);
     WatchedMemory watched(memory);
     Observer nobody;
-    const Result<Plan> again = recompiler_.analyse(shader, {zeros, kAddressMask / 2 + 1}, watched, nobody);
+    const Result<SharedAnalysis> again = analyse(shader, {zeros, kAddressMask / 2 + 1}, watched, nobody);
     return !again && !watched.was_read && again.error().message == error.message;
   }
 
-  void specialise(Job& job) {
+  void make_variant(const AnalysedShader& shader, Job& job) {
     const std::span<const uint32_t> specialisation = evaluator_.specialisation();
     job.response.mutable_specialisation()->Assign(specialisation.begin(), specialisation.end());
     job.response.set_reuse(v1::REUSE_VARIANT_KEY);
@@ -140,7 +136,7 @@ class RecompileTask::State {
     const HostInfo host = wire::host_info(job.request);
     job.begin_pass("specialise");
     Result<Variant> variant =
-        timed(job.compile_us, [&] { return recompiler_.specialise(specialisation, host, job); });
+        timed(job.compile_us, [&] { return specialise(shader, specialisation, host, job); });
     if (!variant) return job.fail(variant.error());
     if (const auto error = timed(job.tools_us, [&] { return finish_modules(*variant, job); })) {
       return job.fail(*error);
@@ -172,21 +168,22 @@ class RecompileTask::State {
     return outcome.error;
   }
 
-  Recompiler recompiler_;
   Evaluator evaluator_;
   SpirvTools tools_;
-  std::optional<Analysis> analysis_;
+  AnalysisCache analysed_;
+  // A client's first request for a shader lacks the memory that only the plan can name. Its second finds the
+  // analysis here, even if it asks for no cache.
+  AnalysisCache awaiting_memory_;
 };
 
 RecompileTask::RecompileTask() : state_(std::make_unique<State>()) {}
 RecompileTask::~RecompileTask() = default;
 
 void RecompileTask::run(v1::RecompileRequest& request, Progress& progress) {
-  const auto owned = std::make_shared<const v1::RecompileRequest>(std::move(request));
   v1::Report report;
   report.set_last(true);
-  Job job(*owned, progress, *report.mutable_recompiled());
-  state_->run(owned, job);
+  Job job(request, progress, *report.mutable_recompiled());
+  state_->run(job);
   job.response.set_compile_us(job.compile_us);
   job.response.set_tools_us(job.tools_us);
   progress.send(report);

@@ -1,7 +1,7 @@
 // Times the recompiler alone, in this process: the least CPU time of several compiles of each request.
 
 #include <fmt/core.h>
-#include <malloc.h>
+#include <mimalloc.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -62,10 +62,12 @@ class Bench {
     Result<Variant> variant = Error{};
     for (int repeat = 0; repeat < repeats; ++repeat) {
       const double start = cpu_microseconds();
-      const Result<Plan> plan = recompiler_.analyse(wire::shader_info(request), draw, memory, observer);
-      if (!plan) return fmt::print("{}\t{}\n", name, name_of(plan.error().code));
-      if (evaluator_.run(*plan, draw, memory) != Evaluation::Ok) return fmt::print("{}\tunresolved\n", name);
-      variant = recompiler_.specialise(evaluator_.specialisation(), wire::host_info(request), observer);
+      Result<SharedAnalysis> shader = analyse(wire::shader_info(request), draw, memory, observer);
+      if (!shader) return fmt::print("{}\t{}\n", name, name_of(shader.error().code));
+      if (evaluator_.run(plan_of(**shader), draw, memory) != Evaluation::Ok)
+        return fmt::print("{}\tunresolved\n", name);
+      variant = specialise(**shader, evaluator_.specialisation(), wire::host_info(request), observer);
+      (*shader).reset();
       observer.begin_pass({});
       least = std::min(least, cpu_microseconds() - start);
       for (const auto& [pass, time] : std::exchange(timer.times, {}))
@@ -85,11 +87,10 @@ class Bench {
   void summarise() const {
     fmt::print("# geometric means over {} requests: {:.2f} us and {:.1f} SPIR-V words per guest word\n",
                count_, std::exp(log_time_ / count_), std::exp(log_size_ / count_));
-    for (const auto& [pass, total] : totals_) fmt::print("# {:12} {:9.0f} us\n", pass, total);
+    for (const auto& [pass, total] : totals_) fmt::print("# {:16} {:9.0f} us\n", pass, total);
   }
 
  private:
-  Recompiler recompiler_;
   Evaluator evaluator_;
   PassTimes totals_;
   double log_time_ = 0;
@@ -124,8 +125,7 @@ v1::RecompileRequest branches(uint32_t count, bool nested, bool masked) {
 int main(int argc, char** argv) {
   using namespace shaderd;
   // A worker also keeps freed memory for its next compile.
-  mallopt(M_TRIM_THRESHOLD, 256 << 20);
-  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mi_option_set(mi_option_decommit_delay, 10'000);
   Bench bench;
   std::vector<std::filesystem::path> paths;
   std::vector<uint32_t> branch_counts;

@@ -40,7 +40,8 @@ void measure(std::string_view name, const v1::RecompileRequest& request, int cal
   wire::SnapshotMemory memory(request);
   const DrawInputs draw = wire::draw_inputs(request);
   Observer quiet;
-  const Result<Plan> plan = Recompiler().analyse(wire::shader_info(request), draw, memory, quiet);
+  const Result<SharedAnalysis> shader = analyse(wire::shader_info(request), draw, memory, quiet);
+  const Plan* plan = shader ? &plan_of(**shader) : nullptr;
   Evaluator evaluator;
   if (!plan || evaluator.run(*plan, draw, memory) != Evaluation::Ok)
     return fmt::print("{}\tunresolved\n", name);

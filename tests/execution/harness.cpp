@@ -55,25 +55,24 @@ std::optional<Error> validate_spirv(const std::vector<uint32_t>& module) {
 }
 
 // Whether the shader would compile with the features that Debian's lavapipe lacks and conda-forge's has.
-bool needs_newer_lavapipe(Recompiler& recompiler, const Outcome& outcome, HostInfo host, Features without) {
+bool needs_newer_lavapipe(const AnalysedShader& shader, const Outcome& outcome, HostInfo host,
+                          Features without) {
   host.target.features.bits |=
       features({Feature::DescriptorIndexing, Feature::ImageInt64Atomics}).bits & ~without.bits;
   Observer quiet;
-  return static_cast<bool>(recompiler.specialise(outcome.specialisation, host, quiet));
+  return static_cast<bool>(specialise(shader, outcome.specialisation, host, quiet));
 }
 
 std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptions& options,
                              Evaluator& evaluator, Outcome& outcome) {
-  // One instance for all cases, as in a worker, so that state left over from a job shows.
-  static Recompiler recompiler;
   if (auto error = wire::validate(request)) return error;
   wire::SnapshotMemory memory(request);
   const DrawInputs draw = wire::draw_inputs(request);
   Checker checker(options.dump_directory);
 
-  const Result<Plan> analysed = recompiler.analyse(wire::shader_info(request), draw, memory, checker);
+  const Result<SharedAnalysis> analysed = analyse(wire::shader_info(request), draw, memory, checker);
   if (!analysed) return analysed.error();
-  const Result<Plan> plan = parse_plan(serialise(*analysed));
+  const Result<Plan> plan = parse_plan(serialise(plan_of(**analysed)));
   if (!plan) return plan.error();
 
   switch (evaluator.run(*plan, draw, memory)) {
@@ -94,10 +93,10 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   host.layout = options.layout.value_or(host.layout);
   host.force_full_wave |= options.force_full_wave;
   host.fast_math |= options.fast_math;
-  Result<Variant> variant = recompiler.specialise(outcome.specialisation, host, checker);
+  Result<Variant> variant = specialise(**analysed, outcome.specialisation, host, checker);
   if (!variant) {
     outcome.skipped = variant.error().code == ErrorCode::UnsupportedTarget && !options.target &&
-                      needs_newer_lavapipe(recompiler, outcome, host, options.without);
+                      needs_newer_lavapipe(**analysed, outcome, host, options.without);
     return variant.error();
   }
   outcome.variant = std::move(*variant);

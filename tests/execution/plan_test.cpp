@@ -88,16 +88,14 @@ class Cache {
     if (const auto error = wire::validate(request)) return error->message;
     wire::SnapshotMemory memory(request);
     const DrawInputs draw = wire::draw_inputs(request);
-    const auto analyse = [&] {
-      return recompiler_.analyse(wire::shader_info(request), draw, memory, quiet_);
-    };
+    const auto analyse_request = [&] { return analyse(wire::shader_info(request), draw, memory, quiet_); };
 
     const std::string plan_key = wire::plan_key(request);
     const auto evaluate = [&] { return evaluator.run(*parse_plan(plans_[plan_key]), draw, memory); };
     if (!plans_.contains(plan_key) || evaluate() == Evaluation::GuardFailed) {
-      const Result<Plan> made = analyse();
+      const Result<SharedAnalysis> made = analyse_request();
       if (!made) return made.error().message;
-      plans_[plan_key] = serialise(*made);
+      plans_[plan_key] = serialise(plan_of(**made));
     }
     if (evaluate() != Evaluation::Ok) return evaluator.error().message;
 
@@ -106,9 +104,10 @@ class Cache {
         wire::VariantKey{plan_key, plans_[plan_key], wire::bytes_of(evaluator.specialisation()), host_key}
             .encode();
     if (!variants.contains(key)) {
-      REQUIRE(analyse());
+      const Result<SharedAnalysis> shader = analyse_request();
+      REQUIRE(shader);
       const Result<Variant> made =
-          recompiler_.specialise(evaluator.specialisation(), wire::host_info(request), quiet_);
+          specialise(**shader, evaluator.specialisation(), wire::host_info(request), quiet_);
       if (!made) return made.error().message;
       v1::Variant message;
       wire::to_proto(*made, message);
@@ -123,7 +122,6 @@ class Cache {
   std::map<std::string, std::string> variants;
 
  private:
-  Recompiler recompiler_;
   Observer quiet_;
   std::map<std::string, std::string> plans_;
 };
@@ -286,18 +284,17 @@ TEST_CASE("Random bytes as descriptors and tables give a valid module or a typed
   CHECK(modules > 75);
 }
 
-Plan plan_of(const v1::RecompileRequest& request) {
+Plan plan_for(const v1::RecompileRequest& request) {
   wire::SnapshotMemory memory(request);
   Observer quiet;
-  Result<Plan> plan =
-      Recompiler().analyse(wire::shader_info(request), wire::draw_inputs(request), memory, quiet);
-  REQUIRE(plan);
-  return *plan;
+  const auto shader = analyse(wire::shader_info(request), wire::draw_inputs(request), memory, quiet);
+  REQUIRE(shader);
+  return plan_of(**shader);
 }
 
 TEST_CASE("A damaged plan is refused, or runs to its end") {
   const v1::RecompileRequest request = request_of(material());
-  const std::string bytes = serialise(plan_of(request));
+  const std::string bytes = serialise(plan_for(request));
   wire::SnapshotMemory memory(request);
   for (size_t size = 0; size < bytes.size(); ++size) REQUIRE_FALSE(parse_plan(bytes.substr(0, size)));
   REQUIRE_FALSE(parse_plan(bytes + '\0'));
@@ -346,7 +343,7 @@ Snippet table_of(uint32_t keys) {
 
 TEST_CASE("A table of 65,536 keys is read in bulk, and a change to any record is noticed") {
   Snippet snippet = table_of(65536 + 10);
-  const Plan plan = plan_of(request_of(snippet));
+  const Plan plan = plan_for(request_of(snippet));
   Evaluator evaluator;
   const auto reads_of_a_run = [&] {
     const v1::RecompileRequest request = request_of(snippet);
@@ -368,7 +365,7 @@ TEST_CASE("A table of 65,536 keys is read in bulk, and a change to any record is
 TEST_CASE("Missing memory is asked for until the request is complete") {
   const Snippet snippet = GENERATE(material(), table_of(20000));
   const v1::RecompileRequest whole = request_of(snippet);
-  const Plan plan = plan_of(whole);
+  const Plan plan = plan_for(whole);
   const std::string_view mapped = whole.memory(0).data();
   v1::RecompileRequest request = whole;
   request.clear_memory();

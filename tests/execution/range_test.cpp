@@ -1,11 +1,12 @@
-// A range that leaves out a value would cost a bounds check, so these are tried against plain evaluation.
+// A range that leaves out a value would cost a bounds check, so ranges and folding are tried against plain
+// C++.
 
 #include "recompiler/ir/range.h"
 
 #include <catch2/catch.hpp>
 #include <random>
 
-#include "recompiler/ir/fold.h"
+#include "recompiler/ir/builder.h"
 
 namespace shaderd::ir {
 namespace {
@@ -23,13 +24,41 @@ struct Expression {
   std::array<uint32_t, kThreads> words;
 };
 
+// Written apart from the folder's own evaluator. Counts and fields are in range.
+uint32_t expected_of(Op op, const std::array<uint32_t, 4>& operands) {
+  const auto [x, y, z, w] = operands;
+  const auto as_signed = [](uint32_t word) { return int64_t{static_cast<int32_t>(word)}; };
+  switch (op) {
+  case Op::Add: return x + y;
+  case Op::Sub: return x - y;
+  case Op::Mul: return x * y;
+  case Op::Not: return ~x;
+  case Op::And: return x & y;
+  case Op::Or: return x | y;
+  case Op::Xor: return x ^ y;
+  case Op::UMin: return x < y ? x : y;
+  case Op::UMax: return x < y ? y : x;
+  case Op::SMin: return as_signed(x) < as_signed(y) ? x : y;
+  case Op::SMax: return as_signed(x) < as_signed(y) ? y : x;
+  case Op::ShiftLeft: return x << y;
+  case Op::ShiftRight: return x >> y;
+  case Op::ShiftSigned: return as_signed(x) >> y;
+  case Op::UField: return x << (32 - y - z) >> (32 - z);
+  case Op::SField: return as_signed(x << (32 - y - z)) >> (32 - z);
+  case Op::InsertField: return x ^ ((x >> z ^ y) << (32 - w) >> (32 - w) << z);
+  case Op::Select: return x != 0 ? y : z;
+  case Op::ULess: return x < y;
+  default: throw std::logic_error(std::string("folding made a ") + info(op).name);
+  }
+}
+
 uint32_t word_of(const Function& function, Value value, uint32_t thread) {
   const Inst& inst = function[value];
   if (inst.op == Op::Constant) return inst.imm;
   if (inst.op == Op::LocalId) return thread;
   std::array<uint32_t, 4> operands{};
   for (size_t i = 0; i < 4 && inst.args[i]; ++i) operands[i] = word_of(function, inst.args[i], thread);
-  return evaluate(inst.op, operands).value();
+  return expected_of(inst.op, operands);
 }
 
 TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
@@ -37,8 +66,7 @@ TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
   size_t wrong = 0;
   size_t bounded = 0;
   for (int round = 0; round < 4000; ++round) {
-    Function function;
-    function.reset(Graph::one_block(), 32);
+    Function function(Graph::one_block(), 32);
     Builder b;
     b.begin(function);
     Ranges ranges(function, {.id = {kThreads - 1, 0, 0}});
@@ -70,7 +98,7 @@ TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
       for (uint32_t thread = 0; thread < kThreads; ++thread) {
         std::array<uint32_t, 4> words{};
         for (size_t i = 0; i < operands.size(); ++i) words[i] = operands[i].words[thread];
-        const uint32_t word = result.words[thread] = evaluate(op, words).value();
+        const uint32_t word = result.words[thread] = expected_of(op, words);
         wrong += word != word_of(function, result.value, thread) || word < range.low || word > range.high ||
                  word > upper_bound(function, result.value);
       }

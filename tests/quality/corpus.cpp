@@ -25,7 +25,6 @@ T value_of(Result<T> result, std::string_view subject) {
 std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave) {
   const std::vector<fs::path> corpus{SHADERD_TESTS_DIR "/corpus"};
   std::vector<CompiledRequest> compiled;
-  Recompiler recompiler;
   Evaluator evaluator;
   for (const fs::path& file : value_of(cases::find_cases(corpus), "the corpus")) {
     const std::string stem = file.lexically_relative(corpus[0]).replace_extension().generic_string();
@@ -35,14 +34,14 @@ std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_
       const v1::RecompileRequest request = cases::complete_request(test, index);
       wire::SnapshotMemory memory(request);
       const DrawInputs draw = wire::draw_inputs(request);
-      const Plan plan =
-          value_of(recompiler.analyse(wire::shader_info(request), draw, memory, observer), name);
-      if (evaluator.run(plan, draw, memory) != Evaluation::Ok)
+      const SharedAnalysis shader =
+          value_of(analyse(wire::shader_info(request), draw, memory, observer), name);
+      if (evaluator.run(plan_of(*shader), draw, memory) != Evaluation::Ok)
         throw std::runtime_error(name + " is unresolved");
       HostInfo host = wire::host_info(request);
       host.force_full_wave |= force_full_wave;
       compiled.push_back(
-          {name, value_of(recompiler.specialise(evaluator.specialisation(), host, observer), name)});
+          {name, value_of(specialise(*shader, evaluator.specialisation(), host, observer), name)});
     }
   }
   return compiled;

@@ -3,7 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
+
+#include "recompiler/support/vector.h"
 
 namespace shaderd {
 
@@ -102,13 +103,13 @@ class Graph {
   void link_predecessors();
   void find_dominators();
 
-  std::vector<Block> blocks_;
-  std::vector<Edge> edges_;
-  std::vector<uint32_t> nodes_;
-  std::vector<Visit> visits_;
-  std::vector<Link> links_;
-  std::vector<uint32_t> postorder_;
-  std::vector<uint32_t> stack_;
+  Vector<Block> blocks_;
+  Vector<Edge> edges_;
+  Vector<uint32_t> nodes_;
+  Vector<Visit> visits_;
+  Vector<Link> links_;
+  Vector<uint32_t> postorder_;
+  Vector<uint32_t> stack_;
 };
 
 }  // namespace shaderd

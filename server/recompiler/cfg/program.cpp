@@ -6,7 +6,7 @@
 
 #include "common/limits.h"
 #include "recompiler/isa/decoder.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd {
 namespace {
@@ -27,6 +27,8 @@ void Program::discover(const ShaderInfo& shader, const JumpTargets& known, Guest
   known_ = &known;
   memory_ = &memory;
   instructions_.clear();
+  instructions_.reserve(
+      std::min<size_t>(shader.code.size() + shader.back_code.size(), limits::kInstructions));
   jumps_.clear();
   external_code_.clear();
   runs_.clear();

@@ -9,8 +9,8 @@
 #include "common/request.h"
 #include "recompiler/cfg/graph.h"
 #include "recompiler/cfg/scaffold.h"
-#include "recompiler/ir/flat_map.h"
 #include "recompiler/isa/instruction.h"
+#include "recompiler/support/flat_map.h"
 
 namespace shaderd {
 
@@ -37,7 +37,7 @@ struct JumpCase {
 
 // An s_setpc_b64 or s_swappc_b64: the return addresses of the calls that led to it, and then its own.
 using JumpSite = std::vector<CodeLocation>;
-using JumpTargets = std::map<JumpSite, std::vector<JumpCase>>;
+using JumpTargets = std::map<JumpSite, Vector<JumpCase>>;
 
 // The instructions that control can reach, in blocks. Each call has its own copy of the callee.
 class Program {
@@ -58,7 +58,7 @@ class Program {
   struct Jump {
     JumpSite site;
     Instruction instruction;
-    std::vector<JumpCase> cases;  // those that the graph has; none while they are unknown
+    Vector<JumpCase> cases;  // those that the graph has; none while they are unknown
   };
 
   struct ExternalCode {
@@ -126,20 +126,20 @@ class Program {
   const JumpTargets* known_ = nullptr;
   GuestMemory* memory_ = nullptr;
 
-  std::vector<Instruction> instructions_;
-  std::vector<Block> blocks_;
-  std::vector<Successors> successors_;
-  std::vector<Jump> jumps_;
-  std::vector<ExternalCode> external_code_;
+  Vector<Instruction> instructions_;
+  Vector<Block> blocks_;
+  Vector<Successors> successors_;
+  Vector<Jump> jumps_;
+  Vector<ExternalCode> external_code_;
   Graph graph_;
 
-  std::vector<Frame> frames_;
-  std::vector<Run> runs_;
-  std::vector<Position> targets_;
-  std::vector<Position> waiting_;
-  std::vector<uint32_t> decoded_in_shader_;  // the front half's words and its end, then the back half's
-  ir::FlatMap decoded_elsewhere_;
-  std::vector<uint32_t> block_at_;  // by instruction
+  Vector<Frame> frames_;
+  Vector<Run> runs_;
+  Vector<Position> targets_;
+  Vector<Position> waiting_;
+  Vector<uint32_t> decoded_in_shader_;  // the front half's words and its end, then the back half's
+  FlatMap decoded_elsewhere_;
+  Vector<uint32_t> block_at_;  // by instruction
 };
 
 }  // namespace shaderd

@@ -10,20 +10,6 @@ namespace {
 // Keeps value numbering linear when one value has very many users.
 constexpr int kUsersSearched = 12;
 
-Type result_type(const Function& function, const OpInfo& op, With with, const std::array<Value, 4>& args) {
-  if (op.result() == 'u') return Type::Word;
-  switch (op.result()) {
-  case '-': return Type::Void;
-  case 'b': return Type::Bool;
-  case 'd': return Type::Double;
-  case 'h': return Type::Handle;
-  case 'f': return function[args[0]].type;
-  case 'x': return function[args[1]].type;
-  case 't': return with.type;
-  default: return Type::Word;
-  }
-}
-
 }  // namespace
 
 void Builder::begin(Function& function) {
@@ -31,6 +17,7 @@ void Builder::begin(Function& function) {
   block_ = kEntryBlock;
   inputs_.clear();
   users_.clear();
+  users_.reserve(function.capacity());
   small_constants_.fill({});
   small_constants_[0] = kZero;
 }
@@ -66,13 +53,13 @@ inline Value Builder::find_equal(const Inst& inst, Value anchor) const {
 }
 
 Value Builder::emit(Op op, With with, std::array<Value, 4> args) {
-  Inst inst{op, result_type(*function_, info(op), with, args), info(op).flags, with.imm, args, kEntryBlock,
-            {}};
+  Inst inst{op, function_->result_type(op, args, with.type), info(op).flags, with.imm, args, kEntryBlock, {}};
   if (inst.is(kInput)) return input(inst);
   inst.block = block_;
+  if (inst.is(kReads | kEffect)) return function_->append(inst);
   if (inst.is(kCommutative) && function_->is_constant(args[0])) std::swap(inst.args[0], inst.args[1]);
   if (const Value folded = fold(*this, inst)) return folded;
-  return inst.is(kReads | kEffect) ? function_->append(inst) : append(inst);
+  return append(inst);
 }
 
 inline Value Builder::append(const Inst& inst) {

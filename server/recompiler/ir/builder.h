@@ -4,8 +4,8 @@
 #include <concepts>
 #include <optional>
 
-#include "recompiler/ir/flat_map.h"
 #include "recompiler/ir/function.h"
+#include "recompiler/support/flat_map.h"
 
 namespace shaderd::ir {
 
@@ -41,7 +41,7 @@ struct With {
 // instructions from one build of the worker to another.
 class Builder {
  public:
-  // `function` must be freshly reset.
+  // `function` must be new.
   void begin(Function& function);
 
   Function& function() { return *function_; }
@@ -69,7 +69,7 @@ class Builder {
   // Emits an instruction like `inst`, whose operands already belong to this function.
   Value emit(const Inst& inst) { return emit(inst.op, {inst.imm, inst.type}, inst.args); }
 
-#define OP(name, method, signature, flags, spirv)                                        \
+#define OP(name, method, signature, immediate, flags, translation)                       \
   Value method(With with, Arg a = {}, Arg b = {}, Arg c = {}, Arg d = {}) {              \
     return emit(Op::name, with, a, b, c, d);                                             \
   }                                                                                      \
@@ -101,7 +101,7 @@ class Builder {
   BlockId block_ = kEntryBlock;
   FlatMap inputs_;
   std::array<Value, 256> small_constants_{};
-  std::vector<Users> users_;
+  Vector<Users> users_;
 };
 
 }  // namespace shaderd::ir

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "recompiler/ir/evaluate.h"
 #include "recompiler/ir/range.h"
 
 namespace shaderd::ir {
@@ -170,7 +171,8 @@ Value fold(Builder& b, const Inst& inst) {
     if (const Value constant = fold_constants(b, inst)) return constant;
   }
   switch (inst.op) {
-  case Op::Select: return fold_select(b, inst);
+  case Op::Copy: return x;
+case Op::Select: return fold_select(b, inst);
   case Op::Extract:
     if (b[x].type == Type::Word) return x;
     return b[x].op == Op::Vector ? b[x].args[inst.imm] : Value{};

@@ -8,8 +8,6 @@
 
 namespace shaderd::ir {
 
-// The result of an integer or Bool operation on known operands, or nothing for any other operation.
-std::optional<uint32_t> evaluate(Op op, const std::array<uint32_t, 4>& operands);
 
 // A simpler value that equals `inst`, or none. A commutative operation has its constant second.
 Value fold(Builder& builder, const Inst& inst);

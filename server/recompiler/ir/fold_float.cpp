@@ -1,7 +1,7 @@
 #include <bit>
 #include <cmath>
 
-#include "recompiler/float/mode.h"
+#include "recompiler/ir/float_mode.h"
 #include "recompiler/ir/fold.h"
 
 namespace shaderd::ir {

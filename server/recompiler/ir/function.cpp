@@ -4,13 +4,10 @@
 
 namespace shaderd::ir {
 
-void Function::reset(const Graph& graph, uint32_t wave_size) {
-  graph_ = &graph;
-  wave_size_ = wave_size;
-  insts_.assign(1, Inst{});
-  blocks_.assign(graph.size(), Block{});
-  incoming_.clear();
-  routines_.clear();
+Function::Function(const Graph& graph, uint32_t wave_size, size_t room)
+    : graph_(&graph), wave_size_(wave_size), blocks_(graph.size()) {
+  insts_.reserve(room);
+  insts_.emplace_back();
   add_constant(Type::Bool, 0);
   add_constant(Type::Bool, 1);
   add_constant(Type::Word, 0);

@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "recompiler/cfg/graph.h"
 #include "recompiler/ir/op.h"
@@ -64,8 +63,11 @@ class ValueMap {
   const T& operator[](Value value) const { return items_[value.id]; }
 
  private:
-  std::vector<T> items_;
+  Vector<T> items_;
 };
+
+// Not zero for each value that matters.
+using LiveValues = ValueMap<uint8_t>;
 
 // SSA over a Graph. It describes a whole wave: each value has a copy in every lane, and all lanes take
 // each branch together. Constants belong to no block.
@@ -107,12 +109,15 @@ class Function {
     Value at_;
   };
 
-  // Empties the function and keeps its memory.
-  void reset(const Graph& graph, uint32_t wave_size);
+  Function() = default;
+  // It starts with room for so many values.
+  Function(const Graph& graph, uint32_t wave_size, size_t room = 64);
 
   const Graph& graph() const { return *graph_; }
   uint32_t wave_size() const { return wave_size_; }
   uint32_t size() const { return static_cast<uint32_t>(insts_.size()); }
+  bool has_phis() const { return !incoming_.empty(); }
+  size_t capacity() const { return insts_.capacity(); }
 
   Inst& operator[](Value value) { return insts_[value.id]; }
   const Inst& operator[](Value value) const { return insts_[value.id]; }
@@ -130,11 +135,38 @@ class Function {
     return {incoming_.data() + (*this)[phi].imm, (*graph_)[(*this)[phi].block].edge_count};
   }
 
+  // Its incoming values if it is a phi, and otherwise its arguments.
+  std::span<const Value> operands(Value value) const {
+    return (*this)[value].op == Op::Phi ? incoming(value) : (*this)[value].args;
+  }
+
+  // The values that pass a test, in the order in which they were made.
+  Vector<Value> find_all(std::predicate<const Inst&> auto wanted) const {
+    Vector<Value> found;
+    for (Value value{1}; value.id < size(); ++value.id) {
+      if (wanted((*this)[value])) found.push_back(value);
+    }
+    return found;
+  }
+  Vector<Value> find_all(Op op) const {
+    return find_all([op](const Inst& inst) { return inst.op == op; });
+  }
+
   bool is_constant(Value value) const { return (*this)[value].op == Op::Constant; }
 
   bool can_take(Graph::Edge edge) const {
     const Block& from = blocks_[edge.from];
     return from.reachable && from.condition != (edge.side == 0 ? kFalse : kTrue);
+  }
+
+  // `chosen` counts where the signature leaves the type open.
+  Type result_type(Op op, const std::array<Value, 4>& args, Type chosen) const {
+    const char letter = info(op).result();
+    if (letter == 'u') return Type::Word;
+    return letter == 'f'   ? (*this)[args[0]].type
+           : letter == 'x' ? (*this)[args[1]].type
+           : letter == 't' ? chosen
+                           : type_for(letter);
   }
 
   // None of these folds or numbers values; Builder does.
@@ -155,6 +187,8 @@ class Function {
   // Changes what computes `value`, which keeps its type and place. Neither may be a phi.
   void redefine(Value value, Op op, std::array<Value, 4> args = {}, uint32_t imm = 0);
 
+  void replace(Value value, Value by) { redefine(value, Op::Copy, {by}); }
+
   const Routine& routine(uint32_t index) const { return *routines_[index]; }
   uint32_t index_of(const Routine& routine);
 
@@ -166,10 +200,10 @@ class Function {
 
   const Graph* graph_ = nullptr;
   uint32_t wave_size_ = 0;
-  std::vector<Inst> insts_;
-  std::vector<Block> blocks_;
-  std::vector<Value> incoming_;
-  std::vector<const Routine*> routines_;
+  Vector<Inst> insts_;
+  Vector<Block> blocks_;
+  Vector<Value> incoming_;
+  Vector<const Routine*> routines_;
 };
 
 }  // namespace shaderd::ir

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <bit>
 #include <cstdint>
 
 #include "common/descriptor.h"
-#include "recompiler/ir/op.h"
+#include "recompiler/ir/function.h"
+#include "recompiler/ir/immediate.h"
 #include "recompiler/isa/opcode.h"
 
 // The immediates of the operations in ops_memory.def.
@@ -19,12 +19,12 @@ constexpr uint32_t array_dwords(uint32_t bytes) { return bytes == 0 ? 2 : (bytes
 
 enum class MemorySpace : uint32_t { Lds, Gds, Scratch, Guest };
 
-// `uses` are BufferUse or ImageUse bits.
-constexpr uint32_t descriptor_imm(ResourceKind kind, uint32_t uses = 0) {
-  return static_cast<uint32_t>(kind) | uses << 2;
-}
-constexpr ResourceKind kind_in(uint32_t imm) { return static_cast<ResourceKind>(imm & 3); }
-constexpr uint32_t uses_in(uint32_t imm) { return imm >> 2; }
+struct DescriptorUse : Immediate<DescriptorUse> {
+  ResourceKind kind = ResourceKind::Buffer;
+  uint32_t uses = 0;  // BufferUse or ImageUse bits
+
+  constexpr void each_field(auto visit) { visit("kind", kind, 2), visit("uses", uses, 16); }
+};
 
 enum class Number : uint8_t { Unsigned, Signed, Float };
 
@@ -43,53 +43,62 @@ struct Atomic {
 enum class Conversion : uint8_t { None, ByDescriptor, ByInstruction };
 
 // What a guest access does.
-struct Access {
+struct Access : Immediate<Access> {
   // In memory: 1, 2 or whole dwords. A conversion moves as many components as its data has.
-  uint32_t bytes : 6 = 4;
-  Number number : 2;
-  AtomicOp atomic : 4;
-  Conversion conversion : 2;
-  uint32_t format : 7 = 0;
-  // Converted components have 16 bits, each in a Word of its own.
-  bool halves : 1 = false;
-  bool indexed : 1 = false;
-  // Other groups may be writing the memory.
-  bool coherent : 1 = false;
-  // Waves should be served in the order of their launch.
-  bool ordered : 1 = false;
-  uint32_t unused : 7 = 0;
+  uint32_t bytes = 4;
+  Number number = Number::Unsigned;
+  AtomicOp atomic = AtomicOp::Swap;
+  Conversion conversion = Conversion::None;
+  uint32_t format = 0;
+  bool halves = false;  // converted components have 16 bits, each in a Word of its own
+  bool indexed = false;
+  bool coherent = false;  // other groups may be writing the memory
+  bool ordered = false;   // waves should be served in the order of their launch
 
-  static Access from(uint32_t imm) { return std::bit_cast<Access>(imm); }
-  uint32_t imm() const { return std::bit_cast<uint32_t>(*this); }
+  constexpr void each_field(auto visit) {
+    visit("bytes", bytes, 6), visit("number", number, 2), visit("atomic", atomic, 4);
+    visit("conversion", conversion, 2), visit("format", format, 7), visit("halves", halves, 1);
+    visit("indexed", indexed, 1), visit("coherent", coherent, 1), visit("ordered", ordered, 1);
+  }
   uint32_t dwords() const { return (bytes + 3) / 4; }
 };
 
 enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults };
 
 // What an access to the host's memory does.
-struct HostAccess {
-  HostSpace space : 3;
-  // LDS is an array of 64-bit words, since some atomic needs that.
-  bool paired : 1 = false;
-  bool coherent : 1 = false;
-  Number number : 2;
-  bool unused : 1 = false;
+struct HostAccess : Immediate<HostAccess> {
+  HostSpace space = HostSpace::Buffer;
+  bool paired = false;  // LDS is an array of 64-bit words, since some atomic needs that
+  bool coherent = false;
+  Number number = Number::Unsigned;
   AtomicOp atomic = AtomicOp::Swap;
   uint16_t binding = 0;  // a buffer's place in Variant::bindings
 
-  static HostAccess from(uint32_t imm) { return std::bit_cast<HostAccess>(imm); }
-  uint32_t imm() const { return std::bit_cast<uint32_t>(*this); }
+  constexpr void each_field(auto visit) {
+    visit("space", space, 3), visit("paired", paired, 1), visit("coherent", coherent, 1);
+    visit("number", number, 2), visit("atomic", atomic, 4), visit("binding", binding, 16);
+  }
 };
 
-// Each kind of memory has its load, store and atomic, in this order.
 enum class Direction : uint8_t { Load, Store, Atomic };
 
-constexpr bool is_access(Op op) { return op >= Op::LoadGlobal && op <= Op::AtomicFlat; }
+// Whether it is a guest's load, store or atomic, in any kind of memory.
+constexpr bool is_access(Op op) { return (~info(op).flags & (kMemory | kPredicated)) == 0; }
 constexpr Direction direction_of(Op op) {
-  return static_cast<Direction>((static_cast<int>(op) - static_cast<int>(Op::LoadGlobal)) % 3);
+  if ((info(op).flags & kEffect) == 0) return Direction::Load;
+  return (info(op).flags & kReads) == 0 ? Direction::Store : Direction::Atomic;
 }
+// The access to the same kind of memory as `load`.
 constexpr Op access_op(Op load, Direction direction) {
-  return static_cast<Op>(static_cast<int>(load) + static_cast<int>(direction));
+  const auto pick = [&](Op store, Op atomic) {
+    return direction == Direction::Load ? load : direction == Direction::Store ? store : atomic;
+  };
+  switch (load) {
+  case Op::LoadShared: return pick(Op::StoreShared, Op::AtomicShared);
+  case Op::LoadPrivate: return pick(Op::StorePrivate, Op::AtomicPrivate);
+  case Op::LoadFlat: return pick(Op::StoreFlat, Op::AtomicFlat);
+  default: return pick(Op::StoreGlobal, Op::AtomicGlobal);
+  }
 }
 
 }  // namespace shaderd::ir

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace shaderd::ir {
@@ -16,6 +17,17 @@ constexpr Type vector_of(uint32_t words) {
 constexpr uint32_t components_of(Type type) {
   const bool vector = type >= Type::Vector2 && type <= Type::Vector4;
   return vector ? static_cast<uint32_t>(type) - static_cast<uint32_t>(Type::Vector2) + 2 : 1;
+}
+
+// What a letter of a signature stands for, unless that depends on the instruction.
+constexpr Type type_for(char letter) {
+  switch (letter) {
+  case '-': return Type::Void;
+  case 'b': return Type::Bool;
+  case 'd': return Type::Double;
+  case 'h': return Type::Handle;
+  default: return Type::Word;
+  }
 }
 
 enum OpFlags : uint16_t {
@@ -50,8 +62,17 @@ enum OpFlags : uint16_t {
   kConvergent = 1 << 15,
 };
 
+// How far through the pipeline a function is. Each phase lacks some operations of the one before.
+enum class Phase : uint8_t {
+  Lifted,       // as the guest's instructions were written
+  Simplified,   // jumps are branches, and masks are Bools
+  Planned,      // descriptors and user data come from the plan
+  Specialised,  // memory, images, floats and the stage's operations are the host's
+  Host,         // each invocation runs it by itself
+};
+
 enum class Op : uint8_t {
-#define OP(name, method, signature, flags, spirv) name,
+#define OP(name, method, signature, immediate, flags, translation) name,
 #include "recompiler/ir/ops.def"
 #undef OP
 };
@@ -61,6 +82,7 @@ struct OpInfo {
   std::string_view signature;
   uint16_t flags;
 
+  std::optional<Phase> gone_from;
   char result_letter = signature[0];
 
   constexpr char result() const { return result_letter; }
@@ -68,9 +90,17 @@ struct OpInfo {
 };
 
 inline constexpr OpInfo kOps[] = {
-#define OP(name, method, signature, flags, spirv) {#method, signature, flags},
+#define GONE(phase) Phase::phase
+#define CORE(name) std::nullopt
+#define GLSL(name) std::nullopt
+#define OWN(emitter) std::nullopt
+#define OP(name, method, signature, immediate, flags, translation) {#method, signature, flags, translation},
 #include "recompiler/ir/ops.def"
 #undef OP
+#undef OWN
+#undef GLSL
+#undef CORE
+#undef GONE
 };
 
 constexpr const OpInfo& info(Op op) { return kOps[static_cast<size_t>(op)]; }

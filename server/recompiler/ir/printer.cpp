@@ -2,18 +2,32 @@
 
 #include <fmt/core.h>
 
+#include "recompiler/ir/spelling.h"
+
 namespace shaderd::ir {
 namespace {
 
-constexpr const char* kTypeNames[] = {"void",    "bool",    "word",    "double",
-                                      "vector2", "vector3", "vector4", "handle"};
+std::string print_number(uint32_t number) { return number < 256 ? fmt::format("{}", number) : fmt::format("{:#x}", number); }
+
+std::string print_immediate(const Inst& inst) {
+  std::string text;
+  for (const Field& field : fields_of(inst.op, inst.imm)) {
+    const uint32_t value = inst.imm >> field.offset & field.mask();
+    if (value == field.usual) continue;
+    text += (text.empty() ? "<" : " ") + std::string(field.name);
+    if (field.bits == 1) continue;
+    const std::string_view word = field.spell(value);
+    text += (field.name.empty() ? "" : "=") + (word.empty() ? print_number(value) : std::string(word));
+  }
+  return text.empty() ? text : text + '>';
+}
 
 std::string name_of(const Function& function, Value value) {
   if (!value) return "none";
   if (value.id >= function.size() || !function.is_constant(value)) return fmt::format("%{}", value.id);
   const Inst& constant = function[value];
   if (constant.type == Type::Bool) return constant.imm != 0 ? "true" : "false";
-  return constant.imm < 256 ? fmt::format("{}", constant.imm) : fmt::format("{:#x}", constant.imm);
+  return print_number(constant.imm);
 }
 
 std::string print_exit(const Function& function, BlockId id) {
@@ -29,7 +43,7 @@ std::string print(const Function& function, Value value) {
   const Inst& inst = function[value];
   std::string text;
   if (inst.type != Type::Void)
-    text = fmt::format("%{}: {} = ", value.id, kTypeNames[static_cast<int>(inst.type)]);
+    text = fmt::format("%{}: {} = ", value.id, name_of(inst.type));
   text += info(inst.op).name;
   if (inst.op == Op::Phi) {
     const auto edges = function.graph().predecessors(inst.block);
@@ -38,21 +52,16 @@ std::string print(const Function& function, Value value) {
     }
     return text;
   }
-  if (inst.op == Op::Call) {
-    text += fmt::format("<{}>", function.routine(inst.imm).name);
-  } else if (inst.imm != 0) {
-    text += fmt::format("<{:#x}>", inst.imm);
-  }
+  text += inst.op == Op::Call ? fmt::format("<{}>", function.routine(inst.imm).name) : print_immediate(inst);
   for (size_t i = 0; i < inst.args.size() && inst.args[i]; ++i)
     text += (i == 0 ? " " : ", ") + name_of(function, inst.args[i]);
   return text;
 }
 
 std::string print(const Function& function) {
-  std::string text;
+  std::string text = fmt::format("wave{}\n", function.wave_size());
   for (BlockId id = 0; id < function.graph().size(); ++id) {
-    if (!function.block(id).reachable) continue;
-    text += fmt::format("b{}:{}\n", id, function.graph().is_loop_header(id) ? "  ; loop" : "");
+    text += fmt::format("b{}:{}{}\n", id, function.block(id).reachable ? "" : " unreachable", function.graph().is_loop_header(id) ? "  ; loop" : "");
     for (const Value phi : function.phis(id)) text += "  " + print(function, phi) + '\n';
     for (const Value value : function.body(id)) text += "  " + print(function, value) + '\n';
     text += "  " + print_exit(function, id) + '\n';

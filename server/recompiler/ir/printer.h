@@ -6,6 +6,7 @@
 
 namespace shaderd::ir {
 
+// The text form, which docs/ir.md describes.
 std::string print(const Function& function, Value value);
 std::string print(const Function& function);
 

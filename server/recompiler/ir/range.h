@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "recompiler/ir/function.h"
 
@@ -50,7 +49,7 @@ class Ranges {
 
   const Function& function_;
   LastThread last_;
-  std::vector<std::optional<Range>> known_;
+  Vector<std::optional<Range>> known_;
 };
 
 }  // namespace shaderd::ir

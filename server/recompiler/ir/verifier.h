@@ -4,12 +4,16 @@
 
 namespace shaderd::ir {
 
-// Refuses with ErrorCode::Internal, the rule and the instruction unless, in every reachable block:
-//   - each instruction is listed once, in the block that it names, with phis apart from the rest;
-//   - its operands have the number and types of its signature;
-//   - each definition comes before its uses, on every path;
-//   - each phi has an operand of its own type for every edge that can be taken;
-//   - there is a Bool condition exactly if the block branches.
-void verify(const Function& function);
+enum class Rule : uint8_t {
+#define RULE(name, text) name,
+#include "recompiler/ir/rules.def"
+#undef RULE
+};
+
+// Refuses with ErrorCode::Internal, naming the rule and the instruction, unless a rule holds.
+void expect(bool holds, Rule rule, const Function& function, BlockId block, Value value = {});
+
+// Checks a function against rules.def. It takes nothing that a pass has worked out on trust.
+void verify(const Function& function, Phase phase);
 
 }  // namespace shaderd::ir

@@ -2,7 +2,7 @@
 #include <optional>
 
 #include "recompiler/lift/families.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd {
 namespace {
@@ -66,7 +66,7 @@ Route by_table(ir::Builder& b, uint32_t span, uint32_t selects) {
 Value move(Lifter& lifter, Value data, const Route& route) {
   if (route.quad && lifter.shader().stage == Stage::Pixel) return lifter.b.quad_read({*route.quad}, data);
   if (route.lane == lifter.b.lane_id()) return data;
-  lifter.relays |= lifter.exec() == ir::kTrue;
+  lifter.whole_wave_mode |= lifter.exec() == ir::kTrue;
   return lifter.b.shuffle({route.span}, data, route.lane);
 }
 

@@ -1,15 +1,15 @@
 #include "common/image_descriptor.h"
-#include "recompiler/images/registers.h"
+#include "recompiler/ir/image.h"
 #include "recompiler/lift/families.h"
 #include "recompiler/lift/image_queries.h"
 #include "recompiler/lift/memory_access.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd {
 namespace {
 
-using images::ImageAccess;
-using images::ImageAddress;
+using ir::ImageAccess;
+using ir::ImageAddress;
 using ir::Op;
 using ir::Value;
 
@@ -67,7 +67,7 @@ class AddressReader {
   Value next() { return lifter_.vector(inst_.image_address(position_++)); }
 
   Value widen(Value pair, unsigned half) const {
-    return inst_.info().has(OpFlag::Sampler) ? images::widen_half(b_, pair, half)
+    return inst_.info().has(OpFlag::Sampler) ? widen_half(b_, pair, half)
                                              : b_.ufield(pair, 16 * half, 16);
   }
 
@@ -127,12 +127,12 @@ Value without_adjustments(ir::Builder& b, Value word, int depth = 4) {
 
 Value read_sampler(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;
-  images::Texel words = images::split_vector(b, read_dwords(lifter, inst, inst.sampler(), 4));
+  ir::Texel words = split_vector(b, read_dwords(lifter, inst, inst.sampler(), 4));
   if (inst.info().has(OpFlag::Adjust)) words[3] = b.bit_and(without_adjustments(b, words[3]), ~kAdjustedBits);
-  return b.descriptor({ir::descriptor_imm(ResourceKind::Sampler)}, images::make_vector(b, words));
+  return b.descriptor({ir::DescriptorUse{.kind = ResourceKind::Sampler}.imm()}, make_vector(b, words));
 }
 
-void write_results(Lifter& lifter, const Instruction& inst, const images::Texel& dwords, unsigned values) {
+void write_results(Lifter& lifter, const Instruction& inst, const ir::Texel& dwords, unsigned values) {
   const bool halves = inst.image.d16;
   const unsigned count = halves ? (values + 1) / 2 : values;
   for (unsigned i = 0; i < count; ++i) lifter.write(inst.dst, dwords[i], i);
@@ -147,7 +147,7 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
   const OpcodeInfo& op = inst.info();
   const ImageFields& fields = inst.image;
   const ImageAccess access{
-      .opcode_number = static_cast<uint16_t>(inst.opcode),
+      .opcode = inst.opcode,
       .dmask = fields.dmask,
       .cube = fields.dim == ImageDim::Cube,
       .unnormalised = fields.unorm,
@@ -162,7 +162,7 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
                          access.values());
   }
 
-  const ir::With with{std::bit_cast<uint32_t>(access), ir::Type::Vector4};
+  const ir::With with{access.imm(), ir::Type::Vector4};
   const Value image =
       read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image, uses_of(inst, access));
   const Value address = AddressReader(lifter, inst).read().pack(b);
@@ -174,12 +174,12 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
     if (fields.d16) refuse(ErrorCode::InvalidOperand, "an image atomic has no 16-bit form");
     const Value old = b.image_atomic(with, lifter.exec(), image, address, data);
     if (inst.dst.present())
-      write_results(lifter, inst, images::split_vector(b, old), dword_count(inst.dst.type));
+      write_results(lifter, inst, split_vector(b, old), dword_count(inst.dst.type));
   } else {
     const Value result = op.has(OpFlag::Sampler)
                              ? b.image_sample(with, lifter.exec(), image, read_sampler(lifter, inst), address)
                              : b.image_load(with, lifter.exec(), image, address);
-    write_results(lifter, inst, images::split_vector(b, result), access.values());
+    write_results(lifter, inst, split_vector(b, result), access.values());
   }
 }
 

@@ -1,16 +1,15 @@
 #include "recompiler/lift/image_queries.h"
 
 #include "common/image_descriptor.h"
-#include "recompiler/images/ray_tests.h"
+#include "recompiler/lift/ray_tests.h"
 #include "recompiler/ir/wide.h"
 #include "recompiler/lift/memory_access.h"
 
 namespace shaderd {
 namespace {
 
-using images::Axes;
-using images::kNoNode;
-using images::Texel;
+using ir::Axes;
+using ir::Texel;
 using ir::Value;
 using ir::Wide;
 
@@ -85,7 +84,7 @@ class Intersection {
     for (unsigned i = 0; i < 6; ++i) {
       if (!inst_.image.a16 || i % 2 == 0) word = next();
       (i < 3 ? ray_.direction : ray_.inverse_direction)[i % 3] =
-          inst_.image.a16 ? images::widen_half(b_, word, i % 2) : word;
+          inst_.image.a16 ? widen_half(b_, word, i % 2) : word;
     }
   }
 
@@ -94,7 +93,7 @@ class Intersection {
     for (unsigned first = 0; first < bvh::kBox32Words; first += 4) {
       const Pointer part = add_signed(b_, {address[0], address[1]}, static_cast<int32_t>(4 * first));
       const MemoryOperand at = at_pointer(b_, first < bvh::kShortNodeWords ? lanes : long_node, part);
-      const Texel words = images::split_vector(b_, emit_access(b_, at, ir::Direction::Load, {.bytes = 16}));
+      const Texel words = split_vector(b_, emit_access(b_, at, ir::Direction::Load, {.bytes = 16}));
       // A node out of range is a degenerate triangle.
       for (unsigned i = 0; i < words.size(); ++i) node_[first + i] = b_.select(lanes, words[i], 0);
     }
@@ -107,7 +106,7 @@ class Intersection {
       Axes point;
       for (unsigned axis = 0; axis < 3; ++axis) {
         const unsigned at = 3 * number + axis;
-        point[axis] = b_.select(narrow, images::widen_half(b_, node_[4 + at / 2], at % 2), node_[4 + at]);
+        point[axis] = b_.select(narrow, widen_half(b_, node_[4 + at / 2], at % 2), node_[4 + at]);
       }
       return point;
     };
@@ -119,7 +118,7 @@ class Intersection {
       distances[i] = distance_to_box(b_, ray_, least, corner(2 * i + 1), growth);
       children[i] = b_.select(b_.logical_and(known, b_.fless_equal(0.0F, distances[i])), node_[i], kNoNode);
     }
-    const Texel sorted = images::sort_children(b_, children, distances);
+    const Texel sorted = sort_children(b_, children, distances);
     for (size_t i = 0; i < children.size(); ++i)
       children[i] = b_.select(descriptor_.is_set(bvh::kSorts), sorted[i], children[i]);
     return children;
@@ -146,7 +145,7 @@ class Intersection {
       return b_.select(b_.equal(vertex, 0), first_weight, b_.select(b_.equal(vertex, 1), hit[2], hit[3]));
     };
     const Value weights = descriptor_.is_set(bvh::kReturnsWeights);
-    const Value status = b_.select(b_.equal(hit[0], images::kMissDistance), 0, 1);
+    const Value status = b_.select(b_.equal(hit[0], kMissDistance), 0, 1);
     return {hit[0], hit[1], b_.select(weights, weight(0), id), b_.select(weights, weight(2), status)};
   }
 
@@ -155,7 +154,7 @@ class Intersection {
   const Instruction& inst_;
   DescriptorWords descriptor_;
   unsigned position_ = 0;
-  images::Ray ray_;
+  Ray ray_;
   Value type_;
   std::array<Value, bvh::kBox32Words> node_;
 };

@@ -1,7 +1,7 @@
 #include "recompiler/lift/lift.h"
 
 #include "recompiler/lift/families.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd {
 namespace {
@@ -12,7 +12,7 @@ using operand::kExecLo;
 
 class BlockLifter {
  public:
-  BlockLifter(const Program& program, GuestStage& stage, Lifter& lifter, std::vector<Value>& jump_indices)
+  BlockLifter(const Program& program, StageLifter& stage, Lifter& lifter, Vector<Value>& jump_indices)
       : program_(program), stage_(stage), lifter_(lifter), b_(lifter.b), jump_indices_(jump_indices) {}
 
   void lift(BlockId id) {
@@ -27,7 +27,7 @@ class BlockLifter {
       }
       location_.bytes += 4 * inst.size;
     }
-    if (block_->scaffold != kNoBlock) taken_ = stage_.lift_scaffold(lifter_, block_->scaffold);
+    if (block_->scaffold != kNoBlock) taken_ = stage_.lift_scaffold(block_->scaffold);
     if (!program_.graph()[id].branches()) return;
     if (block_->jump != Program::kNoJump)
       taken_ = b_.equal(jump_indices_[block_->jump], block_->tested_index);
@@ -51,7 +51,7 @@ class BlockLifter {
     case Encoding::Sop2:
     case Encoding::Sopc: return lift_scalar_alu(lifter_, inst);
     case Encoding::Vop3:
-      if (info.has(OpFlag::Interpolates)) return stage_.lift_interpolation(lifter_, inst);
+      if (info.has(OpFlag::Interpolates)) return stage_.lift_interpolation(inst);
       [[fallthrough]];
     case Encoding::Vop1:
       if (lift_cross_lane(lifter_, inst)) return;
@@ -60,8 +60,8 @@ class BlockLifter {
     case Encoding::Vopc:
     case Encoding::Vop3p: return lift_vector_alu(lifter_, inst);
     case Encoding::Mimg: return lift_image(lifter_, inst);
-    case Encoding::Vintrp: return stage_.lift_interpolation(lifter_, inst);
-    case Encoding::Exp: return stage_.lift_export(lifter_, inst);
+    case Encoding::Vintrp: return stage_.lift_interpolation(inst);
+    case Encoding::Exp: return stage_.lift_export(inst);
     default:
       if (!lift_cross_lane(lifter_, inst)) lift_memory(lifter_, inst);
     }
@@ -86,10 +86,10 @@ class BlockLifter {
     }
     case Opcode::s_getpc_b64:
     case Opcode::s_call_b64: write_next_address(inst); break;
-    case Opcode::s_barrier: stage_.lift_barrier(lifter_); break;
-    case Opcode::s_sendmsg: stage_.lift_message(lifter_, inst); break;
+    case Opcode::s_barrier: stage_.lift_barrier(); break;
+    case Opcode::s_sendmsg: stage_.lift_message(inst); break;
     case Opcode::s_endpgm:
-    case Opcode::s_endpgm_ordered_ps_done: stage_.leave(lifter_); break;
+    case Opcode::s_endpgm_ordered_ps_done: stage_.leave(); break;
     case Opcode::s_branch: break;
     default: return false;
     }
@@ -135,10 +135,10 @@ class BlockLifter {
   }
 
   const Program& program_;
-  GuestStage& stage_;
+  StageLifter& stage_;
   Lifter& lifter_;
   ir::Builder& b_;
-  std::vector<Value>& jump_indices_;
+  Vector<Value>& jump_indices_;
   const Program::Block* block_ = nullptr;
   CodeLocation location_;
   Value taken_;
@@ -157,21 +157,28 @@ void pass_addresses(Lifter& lifter) {
 
 }  // namespace
 
-void lift(const ShaderInfo& shader, const Program& program, GuestStage& stage, Lifter& lifter,
-          std::vector<Value>& jump_indices) {
-  jump_indices.assign(program.jumps().size(), {});
+LiftedValues lift(const Program& program, ShaderInfo& shader, StageFacts& stage, bool tests_for_inert_buffers,
+                  ir::Function& function) {
+  ir::Builder builder;
+  builder.begin(function);
+  Lifter lifter(builder);
+  lifter.tests_for_inert_buffers = tests_for_inert_buffers;
   lifter.begin(shader, program.instructions());
-  BlockLifter blocks(program, stage, lifter, jump_indices);
+  pass_addresses(lifter);
+  const std::unique_ptr<StageLifter> stage_lifter =
+      enter_stage({lifter, shader, program.instructions(), stage});
+
+  LiftedValues values{.jump_indices = Vector<Value>(program.jumps().size())};
+  BlockLifter blocks(program, *stage_lifter, lifter, values.jump_indices);
   for (BlockId block = 0; block < program.graph().size(); ++block) {
     lifter.variables().enter(block);
-    if (block == kEntryBlock) {
-      pass_addresses(lifter);
-      stage.enter(lifter, program.instructions());
-    }
     blocks.lift(block);
     lifter.variables().leave();
   }
   lifter.variables().finish();
+  stage.whole_wave_mode = lifter.whole_wave_mode;
+  values.scalar_tests.assign(lifter.scalar_tests().begin(), lifter.scalar_tests().end());
+  return values;
 }
 
 }  // namespace shaderd

@@ -1,15 +1,19 @@
 #pragma once
 
-#include <vector>
-
 #include "recompiler/cfg/program.h"
-#include "recompiler/stages/stage.h"
+#include "recompiler/lift/stages/stage.h"
 
 namespace shaderd {
 
-// Fills the function that the lifter's builder has begun. `jump_indices` receives the JumpIndex of each of
-// the program's jumps.
-void lift(const ShaderInfo& shader, const Program& program, GuestStage& stage, Lifter& lifter,
-          std::vector<ir::Value>& jump_indices);
+// What lifting leaves for the passes that follow it closely.
+struct LiftedValues {
+  Vector<ir::Value> jump_indices;  // the JumpIndex of each of the program's jumps
+  Vector<ir::Value> scalar_tests;
+};
+
+// Translates each instruction into SSA, in a new function over the program's graph. For
+// `tests_for_inert_buffers`, see Lifter.
+LiftedValues lift(const Program& program, ShaderInfo& shader, StageFacts& stage, bool tests_for_inert_buffers,
+                  ir::Function& function);
 
 }  // namespace shaderd

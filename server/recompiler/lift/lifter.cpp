@@ -6,7 +6,7 @@
 #include "recompiler/ir/memory.h"
 #include "recompiler/lift/alu/registers.h"
 #include "recompiler/lift/families.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd {
 namespace {
@@ -37,15 +37,11 @@ uint32_t mode_at_entry(const ShaderInfo& shader) {
 
 void Lifter::begin(const ShaderInfo& shader, std::span<const Instruction> instructions) {
   shader_ = &shader;
-  relays = false;
-  scalar_tests_.clear();
-  exec_block_ = kNoBlock;
   variables_.declare_bool(kScc);
   variables_.begin(b, kSpill0 + kSpillSlots);
   find_spills(instructions);
   has_scalar_stores_ = std::any_of(instructions.begin(), instructions.end(), changes_scalar_memory);
   entry_mode_ = b.constant(mode_at_entry(shader));
-  varying_mode_bits_ = 0;
   for (const Instruction& inst : instructions) varying_mode_bits_ |= alu::mode_bits_written(inst);
   if (varying_mode_bits_ != 0) variables_.write(kMode, entry_mode_);
 }

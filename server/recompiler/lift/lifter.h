@@ -68,7 +68,7 @@ class Lifter {
   // Whether a load keeps its registers' old values in case its V# is inert. That keeps them all alive.
   bool tests_for_inert_buffers = false;
   // Whether data moves between lanes with all of EXEC set, as in a reduction.
-  bool relays = false;
+  bool whole_wave_mode = false;
 
  private:
   // Variables::Name: scalar registers by operand code, and then these.
@@ -95,7 +95,7 @@ class Lifter {
   const ShaderInfo* shader_ = nullptr;
   bool has_scalar_stores_ = false;
   Variables variables_;
-  std::vector<ir::Value> scalar_tests_;
+  Vector<ir::Value> scalar_tests_;
   std::array<Spills, operand::kVgprCount> spills_{};
   ir::Value entry_mode_;
   uint32_t varying_mode_bits_ = 0;

@@ -45,7 +45,7 @@ Value read_descriptor(Lifter& lifter, const Instruction& inst, const Operand& so
                       uint32_t uses) {
   const Value low = read_dwords(lifter, inst, source, 4);
   const Value high = source.type == OperandType::B256 ? read_dwords(lifter, inst, source, 4, 4) : Value{};
-  return lifter.b.descriptor({ir::descriptor_imm(kind, uses)}, low, high);
+  return lifter.b.descriptor({ir::DescriptorUse{.kind = kind, .uses = uses}.imm()}, low, high);
 }
 
 Value emit_access(ir::Builder& b, const MemoryOperand& at, Direction direction, ir::Access access,

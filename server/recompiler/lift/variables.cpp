@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "recompiler/ir/liveness.h"
+
 namespace shaderd {
 namespace {
 
 // Returns the last that is left.
-ir::Value unlink_dead(ir::Function& function, ir::Value& first, const ir::ValueMap<uint8_t>& live) {
+ir::Value unlink_dead(ir::Function& function, ir::Value& first, const ir::LiveValues& live) {
   ir::Value last;
   const auto link = [&](ir::Value value) { (last ? function[last].next : first) = value; };
   for (ir::Function::List rest(function, first); *rest;) {
@@ -28,22 +30,22 @@ ir::Value unlink_dead(ir::Function& function, ir::Value& first, const ir::ValueM
 
 void Variables::begin(ir::Builder& builder, uint32_t names) {
   builder_ = &builder;
-  block_ = kEntryBlock;
-  numbers_.assign(names, 0);
-  variables_.assign(1, Variable{});
-  last_written_.assign(1, kEntryBlock);
-  current_.assign(1, kUnwritten);
-  saved_.clear();
-  saved_ranges_.clear();
-  phi_rows_.assign(builder.function().graph().size(), {});
-  phis_.clear();
+  numbers_.resize(names);
+  constexpr size_t kUsualVariables = 128;
+  variables_.reserve(kUsualVariables), last_written_.reserve(kUsualVariables),
+      current_.reserve(kUsualVariables);
+  variables_.emplace_back();
+  last_written_.push_back(kEntryBlock);
+  current_.push_back(kUnwritten);
+  saved_ranges_.reserve(builder.function().graph().size());
+  phi_rows_.resize(builder.function().graph().size());
 }
 
 uint32_t Variables::add_variable(Name name) {
   variables_.push_back({.type = name == bool_name_ ? ir::Type::Bool : ir::Type::Word});
   last_written_.push_back(kEntryBlock);
   current_.push_back(current_[0]);
-  return numbers_[name] = static_cast<uint32_t>(variables_.size() - 1);
+  return numbers_[name] = static_cast<uint16_t>(variables_.size() - 1);
 }
 
 void Variables::declare_lane(Name name, Name vector, uint32_t lane) {
@@ -59,14 +61,14 @@ uint32_t Variables::definition_after(BlockId block, uint32_t variable) const {
   return saved_[first + (variable < size ? variable : 0)];
 }
 
-void Variables::load(BlockId block, std::vector<uint32_t>& into) const {
+void Variables::load(BlockId block, Vector<uint32_t>& into) const {
   const auto [first, size] = saved_ranges_[block];
   into.resize(variables_.size());
   std::fill(std::copy_n(saved_.data() + first, size, into.begin()), into.end(), saved_[first]);
 }
 
 // What a finished loop did not write is as it was before the loop, which saves a chain of phis.
-void Variables::skip_finished_loop(BlockId from, std::vector<uint32_t>& definitions) const {
+void Variables::skip_finished_loop(BlockId from, Vector<uint32_t>& definitions) const {
   const Graph& graph = builder_->function().graph();
   const BlockId header = graph[from].loop;
   if (header == kNoBlock || graph[header].loop_end > block_ || graph[header].irreducible) return;
@@ -172,7 +174,7 @@ void Variables::finish() {
   block_ = kNoBlock;
   ir::Function& function = builder_->function();
   prefetched_.assign(function.graph().size(), false);
-  const auto& live = liveness_.find(function, {}, [this](ir::Value phi) { complete(phi); });
+  const ir::LiveValues live = find_live(function, {}, [this](ir::Value phi) { complete(phi); });
   for (BlockId id = 0; id < function.graph().size(); ++id) {
     ir::Function::Block& block = function.block(id);
     unlink_dead(function, block.first_phi, live);

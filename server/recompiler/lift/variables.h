@@ -1,9 +1,6 @@
 #pragma once
 
-#include <vector>
-
 #include "recompiler/ir/builder.h"
-#include "recompiler/passes/liveness.h"
 
 namespace shaderd {
 
@@ -62,8 +59,8 @@ class Variables {
     last_written_[variable] = block_;
   }
   uint32_t definition_after(BlockId block, uint32_t variable) const;
-  void load(BlockId block, std::vector<uint32_t>& into) const;
-  void skip_finished_loop(BlockId from, std::vector<uint32_t>& definitions) const;
+  void load(BlockId block, Vector<uint32_t>& into) const;
+  void skip_finished_loop(BlockId from, Vector<uint32_t>& definitions) const;
   // The value at the end of `block`, or so far if it is being lifted.
   ir::Value resolve(uint32_t variable, BlockId block);
   ir::Value& phi_of(uint32_t variable, BlockId join);
@@ -71,20 +68,19 @@ class Variables {
   void complete(ir::Value phi);
 
   ir::Builder* builder_ = nullptr;
-  BlockId block_ = kNoBlock;
+  BlockId block_ = kEntryBlock;
   Name bool_name_ = 0;
-  std::vector<uint32_t> numbers_;
-  std::vector<Variable> variables_;
-  std::vector<BlockId> last_written_;
-  std::vector<uint32_t> current_;
-  std::vector<uint32_t> other_edge_;
-  std::vector<uint32_t> saved_;
-  std::vector<Range> saved_ranges_;
+  Vector<uint16_t> numbers_;
+  Vector<Variable> variables_;
+  Vector<BlockId> last_written_;
+  Vector<uint32_t> current_;
+  Vector<uint32_t> other_edge_;
+  Vector<uint32_t> saved_;
+  Vector<Range> saved_ranges_;
   // For each join that has phis, a row of them by variable.
-  std::vector<Range> phi_rows_;
-  std::vector<ir::Value> phis_;
-  Liveness liveness_;
-  std::vector<bool> prefetched_;  // by join
+  Vector<Range> phi_rows_;
+  Vector<ir::Value> phis_;
+  Vector<bool> prefetched_;  // by join
 };
 
 }  // namespace shaderd

@@ -15,14 +15,11 @@ bool yields_float(const Emitter& emitter, Value value) {
 }  // namespace
 
 void ControlFlow::write(Emitter& emitter, Operations& operations, const Structure& structure,
-                        const ir::ValueMap<uint8_t>& live) {
+                        const ir::LiveValues& live) {
   e_ = &emitter;
   structure_ = &structure;
   live_ = &live;
   phis_.reset(emitter.function().size());
-  operands_.clear();
-  patches_.clear();
-  selector_ = 0;
   last_labels_.resize(structure.node_count());
   assign_labels();
   if (structure.has_tests()) demote_stranded_values();

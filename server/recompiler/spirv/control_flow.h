@@ -1,10 +1,8 @@
 #pragma once
 
-#include <vector>
-
-#include "recompiler/passes/structure.h"
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/spirv/operations.h"
+#include "recompiler/spirv/structure.h"
 
 namespace shaderd::spirv {
 
@@ -13,7 +11,7 @@ class ControlFlow {
  public:
   // The emitter is at the function's first label.
   void write(Emitter& emitter, Operations& operations, const Structure& structure,
-             const ir::ValueMap<uint8_t>& live);
+             const ir::LiveValues& live);
 
  private:
   using NodeId = Structure::NodeId;
@@ -42,14 +40,14 @@ class ControlFlow {
 
   Emitter* e_ = nullptr;
   const Structure* structure_ = nullptr;
-  const ir::ValueMap<uint8_t>* live_ = nullptr;
+  const ir::LiveValues* live_ = nullptr;
   ir::ValueMap<Phi> phis_;
-  std::vector<Id> operands_;
-  std::vector<Patch> patches_;
-  std::vector<Id> labels_;       // zero for a node that simply carries on from the one before it
-  std::vector<Id> last_labels_;  // an operation may split its node
-  std::vector<uint32_t> blank_pairs_;
-  std::vector<std::pair<ir::Value, Id>> defined_;
+  Vector<Id> operands_;
+  Vector<Patch> patches_;
+  Vector<Id> labels_;       // zero for a node that simply carries on from the one before it
+  Vector<Id> last_labels_;  // an operation may split its node
+  Vector<uint32_t> blank_pairs_;
+  Vector<std::pair<ir::Value, Id>> defined_;
   Id selector_ = 0;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "recompiler/ir/function.h"
-#include "recompiler/passes/lowering.h"
+#include "recompiler/lower/context.h"
 #include "recompiler/spirv/module.h"
 
 namespace shaderd::spirv {

@@ -1,6 +1,6 @@
 #include "recompiler/spirv/float_modes.h"
 
-#include "recompiler/passes/lower_float.h"
+#include "recompiler/lower/float/lower.h"
 
 namespace shaderd::spirv {
 namespace {

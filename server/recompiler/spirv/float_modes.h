@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recompiler/passes/lowering.h"
+#include "recompiler/lower/context.h"
 #include "recompiler/spirv/module.h"
 
 namespace shaderd::spirv {

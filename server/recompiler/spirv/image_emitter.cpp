@@ -9,7 +9,7 @@
 namespace shaderd::spirv {
 namespace {
 
-using images::HostAccess;
+using ir::ViewAccess;
 using ir::Op;
 using ir::Type;
 
@@ -43,7 +43,7 @@ void ImageEmitter::emit(ir::Value value, const ir::Inst& inst) {
   if (inst.op == Op::ViewSize || inst.op == Op::ViewLevels) return e_.define(value, query(inst));
   if (inst.op == Op::ViewWrite) return e_.when(inst.args[0], [&] { write(inst); });
 
-  const Class as = class_of(binding(HostAccess::from(inst.imm).binding));
+  const Class as = class_of(binding(ViewAccess::from(inst.imm).binding));
   const auto access = [&] {
     return inst.op == Op::ViewRead ? read(inst) : inst.op == Op::ViewAtomic ? atomic(inst) : sample(inst);
   };
@@ -148,7 +148,7 @@ Id ImageEmitter::as_word(const Binding& image, Id id, Type type) {
 }
 
 Id ImageEmitter::query(const ir::Inst& inst) {
-  const uint32_t index = HostAccess::from(inst.imm).binding;
+  const uint32_t index = ViewAccess::from(inst.imm).binding;
   const bool multisampled = is_multisampled(binding(index).image.shape);
   e_.module().capability(spv::CapabilityImageQuery);
   const Id image = load(index, inst.args[0]);
@@ -160,7 +160,7 @@ Id ImageEmitter::query(const ir::Inst& inst) {
 }
 
 Id ImageEmitter::read(const ir::Inst& inst) {
-  const uint32_t index = HostAccess::from(inst.imm).binding;
+  const uint32_t index = ViewAccess::from(inst.imm).binding;
   const Binding& image = binding(index);
   const Place place = place_of(image, inst.args[2]);
   std::array<Id, 4> operands{load(index, inst.args[1]), place.coordinates, spv::ImageOperandsSampleMask,
@@ -176,7 +176,7 @@ Id ImageEmitter::read(const ir::Inst& inst) {
 }
 
 void ImageEmitter::write(const ir::Inst& inst) {
-  const uint32_t index = HostAccess::from(inst.imm).binding;
+  const uint32_t index = ViewAccess::from(inst.imm).binding;
   const Binding& image = binding(index);
   const Place place = place_of(image, inst.args[2]);
   Id texel = e_.use(inst.args[3], class_of(image));
@@ -190,7 +190,7 @@ void ImageEmitter::write(const ir::Inst& inst) {
 
 Id ImageEmitter::atomic(const ir::Inst& inst) {
   Module& module = e_.module();
-  const HostAccess access = HostAccess::from(inst.imm);
+  const ViewAccess access = ViewAccess::from(inst.imm);
   const Binding& image = binding(access.binding);
   const Place place = place_of(image, inst.args[2]);
   const Id view = pointer_to(access.binding, inst.args[1]);
@@ -209,7 +209,7 @@ Id ImageEmitter::atomic(const ir::Inst& inst) {
 
 Id ImageEmitter::sample(const ir::Inst& inst) {
   Module& module = e_.module();
-  const HostAccess access = HostAccess::from(inst.imm);
+  const ViewAccess access = ViewAccess::from(inst.imm);
   const Binding& image = binding(access.binding);
   const auto& [element, sampler, sampler_element, unused] = e_.function()[inst.args[2]].args;
   const auto& [across, down, reference, least_lod] = e_.function()[inst.args[3]].args;
@@ -258,7 +258,7 @@ Id ImageEmitter::sample(const ir::Inst& inst) {
   return as_word(image, e_.op_from(compares ? compared : plain, type, {operands.data(), count}), inst.type);
 }
 
-Id ImageEmitter::offsets(HostAccess access, unsigned axes) {
+Id ImageEmitter::offsets(ViewAccess access, unsigned axes) {
   Module& module = e_.module();
   const Id integer = module.type(spv::OpTypeInt, {32, 1});
   const auto along = [&](unsigned axis) { return module.constant(integer, access.offset(axis)); };

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <vector>
-
-#include "recompiler/images/host_access.h"
+#include "recompiler/ir/image.h"
 #include "recompiler/spirv/emitter.h"
 
 namespace shaderd::spirv {
@@ -12,7 +10,6 @@ class ImageEmitter {
  public:
   explicit ImageEmitter(Emitter& emitter) : e_(emitter) {}
 
-  static bool handles(ir::Op op) { return op >= ir::Op::ViewSize && op <= ir::Op::ViewSampleImplicit; }
   void emit(ir::Value value, const ir::Inst& inst);
 
  private:
@@ -43,10 +40,10 @@ class ImageEmitter {
   void write(const ir::Inst& inst);
   Id atomic(const ir::Inst& inst);
   Id sample(const ir::Inst& inst);
-  Id offsets(images::HostAccess access, unsigned axes);
+  Id offsets(ir::ViewAccess access, unsigned axes);
 
   Emitter& e_;
-  std::vector<Declaration> declarations_;  // by binding
+  Vector<Declaration> declarations_;  // by binding
 };
 
 }  // namespace shaderd::spirv

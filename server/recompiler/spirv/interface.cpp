@@ -146,7 +146,7 @@ void Interface::decorate(const Variable& variable, Port port) {
   module.decorate(variable.id, port.is_built_in ? spv::DecorationBuiltIn : spv::DecorationLocation,
                   {port.number});
   if (port.is_built_in) enable(static_cast<spv::BuiltIn>(port.number));
-  if (port.blend_index != 0) module.decorate(variable.id, spv::DecorationIndex, {port.blend_index});
+  if (port.second_source) module.decorate(variable.id, spv::DecorationIndex, {1});
   // Passes that draw the same geometry with different shaders have to agree on its depth.
   if (port.is(spv::BuiltInPosition) && !input) add(spv::DecorationInvariant);
   if (port.rate == Port::Rate::PerPatch) add(spv::DecorationPatch);

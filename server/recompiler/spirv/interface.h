@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "recompiler/ir/port.h"
 #include "recompiler/spirv/emitter.h"
 
@@ -38,7 +36,7 @@ class Interface {
   uint32_t array_size(spv::StorageClass storage, ir::Port port) const;
 
   Emitter& e_;
-  std::vector<Variable> variables_;
+  Vector<Variable> variables_;
 };
 
 }  // namespace shaderd::spirv

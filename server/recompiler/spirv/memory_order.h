@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "recompiler/ir/function.h"
-#include "recompiler/passes/lowering.h"
+#include "recompiler/lower/context.h"
 
 namespace shaderd::spirv {
 
@@ -24,9 +24,9 @@ class MemoryOrder {
   void find_constants(const ir::Function& function, const std::vector<Binding>& bindings);
   void find_early_barriers(const ir::Function& function);
 
-  uint32_t written_ = 0;                  // as memory semantics
-  std::vector<uint32_t> early_barriers_;  // sorted ids
-  std::vector<bool> constants_;
+  uint32_t written_ = 0;             // as memory semantics
+  Vector<uint32_t> early_barriers_;  // sorted ids
+  Vector<bool> constants_;
   bool needs_coherence_ = false;
 };
 

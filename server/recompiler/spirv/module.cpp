@@ -24,7 +24,7 @@ bool contains(const Section& section, size_t skipped, uint32_t first, std::span<
 
 void Section::add_with_text(spv::Op op, Words before, std::string_view text,
                             std::span<const uint32_t> after) {
-  std::vector<uint32_t> rest(text.size() / 4 + 1);
+  Vector<uint32_t> rest(text.size() / 4 + 1);
   std::memcpy(rest.data(), text.data(), text.size());
   rest.insert(rest.end(), after.begin(), after.end());
   add(op, before, rest);
@@ -36,19 +36,9 @@ void Section::append(const Section& other) {
   size_ += other.size_;
 }
 
-void Module::reset() {
-  for (Section* section :
-       {&capabilities_, &extensions_, &entry_, &modes_, &annotations_, &globals_, &functions_}) {
-    section->clear();
-  }
-  interface_.clear();
-  extension_names_.clear();
-  scalars_.clear();
-  declarations_.clear();
+Module::Module() {
   capability(spv::CapabilityShader);
-  next_id_ = kUint;
   type(spv::OpTypeInt, {32, 0});
-  glsl_ = bool_ = float_ = 0;
 }
 
 std::vector<uint32_t> Module::finish(spv::ExecutionModel model) {
@@ -87,7 +77,7 @@ void Module::execution_mode(spv::ExecutionMode mode, Words operands) {
 Id Module::declare(spv::Op op, Id type, std::span<const uint32_t> operands) {
   const size_t id_at = type != 0 ? 2 : 1;
   const auto header = static_cast<uint32_t>((id_at + 1 + operands.size()) << spv::WordCountShift | op);
-  uint64_t key = ir::FlatMap::key(header, type);
+  uint64_t key = FlatMap::key(header, type);
   for (const uint32_t operand : operands) key = key * 1000003 + operand;
   for (;; ++key) {
     uint32_t& place = declarations_[key];
@@ -116,7 +106,7 @@ Id Module::distinct_type(spv::Op op, Words operands) {
 }
 
 Id Module::constant(Id type, uint32_t bits) {
-  Id& id = scalars_[ir::FlatMap::key(type, bits)];
+  Id& id = scalars_[FlatMap::key(type, bits)];
   if (id != 0) return id;
   id = new_id();
   if (type == bool_) {

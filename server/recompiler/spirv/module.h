@@ -2,6 +2,7 @@
 
 #include <spirv/unified1/GLSL.std.450.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <initializer_list>
 #include <span>
@@ -9,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "recompiler/ir/flat_map.h"
+#include "recompiler/support/flat_map.h"
 
 namespace shaderd::spirv {
 
@@ -20,7 +21,7 @@ class Section {
  public:
   void add(spv::Op op, Words operands, std::span<const uint32_t> more = {}) {
     const auto count = static_cast<uint32_t>(1 + operands.size() + more.size());
-    if (size_ + count > words_.size()) words_.resize(size_ + count + kSpareWords);
+    if (size_ + count > words_.size()) words_.resize(size_ + count + std::clamp<size_t>(size_, 64, 1024));
     uint32_t* out = words_.data() + size_;
     size_ += count;
     *out++ = count << spv::WordCountShift | op;
@@ -36,17 +37,14 @@ class Section {
   std::span<const uint32_t> words() const { return {words_.data(), size_}; }
 
  private:
-  static constexpr size_t kSpareWords = 1024;
-
-  std::vector<uint32_t> words_;
+  Vector<uint32_t> words_;
   size_t size_ = 0;
 };
 
 // Collects a SPIR-V 1.5 module by section, and declares each type and constant once.
 class Module {
  public:
-  // Empties the module and keeps its memory.
-  void reset();
+  Module();
   std::vector<uint32_t> finish(spv::ExecutionModel model);
 
   Id new_id() { return next_id_++; }
@@ -98,7 +96,7 @@ class Module {
   // Finds the declaration among the globals, or adds it. Its id comes after `type`, if there is one.
   Id declare(spv::Op op, Id type, std::span<const uint32_t> operands);
 
-  Id next_id_ = 0;
+  Id next_id_ = kUint;
   Id glsl_ = 0;
   Id bool_ = 0;
   Id float_ = 0;
@@ -109,10 +107,10 @@ class Module {
   Section annotations_;
   Section globals_;
   Section functions_;
-  std::vector<Id> interface_;
-  std::vector<std::string_view> extension_names_;
-  ir::FlatMap scalars_;
-  ir::FlatMap declarations_;  // from a hash to a place in globals_, plus one
+  Vector<Id> interface_;
+  Vector<std::string_view> extension_names_;
+  FlatMap scalars_;
+  FlatMap declarations_;  // from a hash to a place in globals_, plus one
 };
 
 }  // namespace shaderd::spirv

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "recompiler/stages/stage.h"
+#include "recompiler/spirv/quad_emitter.h"
 
 namespace shaderd::spirv {
 namespace {
@@ -10,19 +10,23 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-enum class Form : uint8_t { Core, Glsl, Custom, Lowered };
+enum class By : uint8_t { Core, Glsl, Plain, Memory, Image, Stage, Nothing };
 
 struct Translation {
-  Form form;
+  By by;
   uint16_t instruction = 0;
 };
 
 constexpr Translation kTranslations[] = {
 #define CORE(name) Core, spv::Op##name
 #define GLSL(name) Glsl, GLSLstd450##name
-#define OP(name, method, signature, flags, spirv) {Form::spirv},
+#define OWN(emitter) emitter
+#define GONE(form) Nothing
+#define OP(name, method, signature, immediate, flags, translation) {By::translation},
 #include "recompiler/ir/ops.def"
 #undef OP
+#undef GONE
+#undef OWN
 #undef GLSL
 #undef CORE
 };
@@ -37,16 +41,19 @@ constexpr uint32_t kAllMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask}
 
 void Operations::emit(ir::Value value) {
   const ir::Inst& inst = e_.function()[value];
-  switch (kTranslations[static_cast<size_t>(inst.op)].form) {
-  case Form::Core:
-  case Form::Glsl: return emit_from_table(value, inst);
-  case Form::Custom: return emit_custom(value, inst);
-  case Form::Lowered: refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(inst.op).name);
+  switch (kTranslations[static_cast<size_t>(inst.op)].by) {
+  case By::Core:
+  case By::Glsl: return emit_from_table(value, inst);
+  case By::Plain: return emit_custom(value, inst);
+  case By::Memory: return resources_.emit(value, inst);
+  case By::Image: return images_.emit(value, inst);
+  case By::Stage: return stage_.emit(e_, interface_, value);
+  case By::Nothing: refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(inst.op).name);
   }
 }
 
 void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
-  const auto [form, instruction] = kTranslations[static_cast<size_t>(inst.op)];
+  const auto [by, instruction] = kTranslations[static_cast<size_t>(inst.op)];
   const std::string_view letters = info(inst.op).operands();
   std::array<Id, 4> ids{};
   for (size_t i = 0; i < letters.size(); ++i) ids[i] = e_.use(inst.args[i], class_for(letters[i]));
@@ -58,8 +65,8 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   const std::span operands(ids.data(), letters.size());
   const Class result = class_for(info(inst.op).result());
   const Id type = e_.type_of(inst.type, result);
-  const Id id = form == Form::Core ? e_.op_from(static_cast<spv::Op>(instruction), type, operands)
-                                   : e_.glsl_from(static_cast<GLSLstd450>(instruction), type, operands);
+  const Id id = by == By::Core ? e_.op_from(static_cast<spv::Op>(instruction), type, operands)
+                               : e_.glsl_from(static_cast<GLSLstd450>(instruction), type, operands);
   // The guest's compiler has already fused what it wanted fused.
   const bool contractible =
       inst.op == Op::FAdd || inst.op == Op::FSub || inst.op == Op::FMul || inst.op == Op::Fma;
@@ -130,6 +137,9 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::LoadInput:
   case Op::LoadOutput:
   case Op::StoreOutput: return interface_.emit(value, inst);
+  case Op::Derivative: return e_.define(value, emit_derivative(e_, inst), Class::Float);
+  case Op::QuadRead: return e_.define(value, emit_quad_read(e_, interface_, inst));
+  case Op::EmitVertex: return e_.statement(spv::OpEmitVertex, {});
   case Op::SubgroupId: return e_.define(value, interface_.load(spv::BuiltInSubgroupId));
   case Op::SubgroupLane: return e_.define(value, interface_.load(spv::BuiltInSubgroupLocalInvocationId));
   case Op::Clock:
@@ -158,9 +168,7 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
                          module.uint(spv::MemorySemanticsMaskNone)});
   case Op::MemoryFence:
     return e_.statement(spv::OpMemoryBarrier, {module.uint(spv::ScopeDevice), module.uint(kAllMemory)});
-  default:
-    if (inst.is(ir::kStage)) return stage_.emit(e_, interface_, value);
-    return ImageEmitter::handles(inst.op) ? images_.emit(value, inst) : resources_.emit(value, inst);
+  default: refuse(ErrorCode::Internal, "the SPIR-V writer has no code for {}", info(inst.op).name);
   }
 }
 

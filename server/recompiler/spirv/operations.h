@@ -1,17 +1,23 @@
 #pragma once
 
-#include <vector>
-
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/spirv/image_emitter.h"
 #include "recompiler/spirv/interface.h"
 #include "recompiler/spirv/resource_emitter.h"
 
-namespace shaderd {
-class GuestStage;
-}
-
 namespace shaderd::spirv {
+
+// What is particular to the module's stage.
+class StageEmitter {
+ public:
+  virtual ~StageEmitter() = default;
+  // Writes an operation that ops.def leaves to it.
+  virtual void emit(Emitter& emitter, Interface& /*interface*/, ir::Value value) {
+    refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(emitter.function()[value].op).name);
+  }
+  // Adds execution modes, once the module's functions have been written.
+  virtual void declare(Module& /*module*/, const VariantContext& /*context*/) {}
+};
 
 // Writes every instruction but phis. One instance serves one module.
 class Operations {
@@ -21,7 +27,7 @@ class Operations {
     Id id;
   };
 
-  Operations(Emitter& emitter, GuestStage& stage)
+  Operations(Emitter& emitter, StageEmitter& stage)
       : e_(emitter),
         stage_(stage),
         interface_(emitter),
@@ -32,7 +38,7 @@ class Operations {
   void emit(ir::Value value);
 
   // The routines that have been called, which the module has yet to define.
-  const std::vector<Callee>& callees() const { return callees_; }
+  const Vector<Callee>& callees() const { return callees_; }
 
  private:
   void emit_from_table(ir::Value value, const ir::Inst& inst);
@@ -45,12 +51,12 @@ class Operations {
   void emit_barrier(ir::Value value, const ir::Inst& inst);
 
   Emitter& e_;
-  GuestStage& stage_;
+  StageEmitter& stage_;
   Interface interface_;
   MemoryOrder order_;
   ResourceEmitter resources_;
   ImageEmitter images_;
-  std::vector<Callee> callees_;
+  Vector<Callee> callees_;
 };
 
 }  // namespace shaderd::spirv

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
 #include "recompiler/ir/memory.h"
 #include "recompiler/spirv/emitter.h"
@@ -55,7 +54,7 @@ class ResourceEmitter {
 
   Emitter& e_;
   const MemoryOrder& order_;
-  std::vector<std::array<Declared, 2>> buffers_;
+  Vector<std::array<Declared, 2>> buffers_;
   std::array<Id, 2> block_types_{};
   Id push_constants_ = 0;
   Id shared_ = 0;

@@ -1,7 +1,8 @@
 #include "recompiler/spirv/writer.h"
 
+#include "recompiler/ir/liveness.h"
+#include "recompiler/spirv/control_flow.h"
 #include "recompiler/spirv/float_modes.h"
-#include "recompiler/stages/stage.h"
 
 namespace shaderd::spirv {
 namespace {
@@ -29,11 +30,25 @@ spv::ExecutionModel execution_model(Module& module, HostStage stage) {
   return spv::ExecutionModelGLCompute;
 }
 
-}  // namespace
+class Writer {
+ public:
+  std::vector<uint32_t> write(const ir::Function& function, const Structure& structure, StageEmitter& stage,
+                              const VariantContext& context);
+
+ private:
+  void write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context);
+  void begin_body();
+  void end_function();
+
+  Module module_;
+  Emitter emitter_;
+  ControlFlow control_flow_;
+  ir::Function routine_;
+  ir::Builder builder_;
+};
 
 std::vector<uint32_t> Writer::write(const ir::Function& function, const Structure& structure,
-                                    GuestStage& stage, const VariantContext& context) {
-  module_.reset();
+                                    StageEmitter& stage, const VariantContext& context) {
   emitter_.begin(module_, function, context);
 
   Operations operations(emitter_, stage);
@@ -42,7 +57,7 @@ std::vector<uint32_t> Writer::write(const ir::Function& function, const Structur
   module_.functions().add(spv::OpFunction,
                           {void_type, module_.entry_point(), spv::FunctionControlMaskNone, signature});
   begin_body();
-  control_flow_.write(emitter_, operations, structure, liveness_.find(function));
+  control_flow_.write(emitter_, operations, structure, find_live(function));
   end_function();
 
   // A routine may call others, which join the list.
@@ -55,7 +70,7 @@ std::vector<uint32_t> Writer::write(const ir::Function& function, const Structur
 
 void Writer::write_routine(Operations::Callee callee, Operations& operations, const VariantContext& context) {
   const ir::Routine& routine = *callee.routine;
-  routine_.reset(Graph::one_block(), context.shader.wave_size);
+  routine_ = ir::Function(Graph::one_block(), context.shader.wave_size);
   builder_.begin(routine_);
   std::array<ir::Value, 4> parameters{};
   uint32_t count = 0;
@@ -77,7 +92,7 @@ void Writer::write_routine(Operations::Callee callee, Operations& operations, co
   }
 
   begin_body();
-  const auto& live = liveness_.find(routine_, {&result, 1});
+  const auto& live = find_live(routine_, {&result, 1});
   for (const ir::Value value : routine_.body(kEntryBlock)) {
     if (live[value] != 0) operations.emit(value);
   }
@@ -97,6 +112,13 @@ void Writer::end_function() {
   module_.functions().append(emitter_.prologue());
   module_.functions().append(emitter_.body());
   module_.functions().add(spv::OpFunctionEnd, {});
+}
+
+}  // namespace
+
+std::vector<uint32_t> write_module(const ir::Function& function, const Structure& structure,
+                                   StageEmitter& stage, const VariantContext& context) {
+  return Writer().write(function, structure, stage, context);
 }
 
 }  // namespace shaderd::spirv

@@ -5,6 +5,7 @@
 namespace shaderd {
 namespace {
 
+using ir::Channel;
 using ir::Op;
 using ir::Port;
 using ir::Value;
@@ -20,13 +21,6 @@ void require_sample_rate(const VariantContext& context, std::string_view purpose
 }
 
 }  // namespace
-
-void PixelInputs::begin_fragment(VariantContext& context, uint32_t parameters) {
-  context.variant.reads.emplace();
-  parameters_ = parameters;
-  taken_ = 0;
-  inputs_.clear();
-}
 
 Id PixelInputs::emit(spirv::Emitter& emitter, spirv::Interface& interface, const ir::Inst& inst) {
   const VariantContext& context = emitter.context();
@@ -122,6 +116,7 @@ void PixelInputs::begin_geometry(VariantContext& context) const {
   context.approximate(
       "barycentric_stage",
       "a geometry module stands in for barycentrics, and cannot pass on a layer or viewport export");
+  context.begin_companion(HostStage::Geometry);
   context.input_vertices = vertices();
 }
 

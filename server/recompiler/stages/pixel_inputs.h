@@ -1,7 +1,7 @@
 #pragma once
 
+#include "recompiler/ir/stage.h"
 #include "recompiler/spirv/interface.h"
-#include "recompiler/stages/interpolation.h"
 
 namespace shaderd {
 
@@ -11,10 +11,8 @@ namespace shaderd {
 // locations that only the two modules know of.
 class PixelInputs {
  public:
-  explicit PixelInputs(const PixelState& state) : state_(state) {}
-
   // Each of `parameters` has first call on the location of its number.
-  void begin_fragment(VariantContext& context, uint32_t parameters);
+  PixelInputs(const PixelState& state, uint32_t parameters) : state_(state), parameters_(parameters) {}
   // Attribute, FlatAttribute, VertexValue and Weight.
   spirv::Id emit(spirv::Emitter& emitter, spirv::Interface& interface, const ir::Inst& inst);
 
@@ -28,14 +26,14 @@ class PixelInputs {
 
   struct Input {
     Source source;
-    Channel channel;  // with component 0
+    ir::Channel channel;  // with component 0
     uint32_t location;
   };
 
   uint32_t vertices() const { return state_.primitive == PixelState::Primitive::Lines ? 2 : 3; }
-  ir::Port port_of(const VariantContext& context, Source source, Channel channel);
+  ir::Port port_of(const VariantContext& context, Source source, ir::Channel channel);
   uint32_t free_location(uint32_t taken, std::optional<uint32_t> preferred) const;
-  spirv::Id emit_host_weight(spirv::Emitter& emitter, spirv::Interface& interface, Channel channel) const;
+  spirv::Id emit_host_weight(spirv::Emitter& emitter, spirv::Interface& interface, ir::Channel channel) const;
   ir::Value supply(Lowering& lowering, const Input& input, uint32_t vertex) const;
 
   const PixelState& state_;

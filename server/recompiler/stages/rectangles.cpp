@@ -2,7 +2,7 @@
 
 #include <bit>
 
-#include "recompiler/spirv/module.h"
+#include "recompiler/stages/vertex_outputs.h"
 
 namespace shaderd::rectangles {
 namespace {
@@ -122,6 +122,41 @@ void generate_evaluation(ir::Builder& b, const std::vector<Varying>& varyings) {
     b.store_output({varying.output.imm()}, ir::kTrue, 0, load_corner(b, varying, corner));
 }
 
+class EvaluationBackend final : public Backend {
+ public:
+  explicit EvaluationBackend(VariantContext& context) {
+    context.begin_companion(HostStage::TessellationEvaluation);
+    context.input_vertices = kCorners;
+  }
+  void generate(Lowering& lowering) override {
+    generate_evaluation(lowering.b, varyings_of(*lowering.variant.writes));
+  }
+  // With the domain's origin at the upper left, corners 0, 1 and 2 run clockwise.
+  void declare(spirv::Module& module, const VariantContext& /*context*/) override {
+    for (const auto mode :
+         {spv::ExecutionModeQuads, spv::ExecutionModeSpacingEqual, spv::ExecutionModeVertexOrderCw})
+      module.execution_mode(mode);
+  }
+};
+
+class ControlBackend final : public Backend {
+ public:
+  explicit ControlBackend(VariantContext& context) {
+    context.begin_companion(HostStage::TessellationControl);
+    context.input_vertices = kGivenCorners;
+    context.output_vertices = kCorners;
+  }
+  void generate(Lowering& lowering) override {
+    generate_control(lowering.b, varyings_of(*lowering.variant.writes));
+  }
+  void declare(spirv::Module& module, const VariantContext& /*context*/) override {
+    module.execution_mode(spv::ExecutionModeOutputVertices, {kCorners});
+  }
+  std::unique_ptr<Backend> companion(VariantContext& context) override {
+    return std::make_unique<EvaluationBackend>(context);
+  }
+};
+
 }  // namespace
 
 void prepare(const VariantContext& context) {
@@ -139,24 +174,8 @@ Port vertex_port(const Linkage& writes, Port output) {
   return output.is(spv::BuiltInViewportIndex) ? routing_port(writes).at(1) : output;
 }
 
-void begin_module(VariantContext& context) {
-  context.input_vertices = context.stage == HostStage::TessellationControl ? kGivenCorners : kCorners;
-  context.output_vertices = kCorners;
-}
-
-void generate(Lowering& lowering) {
-  const std::vector<Varying> varyings = varyings_of(*lowering.variant.writes);
-  lowering.stage == HostStage::TessellationControl ? generate_control(lowering.b, varyings)
-                                                   : generate_evaluation(lowering.b, varyings);
-}
-
-// With the domain's origin at the upper left, corners 0, 1 and 2 run clockwise.
-void declare(spirv::Module& module, HostStage stage) {
-  if (stage == HostStage::TessellationControl)
-    return module.execution_mode(spv::ExecutionModeOutputVertices, {kCorners});
-  for (const auto mode :
-       {spv::ExecutionModeQuads, spv::ExecutionModeSpacingEqual, spv::ExecutionModeVertexOrderCw})
-    module.execution_mode(mode);
+std::unique_ptr<Backend> make_backend(VariantContext& context) {
+  return std::make_unique<ControlBackend>(context);
 }
 
 }  // namespace shaderd::rectangles

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "recompiler/stages/vertex_exports.h"
+#include "recompiler/stages/backend.h"
 
 namespace shaderd {
-
-namespace spirv {
-class Module;
-}
 
 // A rectangle list gives three corners of each rectangle. They become a patch: the control module works out
 // the fourth, and the evaluation module draws a quad.
@@ -14,14 +10,11 @@ namespace rectangles {
 
 // Completes the variant's metadata, once Variant::writes is known.
 void prepare(const VariantContext& context);
-
 // Where the vertex module stores an output, since only the last stage can set the layer and the viewport.
 ir::Port vertex_port(const Linkage& writes, ir::Port output);
-
-// For the control module and the evaluation module.
-void begin_module(VariantContext& context);
-void generate(Lowering& lowering);
-void declare(spirv::Module& module, HostStage stage);
+// The control module, whose companion is the evaluation module.
+std::unique_ptr<Backend> make_backend(VariantContext& context);
 
 }  // namespace rectangles
+
 }  // namespace shaderd

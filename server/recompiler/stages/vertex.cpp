@@ -1,123 +1,94 @@
-#include "recompiler/stages/vertex.h"
+#include <bit>
 
-#include <algorithm>
-
-#include "recompiler/ir/range.h"
-#include "recompiler/lift/families.h"
-#include "recompiler/stages/mesh.h"
-#include "recompiler/stages/ngg.h"
+#include "recompiler/stages/backend.h"
+#include "recompiler/stages/patch_slots.h"
 #include "recompiler/stages/rectangles.h"
+#include "recompiler/stages/vertex_inputs.h"
+#include "recompiler/stages/vertex_outputs.h"
 
 namespace shaderd {
 namespace {
 
-using ir::Port;
-using ir::Value;
+// By Tessellator's enums. The hull program has rounded powers of two already.
+constexpr std::array kDomains{spv::ExecutionModeIsolines, spv::ExecutionModeTriangles,
+                              spv::ExecutionModeQuads};
+constexpr std::array kSpacings{spv::ExecutionModeSpacingEqual, spv::ExecutionModeSpacingEqual,
+                               spv::ExecutionModeSpacingFractionalOdd,
+                               spv::ExecutionModeSpacingFractionalEven};
 
-// Of the operations that pack three vertices and their edge flags.
-constexpr int kPrimitiveWordDepth = 8;
-
-bool reaches_lds(const Instruction& inst) {
-  const OpcodeInfo& op = inst.info();
-  if (op.encoding != Encoding::Ds || inst.memory.gds) return false;
-  return op.has(OpFlag::Load | OpFlag::Store | OpFlag::Atomic) || inst.opcode == Opcode::ds_append ||
-         inst.opcode == Opcode::ds_consume;
+uint32_t components_of(const Linkage& writes) {
+  const int singles = std::popcount(uint32_t{writes.point_size} | writes.layer << 1 | writes.viewport << 2);
+  return 4 * (1 + std::bit_width(writes.locations)) + writes.clip_distances + writes.cull_distances + singles;
 }
+
+// A vertex shader, or for a domain program a tessellation evaluation shader.
+class VertexBackend final : public Backend {
+ public:
+  VertexBackend(const AnalysedShader& shader, VariantContext& context)
+      : shader_(shader),
+        rectangles_(shader.info.vertex.rectangles),
+        outputs_(shader, context, shader.info.vertex.point_size,
+                 rectangles_ ? VertexOutputs::Guard::None : VertexOutputs::Guard::ClipDistance) {
+    if (context.stage != HostStage::Vertex) {
+      check_domain_limits(context);
+      return;
+    }
+    shader.indices.report(shader.info, context.variant.vertex.emplace());
+    if (rectangles_) rectangles::prepare(context);
+  }
+
+  ir::Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) override {
+    switch (inst.op) {
+    case ir::Op::CheckSlot: check_slot(lowering, inst); return {};
+    case ir::Op::ExportVertex:
+      for (const auto& [output, data] : outputs_.lower(lowering, inst)) {
+        const ir::Port port =
+            rectangles_ ? rectangles::vertex_port(*lowering.variant.writes, output) : output;
+        lowering.b.store_output({port.imm()}, inst.args[0], 0, data);
+      }
+      return {};
+    default: return lower_vertex_input(shader_, lowering, resources, inst);
+    }
+  }
+
+  void declare(spirv::Module& module, const VariantContext& context) override {
+    using Topology = Tessellator::Topology;
+    if (writes_memory(context.variant))
+      context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "writing to memory");
+    if (context.stage == HostStage::Vertex) return;
+    const Tessellator& tessellator = context.shader.tessellator;
+    module.execution_mode(kDomains[static_cast<size_t>(tessellator.domain)]);
+    module.execution_mode(kSpacings[static_cast<size_t>(tessellator.partitioning)]);
+    module.execution_mode(tessellator.topology == Topology::Clockwise ? spv::ExecutionModeVertexOrderCw
+                                                                      : spv::ExecutionModeVertexOrderCcw);
+    if (tessellator.topology == Topology::Points) module.execution_mode(spv::ExecutionModePointMode);
+  }
+
+  std::unique_ptr<Backend> companion(VariantContext& context) override {
+    return rectangles_ ? rectangles::make_backend(context) : nullptr;
+  }
+
+ private:
+  static void check_domain_limits(const VariantContext& context) {
+    context.require(Feature::TessellationShader, "tessellationShader", "a domain program");
+    const uint32_t components = components_of(*context.variant.writes);
+    const uint32_t most = context.host.target.tessellation.max_output_components;
+    if (components > most) {
+      refuse(ErrorCode::UnsupportedTarget,
+             "the exports take {} components, and maxTessellationEvaluationOutputComponents is {}",
+             components, most);
+    }
+  }
+
+  const AnalysedShader& shader_;
+  const bool rectangles_;
+  VertexOutputs outputs_;
+};
 
 }  // namespace
 
-VertexStage::VertexStage(const ShaderInfo& shader)
-    : shader_(shader), state_(shader.vertex), exports_(state_.output_control, state_.point_size) {}
-
-// The group is one wave. It is full, so that any prologue folds to an EXEC of all ones, unless the shader
-// might count the lanes that the host lacks.
-void VertexStage::enter(Lifter& lifter, std::span<const Instruction> code) {
-  const uint32_t lanes = lifter.shader().wave_size;
-  lifter.set_scalar(ngg::kGroupInfoSgpr, lifter.b.constant(lanes << 12 | lanes << 22));
-  const bool counts = std::any_of(code.begin(), code.end(), may_count_lanes);
-  const Value vertices = counts ? lifter.b.lane_count() : lifter.b.constant(lanes);
-  lifter.set_scalar(ngg::kWaveInfoSgpr, lifter.b.bit_or(vertices, lanes << 8 | 1 << 28));
-  pass_user_data(lifter);
-  lifter.write_mask(operand::kExecLo, ir::kTrue);
-  identify_vertex(lifter);
-  exports_.enter(code);
-  group_reason_ = std::any_of(code.begin(), code.end(), reaches_lds) ? "it uses LDS" : "";
-}
-
-void VertexStage::identify_vertex(Lifter& lifter) {
-  lifter.set_vector(ngg::kVertexIndexVgpr, lifter.b.guest_index({DrawIndices::kVertex}));
-  lifter.set_vector(ngg::kInstanceIndexVgpr, lifter.b.guest_index({DrawIndices::kInstance}));
-}
-
-void VertexStage::lift_export(Lifter& lifter, const Instruction& inst) {
-  if (exports_.gather(lifter, inst) || inst.exp.target == ngg::kNullTarget) return;
-  if (inst.exp.target != ngg::kPrimitiveTarget)
-    refuse(ErrorCode::Unsupported, "only a pixel shader can export to target {}", inst.exp.target);
-  if ((inst.exp.enable & 1) == 0 || !group_reason_.empty()) return;
-  const Value word = lifter.read(inst, inst.src[0]);
-  if (ir::upper_bound(lifter.b.function(), word, kPrimitiveWordDepth) >= ngg::kNullPrimitive)
-    group_reason_ = "it may drop primitives";
-}
-
-// The counts that it was given are constants, so any that are not come from its data.
-void VertexStage::lift_message(Lifter& lifter, const Instruction& inst) {
-  if (ngg::is_allocation(inst) && group_reason_.empty() && !lifter.b.constant_of(lifter.scalar(operand::kM0)))
-    group_reason_ = "it chooses how many vertices and primitives to put out";
-}
-
-std::unique_ptr<GuestStage> VertexStage::replacement(ShaderInfo& shader) const {
-  if (group_reason_.empty()) return nullptr;
-  return std::make_unique<MeshStage>(shader, group_reason_);
-}
-
-void VertexStage::before_tracking(ir::Function& function) {
-  exports_.inspect(function);
-  if (state_.fetch) fetch_.find(function, *state_.fetch, indices_);
-  indices_.replace(function, state_.indirect);
-}
-
-void VertexStage::after_tracking(ir::Function& function, Plan& plan, Resources& resources) {
-  fetch_.confirm(function, plan, resources);
-  if (!state_.indirect) resources.user_data_read |= indices_.user_data_read();
-}
-
-std::vector<HostStage> VertexStage::generated_stages(const VariantContext& /*context*/) const {
-  if (!state_.rectangles) return {};
-  return {HostStage::TessellationControl, HostStage::TessellationEvaluation};
-}
-
-void VertexStage::begin_module(VariantContext& context) {
-  if (state_.rectangles && context.stage != HostStage::Vertex) return rectangles::begin_module(context);
-  if (context.stage == HostStage::Vertex) indices_.report(shader_, context.variant.vertex.emplace());
-  using Guard = VertexExports::Guard;
-  exports_.begin_module(context, context.stage, state_.rectangles ? Guard::None : Guard::ClipDistance);
-  if (state_.rectangles) rectangles::prepare(context);
-}
-
-Value VertexStage::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
-  ir::Builder& b = lowering.b;
-  switch (inst.op) {
-  case ir::Op::LoadAttribute: return fetch_.lower(lowering, resources, inst);
-  case ir::Op::DrawBase: return DrawIndices::lower_base(lowering, inst);
-  case ir::Op::ExportVertex:
-    for (const auto& [output, data] : exports_.lower(lowering, inst)) {
-      const Port port =
-          state_.rectangles ? rectangles::vertex_port(*lowering.variant.writes, output) : output;
-      b.store_output({port.imm()}, inst.args[0], 0, data);
-    }
-    return {};
-  default: return GuestStage::lower(lowering, resources, inst);
-  }
-}
-
-void VertexStage::generate(Lowering& lowering) { rectangles::generate(lowering); }
-
-void VertexStage::declare(spirv::Module& module, const VariantContext& context) {
-  if (state_.rectangles && context.stage != HostStage::Vertex)
-    return rectangles::declare(module, context.stage);
-  const std::vector<Binding>& bindings = context.variant.bindings;
-  if (std::any_of(bindings.begin(), bindings.end(), [](const Binding& binding) { return binding.written; }))
-    context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "writing to memory");
+std::unique_ptr<Backend> make_vertex_backend(const AnalysedShader& shader, VariantContext& context) {
+  return std::make_unique<VertexBackend>(shader, context);
 }
 
 }  // namespace shaderd

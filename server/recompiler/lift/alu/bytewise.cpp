@@ -1,7 +1,7 @@
 // Vector operations on the bytes, nibbles or halves of a word: permutes, differences and dot products.
 
 #include "recompiler/lift/alu/operation.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd::alu {
 namespace {

@@ -1,6 +1,6 @@
 // The v_cmp and v_cmpx families.
 
-#include "recompiler/float/software.h"
+#include "recompiler/ir/soft_float.h"
 #include "recompiler/lift/alu/operation.h"
 
 namespace shaderd::alu {

@@ -1,9 +1,9 @@
 // Conversions to, from and between floats.
 
-#include "recompiler/float/software.h"
-#include "recompiler/ir/quantise.h"
+#include "recompiler/ir/soft_float.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/lift/alu/operation.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd::alu {
 namespace {

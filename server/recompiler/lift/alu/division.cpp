@@ -1,6 +1,6 @@
 // The helpers around the guest's division and range reduction, which work on exponents.
 
-#include "recompiler/float/software.h"
+#include "recompiler/ir/soft_float.h"
 #include "recompiler/lift/alu/operation.h"
 
 namespace shaderd::alu {

@@ -2,7 +2,7 @@
 
 #include <limits>
 
-#include "recompiler/float/software.h"
+#include "recompiler/ir/soft_float.h"
 #include "recompiler/lift/alu/operation.h"
 
 namespace shaderd::alu {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recompiler/float/mode.h"
+#include "recompiler/ir/float_mode.h"
 #include "recompiler/lift/alu/bits.h"
 
 namespace shaderd::alu {

@@ -1,7 +1,7 @@
 #include "recompiler/lift/alu/bits.h"
 #include "recompiler/lift/alu/registers.h"
 #include "recompiler/lift/families.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd::alu {
 namespace {

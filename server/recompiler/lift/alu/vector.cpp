@@ -4,7 +4,7 @@
 #include "recompiler/lift/alu/operation.h"
 #include "recompiler/lift/alu/registers.h"
 #include "recompiler/lift/families.h"
-#include "recompiler/refusal.h"
+#include "recompiler/support/refusal.h"
 
 namespace shaderd::alu {
 namespace {

@@ -1,0 +1,216 @@
+#include "recompiler/analysis/lane_patterns.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "recompiler/analysis/lane_values.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+// No compiler's pattern is deeper than the first, or has more steps than the second.
+constexpr int kPatternDepth = 8;
+constexpr size_t kReductionSteps = 32;
+
+uint64_t whole_wave(const ir::Function& function) { return LaneValues::first_lanes(function.wave_size()); }
+
+// Whether `word` is that half of `mask`, as a ballot or as the same logic on ballots.
+bool is_half_of(const ir::Function& function, Value word, Value mask, uint32_t half,
+                int depth = kPatternDepth / 2) {
+  const ir::Inst& bits = function[word];
+  const ir::Inst& lanes = function[mask];
+  if (bits.op == Op::Ballot) return bits.imm == half && bits.args[0] == mask;
+  const auto match = [&](size_t of_bits, size_t of_lanes) {
+    return depth != 0 && is_half_of(function, bits.args[of_bits], lanes.args[of_lanes], half, depth - 1);
+  };
+  if (bits.op == Op::Not) return lanes.op == Op::LogicalNot && match(0, 0);
+  const bool same = (bits.op == Op::And && lanes.op == Op::LogicalAnd) ||
+                    (bits.op == Op::Or && lanes.op == Op::LogicalOr) ||
+                    (bits.op == Op::Xor && lanes.op == Op::LogicalXor);
+  return same && ((match(0, 0) && match(1, 1)) || (match(0, 1) && match(1, 0)));
+}
+
+// Whether `word` is a sum with a count of bits for each half of the wave, and `is_right(bits, half)` for
+// each.
+template <typename IsRight>
+bool is_sum_of_counts(const ir::Function& function, Value word, IsRight is_right) {
+  const auto counts = [&](Value count, uint32_t half) {
+    return function[count].op == Op::BitCount && is_right(function[count].args[0], half);
+  };
+  if (function.wave_size() == 32) return counts(word, 0);
+  const auto [x, y, z, w] = function[word].args;
+  return function[word].op == Op::Add && ((counts(x, 0) && counts(y, 1)) || (counts(y, 0) && counts(x, 1)));
+}
+
+// As s_ff1 is lifted.
+bool is_lowest_lane(const ir::Function& function, Value word, Value mask) {
+  const auto is_lowest_in = [&](Value index, uint32_t half) {
+    return function[index].op == Op::LowestBit && is_half_of(function, function[index].args[0], mask, half);
+  };
+  if (function.wave_size() == 32) return is_lowest_in(word, 0);
+  const ir::Inst& least = function[word];
+  const ir::Inst& upper = function[least.args[1]];
+  return least.op == Op::UMin && is_lowest_in(least.args[0], 0) && upper.op == Op::Or &&
+         is_lowest_in(upper.args[0], 1) && function.is_constant(upper.args[1]) &&
+         function[upper.args[1]].imm == 32;
+}
+
+// Runs arithmetic on the lane's number, and on that of the lowest lane of `mask`.
+LaneValues evaluate(const ir::Function& function, Value value, Value mask = {}, uint32_t lowest = 0,
+                    int depth = kPatternDepth) {
+  const ir::Inst& inst = function[value];
+  if (mask && is_lowest_lane(function, value, mask)) return LaneValues::of(whole_wave(function), lowest);
+  std::array<LaneValues, 4> operands;
+  for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
+    if (depth == 0 || (operands[i] = evaluate(function, inst.args[i], mask, lowest, depth - 1)).known == 0)
+      return {};
+  }
+  return evaluate_lanes(inst, {&operands[0], &operands[1], &operands[2], &operands[3]}, whole_wave(function));
+}
+
+// The lanes in which a Bool holds, if all are known.
+std::optional<uint64_t> lanes_where(const ir::Function& function, Value truth, Value mask = {},
+                                    uint32_t lowest = 0) {
+  const LaneValues values = evaluate(function, truth, mask, lowest);
+  return values.known == whole_wave(function) ? std::optional(values.known_set()) : std::nullopt;
+}
+
+// Follows a network of lane moves, and finds whose inputs have reached each lane.
+class Reduction {
+ public:
+  using Sources = std::array<uint64_t, 64>;
+
+  Reduction(const ir::Function& function, Op op) : function_(function), op_(op) {}
+
+  // What the earliest move under `word` reads.
+  Value find_input(Value word) {
+    const ir::Inst& inst = function_[word];
+    if (std::find(searched_.begin(), searched_.end(), word) != searched_.end() ||
+        searched_.size() == kReductionSteps)
+      return {};
+    searched_.push_back(word);
+    const bool moves = inst.op == Op::Shuffle || inst.op == Op::ReadLane;
+    if (!moves && inst.op != op_) return {};
+    Value earliest = moves ? inst.args[0] : Value{};
+    for (size_t i = 0; i < (moves ? 1 : 2); ++i) {
+      const Value input = find_input(inst.args[i]);
+      if (input && (!earliest || input.id < earliest.id)) earliest = input;
+    }
+    return earliest;
+  }
+
+  std::optional<Sources> sources(Value word, Value input) {
+    for (const auto& [value, known] : found_) {
+      if (value == word) return known;
+    }
+    if (++steps_ > kReductionSteps) return std::nullopt;
+    const auto result = follow(word, input);
+    if (result) found_.emplace_back(word, *result);
+    return result;
+  }
+
+ private:
+  std::optional<Sources> follow(Value word, Value input) {
+    const ir::Inst& inst = function_[word];
+    const uint32_t lanes = function_.wave_size();
+    Sources result{};
+    if (word == input) {
+      for (uint32_t lane = 0; lane < lanes; ++lane) result[lane] = uint64_t{1} << lane;
+      return result;
+    }
+    if (inst.op != op_ && inst.op != Op::Shuffle && inst.op != Op::ReadLane) return std::nullopt;
+    const auto x = sources(inst.args[0], input);
+    const auto y = x && inst.op == op_ ? sources(inst.args[1], input) : x;
+    if (!x || !y) return std::nullopt;
+    const LaneValues from = inst.op != op_ ? evaluate(function_, inst.args[1]) : LaneValues{};
+    for (uint32_t lane = 0; lane < lanes; ++lane) {
+      if (inst.op != op_) {
+        result[lane] =
+            (from.known >> lane & 1) != 0 && from.words[lane] < lanes ? (*x)[from.words[lane]] : kSpoilt;
+      } else {
+        const bool repeats = !is_idempotent(op_) && ((*x)[lane] & (*y)[lane]) != 0;
+        result[lane] =
+            repeats || (*x)[lane] == kSpoilt || (*y)[lane] == kSpoilt ? kSpoilt : (*x)[lane] | (*y)[lane];
+      }
+    }
+    return result;
+  }
+
+  // A lane may hold anything, as long as the result does not come from it.
+  static constexpr uint64_t kSpoilt = 0;
+
+  const ir::Function& function_;
+  Op op_;
+  Vector<Value> searched_;
+  Vector<std::pair<Value, Sources>> found_;
+  size_t steps_ = 0;
+};
+
+}  // namespace
+
+uint32_t identity_of(Op op) {
+  switch (op) {
+  case Op::And:
+  case Op::UMin: return ~0U;
+  case Op::SMin: return INT32_MAX;
+  case Op::SMax: return 1U << 31;
+  default: return 0;
+  }
+}
+
+bool LanePatterns::counts_lanes_of(Value word, Value mask) const {
+  return is_sum_of_counts(function_, word,
+                          [&](Value bits, uint32_t half) { return is_half_of(function_, bits, mask, half); });
+}
+
+// ACO shifts a one by the lowest lane's number.
+bool LanePatterns::is_first_lane_of(Value lanes, Value mask) const {
+  for (uint32_t lowest = 0; lowest < function_.wave_size(); ++lowest) {
+    if (lanes_where(function_, lanes, mask, lowest) != uint64_t{1} << lowest) return false;
+  }
+  return true;
+}
+
+// LLVM tests what v_mbcnt gives.
+bool LanePatterns::has_none_below_in(Value lanes, Value mask) const {
+  const auto are_bits_below = [&](Value bits, uint32_t half) {
+    const ir::Inst& field = function_[bits];
+    if (field.op != Op::UField || field.args[1] != ir::kZero) return false;
+    const auto below = [&](uint32_t lane) { return std::clamp(lane, 32 * half, 32 * half + 32) - 32 * half; };
+    LaneValues widths = evaluate(function_, field.args[2]);
+    widths.meet(LaneValues::of(whole_wave(function_), below));
+    return widths.known == whole_wave(function_) && is_half_of(function_, field.args[0], mask, half);
+  };
+  const ir::Inst& test = function_[lanes];
+  return test.op == Op::Equal && test.args[1] == ir::kZero &&
+         is_sum_of_counts(function_, test.args[0], are_bits_below);
+}
+
+Value LanePatterns::elected_from(Value lanes) const {
+  if (std::has_single_bit(lanes_where(function_, lanes).value_or(0))) return ir::kTrue;
+  const ir::Inst& both = function_[lanes];
+  for (size_t side = 0; both.op == Op::LogicalAnd && side < 2; ++side) {
+    const Value mask = both.args[side];
+    const Value test = both.args[1 - side];
+    if (has_none_below_in(test, mask) || is_first_lane_of(test, mask)) return mask;
+  }
+  return {};
+}
+
+Value LanePatterns::reduced_value(Value word, Op op, Value elected) const {
+  Reduction reduction(function_, op);
+  const Value input = reduction.find_input(word);
+  const auto sources = input ? reduction.sources(word, input) : std::nullopt;
+  if (!sources) return {};
+  const uint64_t all = whole_wave(function_);
+  const uint64_t readers = lanes_where(function_, elected).value_or(all);
+  for (uint32_t lane = 0; lane < function_.wave_size(); ++lane) {
+    if ((readers >> lane & 1) != 0 && (*sources)[lane] != all) return {};
+  }
+  return input;
+}
+
+}  // namespace shaderd

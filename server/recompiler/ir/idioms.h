@@ -1,0 +1,50 @@
+#pragma once
+
+#include "recompiler/ir/builder.h"
+
+// Short sequences that several passes build.
+namespace shaderd::ir {
+
+using Texel = std::array<Value, 4>;
+inline constexpr Texel kZeroTexel{kZero, kZero, kZero, kZero};
+
+inline Value widen_half(Builder& b, Value pair, unsigned half) {
+  return b.extract({half}, b.unpack_halves({.type = Type::Vector2}, pair));
+}
+
+// One word is its own vector.
+inline Value make_vector(Builder& b, std::span<const Value> words) {
+  if (words.size() == 1) return words[0];
+  Texel args{};
+  std::copy(words.begin(), words.end(), args.begin());
+  return b.emit(Op::Vector, {.type = vector_of(static_cast<uint32_t>(words.size()))}, args);
+}
+
+// The vector's words, then zeros.
+inline Texel split_vector(Builder& b, Value vector) {
+  const uint32_t count = components_of(b[vector].type);
+  Texel words = kZeroTexel;
+  for (uint32_t i = 0; i < count; ++i) words[i] = count == 1 ? vector : b.extract({i}, vector);
+  return words;
+}
+
+// A select that builds only the arm that a constant condition picks. With it, the code for a descriptor
+// that is known and for one that is read at run time is written once.
+template <typename Yes, typename No>
+Value choose(Builder& b, Value condition, Yes yes, No no) {
+  if (condition == kTrue) return yes();
+  if (condition == kFalse) return no();
+  const Value if_true = yes();
+  return b.select(condition, if_true, no());
+}
+
+// The whole number nearest to x * top, as a float, for x in [-1, 1] and top one less than a power of two.
+// The product may round onto a tie, so it is checked against x * (top + 1) - x, whose steps are exact.
+inline Value quantise(Builder& b, Value x, Arg top) {
+  const Value nearest = b.round_even(b.fmul(x, top));
+  const Value rest = b.fsub(b.fmul(x, b.fadd(top, 1.0F)), nearest);
+  const Value down = b.select(b.fless(b.fadd(rest, 0.5F), x), -1.0F, 0.0F);
+  return b.fadd(nearest, b.select(b.fless(x, b.fsub(rest, 0.5F)), 1.0F, down));
+}
+
+}  // namespace shaderd::ir

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <span>
+
+#include "common/image_shape.h"
+#include "recompiler/ir/idioms.h"
+#include "recompiler/ir/immediate.h"
+#include "recompiler/isa/instruction.h"
+
+// The operands and immediates of the operations in ops_image.def.
+namespace shaderd::ir {
+
+using Axes = std::array<Value, 3>;
+
+
+struct ImageAccess : Immediate<ImageAccess> {
+  Opcode opcode{};
+  uint32_t dmask = 0;
+  bool cube = false;  // DIM says so
+  bool unnormalised = false;
+  bool d16 = false;
+  bool asks_residency = false;
+  bool implicit = false;  // the host's quad gives the gradients, and the address has the bias in their place
+
+  constexpr void each_field(auto visit) {
+    visit("opcode", opcode, 12), visit("dmask", dmask, 4), visit("cube", cube, 1), visit("d16", d16, 1);
+    visit("unnormalised", unnormalised, 1), visit("residency", asks_residency, 1), visit("implicit", implicit, 1);
+  }
+  bool has(uint64_t flags) const { return info(opcode).has(flags); }
+  // The texels that a load or a store covers.
+  unsigned texels() const { return std::max(info(opcode).count(), 1U); }
+  // The values that it moves between registers and the image.
+  unsigned values() const {
+    return has(OpFlag::Gather) && !has(OpFlag::Unconverted) ? 4 : std::max(std::popcount(dmask), 1);
+  }
+  // The channel that a gather reads.
+  unsigned channel() const { return std::countr_zero(dmask) % 4; }
+};
+
+// An instruction's address operands, 32 bits each. Those that it lacks are zero, which is also what a T# of
+// more dimensions than the instruction's sees.
+struct ImageAddress {
+  Axes coordinates{kZero, kZero, kZero};
+  Value sample = kZero;
+  // Outside a pixel shader, implicit gradients and the bias are folded into these.
+  Axes dx{kZero, kZero, kZero};
+  Axes dy{kZero, kZero, kZero};
+  Value lod = kZero;  // or its lower bound
+  Value offsets = kZero;
+  Value reference = kZero;
+
+  Value& bias() { return dx[0]; }
+
+  Value pack(Builder& b) const {
+    const Value position = b.tuple(coordinates[0], coordinates[1], coordinates[2], sample);
+    const Value across = b.tuple(dx[0], dx[1], dx[2], lod);
+    const Value down = b.tuple(dy[0], dy[1], dy[2], offsets);
+    return b.tuple(position, across, down, reference);
+  }
+
+  static ImageAddress unpack(const Builder& b, Value packed) {
+    const Texel parts = b[packed].args;
+    const Texel position = b[parts[0]].args;
+    const Texel across = b[parts[1]].args;
+    const Texel down = b[parts[2]].args;
+    return {.coordinates = {position[0], position[1], position[2]},
+            .sample = position[3],
+            .dx = {across[0], across[1], across[2]},
+            .dy = {down[0], down[1], down[2]},
+            .lod = across[3],
+            .offsets = down[3],
+            .reference = parts[3]};
+  }
+};
+
+
+
+// Between four values and the dwords of an instruction's data, by DMASK and D16.
+Texel to_registers(Builder& b, ImageAccess access, const Texel& values, bool floats);
+// The values that DMASK leaves out are zero.
+Texel from_registers(Builder& b, ImageAccess access, const Texel& dwords, NumberClass number_class);
+
+// An operation on a host's view. The texel of a multisampled view ends with its sample.
+struct ViewAccess : Immediate<ViewAccess> {
+  // The offsets that every host takes as constants.
+  static constexpr int32_t kLeastOffset = -8;
+  static constexpr int32_t kGreatestOffset = 7;
+  static constexpr uint32_t kOffsetBits = 4;
+  static constexpr uint32_t kBindingBits = 15;
+
+  uint32_t binding = 0;  // in Variant::bindings
+  uint32_t detail = 0;   // a sample's offsets, or an atomic's opcode
+  bool gradients = false;
+  bool least_lod = false;
+  bool gather = false;
+  uint32_t channel = 0;
+
+  constexpr void each_field(auto visit) {
+    visit("binding", binding, kBindingBits), visit("detail", detail, 12), visit("gradients", gradients, 1);
+    visit("least_lod", least_lod, 1), visit("gather", gather, 1), visit("channel", channel, 2);
+  }
+  int32_t offset(unsigned axis) const {
+    return static_cast<int32_t>(detail << (32 - kOffsetBits * (axis + 1))) >> (32 - kOffsetBits);
+  }
+};
+
+}  // namespace shaderd::ir

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <algorithm>
+
+#include "recompiler/ir/builder.h"
+#include "recompiler/ir/liveness.h"
+
+namespace shaderd::ir {
+
+// Copies the live part of a function through a Builder, which folds and numbers it afresh, and leaves out
+// the blocks that constant conditions cut off. `Pass` derives from this, and hides the hooks that it needs.
+template <typename Pass>
+class Rewriter {
+ public:
+  // Each value has `copies` replacements, one for each lane that an invocation carries.
+  Rewriter(const Function& from, const LiveValues& live, Builder& builder, uint32_t copies = 1)
+      : from_(from),
+        to_(from.graph(), from.wave_size(), 2 * size_t{from.size()}),
+        b_(builder),
+        live_(live),
+        replacements_(size_t{from.size()} * copies),
+        copies_(copies) {
+    b_.begin(to_);
+  }
+
+  void run() {
+    const Graph& graph = from_.graph();
+    for (BlockId block = 0; block < graph.size(); ++block) {
+      to_.block(block).reachable = is_reachable(block);
+      if (!to_.block(block).reachable) continue;
+      b_.set_block(block);
+      enter(block);
+      for (const Value value : from_.body(block)) {
+        if (live_[value] != 0) pass().rewrite(value);
+      }
+      if (graph[block].branches()) to_.block(block).condition = pass().condition(block);
+      for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
+        if (to_.can_take({block, side})) pass_to_phis({block, side});
+      }
+    }
+  }
+
+  Function take() { return std::move(to_); }
+
+  // Hooks.
+  void rewrite(Value value) { replacement(value) = b_.emit(translated(value)); }
+  Value operand(Value value, uint32_t copy = 0) {
+    Value& known = replacement(value, copy);
+    if (known) return known;
+    if (!from_.is_constant(value)) return value && live_[value] == 0 ? stand_in(value) : known;
+    return known = from_[value].type == Type::Word ? b_.constant(from_[value].imm) : b_.emit(from_[value]);
+  }
+
+  Value condition(BlockId block) { return pass().operand(from_.block(block).condition); }
+  Value incoming(Value phi, Graph::Edge edge, uint32_t copy) {
+    return pass().operand(from_.incoming(phi)[from_.graph()[edge.from].slots[edge.side]], copy);
+  }
+  // How many of a phi's copies differ. With none, operand() has to stand in for it.
+  uint32_t distinct_copies(Value /*phi*/) const { return 1; }
+
+ protected:
+  Value& replacement(Value value, uint32_t copy = 0) {
+    return replacements_[size_t{value.id} * copies_ + copy];
+  }
+
+  // For an operand that no lane depends on.
+  Value stand_in(Value value) const { return from_[value].type == Type::Bool ? kFalse : kZero; }
+
+  // The instruction with the new function's operands.
+  Inst translated(Value value, uint32_t copy = 0) {
+    Inst inst = from_[value];
+    for (size_t i = 0; i < inst.args.size() && inst.args[i]; ++i)
+      inst.args[i] = pass().operand(inst.args[i], copy);
+    if (inst.op == Op::Call) inst.imm = to_.index_of(from_.routine(inst.imm));
+    return inst;
+  }
+
+  const Function& from_;
+  Function to_;
+  Builder& b_;
+
+ private:
+  Pass& pass() { return static_cast<Pass&>(*this); }
+  uint32_t copies_of(Value phi) { return live_[phi] != 0 ? pass().distinct_copies(phi) : 0; }
+
+  bool is_reachable(BlockId block) const {
+    const Graph& graph = from_.graph();
+    if (block == kEntryBlock) return true;
+    if (!from_.block(block).reachable) return false;
+    // The way in may be an edge from a block that is yet to come.
+    if (graph[block].irreducible) return to_.block(graph[block].dominator).reachable;
+    const auto edges = graph.predecessors(block);
+    return std::any_of(edges.begin(), edges.end(),
+                       [&](Graph::Edge edge) { return edge.from < block && to_.can_take(edge); });
+  }
+
+  void enter(BlockId block) {
+    for (const Value phi : from_.phis(block)) {
+      const uint32_t distinct = copies_of(phi);
+      for (uint32_t copy = 0; distinct != 0 && copy < copies_; ++copy) {
+        replacement(phi, copy) = copy < distinct ? simplified(new_phi(phi, copy)) : replacement(phi);
+      }
+    }
+  }
+
+  Value new_phi(Value phi, uint32_t copy) {
+    Value& made = replacement(phi, copy);
+    if (!made) made = to_.add_phi(from_[phi].block, from_[phi].type);
+    return made;
+  }
+
+  Value simplified(Value phi) const {
+    const BlockId block = to_[phi].block;
+    if (to_.graph().is_loop_header(block)) return phi;
+    Value only;
+    for (const Value operand : to_.incoming(phi)) {
+      if (operand && only && operand != only) return phi;
+      if (operand) only = operand;
+    }
+    return to_.graph().dominates(to_[only].block, block) ? only : phi;
+  }
+
+  void pass_to_phis(Graph::Edge edge) {
+    const Graph::Block& source = from_.graph()[edge.from];
+    const uint32_t slot = source.slots[edge.side];
+    for (const Value phi : from_.phis(source.successors[edge.side])) {
+      for (uint32_t copy = 0, distinct = copies_of(phi); copy < distinct; ++copy) {
+        const Value operand = pass().incoming(phi, edge, copy);
+        const Value target = new_phi(phi, copy);
+        to_.incoming(target)[slot] = operand;
+      }
+    }
+  }
+
+  const LiveValues& live_;
+  Vector<Value> replacements_;
+  uint32_t copies_;
+};
+
+}  // namespace shaderd::ir

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+
+#include "recompiler/cfg/scaffold.h"
+#include "recompiler/ir/stage.h"
+#include "recompiler/lift/lifter.h"
+#include "recompiler/lift/stages/group_shape.h"
+
+namespace shaderd {
+
+// What lifting finds out about a program's dealings with the fixed-function hardware.
+struct StageFacts {
+  HostStage host_stage = HostStage::Compute;
+  // Bit n is set if some instruction exports or interpolates parameter n.
+  uint32_t parameters = 0;
+  // The targets that several instructions of a pixel shader export to.
+  uint32_t repeated_targets = 0;
+  // Whether some wave of a group may have to wait for another.
+  bool waves_meet = false;
+  bool whole_wave_mode = false;
+  // Why a vertex or domain program needs its whole group, which only a mesh shader has. Or nothing.
+  std::string_view group_reason;
+
+  // Of a mesh shader.
+  std::optional<GroupShape> group;
+  uint32_t group_words = 0;  // that its waves share, apart from LDS
+  bool geometry_is_assumed = false;
+  bool primitives_route = false;  // their export has a second word, with a layer and a viewport
+};
+
+// The stage that the request alone calls for. It may fill in what the request leaves to it.
+StageFacts choose_host_stage(ShaderInfo& shader);
+// For a program that has proved to need its whole group.
+StageFacts choose_mesh_shader(ShaderInfo& shader, std::string_view reason);
+
+Scaffold mesh_scaffold();
+
+// The start of a program. `code` is all of it.
+struct StageEntry {
+  Lifter& lifter;
+  ShaderInfo& shader;
+  std::span<const Instruction> code;
+  StageFacts& facts;
+};
+
+// Lifts the instructions whose meaning depends on the stage. Making one gives the registers the values that a
+// wave starts with.
+class StageLifter {
+ public:
+  explicit StageLifter(const StageEntry& entry)
+      : lifter_(entry.lifter), b_(entry.lifter.b), shader_(entry.shader), facts_(entry.facts) {}
+  virtual ~StageLifter() = default;
+
+  // These two refuse by default.
+  virtual void lift_export(const Instruction& inst);
+  virtual void lift_interpolation(const Instruction& inst);
+  // Messages go to the geometry engine or interrupt the CPU, so most have no listener.
+  virtual void lift_message(const Instruction& /*inst*/) {}
+  virtual void lift_barrier() { b_.group_barrier(); }
+  // At each s_endpgm.
+  virtual void leave() {}
+  // Fills one of the scaffold's blocks, and returns its condition if it branches.
+  virtual ir::Value lift_scaffold(BlockId /*block*/) { return {}; }
+
+ protected:
+  // Puts the user data in its SGPRs, and returns the number of the next one.
+  uint32_t pass_user_data();
+  Lifter& lifter_;
+  ir::Builder& b_;
+  const ShaderInfo& shader_;
+  StageFacts& facts_;
+};
+
+std::unique_ptr<StageLifter> enter_stage(const StageEntry& entry);
+std::unique_ptr<StageLifter> enter_compute(const StageEntry& entry);
+std::unique_ptr<StageLifter> enter_vertex(const StageEntry& entry);  // or domain
+std::unique_ptr<StageLifter> enter_hull(const StageEntry& entry);
+std::unique_ptr<StageLifter> enter_mesh(const StageEntry& entry);
+std::unique_ptr<StageLifter> enter_pixel(const StageEntry& entry);
+
+}  // namespace shaderd

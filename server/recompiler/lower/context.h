@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <string_view>
+
+#include "common/request.h"
+#include "common/variant.h"
+#include "recompiler/ir/builder.h"
+#include "recompiler/ir/port.h"
+
+namespace shaderd {
+
+// The variant being made: what it may assume, and where it records what it relies on.
+struct VariantContext {
+  const ShaderInfo& shader;
+  const HostInfo& host;
+  Variant& variant;
+  // More than one where a host subgroup is narrower than the wave that it runs.
+  uint32_t lanes_per_invocation = 1;
+  // The module being made, and the sizes of its arrayed ports.
+  HostStage stage = HostStage::Compute;
+  uint32_t input_vertices = 3;
+  uint32_t output_vertices = 0;
+  uint32_t output_primitives = 0;
+  // The inputs of a control module that a vertex module has to pass on.
+  Vector<ir::Port> relayed_inputs;
+
+  // For a module that is generated to go with the last.
+  void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1; }
+
+  bool has(Feature feature) const { return host.target.features.has(feature); }
+
+  // Whether the target has the feature, which the variant then requires.
+  bool use(Feature feature) const {
+    if (has(feature)) variant.required_features.add(feature);
+    return has(feature);
+  }
+
+  void require(Feature feature, std::string_view vulkan_name, std::string_view purpose) const {
+    if (!use(feature))
+      refuse(ErrorCode::UnsupportedTarget, "the target lacks {}, needed for {}", vulkan_name, purpose);
+  }
+
+  void approximate(std::string_view name, std::string_view detail) const {
+    auto& listed = variant.approximations;
+    if (std::none_of(listed.begin(), listed.end(), [&](const auto& known) { return known.name == name; })) {
+      listed.push_back({std::string(name), std::string(detail)});
+    }
+  }
+};
+
+// What replaces an abstract operation when a variant is made. The instruction that a lowering is given
+// already has its operands in the builder's function. What it emits is not lowered again.
+struct Lowering : VariantContext {
+  ir::Builder& b;
+  std::span<const uint32_t> specialisation;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,238 @@
+#include "recompiler/lower/float/native.h"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+
+#include "recompiler/ir/soft_float.h"
+
+namespace shaderd::fp {
+namespace {
+
+using ir::Builder;
+using ir::Op;
+using ir::Type;
+
+constexpr uint32_t kSign = kSingle.sign();
+constexpr uint32_t kNan = kSingle.default_nan();
+constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+constexpr float kLeastNormal = std::numeric_limits<float>::min();
+
+Value flush_if(Builder& b, Value tiny, Value x) { return b.select(tiny, b.bit_and(x, kSign), x); }
+
+// A host that has flushed `x` already, or that flushes the comparison's operand, gives the same.
+Value flush(Builder& b, Value x) { return flush_if(b, b.fless(b.fabs(x), kLeastNormal), x); }
+
+Value flush_alone(Builder& b, const Parameters& p) { return flush(b, p[0]); }
+
+template <Op Operation>
+Value flushed_sum(Builder& b, const Parameters& p) {
+  return flush(b, b.emit(Operation, {}, p));
+}
+
+// A host that keeps denormals rounds a tiny product coarsely, perhaps up to a normal number. Twice the
+// product still has every bit.
+template <Op Operation>
+Value flushed_product(Builder& b, const Parameters& p) {
+  Parameters doubled = p;
+  doubled[0] = b.fadd(p[0], p[0]);
+  if (p[2]) doubled[2] = b.fadd(p[2], p[2]);
+  const Value tiny = b.fless(b.fabs(b.emit(Operation, {}, doubled)), 2 * kLeastNormal);
+  return flush_if(b, tiny, b.emit(Operation, {}, p));
+}
+
+// x + y, with the lowest bit set if that is inexact (Boldo and Melquiond's rounding to odd). Knuth's
+// TwoSum finds the error.
+Wide odd_sum(Builder& b, Value x, Value y) {
+  const bool doubles = b[x].type == Type::Double;
+  const auto bits_of = [&](Value v) {
+    if (!doubles) return Wide::word(b, v);
+    const Value low = b.double_word({0}, v);
+    return Wide(b, low, b.double_word({1}, v));
+  };
+  const Value sum = b.fadd(x, y);
+  const Value y_part = b.fsub(sum, x);
+  const Value x_error = b.fsub(x, b.fsub(sum, y_part));
+  const Value error = b.fadd(x_error, b.fsub(y, y_part));
+  const Value inexact = b.fless(doubles ? b.pack_double(0, 0) : ir::kZero, b.fabs(error));
+  const Wide nearest = bits_of(sum);
+  const Wide truncated =
+      nearest - select((nearest ^ bits_of(error)).negative(), nearest.like(1), nearest.like(0));
+  return select(inexact, truncated | nearest.like(1), nearest);
+}
+
+Value fma_by_doubles(Builder& b, const Parameters& p) {
+  const Value x = b.to_double(p[0]);
+  const Value product = b.fmul(x, b.to_double(p[1]));
+  const Wide sum = odd_sum(b, product, b.to_double(p[2]));
+  const Value result = b.pack_double(sum[0], sum[1]);
+  // The least number that rounds to a normal single.
+  constexpr auto kThreshold = std::bit_cast<uint64_t>(0x1.ffffffp-127);
+  return flush_if(b, b.fless(b.fabs(result), b.pack_double(kThreshold, kThreshold >> 32)),
+                  b.to_single(result));
+}
+
+Value half_sum(Builder& b, const Parameters& p) {
+  const auto [x, y, mode, unused] = p;
+  const Value sum = odd_sum(b, x, y)[0];
+  const Value downward = b.equal(b.ufield(mode, kHalf.rounding_shift, 2), +kDownward);
+  return b.select(b.logical_and(downward, b.fequal(sum, 0.0F)), b.bit_and(b.bit_or(x, y), kSign), sum);
+}
+
+// Vulkan says nothing of a division by zero, a root of a negative number or the logarithm of either.
+Value infinite_at_zero(Builder& b, Value x, Value otherwise) {
+  return b.select(b.fequal(x, 0.0F), b.bit_or(x, kInfinity), otherwise);
+}
+
+Value nan_below_zero(Builder& b, Value x, Value otherwise) {
+  return b.select(b.fless_equal(0.0F, x), otherwise, kNan);
+}
+
+Value rcp(Builder& b, const Parameters& p) { return infinite_at_zero(b, p[0], flush(b, b.fdiv(1.0F, p[0]))); }
+
+// One step of Newton's method, from the 2.5 ulp that Vulkan allows to within one. Not for huge operands.
+Value refined_rcp(Builder& b, const Parameters& p) {
+  const Value estimate = b.fdiv(1.0F, p[0]);
+  return infinite_at_zero(b, p[0], b.fma(b.fma(b.fnegate(p[0]), estimate, 1.0F), estimate, estimate));
+}
+
+Value rsq(Builder& b, const Parameters& p) {
+  return infinite_at_zero(b, p[0], nan_below_zero(b, p[0], b.inverse_sqrt(p[0])));
+}
+
+Value sqrt(Builder& b, const Parameters& p) { return nan_below_zero(b, p[0], b.sqrt(p[0])); }
+
+Value exp(Builder& b, const Parameters& p) { return b.select(b.fless(p[0], -126.0F), 0.0F, b.exp2(p[0])); }
+
+// x times a polynomial in its square, whose highest coefficient comes first.
+Value odd_polynomial(Builder& b, Value x, std::initializer_list<float> coefficients) {
+  const Value square = b.fmul(x, x);
+  Value sum;
+  for (const float coefficient : coefficients)
+    sum = sum ? b.fma(sum, square, coefficient) : b.value_of(coefficient);
+  return b.fmul(x, sum);
+}
+
+// Vulkan bounds only the absolute error near one, where the series of artanh takes over.
+Value bare_log(Builder& b, const Parameters& p) {
+  constexpr float kScale = 2 * std::numbers::log2e_v<float>;
+  const Value excess = b.fsub(p[0], 1.0F);
+  const Value ratio = b.fdiv(excess, b.fadd(p[0], 1.0F));
+  const Value series = odd_polynomial(b, ratio, {kScale / 9, kScale / 7, kScale / 5, kScale / 3, kScale});
+  // From 0.7 to 1.42, outside which the result is at least a half in size.
+  return b.select(b.fless(b.fabs(b.fsub(p[0], 1.06F)), 0.36F), series, b.log2(p[0]));
+}
+
+Value log(Builder& b, const Parameters& p) {
+  const Value logarithm = bare_log(b, p);
+  return b.select(b.fequal(p[0], 0.0F), -kInfinity, nan_below_zero(b, p[0], logarithm));
+}
+
+// Of at most a quarter turn either way. Vulkan bounds only the absolute error of its sine, so this is the
+// Taylor series, which is within an ulp or two there.
+Value sine_near_zero(Builder& b, Value turns) {
+  const Value sine = odd_polynomial(
+      b, turns,
+      {3.81995258F, -15.0946426F, 42.0586939F, -76.7058598F, 81.6052493F, -41.3417022F, 6.28318531F});
+  return b.select(b.fless(0.24997F, b.fabs(turns)), b.bit_or(b.bit_and(turns, kSign), 1.0F), sine);
+}
+
+// Whole turns come off exactly, so the zeros and peaks lie where they should however large `x` is.
+Value sin(Builder& b, const Parameters& p) {
+  const Value turns = b.fsub(p[0], b.round_even(p[0]));
+  const Value half = b.bit_or(b.bit_and(turns, kSign), 0.5F);
+  const Value folded = b.select(b.fless(0.25F, b.fabs(turns)), b.fsub(half, turns), turns);
+  return b.select(b.fequal(p[0], 0.0F), p[0], sine_near_zero(b, folded));
+}
+
+Value cos(Builder& b, const Parameters& p) {
+  return sine_near_zero(b, b.fsub(0.25F, b.fabs(b.fsub(p[0], b.round_even(p[0])))));
+}
+
+// A small negative number would round up to one.
+template <unsigned FractionBits>
+Value fract(Builder& b, const Parameters& p) {
+  constexpr float kBelowOne = 1.0F - 1.0F / (2 << FractionBits);
+  const Value difference = b.fsub(p[0], b.floor(p[0]));
+  return b.select(b.fless(kBelowOne, difference), kBelowOne, difference);
+}
+
+// UnpackHalf2x16 may flush denormals, and loses whether a NaN signals.
+Value widen(Builder& b, const Parameters& p) {
+  constexpr uint32_t kRebias = kSingle.one() - (kHalf.one() << 13);
+  const Value size = b.bit_and(p[0], kHalf.sign() - 1);
+  const Value normal =
+      b.add(b.shl(size, 13), b.select(b.uless(size, kHalf.infinity()), kRebias, 2 * kRebias));
+  const Value unit = b.select(b.equal(b.bit_and(p[1], kHalf.keeps_inputs()), 0), 0.0F, 0x1p-24F);
+  const Value magnitude =
+      b.select(b.uless(size, kHalf.least_normal()), b.fmul(b.u_to_float(size), unit), normal);
+  return b.bit_or(magnitude, b.bit_and(b.shl(p[0], 16), kSign));
+}
+
+// Operands that compare equal differ at most in the sign of zero, which the host may ignore.
+template <Op Choose, Op Combine>
+Value extreme(Builder& b, const Parameters& p) {
+  const Value chosen = b.emit(Choose, {}, p[0], p[1]);
+  return b.select(b.fequal(p[0], p[1]), b.emit(Combine, {}, p[0], p[1]), chosen);
+}
+
+Value to_unsigned(Builder& b, const Parameters& p) {
+  const Value inside = b.float_to_u(b.select(b.fless(0.0F, p[0]), p[0], 0.0F));
+  return b.select(b.fless_equal(0x1p32F, p[0]), ir::kAllOnes, inside);
+}
+
+Value to_signed(Builder& b, const Parameters& p) {
+  const Value limit = b.select(b.is_nan(p[0]), 0, b.bit_xor(b.sar(p[0], 31), 0x7fffffff));
+  return b.select(b.fless(b.fabs(p[0]), 0x1p31F), b.float_to_s(p[0]), limit);
+}
+
+// The signature is as in ops.def.
+constexpr ir::Routine routine(const char* name, std::string_view signature,
+                              Value (*build)(Builder&, const Parameters&)) {
+  ir::Routine result{name, Type::Word, {}, build, signature[0] == 's'};
+  for (size_t i = 2; i < signature.size(); ++i) {
+    result.parameters[i - 2] = Type::Word;
+    result.float_parameters[i - 2] = signature[i] == 's';
+  }
+  return result;
+}
+
+// In the order of Native.
+constexpr std::array kRoutines{
+    routine("flush", "s:s", flush_alone),
+    routine("flushed_add", "s:ss", flushed_sum<Op::FAdd>),
+    routine("flushed_sub", "s:ss", flushed_sum<Op::FSub>),
+    routine("flushed_mul", "s:ss", flushed_product<Op::FMul>),
+    routine("flushed_fma", "s:sss", flushed_product<Op::Fma>),
+    routine("fma_by_doubles", "s:sss", fma_by_doubles),
+    routine("rcp", "s:s", rcp),
+    routine("refined_rcp", "s:s", refined_rcp),
+    routine("rsq", "s:s", rsq),
+    routine("sqrt", "s:s", sqrt),
+    routine("exp", "s:s", exp),
+    routine("log", "s:s", log),
+    routine("bare_log", "s:s", bare_log),
+    routine("sin", "s:s", sin),
+    routine("cos", "s:s", cos),
+    routine("fract", "s:s", fract<kSingle.fraction_bits>),
+    routine("half_fract", "s:s", fract<kHalf.fraction_bits>),
+    routine("half_sum", "s:ssu", half_sum),
+    routine("widen", "s:uu", widen),
+    routine("min", "s:ss", extreme<Op::FMin, Op::Or>),
+    routine("max", "s:ss", extreme<Op::FMax, Op::And>),
+    routine("to_unsigned", "u:s", to_unsigned),
+    routine("to_signed", "u:s", to_signed),
+};
+static_assert(kRoutines.size() == static_cast<size_t>(Native::ToSigned) + 1);
+
+}  // namespace
+
+const ir::Routine& routine_of(Native native) { return kRoutines[static_cast<size_t>(native)]; }
+
+bool never_gives_denormal(const ir::Routine& routine) {
+  return std::any_of(kRoutines.data(), &routine_of(Native::Min),
+                     [&](const ir::Routine& known) { return &known == &routine; });
+}
+
+}  // namespace shaderd::fp

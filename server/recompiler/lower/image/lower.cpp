@@ -1,0 +1,134 @@
+#include "recompiler/lower/image/lower.h"
+
+#include "recompiler/ir/image.h"
+#include "recompiler/lower/image/conversion.h"
+#include "recompiler/lower/image/sampling.h"
+#include "recompiler/lower/image/texels.h"
+#include "recompiler/lower/memory/lower.h"
+
+namespace shaderd::images {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using Alternative = ResourceLowering::Alternative;
+
+// Sample n lies in fragment n.
+constexpr std::array<uint32_t, 2> kIdentityFmask{0x76543210, 0xfedcba98};
+
+Candidates candidates_of(const Alternative& alternative) {
+  return {alternative.shape[0], alternative.first_descriptor, alternative.table, alternative.count,
+          alternative.element};
+}
+
+bool is_fmask(ImageKind kind) { return image_format(kind.format).encoding == ImageFormat::Encoding::Fmask; }
+
+// Whether the hardware gives the access a meaning on such an image, and a host's view can show it.
+bool is_valid(ImageAccess access, ImageKind kind) {
+  const ImageFormat& format = image_format(kind.format);
+  const bool floats = kind.number_class == static_cast<uint32_t>(NumberClass::Float);
+  if (is_fmask(kind)) return !access.has(OpFlag::Store | OpFlag::Atomic | OpFlag::Sampler);
+  if (access.has(OpFlag::Store | OpFlag::Atomic | OpFlag::Unconverted) && !format.has_raw_view())
+    return false;
+  if (access.has(OpFlag::Atomic)) return format.bits == atomic_bits(access);
+  if (access.has(OpFlag::Sampler))
+    return !is_multisampled(kind.shape()) && (floats || !access.has(OpFlag::DepthCompare));
+  if (access.texels() == 1) return true;
+  if (access.has(OpFlag::Unconverted)) return format.bits * access.texels() <= kStreamBits;
+  return format.channels() != 0 && format.channels() * access.texels() <= 4;
+}
+
+class ImageLowering {
+ public:
+  ImageLowering(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst)
+      : lowering_(lowering),
+        b_(lowering.b),
+        resources_(resources),
+        inst_(inst),
+        access_(ImageAccess::from(inst.imm)),
+        address_(ImageAddress::unpack(b_, inst.args[inst.op == Op::ImageSample ? 3 : 2])) {}
+
+  Value run() {
+    if (access_.has(OpFlag::Undocumented)) {
+      lowering_.approximate(
+          "undocumented_image_instruction",
+          "an image instruction of the PS5's own does what other emulators report or suggest");
+    }
+    if (access_.asks_residency)
+      lowering_.approximate("image_residency", "TFE and LWE report every texel as resident");
+    const Vector<Alternative> images = resources_.alternatives(inst_.args[1]);
+    for (const Alternative& image : images) {
+      if (image.shape[0] == 0) continue;
+      if (is_valid(access_, ImageKind::from(image.shape[0]))) {
+        lower_for(image, images.size() == 1);
+      } else {
+        lowering_.approximate("invalid_image_access",
+                              "an access that does not suit its image reads zero and writes nothing");
+      }
+    }
+    return inst_.op == Op::ImageStore ? Value{} : make_vector(b_, result_);
+  }
+
+ private:
+  void lower_for(const Alternative& image, bool only_kind) {
+    const ImageKind kind = ImageKind::from(image.shape[0]);
+    const auto number_class = static_cast<NumberClass>(kind.number_class);
+    const bool floats = number_class == NumberClass::Float && !access_.has(OpFlag::Unconverted);
+    if (inst_.op == Op::ImageSample)
+      return sample_each(image, floats || access_.opcode == Opcode::image_get_lod, only_kind);
+
+    // A read in a disabled lane does no harm, and costs less than the branch around it.
+    const Value lanes =
+        inst_.op == Op::ImageLoad ? image.chosen : b_.logical_and(inst_.args[0], image.chosen);
+    const TexelRequest request{access_, address_, candidates_of(image), lanes};
+    if (inst_.op == Op::ImageLoad) {
+      const Texel fragments{b_.constant(kIdentityFmask[0]), b_.constant(kIdentityFmask[1]), ir::kZero,
+                            ir::kZero};
+      return keep(lanes,
+                  to_registers(b_, access_, is_fmask(kind) ? fragments : load(lowering_, request), floats));
+    }
+    const Texel data = split_vector(b_, inst_.args[3]);
+    if (inst_.op == Op::ImageAtomic) return keep(image.chosen, atomic(lowering_, request, data));
+    store(lowering_, request,
+          from_registers(b_, access_, data,
+                         access_.has(OpFlag::Unconverted) ? NumberClass::Uint : number_class));
+  }
+
+  void sample_each(const Alternative& image, bool floats, bool only_kind) {
+    const Value handle = inst_.args[2];
+    const auto sampler_word = [&](uint32_t index) { return resources_.data_of(handle, index); };
+    const Vector<Alternative> samplers = resources_.alternatives(handle);
+    for (const Alternative& sampler : samplers) {
+      const Value lanes = b_.logical_and(image.chosen, sampler.chosen);
+      SampleRequest request{access_,      address_, candidates_of(image), candidates_of(sampler),
+                            sampler_word, lanes};
+      // With one kind of each, only a bad key picks none. That lane samples too, which keeps its quad whole.
+      if (access_.implicit && only_kind && samplers.size() == 1) {
+        for (Candidates* among : {&request.image, &request.sampler})
+          among->element = b_.select(lanes, among->element, 0);
+        request.lanes = ir::kTrue;
+      }
+      keep(lanes, to_registers(b_, access_, sample(lowering_, request), floats));
+    }
+  }
+
+  void keep(Value lanes, const Texel& dwords) {
+    for (size_t i = 0; i < result_.size(); ++i) result_[i] = b_.select(lanes, dwords[i], result_[i]);
+  }
+
+  Lowering& lowering_;
+  ir::Builder& b_;
+  ResourceLowering& resources_;
+  const ir::Inst& inst_;
+  ImageAccess access_;
+  ImageAddress address_;
+  Texel result_ = kZeroTexel;
+};
+
+}  // namespace
+
+Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
+  return ImageLowering(lowering, resources, inst).run();
+}
+
+}  // namespace shaderd::images

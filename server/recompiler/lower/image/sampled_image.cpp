@@ -1,0 +1,194 @@
+#include "recompiler/lower/image/sampled_image.h"
+
+#include "recompiler/ir/stage.h"
+
+namespace shaderd::images {
+namespace {
+
+using ir::Value;
+
+// A few units in the last place, so that an unnormalised coordinate on a texel's edge is still in that texel
+// once the host has multiplied by the size again.
+constexpr float kJustOverOne = 1 + 0x1p-21F;
+
+bool wants_seamless_cube(const SampleRequest& request) {
+  return request.access.cube && ImageKind::from(request.image.kind).whole_cubes &&
+         !SamplerKind::from(request.sampler.kind).no_cube_wrap;
+}
+
+ImageBinding describe_view(Lowering& lowering, const SampleRequest& request) {
+  const ImageKind image = ImageKind::from(request.image.kind);
+  const SamplerKind sampler = SamplerKind::from(request.sampler.kind);
+  ImageBinding view{image.shape(), static_cast<NumberClass>(image.number_class)};
+  if (wants_seamless_cube(request) && !lowering.use(Feature::ImageCubeArray)) {
+    lowering.approximate("cube_edges", "without imageCubeArray, a cube's faces are filtered one by one");
+  }
+  if (view.shape == ImageShape::CubeArray && !is_sampled_as_cube(lowering, request))
+    view.shape = ImageShape::D2Array;
+
+  if (is_sampled_raw(request)) {
+    view.number_class = NumberClass::Uint;
+    view.view_format = raw_view_format(image_format(image.format));
+  } else if (request.access.has(OpFlag::DepthCompare) && image.depth) {
+    view.comparison = true;
+  } else if (view.number_class == NumberClass::Float && (sampler.skip_srgb || sampler.force_srgb)) {
+    view.view_format = sampler.skip_srgb ? ViewFormat::Linear : ViewFormat::Srgb;
+  }
+  return view;
+}
+
+}  // namespace
+
+bool is_sampled_raw(const SampleRequest& request) {
+  const uint32_t format = ImageKind::from(request.image.kind).format;
+  return request.access.has(OpFlag::Unconverted) || (format != 0 && image_format(format).vk_format == 0);
+}
+
+bool is_sampled_as_cube(const VariantContext& context, const SampleRequest& request) {
+  return wants_seamless_cube(request) && context.has(Feature::ImageCubeArray);
+}
+
+SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, bool by_texel)
+    : b_(lowering.b),
+      request_(request),
+      view_(lowering, request.image, BindingKind::SampledImage, describe_view(lowering, request)),
+      position_(request.address.coordinates),
+      dx_(request.address.dx),
+      dy_(request.address.dy) {
+  view_.binding().read = true;
+  const ImageBinding& image = view_.binding().image;
+  const bool integer = image.number_class != NumberClass::Float;
+  sampler_ = {.comparison = image.comparison,
+              .nearest = by_texel || integer,
+              .ignores_lod = by_texel,
+              .integer_border = integer};
+
+  if (request.access.implicit) take_gradients_from_quad();
+  if (is_arrayed(view_.shape())) layer_ = position_[axes()];
+  if (request.access.cube && ImageKind::from(request.image.kind).shape() == ImageShape::CubeArray) {
+    split_cube_coordinates();
+  } else if (request.access.unnormalised || SamplerKind::from(request.sampler.kind).unnormalised) {
+    const Axes extent = size(ir::kZero);
+    // A host may round a normalised position on a texel's edge either way, so a point sample takes the
+    // centre.
+    const uint32_t linear =
+        1 << SamplerDescriptor::kMagFilter.offset | 1 << SamplerDescriptor::kMinFilter.offset;
+    const Value by_point = request.access.has(OpFlag::Gather)
+                               ? ir::kFalse
+                               : b_.equal(b_.bit_and(request.sampler_word(1), linear), 0);
+    for (unsigned axis = 0; axis < axes(); ++axis) {
+      position_[axis] = b_.select(by_point, b_.fadd(b_.floor(position_[axis]), 0.5F), position_[axis]);
+      const Value scale = b_.fdiv(kJustOverOne, extent[axis]);
+      for (Axes* values : {&position_, &dx_, &dy_}) (*values)[axis] = b_.fmul((*values)[axis], scale);
+    }
+  }
+}
+
+// Each level of bias doubles the gradients. The host cannot take them where it samples for some lanes only.
+void SampledImage::take_gradients_from_quad() {
+  const Value bias = dx_[0];
+  if (request_.lanes == ir::kTrue) bias_ = bias;
+  const auto gradient = [&](uint32_t slope, Value coordinate) {
+    const Value plain = b_.derivative({ir::kCoarse | slope}, coordinate);
+    return bias == ir::kZero ? plain : b_.fmul(plain, b_.exp2(bias));
+  };
+  for (unsigned axis = 0; axis < axes(); ++axis) {
+    dx_[axis] = gradient(ir::kAcross, position_[axis]);
+    dy_[axis] = gradient(ir::kDown, position_[axis]);
+  }
+}
+
+// The guest's coordinates run from 1 to 2, and its third is the face plus eight times the cube.
+void SampledImage::split_cube_coordinates() {
+  position_[0] = b_.fsub(position_[0], 1.0F);
+  position_[1] = b_.fsub(position_[1], 1.0F);
+  const Value index = b_.float_to_u(b_.fclamp(b_.round_even(layer_), 0.0F, 0x1p16F));
+  const Value cube = b_.shr(index, 3);
+  face_ = b_.umin(b_.bit_and(index, 7), 5);
+  layer_ = b_.u_to_float(view_.shape() == ImageShape::CubeArray ? cube : b_.add(b_.mul(cube, 6), face_));
+}
+
+// Inverts the table of cube faces in Vulkan's "Cube Map Face Selection".
+Axes SampledImage::direction(Value s, Value t, Value major) const {
+  const Value negative = b_.not_equal(b_.bit_and(face_, 1), 0);
+  const Value on_x = b_.uless(face_, 2);
+  const Value on_y = b_.equal(b_.shr(face_, 1), 1);
+  const auto signed_by_face = [&](Value x) { return b_.select(negative, b_.fnegate(x), x); };
+  const Value outward = signed_by_face(major);
+  const Value x = b_.select(on_x, outward, b_.select(on_y, s, signed_by_face(s)));
+  const Value y = b_.select(on_y, outward, b_.fnegate(t));
+  const Value z = b_.select(on_x, b_.fnegate(signed_by_face(s)), b_.select(on_y, signed_by_face(t), outward));
+  return {x, y, z};
+}
+
+Value SampledImage::host_coordinates(const Axes& position) const {
+  Texel words{position[0], position[1], position[2]};
+  unsigned count = axes();
+  if (view_.shape() == ImageShape::CubeArray) {
+    const Value s = b_.fsub(position[0], 0.5F);
+    const Axes towards = direction(s, b_.fsub(position[1], 0.5F), b_.value_of(0.5F));
+    std::copy(towards.begin(), towards.end(), words.begin());
+    count = 3;
+  }
+  if (layer_) words[count++] = layer_;
+  return make_vector(b_, {words.data(), count});
+}
+
+Value SampledImage::host_gradient(const Axes& gradient) const {
+  if (view_.shape() == ImageShape::CubeArray)
+    return make_vector(b_, direction(gradient[0], gradient[1], ir::kZero));
+  return make_vector(b_, {gradient.data(), axes()});
+}
+
+Axes SampledImage::size(Value level) const {
+  const Texel words = view_.size(view_.element(), level);
+  Axes floats{};
+  for (unsigned axis = 0; axis < axes(); ++axis) floats[axis] = b_.u_to_float(words[axis]);
+  return floats;
+}
+
+Value SampledImage::texel_offset(unsigned axis) const {
+  return b_.sfield(request_.address.offsets, 8 * axis, 6);
+}
+
+Value SampledImage::gradient_lod() const {
+  const Axes extent = size(ir::kZero);
+  const auto squared_length = [&](const Axes& gradient) {
+    Value sum;
+    for (unsigned axis = 0; axis < axes(); ++axis) {
+      const Value texels = b_.fmul(gradient[axis], extent[axis]);
+      sum = sum ? b_.fma(texels, texels, sum) : b_.fmul(texels, texels);
+    }
+    return sum;
+  };
+  // Vulkan leaves the logarithm of zero undefined.
+  const Value across = squared_length(dx_);
+  return b_.fmul(b_.log2(b_.fmax(b_.fmax(across, squared_length(dy_)), 0x1p-64F)), 0.5F);
+}
+
+Texel SampledImage::sample(const HostSample& sample) {
+  ViewAccess access = view_.access();
+  access.detail = sample.offsets;
+  access.gradients = !sample.lod && !bias_;
+  access.least_lod = static_cast<bool>(sample.least_lod);
+  access.gather = sample.gathered_channel.has_value();
+  access.channel = sample.gathered_channel.value_or(0);
+
+  const Value coordinates = host_coordinates(sample.position);
+  const Value across = access.gradients ? host_gradient(dx_) : sample.lod ? sample.lod : bias_;
+  const Value down = access.gradients ? host_gradient(dy_) : ir::kZero;
+  const Value reference = sampler_.comparison ? request_.address.reference : ir::kZero;
+  const Value element = view_.element();
+  const uint32_t sampler = view_.pair_with(request_.sampler, sampler_);
+  const Value pair = b_.more_operands(element, sampler, request_.sampler.element, ir::kZero);
+  const Value rest =
+      b_.more_operands(across, down, reference, sample.least_lod ? sample.least_lod : ir::kZero);
+
+  const bool scalar = sampler_.comparison && !access.gather;
+  const ir::Op op = !sample.lod && bias_ ? ir::Op::ViewSampleImplicit : ir::Op::ViewSample;
+  const Value result = b_.emit(op, {access.imm(), scalar ? ir::Type::Word : ir::Type::Vector4},
+                               request_.lanes, coordinates, pair, rest);
+  return scalar ? Texel{result, result, result, result} : split_vector(b_, result);
+}
+
+}  // namespace shaderd::images

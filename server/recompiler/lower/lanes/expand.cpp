@@ -1,0 +1,169 @@
+#include "recompiler/lower/lanes/expand.h"
+
+#include <bit>
+
+#include "recompiler/analysis/uniformity.h"
+#include "recompiler/ir/rewriter.h"
+#include "recompiler/lower/lanes/host_wave.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+// Vulkan allows subgroups of one.
+constexpr uint32_t kMostCopies = 64;
+
+class LaneExpander : public ir::Rewriter<LaneExpander> {
+ public:
+  LaneExpander(const ir::Function& from, const ir::LiveValues& live, const Uniformity& uniformity,
+               const VariantContext& context, ir::Builder& builder)
+      : Rewriter(from, live, builder, context.lanes_per_invocation),
+        uniformity_(uniformity),
+        shader_(context.shader),
+        partial_(context.variant.wave_model == WaveModel::Partial),
+        copies_(context.lanes_per_invocation),
+        host_(b_, context),
+        width_(host_.width()),
+        position_(host_.position()) {
+    // Made in the entry block, so that every use shares them.
+    wave_ = partial_ || shader_.waves_in_group() == 1 ? ir::kZero : b_.subgroup_id();
+    for (uint32_t copy = 0; copy < copies_; ++copy) {
+      lanes_[copy] = b_.add(position_, copy * width_);
+      lane_bits_[copy] = b_.shl(1, b_.bit_and(lanes_[copy], 31));
+    }
+  }
+
+  uint32_t distinct_copies(Value value) const { return uniformity_.is_uniform(value) ? 1 : copies_; }
+
+  void rewrite(Value value) {
+    const uint32_t distinct = distinct_copies(value);
+    for (uint32_t copy = 0; copy < copies_; ++copy) {
+      const Value result = copy < distinct ? lower(value, copy) : replacement(value);
+      replacement(value, copy) = result;
+    }
+  }
+
+ private:
+  Value lower(Value value, uint32_t copy) {
+    const ir::Inst& old = from_[value];
+    const Value x = old.args[0];
+    switch (old.op) {
+    case Op::WaveIndex: return wave_;
+    case Op::LaneId: return lanes_[copy];
+    case Op::LaneCopy: return b_.constant(copy);
+    case Op::LocalIndex: return local_index(copy);
+    case Op::LocalId: return local_id(old.imm, copy);
+    case Op::LanePresent: return b_.uless(local_index(copy), shader_.compute.threads());
+    case Op::Launched: return ir::Builder::boolean(copy == 0);
+    case Op::Covered: return copy == 0 ? b_.covered() : ir::kFalse;
+    case Op::LaneCount: return host_.lane_count();
+    case Op::Live: return operand(x, copy);
+    case Op::LaneBit: return lane_bit(operand(x, copy), operand(old.args[1], copy), copy);
+    case Op::Ballot: return ballot(x, old.imm);
+    case Op::Any: return any(x);
+    case Op::ReadLane: return read_lane(x, operand(old.args[1]));
+    case Op::ReadFirstLane: return read_lane(x, first_lane(old.args[1]));
+    case Op::Shuffle: return shuffle(x, operand(old.args[1], copy), old.imm, copy);
+    case Op::GroupBarrier:
+    case Op::PatchBarrier:
+      if (host_.is_lone_patch_invocation()) return {};
+      break;
+    default: break;
+    }
+    // The other lanes of a partial wave are no pixels or vertices.
+    if (copy != 0 && partial_ && (old.op == Op::StoreOutput || old.op == Op::EndPixel)) return {};
+    ir::Inst inst = translated(value, copy);
+    if (inst.is(ir::kPredicated) && inst.is(ir::kEffect))
+      inst.args[0] = b_.logical_and(inst.args[0], host_.in_wave());
+    return b_.emit(inst);
+  }
+
+  Value local_index(uint32_t copy) { return b_.add(b_.mul(wave_, shader_.wave_size), lanes_[copy]); }
+
+  Value local_id(uint32_t axis, uint32_t copy) {
+    const auto& size = shader_.compute.group_size;
+    const uint32_t below = axis == 0 ? 1 : axis == 1 ? size[0] : size[0] * size[1];
+    const Value row = b_.udiv(local_index(copy), below);
+    return below * size[axis] == shader_.compute.threads() ? row : b_.umod(row, size[axis]);
+  }
+
+  Value lane_bit(Value low, Value high, uint32_t copy) {
+    const Value word = width_ == 64         ? b_.select(b_.uless(position_, 32), low, high)
+                       : copy * width_ < 32 ? low
+                                            : high;
+    return b_.not_equal(b_.bit_and(word, lane_bits_[copy]), 0);
+  }
+
+  Value ballot(Value lanes, uint32_t half) {
+    if (uniformity_.is_uniform(lanes)) return b_.select(operand(lanes), ~0U, 0);
+    if (width_ == 64) return host_.ballot(operand(lanes), half);
+    Value word = ir::kZero;
+    for (uint32_t bit = 0; bit < 32 && 32 * half + bit < width_ * copies_; bit += width_)
+      word = b_.bit_or(word, b_.shl(host_.ballot(operand(lanes, (32 * half + bit) / width_), 0), bit));
+    return word;
+  }
+
+  Value any(Value lanes) {
+    if (uniformity_.is_uniform(lanes)) return operand(lanes);
+    Value own = ir::kFalse;
+    for (uint32_t copy = 0; copy < copies_; ++copy) own = b_.logical_or(own, operand(lanes, copy));
+    return host_.any(own);
+  }
+
+  Value first_lane(Value lanes) {
+    if (uniformity_.is_uniform(lanes)) return ir::kZero;
+    Value first = b_.lowest_bit(ballot(lanes, 0));
+    if (shader_.wave_size == 64) first = b_.umin(first, b_.bit_or(b_.lowest_bit(ballot(lanes, 1)), 32));
+    return b_.smax(first, 0);
+  }
+
+  // Every invocation wants the same copy, so it is chosen before the one shuffle.
+  Value read_lane(Value x, Value lane) {
+    if (uniformity_.is_uniform(x)) return operand(x);
+    const Value wanted = b_.udiv(lane, width_);
+    Value chosen = operand(x, 0);
+    for (uint32_t copy = 1; copy < copies_; ++copy)
+      chosen = b_.select(b_.equal(wanted, copy), operand(x, copy), chosen);
+    return host_.read(chosen, b_.umod(lane, width_));
+  }
+
+  Value shuffle(Value x, Value lane, uint32_t span, uint32_t copy) {
+    if (uniformity_.is_uniform(x)) return operand(x);
+    const uint32_t candidates = std::clamp(span / width_, 1U, copies_);
+    const uint32_t first = copy / candidates * candidates;
+    const Value source = b_.umod(lane, width_);
+    Value chosen = host_.read(operand(x, first), source);
+    for (uint32_t other = first + 1; other < std::min(first + candidates, copies_); ++other) {
+      const Value moved = host_.read(operand(x, other), source);
+      chosen = b_.select(b_.equal(b_.udiv(lane, width_), other), moved, chosen);
+    }
+    return chosen;
+  }
+
+  const Uniformity& uniformity_;
+  const ShaderInfo& shader_;
+  bool partial_;
+  uint32_t copies_;
+  HostWave host_;
+  uint32_t width_;
+  Value position_;
+  Value wave_;
+  std::array<Value, kMostCopies> lanes_;
+  std::array<Value, kMostCopies> lane_bits_;
+};
+
+}  // namespace
+
+ir::Function expand_lanes(const ir::Function& from, const VariantContext& context) {
+  Uniformity uniformity;
+  uniformity.find(from);
+  const ir::LiveValues live = find_live(from);
+  ir::Builder builder;
+  LaneExpander expander(from, live, uniformity, context, builder);
+  expander.run();
+  return expander.take();
+}
+
+}  // namespace shaderd

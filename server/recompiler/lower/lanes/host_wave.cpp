@@ -1,0 +1,78 @@
+#include "recompiler/lower/lanes/host_wave.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Value;
+
+constexpr uint32_t kQuad = 4;
+constexpr uint32_t kWord = 32;
+
+}  // namespace
+
+// Only a quad is sure to be launched whole, so it is the most that can carry the other lanes.
+uint32_t partial_width(const VariantContext& context, bool whole_wave_mode) {
+  if (context.stage == HostStage::Fragment) return whole_wave_mode ? kQuad : kWord;
+  return !whole_wave_mode && context.stage == HostStage::Vertex &&
+                 context.has(Feature::VertexSubgroupOperations)
+             ? kWord
+             : 1;
+}
+
+HostWave::HostWave(ir::Builder& b, const VariantContext& context) : b_(b), lane_count_(b.constant(1)) {
+  if (context.variant.wave_model == WaveModel::Patch) {
+    width_ = context.output_vertices == 1 ? 1 : kWord;
+    position_ = patch_.emplace(b, context.output_vertices).position();
+    return;
+  }
+  if (context.variant.wave_model != WaveModel::Partial) {
+    width_ = std::min(context.variant.subgroup_size, context.shader.wave_size);
+    // Even where the mask changes nothing, it lets the driver tell the halves of a wave64 apart.
+    position_ = b.bit_and(b.subgroup_lane(), width_ - 1);
+    if (context.variant.subgroup_size != width_) in_wave_ = b.uless(b.subgroup_lane(), width_);
+    return;
+  }
+  width_ = partial_width(context, context.lanes_per_invocation > 1);
+  if (width_ == 1) return;
+  const Target& target = context.host.target;
+  const Value invocation = b.subgroup_lane();
+  any_word_ = std::max(target.subgroup_size, target.max_subgroup_size) > kWord;
+  if (any_word_ || width_ < kWord) first_ = b.bit_and(invocation, ~(width_ - 1));
+  members_ = b.constant(~0U >> (kWord - width_));
+  if (context.stage != HostStage::Fragment) close_gaps(invocation);
+  position_ = b.sub(invocation, first_);
+}
+
+// The guest is told only how many lanes it has. If the host leaves a gap, each invocation is a wave by
+// itself.
+void HostWave::close_gaps(Value invocation) {
+  const Value present = ballot(ir::kTrue, 0);
+  const Value packed = b_.equal(b_.bit_and(present, b_.add(present, 1)), 0);
+  lane_count_ = b_.select(packed, b_.bit_count(present), 1);
+  first_ = b_.select(packed, first_, invocation);
+  members_ = b_.select(packed, members_, 1);
+}
+
+Value HostWave::ballot(Value lanes, uint32_t word) const {
+  if (patch_) return patch_->ballot(lanes);
+  if (width_ == 1) return b_.select(lanes, 1, 0);
+  if (lanes == ir::kFalse) return ir::kZero;
+  const Value words = b_.subgroup_ballot({.type = ir::Type::Vector4}, lanes);
+  Value bits = b_.extract({word}, words);
+  for (uint32_t other = 1; any_word_ && other < 4; ++other)
+    bits = b_.select(b_.equal(b_.shr(first_, 5), other), b_.extract({other}, words), bits);
+  return b_.bit_and(b_.shr(bits, b_.bit_and(first_, kWord - 1)), members_);
+}
+
+Value HostWave::any(Value lanes) const {
+  if (width_ == 1) return lanes;
+  return first_ == ir::kZero && !patch_ ? b_.subgroup_any(b_.logical_and(lanes, in_wave_))
+                                        : b_.not_equal(ballot(lanes, 0), 0);
+}
+
+Value HostWave::read(Value x, Value position) const {
+  if (patch_) return patch_->read(x, position);
+  return width_ == 1 || b_.constant_of(x) ? x : b_.subgroup_shuffle(x, b_.add(first_, position));
+}
+
+}  // namespace shaderd

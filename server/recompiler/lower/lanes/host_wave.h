@@ -1,0 +1,47 @@
+#pragma once
+
+#include "recompiler/lower/context.h"
+#include "recompiler/lower/lanes/patch_wave.h"
+
+namespace shaderd {
+
+// The invocations of a wave in the partial model. In whole-wave mode, lanes outside EXEC pass data on, so
+// those that the host does not launch have to be carried too.
+uint32_t partial_width(const VariantContext& context, bool whole_wave_mode);
+
+// The invocations that run one wave: a subgroup in the full-wave model, an aligned run within one in the
+// partial model, and a patch's in the patch model.
+class HostWave {
+ public:
+  // Emits into the entry block, so that every use shares it.
+  HostWave(ir::Builder& b, const VariantContext& context);
+
+  // The invocations that may carry lanes, whether this is one, and which.
+  uint32_t width() const { return width_; }
+  ir::Value in_wave() const { return in_wave_; }
+  ir::Value position() const { return position_; }
+  // Of a vertex shader's wave, whose lanes have no gaps.
+  ir::Value lane_count() const { return lane_count_; }
+
+  bool is_lone_patch_invocation() const { return patch_ && width_ == 1; }
+
+  ir::Value ballot(ir::Value lanes, uint32_t word) const;
+  ir::Value any(ir::Value lanes) const;
+  ir::Value read(ir::Value x, ir::Value position) const;
+
+ private:
+  void close_gaps(ir::Value invocation);
+
+  ir::Builder& b_;
+  std::optional<PatchWave> patch_;
+  uint32_t width_;
+  // Whether the run may lie past a subgroup's first 32 invocations.
+  bool any_word_ = false;
+  ir::Value first_ = ir::kZero;
+  ir::Value members_ = ir::kAllOnes;
+  ir::Value in_wave_ = ir::kTrue;
+  ir::Value position_ = ir::kZero;
+  ir::Value lane_count_;
+};
+
+}  // namespace shaderd

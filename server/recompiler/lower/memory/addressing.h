@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+
+#include "recompiler/ir/range.h"
+#include "recompiler/lower/memory/location.h"
+
+// Turns each kind of guest address into places on the host.
+namespace shaderd {
+
+// Appends a binding in the caller's layout, and returns its place in Variant::bindings.
+uint32_t add_binding(VariantContext& context, Binding binding);
+// Of a kind that a module has once.
+uint32_t find_or_add_binding(VariantContext& context, BindingKind kind);
+
+// A V# as a module knows it. Each part may be a constant.
+struct BufferView {
+  // Without a binding, the buffer is reached through the page table.
+  std::optional<uint16_t> binding;
+  ir::Value element;
+  ir::Value address;  // the low word; the rest is in `word1` where there is no binding
+  ir::Value limit;    // what the range check compares with
+  ir::Value word1;
+  ir::Value word3;
+};
+
+struct BufferAddress {
+  ir::Value index;
+  ir::Value offset;
+  ir::Value scalar_offset;
+};
+
+// Each method adds the places of `dwords` dwords to the location.
+class Addressing {
+ public:
+  Addressing(Lowering& lowering, Location& location, bool has_wide_lds_atomics);
+
+  // Starts an access.
+  void begin(ir::Value lanes, ir::Direction direction, ir::Access access);
+
+  void buffer(const BufferView& view, BufferAddress address, uint32_t dwords);
+  // Leaves the range check to the binding, which suits a read-only one.
+  void whole_binding(const BufferView& view, ir::Value offset);
+  void lds(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
+  void gds(ir::Value address, uint32_t dwords);
+  // `bytes` of it, from the dword `first`.
+  void patch_memory(ir::Value first, uint32_t bytes, ir::Value address, uint32_t dwords);
+  void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
+  void pointer(ir::Value low, ir::Value high, uint32_t dwords, ir::Value applies = ir::kTrue);
+  void scalar_pointer(ir::Value low, ir::Value high, ir::Value offset);
+  void flat(ir::Value low, ir::Value high, uint32_t dwords);
+
+ private:
+  void array(ir::HostAccess access, uint32_t bytes, ir::Value address, uint32_t dwords, ir::Value applies,
+             ir::Value base = ir::kZero);
+  void device_dword(ir::Value low, ir::Value high, ir::Value offset, uint32_t dword, ir::Value applies);
+  ir::Value remainder_of(const BufferView& view);
+  void note_use(uint32_t binding);
+  // What an address loses: the bits below a dword, or below the two of a 64-bit atomic.
+  uint32_t alignment() const { return direction_ == ir::Direction::Atomic ? access_.bytes : 4; }
+
+  Lowering& lowering_;
+  ir::Builder& b_;
+  Location& location_;
+  ir::Ranges ranges_;
+  bool paired_;
+  ir::Direction direction_ = ir::Direction::Load;
+  ir::Access access_{};
+};
+
+}  // namespace shaderd

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+
+#include "recompiler/ir/memory.h"
+#include "recompiler/lower/context.h"
+
+namespace shaderd {
+
+// Where the host keeps the dwords of one guest access. A dword may have several places, of which each lane
+// is inside one at most. Outside all of them it reads zero and is not written.
+class Location {
+ public:
+  using Words = std::array<ir::Value, 4>;
+
+  struct Place {
+    ir::HostAccess access;
+    ir::Value inside;
+    ir::Value element;
+    ir::Value index;
+    // Which of the access's dwords lie here, one after another. In a buffer they also end with its binding.
+    uint32_t first = 0;
+    uint32_t count = 1;
+  };
+
+  explicit Location(Lowering& lowering) : lowering_(lowering), b_(lowering.b) {}
+
+  // Starts again, for an access by `lanes`.
+  void reset(ir::Value lanes);
+  void add(const Place& place);
+  ir::Value lanes() const { return lanes_; }
+
+  // Its low two bits are where the access starts in its first dword.
+  ir::Value byte;
+
+  Words read();
+  // Of memory that does not change, `skipped` dwords further on.
+  ir::Value read_constant(uint32_t skipped);
+  void write(const Words& words);
+  ir::Value update(ir::Atomic atomic, ir::Value data);
+
+  // An element of 8 or 16 bits, which is aligned to its size. One of 32 is the whole dword.
+  ir::Value extract(ir::Value dword, ir::Value bits);
+  void write_part(ir::Value value, ir::Value bits);
+
+ private:
+  bool is_robust(const Place& place) const;
+  ir::Value within_binding(const Place& place, ir::Value index);
+  ir::Value shift_of(ir::Value bits);
+  template <typename Read>
+  ir::Value read_guarded(const Place& place, uint32_t dword, Read read);
+  void require_wide_atomics(ir::HostSpace space) const;
+
+  Lowering& lowering_;
+  ir::Builder& b_;
+  ir::Value lanes_;
+  Vector<Place> places_;
+};
+
+}  // namespace shaderd

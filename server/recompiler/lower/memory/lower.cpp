@@ -1,0 +1,318 @@
+#include "recompiler/lower/memory/lower.h"
+
+#include "common/buffer_descriptor.h"
+#include "common/plan.h"
+#include "common/table.h"
+#include "recompiler/lower/memory/format_codec.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Direction;
+using ir::MemorySpace;
+using ir::Op;
+using ir::Value;
+using V = BufferDescriptor;
+
+constexpr size_t kShapeWords = std::tuple_size_v<Shape>;
+
+Vector<ResourceShare> share_out(const Resources& resources, std::span<const uint32_t> specialisation) {
+  std::span<const uint32_t> rest = specialisation;
+  const auto expect = [](bool holds) {
+    if (!holds)
+      refuse(ErrorCode::InvalidRequest, "the specialisation is not one that the shader's plan gives");
+  };
+  const auto take = [&](size_t words) {
+    expect(words <= rest.size());
+    return std::exchange(rest, rest.subspan(words)).first(words);
+  };
+  Vector<ResourceShare> shares;
+  uint32_t descriptors = 0;
+  uint32_t tables = 0;
+  for (const Resources::Entry& entry : resources.entries) {
+    const uint32_t capacity = entry.is_table ? take(1)[0] : 1;
+    const uint32_t shapes = entry.is_table ? take(1)[0] : 1;
+    expect(capacity - 1 < Plan::kMaxTableKeys && shapes - 1 < Table::kMaxShapes);
+    ResourceShare& share = shares.emplace_back(ResourceShare{take(shapes * kShapeWords), 0, capacity});
+    if ((entry.use.flags & kVariableTable) != 0) {
+      share.first_table = std::exchange(tables, tables + shapes) + 1;
+    } else {
+      share.first_descriptor = std::exchange(descriptors, descriptors + shapes * capacity);
+    }
+  }
+  expect(rest.empty());
+  return shares;
+}
+
+}  // namespace
+
+bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation) {
+  const Vector<ResourceShare> shares = share_out(resources, specialisation);
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const auto shape = shares[i].shapes;
+    const bool adds_lane = (shape[0] & kShapeIsScratch) != 0 || (shape[1] >> V::kAddsLane.offset & 1) != 0;
+    if (adds_lane && resources.entries[i].use.kind == ResourceKind::Buffer) return true;
+  }
+  return false;
+}
+
+ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resources)
+    : lowering_(lowering),
+      b_(lowering.b),
+      resources_(resources),
+      shares_(share_out(resources, lowering.specialisation)),
+      location_(lowering),
+      addressing_(lowering, location_, resources.has_wide_lds_atomics) {
+  // 64-bit atomics index a binding by pairs of dwords.
+  lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
+}
+
+void ResourceLowering::finish() {
+  Variant& variant = lowering_.variant;
+  variant.push_offset = lowering_.host.layout.push_offset;
+  variant.push_words = push_words_;
+  variant.user_data_read = resources_.user_data_read;
+  if (resources_.fill) report_fill(*resources_.fill);
+  if (!needs_data_buffer_) return;
+  const uint32_t index = find_or_add_binding(lowering_, BindingKind::Data);
+  variant.bindings[index].read = true;
+}
+
+void ResourceLowering::report_fill(const FillPattern& pattern) {
+  ConstantFill fill = pattern.fill;
+  const ResourceShare& share = shares_[fill.descriptor];
+  const std::array words{0U, share.shapes[0], 0U, share.shapes[1]};
+  const BufferDescriptor v{words};
+  if (v.swizzled() || v.adds_lane() || (share.shapes[0] & kShapeIsScratch) != 0) return;
+  if (pattern.store.indexed) fill.element_bytes = v.stride();
+  const uint32_t stored = fill.formatted ? image_format(v.format()).bits / 8 : pattern.store.bytes;
+  if (stored == 0 || stored != fill.element_bytes) return;
+
+  fill.descriptor = share.first_descriptor;
+  for (auto* values : {&fill.words, &fill.limits}) {
+    for (DrawValue& value : *values) {
+      if (value.source == DrawValue::Source::Buffer)
+        value.descriptor = shares_[value.descriptor].first_descriptor;
+    }
+  }
+  lowering_.variant.constant_fill = std::move(fill);
+}
+
+Value ResourceLowering::data_word(Value index) {
+  const auto known = b_.constant_of(index);
+  if (known && *known < std::min(lowering_.host.layout.push_size / 4, resources_.fixed_words)) {
+    push_words_ = std::max(push_words_, *known + 1);
+  } else {
+    needs_data_buffer_ = true;
+  }
+  return b_.data_word(index);
+}
+
+Value ResourceLowering::record_word(const ir::Inst& handle, uint32_t word) {
+  return data_word(b_.add(handle.args[0], word));
+}
+
+Value ResourceLowering::data_of(Value handle, uint32_t word) {
+  const ir::Inst inst = b_[handle];
+  const Resources::Entry& entry = resources_.entries[inst.imm];
+  return entry.is_table ? record_word(inst, table_record::kData + word)
+                        : data_word(b_.constant(entry.data + word));
+}
+
+void ResourceLowering::note_cap(uint32_t resource) {
+  if (resources_.entries[resource].capped)
+    lowering_.approximate("table_cap",
+                          "a table's key has no known bound, and keys past the first 65,536 read zero");
+}
+
+Vector<ResourceLowering::Alternative> ResourceLowering::alternatives(Value handle) {
+  const ir::Inst inst = b_[handle];
+  const ResourceShare& share = shares_[inst.imm];
+  note_cap(inst.imm);
+  const bool variable = share.first_table != 0;
+  Vector<Alternative> all;
+  for (uint32_t shape = 0; shape * kShapeWords < share.shapes.size(); ++shape) {
+    Alternative& one = all.emplace_back(
+        Alternative{{share.shapes[shape * kShapeWords], share.shapes[shape * kShapeWords + 1]},
+                    variable ? 0 : share.first_descriptor + shape * share.capacity,
+                    variable ? share.first_table + shape : 0,
+                    share.capacity,
+                    ir::kTrue,
+                    ir::kZero});
+    if (!resources_.entries[inst.imm].is_table) continue;
+    one.chosen = b_.equal(record_word(inst, table_record::kShapeNumber), shape + 1);
+    if (share.capacity > 1) one.element = record_word(inst, table_record::kElement);
+  }
+  return all;
+}
+
+bool ResourceLowering::is_scratch(const ir::Inst& handle) const {
+  if (handle.op == Op::Space) return handle.imm == static_cast<uint32_t>(MemorySpace::Scratch);
+  return handle.op == Op::Resource && (shares_[handle.imm].shapes[0] & kShapeIsScratch) != 0;
+}
+
+// What common/descriptor.cpp does for a V# that a plan can find.
+BufferView ResourceLowering::decode_on_gpu(const ir::Inst& descriptor) {
+  const auto [word0, word1, records, word3] = components_of(descriptor.args[0]);
+  const Value has_address = b_.not_equal(b_.bit_or(word0, b_.bit_and(word1, 0xffff)), 0);
+  if (ir::DescriptorUse::from(descriptor.imm).kind == ResourceKind::ScalarBuffer) {
+    const Value stride = b_.umax(b_.ufield(word1, V::kStride.offset, V::kStride.width), 1);
+    const Value size =
+        b_.select(b_.equal(b_.umul_high(records, stride), 0), b_.mul(records, stride), kMaxBufferBytes);
+    return {.address = b_.bit_and(word0, ~3U),
+            .limit = b_.select(has_address, b_.bit_and(size, ~3U), 0),
+            .word1 = b_.bit_and(word1, 0xffff),
+            .word3 = b_.constant(V::kRawWord3)};
+  }
+  const Value has_format = b_.not_equal(b_.ufield(word3, V::kFormat.offset, V::kFormat.width), 0);
+  const Value valid =
+      b_.logical_and(b_.logical_and(has_address, has_format), b_.uless(word3, 1 << V::kType.offset));
+  return {.address = word0, .limit = b_.select(valid, records, 0), .word1 = word1, .word3 = word3};
+}
+
+BufferView ResourceLowering::view_of(Value handle) {
+  const ir::Inst inst = b_[handle];
+  if (inst.op == Op::Descriptor) return decode_on_gpu(inst);
+
+  const Resources::Entry& entry = resources_.entries[inst.imm];
+  ResourceShare& share = shares_[inst.imm];
+  if (!share.binding)
+    share.binding = add_binding(
+        lowering_,
+        {.count = share.capacity, .first_descriptor = share.first_descriptor, .table = share.first_table});
+  BufferView view{share.binding,      ir::kZero, data_of(handle, 0),
+                  data_of(handle, 1), ir::kZero, b_.constant(V::kRawWord3)};
+  if (share.capacity > 1) view.element = record_word(inst, table_record::kElement);
+  note_cap(inst.imm);
+  if (entry.use.kind == ResourceKind::ScalarBuffer) return view;
+  view.word1 = entry.is_table ? record_word(inst, table_record::kShape) : b_.constant(share.shapes[0]);
+  view.word3 = entry.is_table ? record_word(inst, table_record::kShape + 1) : b_.constant(share.shapes[1]);
+  return view;
+}
+
+Words ResourceLowering::components_of(Value vector) {
+  Words words{};
+  for (uint32_t i = 0; i < ir::components_of(b_[vector].type); ++i) words[i] = b_.extract({i}, vector);
+  return words;
+}
+
+// A dword that has no place reads zero.
+Value ResourceLowering::gather(ir::Type type, Words words) {
+  for (uint32_t i = 0; i < words.size(); ++i)
+    words[i] = i >= ir::components_of(type) ? Value{} : words[i] ? words[i] : ir::kZero;
+  return b_.emit(Op::Vector, {.type = type}, words);
+}
+
+void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords, uint32_t skipped) {
+  addressing_.begin(lanes, ir::direction_of(inst.op), ir::Access::from(inst.imm));
+  const ir::Inst handle = b_[inst.args[1]];
+  const auto [x, y, z, unused] = components_of(inst.args[2]);
+  if (is_scratch(handle)) {
+    // Through a V#, the scalar offset counts the bytes of a whole wave.
+    return addressing_.scratch(y ? b_.add(b_.add(y, 4 * skipped), b_.udiv(z, lowering_.shader.wave_size)) : x,
+                               dwords);
+  }
+  if (handle.op == Op::PatchSpace)
+    return addressing_.patch_memory(handle.args[0], handle.imm, b_.add(x, 4 * skipped), dwords);
+  if (handle.op != Op::Space)
+    return addressing_.buffer(view_of(inst.args[1]), {x, b_.add(y, 4 * skipped), z}, dwords);
+  switch (static_cast<MemorySpace>(handle.imm)) {
+  case MemorySpace::Lds: return addressing_.lds(x, dwords);
+  case MemorySpace::Gds: return addressing_.gds(x, dwords);
+  default: return inst.is(ir::kShared) ? addressing_.flat(x, y, dwords) : addressing_.pointer(x, y, dwords);
+  }
+}
+
+Value ResourceLowering::lower_scalar_buffer_load(const ir::Inst& inst) {
+  const BufferView view = view_of(inst.args[0]);
+  const Value offset = inst.args[1];
+  addressing_.begin(ir::kTrue, Direction::Load, {});
+  if (!view.binding) {
+    addressing_.buffer(view, {ir::kZero, b_.add(offset, 4 * inst.imm), ir::kZero}, 1);
+    return location_.read()[0];
+  }
+  // A poisoned descriptor is bound to zeros, but a table's poisoned record has no element of its own.
+  resources_.entries[b_[inst.args[0]].imm].is_table
+      ? addressing_.buffer(view, {ir::kZero, offset, ir::kZero}, 1)
+      : addressing_.whole_binding(view, offset);
+  return location_.read_constant(inst.imm);
+}
+
+Value ResourceLowering::lower_access(const ir::Inst& inst) {
+  const ir::Access access = ir::Access::from(inst.imm);
+  if (access.conversion != ir::Conversion::None) return lower_conversion(inst);
+  locate(inst, inst.args[0], access.dwords());
+  const Value bits = b_.constant(8 * access.bytes);
+  switch (ir::direction_of(inst.op)) {
+  case Direction::Load: {
+    const Value loaded = gather(inst.type, location_.read());
+    if (access.bytes >= 4) return loaded;
+    return b_.emit(access.number == ir::Number::Signed ? Op::SField : Op::UField, {},
+                   location_.extract(loaded, bits), 0, bits);
+  }
+  case Direction::Store:
+    access.bytes < 4 ? location_.write_part(inst.args[3], bits)
+                     : location_.write(components_of(inst.args[3]));
+    return {};
+  default: return location_.update({access.atomic, access.number, access.bytes == 8}, inst.args[3]);
+  }
+}
+
+Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
+  const ir::Access access = ir::Access::from(inst.imm);
+  const uint32_t count = access.dwords();
+  Value format = b_.constant(access.format);
+  Value selectors = b_.constant(V::selectors_in_order(image_format(access.format).channels()));
+  if (access.conversion == ir::Conversion::ByDescriptor) {
+    if (is_scratch(b_[inst.args[1]]))
+      refuse(ErrorCode::Unsupported, "a format access reaches scratch memory");
+    selectors = view_of(inst.args[1]).word3;
+    format = b_.ufield(selectors, V::kFormat.offset, V::kFormat.width);
+  }
+  const ElementLayout layout = ElementLayout::of_buffer(b_, format);
+  const Value bits = layout.bits(b_);
+  const Value first_bits = b_.umin(bits, 32);
+  const auto known_bits = b_.constant_of(bits);
+  const uint32_t dwords = std::max((known_bits.value_or(128) + 31) / 32, 1U);
+  const Value lanes = inst.args[0];
+
+  if (ir::direction_of(inst.op) == Direction::Load) {
+    locate(inst, lanes, dwords);
+    Words element = location_.read();
+    element[0] = location_.extract(element[0], first_bits);
+    const Words channels = decode_element(b_, layout, element);
+    Words components{};
+    for (uint32_t i = 0; i < count; ++i) {
+      components[i] = select_component(b_, layout, channels, selectors, i);
+      if (access.halves) components[i] = narrow_component(b_, layout, components[i]);
+    }
+    return gather(inst.type, components);
+  }
+
+  Words components = components_of(inst.args[3]);
+  for (uint32_t i = 0; access.halves && i < count; ++i)
+    components[i] = widen_component(b_, layout, components[i]);
+  const Words element = encode_element(b_, layout, place_components(b_, components, count, selectors));
+  locate(inst, b_.logical_and(lanes, b_.uless(b_.sub(bits, 1), 31)), 1);
+  location_.write_part(element[0], first_bits);
+  for (uint32_t dword = 0; dword < (known_bits ? 1 : dwords); ++dword) {
+    locate(inst, b_.logical_and(lanes, b_.uless(32 * dword + 31, bits)), known_bits ? dwords : 1, dword);
+    location_.write(known_bits ? element : Words{element[dword]});
+  }
+  return {};
+}
+
+Value ResourceLowering::lower(const ir::Inst& inst) {
+  if (ir::is_access(inst.op)) return lower_access(inst);
+  switch (inst.op) {
+  case Op::DataWord: return data_word(inst.args[0]);
+  case Op::ScalarBufferLoad: return lower_scalar_buffer_load(inst);
+  case Op::ScalarLoad:
+    addressing_.begin(ir::kTrue, Direction::Load, {});
+    addressing_.scalar_pointer(inst.args[0], inst.args[1], inst.args[2]);
+    return location_.read()[0];
+  default: refuse(ErrorCode::Internal, "nothing lowers {}", info(inst.op).name);
+  }
+}
+
+}  // namespace shaderd

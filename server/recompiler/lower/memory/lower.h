@@ -1,0 +1,70 @@
+#pragma once
+
+#include "recompiler/lower/context.h"
+#include "recompiler/lower/memory/addressing.h"
+#include "recompiler/lower/memory/location.h"
+#include "recompiler/plan/resources.h"
+
+namespace shaderd {
+
+// A resource's share of the specialisation and of the draw's descriptors.
+struct ResourceShare {
+  std::span<const uint32_t> shapes;
+  uint32_t first_descriptor = 0;
+  uint32_t capacity = 1;
+  uint32_t first_table = 0;  // Binding::table of its first shape, if it is variable
+  std::optional<uint16_t> binding;
+};
+
+// Whether some V# adds the lane to its index.
+bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation);
+
+// Replaces the guest's accesses with the host's for one variant, and lists its bindings.
+class ResourceLowering {
+ public:
+  // The descriptors of one shape that a handle may stand for.
+  struct Alternative {
+    Shape shape;
+    uint32_t first_descriptor;
+    uint32_t table;
+    uint32_t count;
+    ir::Value chosen;   // a poisoned record of a table chooses none
+    ir::Value element;  // always below `count`
+  };
+
+  ResourceLowering(Lowering& lowering, const Resources& resources);
+
+  ir::Value lower(const ir::Inst& inst);
+  void finish();
+
+  // For the handle of a T# or an S#.
+  Vector<Alternative> alternatives(ir::Value handle);
+  // A word of Resolution::data.
+  ir::Value data_of(ir::Value handle, uint32_t word);
+
+ private:
+  void report_fill(const FillPattern& pattern);
+  ir::Value data_word(ir::Value index);
+  ir::Value record_word(const ir::Inst& handle, uint32_t word);
+  void note_cap(uint32_t resource);
+  bool is_scratch(const ir::Inst& handle) const;
+  BufferView view_of(ir::Value handle);
+  BufferView decode_on_gpu(const ir::Inst& descriptor);
+  void locate(const ir::Inst& inst, ir::Value lanes, uint32_t dwords, uint32_t skipped = 0);
+  ir::Value lower_scalar_buffer_load(const ir::Inst& inst);
+  ir::Value lower_access(const ir::Inst& inst);
+  ir::Value lower_conversion(const ir::Inst& inst);
+  Location::Words components_of(ir::Value vector);
+  ir::Value gather(ir::Type type, Location::Words words);
+
+  Lowering& lowering_;
+  ir::Builder& b_;
+  const Resources& resources_;
+  Vector<ResourceShare> shares_;
+  Location location_;
+  Addressing addressing_;
+  uint32_t push_words_ = 0;
+  bool needs_data_buffer_ = false;
+};
+
+}  // namespace shaderd

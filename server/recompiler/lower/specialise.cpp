@@ -1,0 +1,133 @@
+#include "recompiler/lower/specialise.h"
+
+#include "recompiler/analysis/lane_demand.h"
+#include "recompiler/ir/rewriter.h"
+#include "recompiler/lower/float/lower.h"
+#include "recompiler/lower/image/lower.h"
+#include "recompiler/lower/lanes/quads.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+class Lowerings {
+ public:
+  Lowerings(const Resources& resources, StageLowering& stage, Lowering& lowering)
+      : lowering_(lowering),
+        stage_(stage),
+        resources_(lowering, resources),
+        run_time_(lowering.b.function()) {}
+
+  Value lower(const ir::Inst& inst) {
+    if (inst.op == Op::GuestSub && lowering_.stage == HostStage::Fragment) {
+      if (const Value derivative = quads::as_derivative(lowering_, inst)) return derivative;
+    }
+    if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
+    if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
+    if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
+    return inst.is(ir::kMemory) ? resources_.lower(inst) : lowering_.b.emit(inst);
+  }
+
+  void finish() { resources_.finish(); }
+
+ private:
+  Lowering& lowering_;
+  StageLowering& stage_;
+  ResourceLowering resources_;
+  fp::RunTimeValues run_time_;
+};
+
+class WaveSpecialiser : public ir::Rewriter<WaveSpecialiser> {
+ public:
+  WaveSpecialiser(const ir::Function& from, const LaneDemand& demand, const Resources& resources,
+                  StageLowering& stage, Lowering& lowering)
+      : Rewriter(from, demand.live(), lowering.b), lowerings(resources, stage, lowering), demand_(demand) {}
+
+  void rewrite(Value value) {
+    const ir::Inst& inst = from_[value];
+    const bool unmasked = inst.op == Op::Select && demand_.is_only_demanded_in(value, inst.args[0]);
+    const Value result = unmasked ? operand(inst.args[1]) : lowerings.lower(translated(value));
+    replacement(value) = result;
+  }
+
+  Lowerings lowerings;
+
+ private:
+  const LaneDemand& demand_;
+};
+
+class LaneSpecialiser : public ir::Rewriter<LaneSpecialiser> {
+ public:
+  LaneSpecialiser(const ir::Function& from, const LoneLane& lane, const Resources& resources,
+                  StageLowering& stage, Lowering& lowering)
+      : Rewriter(from, lane.uses.needed(), lowering.b),
+        lowerings(resources, stage, lowering),
+        facts_(lane.facts),
+        uses_(lane.uses) {
+    // The lowerings ask for these too.
+    b_.define_input(Op::LaneId, b_.bit_and(b_.local_index(), from.wave_size() - 1));
+    b_.define_input(Op::WaveIndex, b_.udiv(b_.local_index(), from.wave_size()));
+    b_.define_input(Op::LaneCopy, ir::kZero);
+  }
+
+  Value operand(Value value, uint32_t /*copy*/ = 0) {
+    const Literal literal = facts_.at(value, b_.block());
+    const Value root = Rewriter::operand(literal.root());
+    return literal.negated() ? b_.logical_not(root) : root;
+  }
+
+  Value incoming(Value phi, Graph::Edge edge, uint32_t copy) {
+    if (uses_.is_needed(phi, edge)) return Rewriter::incoming(phi, edge, copy);
+    return stand_in(phi);
+  }
+
+  uint32_t distinct_copies(Value value) const { return facts_.alias(value) == Literal(value) ? 1 : 0; }
+
+  void rewrite(Value value) {
+    if (distinct_copies(value) == 0) return;
+    const Value result = lower(value);
+    replacement(value) = result;
+  }
+
+  Lowerings lowerings;
+
+ private:
+  // The analysis has shown that whatever crosses lanes finds the same in each.
+  Value lower(Value value) {
+    const ir::Inst inst = translated(value);
+    switch (inst.op) {
+    case Op::ReadLane:
+    case Op::ReadFirstLane:
+    case Op::Shuffle: return inst.args[0];
+    case Op::LaneCount: return b_.constant(1);
+    case Op::Ballot: return b_.select(inst.args[0], ~0U, 0);
+    case Op::LaneBit: {
+      const Value word = b_.select(b_.uless(b_.lane_id(), 32), inst.args[0], inst.args[1]);
+      return b_.not_equal(b_.ufield(word, b_.bit_and(b_.lane_id(), 31), 1), 0);
+    }
+    default: return lowerings.lower(inst);
+    }
+  }
+
+  const LaneFacts& facts_;
+  const LaneUses& uses_;
+};
+
+}  // namespace
+
+ir::Function specialise(const ir::Function& function, const Resources& resources, const LoneLane& lane,
+                        StageLowering& stage, Lowering& lowering) {
+  const auto run = [](auto&& pass) {
+    pass.run();
+    pass.lowerings.finish();
+    return pass.take();
+  };
+  if (lowering.variant.wave_model == WaveModel::OneLane)
+    return run(LaneSpecialiser(function, lane, resources, stage, lowering));
+  const LaneDemand demand(function, {}, LaneDemand::helpers_in(lowering.stage));
+  return run(WaveSpecialiser(function, demand, resources, stage, lowering));
+}
+
+}  // namespace shaderd

@@ -1,0 +1,116 @@
+#include "recompiler/opt/aggregated_atomics.h"
+
+#include <algorithm>
+
+#include "recompiler/analysis/lane_patterns.h"
+#include "recompiler/analysis/uniformity.h"
+#include "recompiler/ir/liveness.h"
+#include "recompiler/ir/memory.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+// Each use is compared with every candidate, so this keeps the pass linear.
+constexpr size_t kMostAggregatedAtomics = 64;
+
+// How the operands of two such atomics make the operand of one.
+Op combiner_of(ir::Access access) {
+  if (access.bytes != 4 || access.number == ir::Number::Float) return Op::None;
+  const bool is_signed = access.number == ir::Number::Signed;
+  switch (access.atomic) {
+  case AtomicOp::Add:
+  case AtomicOp::Sub: return Op::Add;
+  case AtomicOp::Min: return is_signed ? Op::SMin : Op::UMin;
+  case AtomicOp::Max: return is_signed ? Op::SMax : Op::UMax;
+  case AtomicOp::And: return Op::And;
+  case AtomicOp::Or: return Op::Or;
+  case AtomicOp::Xor: return Op::Xor;
+  default: return Op::None;
+  }
+}
+
+// Not a pointer, whose faults are counted by lane, nor a V# that is known only on the GPU.
+bool is_plain_memory(const ir::Inst& handle) {
+  if (handle.op == Op::Resource) return handle.args[0] == ir::kZero;
+  return handle.op == Op::Space && handle.imm == static_cast<uint32_t>(ir::MemorySpace::Lds);
+}
+
+// How each lane would do an aggregated atomic by itself.
+struct Spread {
+  Value atomic;
+  Value voters;  // the lanes that one is elected from
+  Value lanes;
+  Value operand;
+};
+
+std::optional<Spread> spread_of(ir::Function& function, Value atomic) {
+  const auto [elected, memory, address, total] = function[atomic].args;
+  const Op combiner = combiner_of(ir::Access::from(function[atomic].imm));
+  if (combiner == Op::None || elected == ir::kTrue || !is_plain_memory(function[memory])) return {};
+
+  const LanePatterns patterns(function);
+  const Value voters = patterns.elected_from(elected);
+  if (!voters) return {};
+  if (combiner == Op::Add && patterns.counts_lanes_of(total, voters))
+    return Spread{atomic, voters, voters, function.add_constant(ir::Type::Word, 1)};
+
+  const Value operand = patterns.reduced_value(total, combiner, elected);
+  if (!operand) return {};
+  // Idle lanes are given a word that changes nothing.
+  const ir::Inst& masked = function[operand];
+  const ir::Inst& idle = function[masked.args[2]];
+  const bool has_idle =
+      masked.op == Op::Select && idle.op == Op::Constant && idle.imm == identity_of(combiner);
+  const Value lanes = has_idle ? masked.args[0] : ir::kTrue;
+  if (voters != ir::kTrue && voters != lanes) return {};
+  return Spread{atomic, voters, lanes, has_idle ? masked.args[1] : operand};
+}
+
+void drop_those_in_use(const ir::Function& function, Vector<Spread>& spreads) {
+  const ir::LiveValues live = find_live(function);
+  for (Value user{1}; user.id < function.size(); ++user.id) {
+    for (const Value operand : function.operands(user)) {
+      if (live[user] != 0 && function[operand].is(ir::kEffect))
+        std::erase_if(spreads, [&](const Spread& spread) { return spread.atomic == operand; });
+    }
+  }
+}
+
+}  // namespace
+
+Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function) {
+  const auto is_atomic = [](const ir::Inst& inst) {
+    return inst.op == Op::AtomicGlobal || inst.op == Op::AtomicShared;
+  };
+  Vector<Spread> spreads;
+  for (const Value atomic : function.find_all(is_atomic)) {
+    if (const auto spread =
+            spreads.size() < kMostAggregatedAtomics ? spread_of(function, atomic) : std::nullopt)
+      spreads.push_back(*spread);
+  }
+  if (spreads.empty()) return {};
+  drop_those_in_use(function, spreads);
+  Uniformity uniformity;
+  uniformity.find(function);
+
+  Vector<FormerOperands> changes;
+  const auto change = [&](Value value, std::array<Value, 4> args) {
+    changes.push_back({value, std::exchange(function[value].args, args)});
+  };
+  const Vector<Value> votes = function.find_all(Op::Any);
+  for (const Spread& spread : spreads) {
+    const auto [elected, memory, address, total] = function[spread.atomic].args;
+    if (!uniformity.is_uniform(address)) continue;
+    change(spread.atomic, {spread.lanes, memory, address, spread.operand});
+    // The branch that skips the atomic has to let the other lanes in.
+    for (const Value vote : votes) {
+      if (function[vote].args[0] == elected) change(vote, {spread.voters});
+    }
+  }
+  return changes;
+}
+
+}  // namespace shaderd

@@ -1,0 +1,163 @@
+#include "recompiler/opt/draw_indices.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+// A guest index with a word of the user data added.
+struct Sum {
+  Value value;
+  uint32_t axis;
+  uint32_t word;
+};
+
+uint32_t port_of(uint32_t axis) {
+  return ir::Port::built_in(axis == ir::kVertex ? spv::BuiltInVertexIndex : spv::BuiltInInstanceIndex).imm();
+}
+
+Vector<Sum> find_sums(const ir::Function& function) {
+  Vector<Sum> sums;
+  for (Value value{1}; value.id < function.size(); ++value.id) {
+    if (function[value].op != Op::Add) continue;
+    for (size_t first = 0; first < 2; ++first) {
+      const ir::Inst& index = function[function[value].args[first]];
+      const ir::Inst& addend = function[function[value].args[1 - first]];
+      if (index.op == Op::GuestIndex && addend.op == Op::UserData)
+        sums.push_back({value, index.imm, addend.imm});
+    }
+  }
+  return sums;
+}
+
+}  // namespace
+
+// Follows an index back through sums, selects and phis, and builds the same choices over its axis.
+class IndexMatcher {
+ public:
+  IndexMatcher(ir::Function& function, Value lanes, DrawIndices::Bases bases)
+      : function_(function), lanes_(lanes), bases_(bases) {}
+
+  // `addend` is what has been added to `index` further on, if anything.
+  Value axis_of(Value index, Value addend) {
+    if (++steps_ > kMostSteps) return {};
+    const ir::Inst inst = function_[index];
+    switch (inst.op) {
+    case Op::GuestIndex:
+      return agrees(inst.imm, addend) ? function_.add_constant(Type::Word, inst.imm) : Value{};
+    case Op::Add: return addend ? Value{} : axis_of_sum(inst.args[0], inst.args[1]);
+    case Op::Select: return axis_of_select(index, addend);
+    case Op::Phi: return axis_of_phi(index, addend);
+    default: return {};
+    }
+  }
+
+  const DrawIndices::Bases& bases() const { return bases_; }
+
+ private:
+  static constexpr int kMostSteps = 64;
+
+  bool agrees(uint32_t axis, Value addend) {
+    if (addend && function_[addend].op != Op::UserData) return false;
+    const auto word = addend ? std::optional(function_[addend].imm) : std::nullopt;
+    DrawIndices::Base& base = bases_[axis];
+    if (!base.settled) base = {true, word};
+    return base.word == word;
+  }
+
+  Value axis_of_sum(Value x, Value y) {
+    const Value axis = axis_of(x, y);
+    return axis ? axis : axis_of(y, x);
+  }
+
+  // Compilers make a mask from a flag by copying EXEC.
+  Value within_lanes(Value mask) const {
+    const ir::Inst& inst = function_[mask];
+    if (inst.op != Op::LogicalAnd) return mask;
+    return inst.args[0] == lanes_ ? inst.args[1] : inst.args[1] == lanes_ ? inst.args[0] : mask;
+  }
+
+  // The bases may have been chosen between in the same way as the indices.
+  Value axis_of_select(Value index, Value addend) {
+    const auto [mask, yes, no, unused] = function_[index].args;
+    if (mask == lanes_) return axis_of(yes, addend);
+    const Value condition = within_lanes(mask);
+    const ir::Inst bases = function_[addend];
+    const bool paired = bases.op == Op::Select && bases.args[0] == condition;
+    const Value if_true = axis_of(yes, paired ? bases.args[1] : addend);
+    const Value if_false = axis_of(no, paired ? bases.args[2] : addend);
+    if (!if_true || !if_false) return {};
+    return function_.insert_after(index, Op::Select, Type::Word, {condition, if_true, if_false});
+  }
+
+  Value axis_of_phi(Value index, Value addend) {
+    const BlockId block = function_[index].block;
+    if (function_.graph().is_loop_header(block)) return {};
+    const bool paired = function_[addend].op == Op::Phi && function_[addend].block == block;
+    Vector<Value> axes(function_.incoming(index).size());
+    for (size_t slot = 0; slot < axes.size(); ++slot) {
+      const Value incoming = function_.incoming(index)[slot];
+      if (!incoming) continue;
+      axes[slot] = axis_of(incoming, paired ? function_.incoming(addend)[slot] : addend);
+      if (!axes[slot]) return {};
+    }
+    const Value phi = function_.add_phi(block, Type::Word);
+    std::copy(axes.begin(), axes.end(), function_.incoming(phi).begin());
+    return phi;
+  }
+
+  ir::Function& function_;
+  Value lanes_;
+  DrawIndices::Bases bases_;
+  int steps_ = 0;
+};
+
+Value DrawIndices::match(ir::Function& function, Value lanes, Value index) {
+  IndexMatcher matcher(function, lanes, bases_);
+  const Value axis = matcher.axis_of(index, {});
+  if (axis) bases_ = matcher.bases();
+  return axis;
+}
+
+void DrawIndices::replace(ir::Function& function, bool indirect) {
+  for (const Sum& sum : find_sums(function)) {
+    Base& base = bases_[sum.axis];
+    if (!base.settled) base = {true, sum.word};
+    if (base.word == sum.word) function.redefine(sum.value, Op::LoadInput, {ir::kZero}, port_of(sum.axis));
+  }
+
+  // Whatever else uses an index or a base gets the same as on the guest.
+  for (const Value value : function.body(kEntryBlock)) {
+    const ir::Inst inst = function[value];
+    for (uint32_t axis = 0; indirect && inst.op == Op::UserData && axis < ir::kDrawAxes; ++axis) {
+      if (bases_[axis].word == inst.imm) function.redefine(value, Op::DrawBase, {}, axis);
+    }
+    if (inst.op != Op::GuestIndex) continue;
+    const Value host =
+        function.insert(kEntryBlock, {}, Op::LoadInput, Type::Word, {ir::kZero}, port_of(inst.imm));
+    Value base = ir::kZero;
+    if (const auto word = bases_[inst.imm].word)
+      base = function.insert(kEntryBlock, {}, indirect ? Op::DrawBase : Op::UserData, Type::Word, {},
+                             indirect ? inst.imm : *word);
+    function.redefine(value, Op::Sub, {host, base});
+  }
+}
+
+uint64_t DrawIndices::user_data_read() const {
+  uint64_t words = 0;
+  for (const Base& base : bases_) words |= base.word ? uint64_t{1} << *base.word : 0;
+  return words;
+}
+
+void DrawIndices::report(const ShaderInfo& shader, VertexInterface& vertex) const {
+  const auto base_of = [&](ir::DrawAxis axis) {
+    const auto word = bases_[axis].word;
+    return word ? std::optional(DrawBase{shader.user_data_base + *word, *word}) : std::nullopt;
+  };
+  vertex.base_vertex = base_of(ir::kVertex);
+  vertex.base_instance = base_of(ir::kInstance);
+}
+
+}  // namespace shaderd

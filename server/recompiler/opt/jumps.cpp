@@ -1,0 +1,263 @@
+#include "recompiler/opt/jumps.h"
+
+#include <algorithm>
+#include <map>
+
+#include "recompiler/ir/evaluate.h"
+#include "recompiler/ir/range.h"
+#include "recompiler/support/refusal.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+constexpr uint32_t kMaxTableEntries = 4096;
+constexpr int kMaxExpressionDepth = 64;
+constexpr size_t kMaxValues = 1024;
+
+// What a value depends on.
+enum Source : uint8_t { kFrontAddress = 1, kBackAddress = 2, kDraw = 4, kChoice = 8, kUnknown = 16 };
+
+constexpr uint8_t source_of(Half half) { return half == Half::Front ? kFrontAddress : kBackAddress; }
+
+// The computation of one jump's address.
+class Address {
+ public:
+  Address(const JumpInputs& inputs, const ir::Function& function, Value jump_index)
+      : in_(inputs),
+        function_(function),
+        low_(function[jump_index].args[0]),
+        high_(function[jump_index].args[1]) {
+    if (((classify(low_, 0) | classify(high_, 0)) & kUnknown) != 0) {
+      refuse(ErrorCode::Unsupported,
+             "the target of an indirect jump is known only on the GPU, with no bounded table");
+    }
+  }
+
+  Vector<JumpCase> cases() {
+    Vector<JumpCase> found;
+    for (index_ = 0; index_ < choices(); ++index_) {
+      const ir::Inst& choice = function_[choice_];
+      const bool masked = choice.op == Op::And && function_.is_constant(choice.args[1]);
+      if (masked && (index_ & ~function_[choice.args[1]].imm) != 0) continue;
+      evaluated_.clear();
+      found.push_back({index_, location_of(evaluate(low_) | uint64_t{evaluate(high_)} << 32)});
+    }
+    return found;
+  }
+
+  // Pins down whatever the cases took from this draw, as late in the computation as possible, so that the
+  // address of a table of pointers is free to change.
+  void add_guards(JumpGuards& guards) {
+    if (moves_with_the_code_) return;
+    const auto pin = [&](Value value) {
+      if (value && !function_.is_constant(value) && (sources_[value.id] & kChoice) == 0)
+        guards.values.push_back({value, evaluate(value)});
+    };
+    pin(low_);
+    pin(high_);
+    for (const auto& [id, sources] : sources_) {
+      if ((sources & (kChoice | kUnknown)) != kChoice || (Value{id} == choice_ && !is_word_phi(choice_)))
+        continue;
+      for (const Value operand : function_.operands({id})) pin(operand);
+    }
+    guards.code.insert(guards.code.end(), table_words_.begin(), table_words_.end());
+  }
+
+  // An address that is not made from a half's own means a place in it only while the half stays where it is.
+  bool pins(Half half) const { return (pinned_ & source_of(half)) != 0; }
+
+  // Makes `jump_index` the run-time choice.
+  void define(ir::Function& function, Value jump_index) const {
+    Value choice = choice_ ? choice_ : ir::kZero;
+    if (is_word_phi(choice)) {
+      choice = function.add_phi(function[choice].block, ir::Type::Word);
+      for (uint32_t slot = 0; slot < choices(); ++slot)
+        function.incoming(choice)[slot] = function.add_constant(ir::Type::Word, slot);
+    }
+    if (function[choice].type == ir::Type::Bool) {
+      function.redefine(jump_index, Op::Select,
+                        {choice, function.add_constant(ir::Type::Word, 1), ir::kZero});
+    } else {
+      function.replace(jump_index, choice);
+    }
+  }
+
+ private:
+  bool is_word_phi(Value value) const {
+    return function_[value].op == Op::Phi && function_[value].type == ir::Type::Word;
+  }
+
+  uint32_t choices() const {
+    if (!choice_) return 1;
+    if (function_[choice_].type == ir::Type::Bool) return 2;
+    if (function_[choice_].op == Op::Phi) return static_cast<uint32_t>(function_.incoming(choice_).size());
+    return ir::upper_bound(function_, choice_) + 1;
+  }
+
+  bool is_table_index(Value value) const {
+    const Op op = function_[value].op;
+    const bool limits = op == Op::UMin || op == Op::And || op == Op::UField || op == Op::ShiftRight;
+    return limits && ir::upper_bound(function_, value) < kMaxTableEntries;
+  }
+
+  uint8_t choose(Value value) {
+    if (!choice_) choice_ = value;
+    const bool same_join =
+        is_word_phi(value) && is_word_phi(choice_) && function_[value].block == function_[choice_].block;
+    return value == choice_ || same_join ? kChoice : kUnknown;
+  }
+
+  uint8_t classify(Value value, int depth) {
+    if (const auto known = sources_.find(value.id); known != sources_.end()) return known->second;
+    if (depth == kMaxExpressionDepth || sources_.size() == kMaxValues) return kUnknown;
+    sources_[value.id] = kUnknown;  // which is what a cycle finds
+    return sources_[value.id] = find_sources(value, depth + 1);
+  }
+
+  uint8_t find_sources(Value value, int depth) {
+    const ir::Inst& inst = function_[value];
+    if (!value || inst.op == Op::Constant) return 0;
+    if (inst.op == Op::CodeAddress) return source_of(static_cast<Half>(inst.imm / 2));
+    if (inst.op == Op::UserData || inst.op == Op::LaunchWord) return kDraw;
+    if (is_table_index(value)) return choose(value);
+
+    const Value choice_before = choice_;
+    const bool is_phi = is_word_phi(value);
+    uint8_t sources = is_phi ? choose(value) : 0;
+    if (!is_phi && inst.op != Op::ScalarLoad && !ir::evaluate(inst.op, {})) sources = kUnknown;
+    for (const Value operand : function_.operands(value)) {
+      if ((sources & kUnknown) != 0) break;
+      const uint8_t from = classify(operand, depth);
+      // On an edge into the phi, the choice has yet to be made.
+      sources |= is_phi && (from & kChoice) != 0 ? uint8_t{kUnknown} : from;
+    }
+    // A condition is a choice in itself, whatever it is made from, unless it is a carry within the address.
+    if (inst.type != ir::Type::Bool || (sources & kUnknown) == 0) return sources;
+    choice_ = choice_before;
+    return choose(value);
+  }
+
+  uint32_t evaluate(Value value) {
+    const ir::Inst& inst = function_[value];
+    if (!value || inst.op == Op::Constant) return inst.imm;
+    if (inst.op == Op::CodeAddress) return in_.draw.code_address_word(inst.imm);
+    if (inst.op == Op::LaunchWord) return in_.draw.word(static_cast<LaunchWord>(inst.imm));
+    if (inst.op == Op::UserData) return in_.draw.user_data[inst.imm];
+    if (is_word_phi(value)) return evaluate(function_.incoming(value)[index_]);
+    if (value == choice_) return index_;
+    if (const auto known = evaluated_.find(value.id); known != evaluated_.end()) return known->second;
+
+    std::array<uint32_t, 4> operands{};
+    std::transform(inst.args.begin(), inst.args.end(), operands.begin(),
+                   [&](Value arg) { return evaluate(arg); });
+    return evaluated_[value.id] =
+               inst.op == Op::ScalarLoad ? load(value, operands) : *ir::evaluate(inst.op, operands);
+  }
+
+  uint32_t load(Value value, const std::array<uint32_t, 4>& operands) {
+    const uint64_t base = operands[0] | uint64_t{operands[1]} << 32;
+    const uint64_t address = ((base & ~uint64_t{3}) + static_cast<int32_t>(operands[2] & ~3U)) & kAddressMask;
+    const CodeLocation location = location_of(address);
+    if (!location.external) return in_.shader.code_of(location.half)[location.bytes / 4];
+
+    uint32_t word = 0;
+    const ReadStatus status = in_.memory.read(address, std::as_writable_bytes(std::span(&word, 1)));
+    if (status != ReadStatus::Ok) {
+      const bool missing = status == ReadStatus::Missing;
+      Error error{.code = missing ? ErrorCode::MissingMemory : ErrorCode::UnmappedMemory,
+                  .message = fmt::format("the target of a jump is read from {:#x}, which {}", address,
+                                         missing ? "the request lacks" : "is not mapped"),
+                  .address = address};
+      if (missing) error.missing.push_back({address, 4096 - address % 4096});
+      throw Refusal{std::move(error)};
+    }
+    if ((sources_[value.id] & kChoice) != 0) table_words_.push_back({address, {word}});
+    return word;
+  }
+
+  CodeLocation location_of(uint64_t address) {
+    address &= kAddressMask & ~uint64_t{3};
+    const auto made_from = static_cast<uint8_t>((sources_[low_.id] | sources_[high_.id]) & ~kChoice);
+    // The words after one half's code may be the other's, so the half that is aimed at comes first.
+    const bool aims_back = made_from == kBackAddress;
+    if (aims_back && in_.shader.back_code.empty())
+      refuse(ErrorCode::InvalidRequest, "the shader jumps to its back half, which the request lacks");
+    for (const Half half : {aims_back ? Half::Back : Half::Front, aims_back ? Half::Front : Half::Back}) {
+      const uint64_t offset = (address - in_.draw.address_of(half)) & kAddressMask;
+      if (offset >= in_.shader.code_of(half).size_bytes()) continue;
+      if (made_from != source_of(half)) {
+        pinned_ |= source_of(half);
+        moves_with_the_code_ = false;
+      }
+      return {offset, false, half};
+    }
+    moves_with_the_code_ = false;
+    return {address, true};
+  }
+
+  const JumpInputs& in_;
+  const ir::Function& function_;
+  Value low_;
+  Value high_;
+  Value choice_;
+  uint32_t index_ = 0;
+  std::map<uint32_t, uint8_t> sources_;
+  std::map<uint32_t, uint32_t> evaluated_;
+  std::vector<CodeGuard> table_words_;
+  bool moves_with_the_code_ = true;
+  uint8_t pinned_ = 0;
+};
+
+void pin_code_address(const JumpInputs& inputs, Half half, ir::Function& function, JumpGuards& guards) {
+  const uint32_t first = 2 * static_cast<uint32_t>(half);
+  for (const uint32_t index : {first, first + 1}) {
+    const Value word = function.insert(kEntryBlock, {}, Op::CodeAddress, ir::Type::Word, {}, index);
+    guards.values.push_back({word, inputs.draw.code_address_word(index)});
+  }
+}
+
+}  // namespace
+
+Vector<Value> JumpGuards::roots() const {
+  Vector<Value> roots;
+  for (const Guard& guard : values) roots.push_back(guard.value);
+  return roots;
+}
+
+bool resolve_jumps(const JumpInputs& inputs, ir::Function& function, JumpTargets& targets,
+                   JumpGuards& guards) {
+  guards.values.clear();
+  guards.code.clear();
+  const auto jumps = inputs.program.jumps();
+  Vector<Address> addresses;
+  std::optional<Error> failure;
+  bool settled = true;
+  for (size_t index = 0; index < jumps.size(); ++index) {
+    try {
+      Vector<JumpCase> cases = addresses.emplace_back(inputs, function, inputs.jump_indices[index]).cases();
+      settled &= cases == jumps[index].cases;
+      targets[jumps[index].site] = std::move(cases);
+    } catch (Refusal& refusal) {
+      inputs.program.blame(jumps[index].instruction, jumps[index].site.back(), refusal.error);
+      if (!failure) failure = std::move(refusal.error);
+    }
+  }
+  // Until the graph is whole, an address may be made from values that it will not have.
+  if (!settled) return false;
+  if (failure) throw Refusal{std::move(*failure)};
+
+  for (size_t index = 0; index < jumps.size(); ++index) {
+    addresses[index].add_guards(guards);
+    for (const Half half : {Half::Front, Half::Back}) {
+      if (addresses[index].pins(half)) pin_code_address(inputs, half, function, guards);
+    }
+    addresses[index].define(function, inputs.jump_indices[index]);
+  }
+  for (const auto& [address, words] : inputs.program.external_code()) guards.code.push_back({address, words});
+  return true;
+}
+
+}  // namespace shaderd

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "common/request.h"
+#include "recompiler/ir/function.h"
+
+namespace shaderd {
+
+// Lanes of one wave run in lockstep, so compilers put no barrier between one lane's write and another's
+// access. This finds each access that may depend on that, and puts a barrier before it.
+//
+// Where the whole group is sure to come by, that is a GroupBarrier, which the one-lane model can honour too.
+// Elsewhere it is a WaveBarrier.
+//
+// Barriers that suit lanes which run by themselves cost more. `lanes_may_run_alone` is asked, before any is
+// added, whether those are worth having.
+void restore_lockstep(ir::Function& function, const ShaderInfo& shader,
+                      const std::function<bool()>& lanes_may_run_alone);
+
+}  // namespace shaderd

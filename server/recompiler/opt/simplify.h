@@ -1,0 +1,12 @@
+#pragma once
+
+#include "recompiler/analysis/lane_demand.h"
+#include "recompiler/opt/jumps.h"
+
+namespace shaderd {
+
+// Copies what some lane depends on. That drops dead code and the history of reused registers, and folds what
+// the lifter could not see past phis and masks.
+void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers helpers);
+
+}  // namespace shaderd

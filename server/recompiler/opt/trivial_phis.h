@@ -1,0 +1,10 @@
+#pragma once
+
+#include "recompiler/ir/function.h"
+
+namespace shaderd {
+
+// Removes the phis that can only ever yield one value, cycles of them included.
+void remove_trivial_phis(ir::Function& function);
+
+}  // namespace shaderd

@@ -1,0 +1,193 @@
+#include "recompiler/pipeline.h"
+
+#include <ranges>
+
+#include "common/plan_machine.h"
+#include "recompiler/analysis/convergence.h"
+#include "recompiler/analysis/patch_branches.h"
+#include "recompiler/lower/lanes/expand.h"
+#include "recompiler/opt/helper_lanes.h"
+#include "recompiler/opt/interpolants.h"
+#include "recompiler/opt/lockstep.h"
+#include "recompiler/opt/masks.h"
+#include "recompiler/opt/patch_constants.h"
+#include "recompiler/opt/patch_memory.h"
+#include "recompiler/opt/quads.h"
+#include "recompiler/opt/simplify.h"
+#include "recompiler/opt/trivial_phis.h"
+#include "recompiler/plan/tracking.h"
+#include "recompiler/spirv/writer.h"
+#include "recompiler/stages/vertex_relay.h"
+
+namespace shaderd {
+namespace {
+
+using ir::Phase;
+using enum HostStage;
+
+// Each round finds the code behind one more indirect jump on some path.
+constexpr int kMaxDiscoveryRounds = 256;
+// A guess that spares the function most of its growing.
+constexpr size_t kValuesPerInstruction = 4;
+
+constexpr auto kAlways = [](const auto& /*job*/) { return true; };
+
+template <HostStage... kStages>
+bool in(const AnalysisJob& job) {
+  return ((job.shader.stage.host_stage == kStages) || ...);
+}
+
+bool is_program(const ModuleJob& job) { return !job.is_companion; }
+
+void decode(AnalysisJob& job) {
+  job.program.discover(job.shader.info, job.targets, job.memory,
+                       in<Mesh>(job) ? mesh_scaffold() : Scaffold{});
+}
+
+void lift_program(AnalysisJob& job) {
+  AnalysedShader& shader = job.shader;
+  shader.graph = job.program.graph();
+  job.function = ir::Function(shader.graph, shader.info.wave_size,
+                              kValuesPerInstruction * job.program.instructions().size() + 128);
+  job.lifted = lift(job.program, shader.info, shader.stage, job.tests_for_inert_buffers, job.function);
+  shader.waves.whole_wave_mode = shader.stage.whole_wave_mode;
+}
+
+void follow_jumps(AnalysisJob& job) {
+  const JumpInputs inputs{job.shader.info, job.draw, job.memory, job.program, job.lifted.jump_indices};
+  job.start_over = !resolve_jumps(inputs, job.function, job.targets, job.guards);
+  if (job.start_over && ++job.discovery_rounds == kMaxDiscoveryRounds)
+    refuse(ErrorCode::LimitExceeded, "over {} indirect jumps follow one another", kMaxDiscoveryRounds);
+}
+
+void become_mesh_shader(AnalysisJob& job) {
+  job.shader.stage = choose_mesh_shader(job.shader.info, job.shader.stage.group_reason);
+  job.targets.clear();
+  job.discovery_rounds = 0;
+  job.start_over = true;
+}
+
+void find_vertex_inputs(AnalysisJob& job) {
+  const VertexState& state = job.shader.info.vertex;
+  job.shader.indices = {};
+  if (state.fetch) job.shader.fetches = find_vertex_fetches(job.function, *state.fetch, job.shader.indices);
+  job.shader.indices.replace(job.function, state.indirect);
+}
+
+void confirm_vertex_inputs(AnalysisJob& job) {
+  AnalysedShader& shader = job.shader;
+  confirm_vertex_fetches(job.function, shader.fetches, shader.plan, shader.resources);
+  if (!shader.info.vertex.indirect) shader.resources.user_data_read |= shader.indices.user_data_read();
+}
+
+void place_patch_memory(AnalysisJob& job) {
+  if (in<TessellationEvaluation>(job)) return place_domain_memory(job.function);
+  AnalysedShader& shader = job.shader;
+  const uint32_t lanes = shader.waves.patch_lanes;
+  shader.patch_memory = place_hull_memory(job.function, shader.info, lanes);
+  // GPUs run several patches together, and one hangs at a barrier that only some of them reach. A single
+  // invocation needs none.
+  shader.patch_invocations =
+      branches_by_patch(job.function, lanes) ? 1 : std::min(lanes, HullState::kMaxControlPoints);
+  shader.waves.observer = "the threads of a patch share memory";
+}
+
+void check_for_inert_buffers(AnalysisJob& job) {
+  PlanMachine machine;
+  PlanMachine::Log log;
+  const Plan& plan = job.shader.plan;
+  job.start_over = job.tests_for_inert_buffers =
+      machine.start(plan, job.draw, job.memory, log) && !machine.suits_inert_buffers(plan);
+}
+
+bool lanes_may_run_alone(AnalysisJob& job) {
+  job.shader.waves.observer = find_lane_observer(job.function, job.shader.lone_lane);
+  return job.shader.waves.observer.empty();
+}
+
+void specialise_program(ModuleJob& job) {
+  const AnalysedShader& shader = job.shader;
+  std::optional<ir::Function> aggregated;
+  if (!shader.aggregated_atomics.empty() &&
+      adds_lane_to_addresses(shader.resources, job.lowering.specialisation)) {
+    aggregated = shader.function;
+    for (const auto& [value, args] : shader.aggregated_atomics | std::views::reverse)
+      (*aggregated)[value].args = args;
+  }
+  job.function = specialise(aggregated ? *aggregated : shader.function, shader.resources, shader.lone_lane,
+                            job.backend, job.lowering);
+}
+
+void generate_companion(ModuleJob& job) {
+  job.function = ir::Function(Graph::one_block(), job.shader.info.wave_size);
+  job.lowering.b.begin(job.function);
+  job.backend.generate(job.lowering);
+}
+
+}  // namespace
+
+// Every pass, in order. docs/internals.md explains the problem that each one solves.
+const Pipeline& pipeline() {
+  using A = AnalysisJob;
+  using M = ModuleJob;
+  // clang-format off
+  static const Pipeline kPipeline{{
+    {"decode", kAlways, {}, decode},
+    {"lift", kAlways, Phase::Lifted, lift_program},
+    // Before jumps, whose addresses come through phis.
+    {"phis", [](const A& job) { return job.function.has_phis(); }, Phase::Lifted, [](A& job) { remove_trivial_phis(job.function); }},
+    // These two may start over: with more code, and as a mesh shader.
+    {"jumps", [](const A& job) { return !job.program.jumps().empty(); }, Phase::Lifted, follow_jumps},
+    {"mesh", [](const A& job) { return !job.shader.stage.group_reason.empty() && !in<Mesh>(job); }, {},
+     become_mesh_shader},
+
+    // These leave copies and dead integers behind, which simplify drops.
+    {"masks", kAlways, Phase::Lifted, [](A& job) { recover_masks(job.function, job.lifted.scalar_tests); }},
+    {"patch_constants", in<TessellationControl>, Phase::Lifted, [](A& job) {
+       job.shader.waves.patch_lanes = fold_patch_constants(job.function, job.shader.info.hull.threads_per_patch());
+     }},
+    {"simplify", kAlways, Phase::Simplified,
+     [](A& job) { simplify(job.function, job.guards, LaneDemand::helpers_in(job.shader.stage.host_stage)); }},
+
+    // These follow values back to user data, which resources turns into words of the draw's data.
+    {"barriers", [](const A& job) { return job.shader.stage.waves_meet; }, {},
+     [](A& job) { job.shader.barriers_diverge = has_divergent_barrier(job.function); }},
+    {"vertex_inputs", in<Vertex, TessellationControl>, Phase::Simplified, find_vertex_inputs},
+    {"patch_memory", in<TessellationControl, TessellationEvaluation>, Phase::Simplified, place_patch_memory},
+    {"resources", kAlways, Phase::Planned, [](A& job) {
+       job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
+     }},
+    {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
+    // Inert V#s are rare and costly to allow for, so only a draw that has one starts over to get code that does.
+    {"inert_buffers", [](const A& job) { return !job.tests_for_inert_buffers; }, {}, check_for_inert_buffers},
+
+    // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
+    {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},
+    {"helper_lanes", in<Fragment>, Phase::Planned, [](A& job) { release_helper_lanes(job.function); }},
+    {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
+    {"atomics", in<Compute>, Phase::Planned,
+     [](A& job) { job.shader.aggregated_atomics = spread_aggregated_atomics(job.function); }},
+    {"lockstep", in<Compute, Mesh, TessellationControl>, Phase::Planned,
+     [](A& job) { restore_lockstep(job.function, job.shader.info, [&] { return lanes_may_run_alone(job); }); }},
+    // Last, since what it finds holds for the function as it stands.
+    {"waves", [](const A& job) { return job.shader.waves.observer.empty(); }, {},
+     [](A& job) { lanes_may_run_alone(job); }},
+  }, {
+    {"wave_model", is_program, {},
+     [](M& job) { choose_wave_model(job.shader.waves, job.shader.resources, job.lowering); }},
+    {"specialise", is_program, Phase::Specialised, specialise_program},
+    // Before lanes, since it adds a LaneId.
+    {"relay", [](const M& job) { return is_program(job) && job.lowering.stage == TessellationControl; },
+     Phase::Specialised, [](M& job) { relay_vertex_inputs(job.function, job.lowering); }},
+    {"lanes", [](const M& job) { return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane; },
+     Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering); }},
+    {"generate", [](const M& job) { return job.is_companion; }, Phase::Host, generate_companion},
+    {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},
+    {"spirv", kAlways, {},
+     [](M& job) { job.spirv = spirv::write_module(job.function, job.structure, job.backend, job.lowering); }},
+  }};
+  // clang-format on
+  return kPipeline;
+}
+
+}  // namespace shaderd

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/descriptor.h"
+#include "recompiler/plan/constant_fill.h"
+
+namespace shaderd {
+
+// Without descriptor indexing, each buffer of a table this small gets an access of its own. So no such table
+// is variable.
+inline constexpr uint32_t kMaxUnrolledElements = 16;
+
+// What tracking leaves for the second step.
+struct Resources {
+  struct Entry {
+    ResourceUse use;
+    bool is_table = false;
+    // Some key may be past those that a plan looks up.
+    bool capped = false;
+    // Where its words of the draw's data start.
+    uint32_t data = 0;
+  };
+
+  Vector<Entry> entries;  // in the order of Plan::resources
+  // The words of the draw's data that come before any table's records.
+  uint32_t fixed_words = 0;
+  uint64_t user_data_read = 0;
+  bool has_wide_lds_atomics = false;
+  std::optional<FillPattern> fill;
+};
+
+}  // namespace shaderd

@@ -1,0 +1,297 @@
+#include "recompiler/plan/tracking.h"
+
+#include <algorithm>
+
+#include "common/buffer_descriptor.h"
+#include "recompiler/ir/liveness.h"
+#include "recompiler/ir/memory.h"
+#include "recompiler/plan/evaluability.h"
+#include "recompiler/plan/plan_builder.h"
+#include "recompiler/plan/table_finder.h"
+#include "recompiler/support/refusal.h"
+
+namespace shaderd {
+
+using ir::Op;
+using ir::Type;
+using ir::Value;
+
+namespace {
+
+// Walks back from the shader's effects, but not into descriptors or constants. So it meets just the
+// resources and data that the GPU needs.
+class Tracker {
+ public:
+  Tracker(ir::Function& function, const ShaderInfo& shader, Resources& out)
+      : function_(function), shader_(shader), out_(out) {
+    needed_.reset(function.size());
+  }
+
+  Plan run(const JumpGuards& guards) {
+    evaluability_.run(function_, shader_, find_live(function_, guards.roots()));
+    uint32_t effects = 0;
+    Value last_effect;
+    for (BlockId block = 0; block < function_.graph().size(); ++block) {
+      for (const Value value : function_.body(block)) {
+        if (!function_[value].is(ir::kEffect)) continue;
+        ++effects;
+        last_effect = value;
+        walk_from(value);
+      }
+      if (function_.block(block).reachable) walk_from(function_.block(block).condition);
+    }
+    for (const Guard& guard : guards.values) {
+      if (evaluability_.is_dynamic(guard.value))
+        refuse(ErrorCode::Unsupported, "a jump's target is known only on the GPU");
+      plan_.guards.push_back({evaluability_.term_of(guard.value), guard.expected});
+    }
+    plan_.code_guards = guards.code;
+    terms_.finish(plan_);
+    edit();
+    report();
+    out_.fill = effects == 1 ? find_constant_fill(function_, shader_, last_effect) : std::nullopt;
+    return std::move(plan_);
+  }
+
+ private:
+  // Edits wait until the end, since the analyses look at the function as it was.
+  struct HandleUse {
+    Value user;
+    uint32_t operand;
+    Value handle;
+  };
+
+  struct Flattened {
+    Value value;
+    uint32_t constant;
+  };
+
+  void need(Value value) {
+    if (value && needed_[value] == 0) pending_.push_back(value);
+  }
+
+  void walk_from(Value root) {
+    for (need(root); !pending_.empty();) {
+      const Value value = pending_.back();
+      pending_.pop_back();
+      if (std::exchange(needed_[value], 1) == 0) visit(value);
+    }
+  }
+
+  void visit(Value value) {
+    const ir::Inst inst = function_[value];
+    switch (inst.op) {
+    case Op::Phi:
+      for (const Value operand : function_.incoming(value)) need(operand);
+      return;
+    case Op::UserData:
+    case Op::CodeAddress:
+    case Op::LaunchWord:
+    case Op::ScalarLoad:
+      if (evaluability_.level(value) == Evaluability::Level::Fixed)
+        return flattened_.push_back({value, constant_for(evaluability_.term_of(value))});
+      plan_.has_other_memory = true;
+      break;
+    case Op::Evaluated:
+      if (evaluability_.is_dynamic(inst.args[0])) break;
+      return flattened_.push_back({value, constant_for(evaluability_.term_of(inst.args[0]))});
+    case Op::IsInert: {
+      const bool known = !evaluability_.is_dynamic(inst.args[0]);
+      const Term word = known ? evaluability_.term_of(inst.args[0]) : kZeroTerm;
+      const Term bit = terms_.apply(PlanOp::ShiftRight, word, terms_.constant(kInertBit));
+      return flattened_.push_back({value, constant_for(bit)});
+    }
+    case Op::Reloaded: reloads_.push_back(value); return need(inst.args[1]);
+    case Op::Space: {
+      const auto space = static_cast<ir::MemorySpace>(inst.imm);
+      plan_.has_other_memory |= space == ir::MemorySpace::Gds || space == ir::MemorySpace::Guest;
+      return;
+    }
+    case Op::AtomicShared:
+    case Op::AtomicFlat:
+      out_.has_wide_lds_atomics |= ir::Access::from(inst.imm).bytes == 8 &&
+                                   function_[inst.args[1]].imm != static_cast<uint32_t>(ir::MemorySpace::Gds);
+      break;
+    default: break;
+    }
+    for (uint32_t operand = 0; operand < inst.args.size() && inst.args[operand]; ++operand) {
+      function_[inst.args[operand]].op == Op::Descriptor ? use_descriptor(value, operand)
+                                                         : need(inst.args[operand]);
+    }
+  }
+
+  uint32_t constant_for(Term term) {
+    uint32_t& place = constants_[term];
+    if (place == 0) {
+      plan_.constants.push_back(term);
+      place = static_cast<uint32_t>(plan_.constants.size());
+    }
+    return place - 1;
+  }
+
+  // Compilers build the V# of scratch memory from a constant. Knowing that now spares the wave analysis
+  // from ordering its accesses. Any other is found out when the draw is.
+  bool is_scratch(const ir::Inst& access, const ir::Inst& descriptor) const {
+    if ((ir::DescriptorUse::from(descriptor.imm).uses & kBufferMayBeScratch) == 0 ||
+        ir::DescriptorUse::from(descriptor.imm).kind != ResourceKind::Buffer)
+      return false;
+    const auto& values = function_[descriptor.args[0]].args;
+    const auto known = [&](int word, uint32_t otherwise) {
+      return function_.is_constant(values[word]) ? function_[values[word]].imm : otherwise;
+    };
+    const std::array words{0U, known(1, ~0U), 0U, known(3, 0)};
+    const BufferDescriptor v{words};
+    const ir::Access what = ir::Access::from(access.imm);
+    return v.swizzled() && v.adds_lane() && v.index_stride() == shader_.wave_size && !what.indexed &&
+           what.conversion == ir::Conversion::None;
+  }
+
+  void use_descriptor(Value user, uint32_t operand) {
+    const ir::Inst inst = function_[user];
+    const Value descriptor = inst.args[operand];
+    const ir::Inst given = function_[descriptor];
+    if (is_scratch(inst, given)) return scratch_accesses_.push_back(user);
+
+    uint32_t& known = handles_[descriptor.id];
+    if (known == 0) known = resolve(descriptor).id;
+    const Value handle{known};
+    if (handle == descriptor) return need(descriptor);
+    handle_uses_.push_back({user, operand, handle});
+
+    PlanResource& resource = plan_.resources[function_[handle].imm];
+    resource.reached = terms_.apply(PlanOp::LogicalOr, resource.reached, evaluability_.reach(inst.block).may);
+    ResourceUse& use = resource.use;
+    use.flags |= ir::DescriptorUse::from(given.imm).uses;
+    if (use.kind != ResourceKind::Buffer) return;
+    const auto& address = function_[inst.args[2]].args;
+    const ir::Access access = ir::Access::from(inst.imm);
+    uint32_t bytes = access.conversion == ir::Conversion::None ? access.bytes : 1;
+    if (access.conversion == ir::Conversion::ByInstruction) bytes = image_format(access.format).bits / 8;
+    use.offset_reach =
+        std::max(use.offset_reach, std::min(ir::upper_bound(function_, address[1]), kMaxBufferBytes) + bytes);
+    use.scalar_reach = std::max(use.scalar_reach, ir::upper_bound(function_, address[2]));
+  }
+
+  // Returns the Resource that replaces a descriptor, or the descriptor itself if the GPU has to decode it.
+  Value resolve(Value descriptor) {
+    const ir::Inst inst = function_[descriptor];
+    const ResourceKind kind = ir::DescriptorUse::from(inst.imm).kind;
+    std::array<Value, 8> all;
+    for (size_t i = 0; i < all.size(); ++i)
+      all[i] = inst.args[i / 4] ? function_[inst.args[i / 4]].args[i % 4] : ir::kZero;
+    // Scalar accesses ignore word 3, so compilers may leave anything there.
+    if (kind == ResourceKind::ScalarBuffer && evaluability_.is_dynamic(all[3])) all[3] = ir::kZero;
+    const std::span words(all.data(), descriptor_words(kind));
+
+    PlanResource resource{.use = {kind}, .reached = kZeroTerm};
+    if (std::none_of(words.begin(), words.end(),
+                     [&](Value word) { return evaluability_.is_dynamic(word); })) {
+      for (size_t i = 0; i < words.size(); ++i) resource.words[i] = evaluability_.term_of(words[i]);
+      const uint32_t index = add_resource(resource, {});
+      Value& handle = plain_handles_[index];
+      if (!handle) handle = function_.insert_after(ir::kZero, Op::Resource, Type::Handle, {ir::kZero}, index);
+      return handle;
+    }
+    if (finder_.find(words, !is_buffer(kind))) {
+      const uint32_t index = add_resource(resource, finder_.sources());
+      out_.entries[index].capped |= finder_.is_capped();
+      const Value record = finder_.build_record(out_.entries[index].data, pending_);
+      return function_.insert_after(descriptor, Op::Resource, Type::Handle, {record}, index);
+    }
+    if (!is_buffer(kind)) {
+      refuse(ErrorCode::Unsupported, "{} comes from no table that the CPU can list",
+             kind == ResourceKind::Image ? "an image's T#" : "a sampler's S#");
+    }
+    plan_.has_other_memory = true;
+    return descriptor;
+  }
+
+  uint32_t add_resource(PlanResource resource, std::span<const TableSource> sources) {
+    auto key = static_cast<uint64_t>(resource.use.kind);
+    for (const Term word : sources.empty() ? resource.words : sources[0].words) key = key * 1000003 + word;
+    for (;; ++key) {
+      uint32_t& number = resources_[key];
+      if (number == 0) {
+        number = static_cast<uint32_t>(plan_.resources.size() + 1);
+        break;
+      }
+      const PlanResource& known = plan_.resources[number - 1];
+      const auto known_sources = std::span(plan_.sources).subspan(known.first_source, known.source_count);
+      if (known.use.kind == resource.use.kind && known.words == resource.words &&
+          std::equal(sources.begin(), sources.end(), known_sources.begin(), known_sources.end()))
+        return number - 1;
+    }
+    resource.first_source = static_cast<uint32_t>(plan_.sources.size());
+    resource.source_count = static_cast<uint32_t>(sources.size());
+    plan_.sources.insert(plan_.sources.end(), sources.begin(), sources.end());
+    uint32_t keys = 0;
+    for (const TableSource& source : sources) keys += source.keys;
+    if (shader_.variable_tables && keys > kMaxUnrolledElements) resource.use.flags |= kVariableTable;
+    table_keys_ += keys;
+    if (plan_.resources.size() == Plan::kMaxResources || table_keys_ > Plan::kMaxTableKeys) {
+      refuse(ErrorCode::LimitExceeded,
+             "the shader has more than {} resources, or more than {} keys in its tables", Plan::kMaxResources,
+             Plan::kMaxTableKeys);
+    }
+    plan_.resources.push_back(resource);
+    out_.entries.push_back({.is_table = resource.is_table(), .data = resource_words_});
+    plain_handles_.emplace_back();
+    resource_words_ += resource.data_size();
+    return static_cast<uint32_t>(plan_.resources.size() - 1);
+  }
+
+  void edit() {
+    for (const auto& [user, operand, handle] : handle_uses_) function_[user].args[operand] = handle;
+    for (const auto& [value, constant] : flattened_)
+      function_.redefine(value, Op::DataWord,
+                         {function_.add_constant(Type::Word, resource_words_ + constant)});
+    for (const Value value : reloads_) function_.replace(value, function_[value].args[1]);
+    if (scratch_accesses_.empty()) return;
+    const Value scratch = function_.insert_after(ir::kZero, Op::Space, Type::Handle, {},
+                                                 static_cast<uint32_t>(ir::MemorySpace::Scratch));
+    for (const Value value : scratch_accesses_) {
+      ir::Inst inst = function_[value];
+      inst.args[1] = scratch;
+      function_.redefine(value, ir::access_op(Op::LoadPrivate, ir::direction_of(inst.op)), inst.args,
+                         inst.imm);
+    }
+  }
+
+  void report() {
+    for (size_t i = 0; i < out_.entries.size(); ++i) out_.entries[i].use = plan_.resources[i].use;
+    out_.fixed_words = resource_words_ + static_cast<uint32_t>(plan_.constants.size());
+    for (const PlanNode& node : plan_.nodes) {
+      if (node.op == PlanOp::UserData) out_.user_data_read |= uint64_t{1} << node.imm;
+    }
+  }
+
+  ir::Function& function_;
+  const ShaderInfo& shader_;
+  Resources& out_;
+  PlanBuilder terms_;
+  Evaluability evaluability_{terms_};
+  TableFinder finder_{function_, evaluability_, terms_};
+  ir::LiveValues needed_;
+  Vector<Value> pending_;
+  FlatMap handles_;    // from a Descriptor to what replaces it
+  FlatMap resources_;  // from a hash to a resource plus one
+  FlatMap constants_;  // from a term to its place plus one
+  Vector<Value> plain_handles_;
+  Vector<HandleUse> handle_uses_;
+  Vector<Flattened> flattened_;
+  Vector<Value> reloads_;
+  Vector<Value> scratch_accesses_;
+  Plan plan_;
+  uint32_t resource_words_ = 0;
+  uint64_t table_keys_ = 0;
+};
+
+}  // namespace
+
+Plan track_resources(ir::Function& function, const ShaderInfo& shader, const JumpGuards& guards,
+                     Resources& out) {
+  out = {};
+  return Tracker(function, shader, out).run(guards);
+}
+
+}  // namespace shaderd

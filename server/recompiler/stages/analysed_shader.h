@@ -1,0 +1,37 @@
+#pragma once
+
+#include "common/plan.h"
+#include "recompiler/analysis/wave_analysis.h"
+#include "recompiler/lift/stages/stage.h"
+#include "recompiler/lower/lanes/wave_model.h"
+#include "recompiler/opt/aggregated_atomics.h"
+#include "recompiler/plan/vertex_fetch.h"
+
+namespace shaderd {
+
+// All that the analysis passes leave. Nothing changes it afterwards, so it serves every variant.
+struct AnalysedShader {
+  explicit AnalysedShader(const ShaderInfo& request) : info(request), stage(choose_host_stage(info)) {}
+  AnalysedShader(const AnalysedShader&) = delete;
+
+  ShaderInfo info;
+  StageFacts stage;
+  Graph graph;
+  ir::Function function;
+
+  Plan plan;
+  Resources resources;
+  DrawIndices indices;
+  Vector<VertexFetchSite> fetches;
+
+  WaveNeeds waves;
+  LoneLane lone_lane;  // unless the waves have an observer
+  Vector<FormerOperands> aggregated_atomics;
+  bool barriers_diverge = false;
+
+  // Of a hull program.
+  PatchMemory patch_memory;
+  uint32_t patch_invocations = 0;
+};
+
+}  // namespace shaderd

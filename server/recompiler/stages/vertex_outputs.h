@@ -1,0 +1,53 @@
+#pragma once
+
+#include <bit>
+#include <span>
+#include <vector>
+
+#include "recompiler/lower/context.h"
+#include "recompiler/stages/analysed_shader.h"
+
+namespace shaderd {
+
+// Turns the exports of whichever stage comes before the rasteriser into the outputs of one module.
+class VertexOutputs {
+ public:
+  // What the host is to be given. The port's rate is Single.
+  struct Output {
+    ir::Port port;
+    ir::Value data;
+  };
+
+  // Whether a primitive with an all-zero position is dropped here, by a clip distance.
+  enum class Guard : uint8_t { ClipDistance, None };
+
+  // Sets Variant::writes, and requires the features that it needs.
+  VertexOutputs(const AnalysedShader& shader, VariantContext& context, float point_size,
+                Guard guard = Guard::ClipDistance);
+  // The outputs that an ExportVertex stands for, which last until the next call.
+  std::span<const Output> lower(Lowering& lowering, const ir::Inst& inst);
+
+ private:
+  void link(const VariantContext& context, Linkage& writes) const;
+  void place_guard(const VariantContext& context, Linkage& writes);
+  void lower_position(Lowering& lowering, ir::Value position);
+  void lower_misc(Lowering& lowering, ir::Value misc);
+  void lower_distances(Lowering& lowering, uint32_t first, ir::Value distances);
+  void lower_parameter(Lowering& lowering, uint32_t parameter, ir::Value channels);
+
+  OutputControl control_;
+  float point_size_;
+  uint32_t parameters_;
+  std::optional<uint32_t> guard_distance_;
+  ir::Value dropped_;
+  std::vector<Output> outputs_;
+};
+
+// Whether all four floats are zero, of either sign.
+ir::Value is_all_zero(ir::Builder& b, ir::Value position);
+
+// The layer and the viewport, from channel z of the misc vector.
+inline ir::Value layer_in(ir::Builder& b, ir::Value z) { return b.bit_and(z, 0x7ff); }
+inline ir::Value viewport_in(ir::Builder& b, ir::Value z) { return b.ufield(z, 16, 4); }
+
+}  // namespace shaderd

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <new>
+#include <utility>
+#include <vector>
+
+namespace shaderd {
+
+// Each pass owns its tables, so a compilation makes some two hundred that are small and soon gone. From
+// malloc they are a quarter of a small shader's time. This hands out the thread's last freed block of the
+// size instead.
+template <typename T>
+struct RecyclingAllocator {
+  using value_type = T;
+
+  RecyclingAllocator() = default;
+  template <typename Other>
+  RecyclingAllocator(const RecyclingAllocator<Other>& /*other*/) {}
+  bool operator==(const RecyclingAllocator&) const = default;
+
+  static T* allocate(size_t count);
+  static void deallocate(T* items, size_t count);
+};
+
+template <typename T>
+using Vector = std::vector<T, RecyclingAllocator<T>>;
+
+// List n holds blocks of 2^n bytes, linked by their first word. A sanitizer has to see every block freed.
+inline constinit thread_local std::array<void*, SHADERD_SANITIZED ? 0 : 16> free_blocks{};
+
+constexpr size_t size_class(size_t bytes) { return std::bit_width((bytes - 1) | 63); }
+
+template <typename T>
+T* RecyclingAllocator<T>::allocate(size_t count) {
+  const size_t list = size_class(count * sizeof(T));
+  if (list >= free_blocks.size()) return static_cast<T*>(::operator new(count * sizeof(T)));
+  void*& first = free_blocks[list];
+  return static_cast<T*>(first ? std::exchange(first, *static_cast<void**>(first))
+                               : ::operator new (size_t{1} << list));
+}
+
+template <typename T>
+void RecyclingAllocator<T>::deallocate(T* items, size_t count) {
+  const size_t list = size_class(count * sizeof(T));
+  if (list >= free_blocks.size()) return ::operator delete(items);
+  new (items) void*(std::exchange(free_blocks[list], items));
+}
+
+}  // namespace shaderd
