@@ -9,7 +9,7 @@ packages=(
   spirv-tools spirv-headers libspdlog-dev libfmt-dev libxxhash-dev libcli11-dev libsqlite3-dev libseccomp-dev
   libmimalloc-dev nlohmann-json3-dev libpugixml-dev libpng-dev
   glslang-dev glslang-tools libspirv-cross-c-shared-dev
-  catch2 llvm-19 openssl libvulkan-dev vulkan-validationlayers mesa-vulkan-drivers
+  catch2 llvm-19 openssl libvulkan-dev vulkan-validationlayers mesa-vulkan-drivers libegl1 libgl1-mesa-dri
 )
 for option in "$@"; do
   case $option in

@@ -78,7 +78,8 @@ void full_barrier(VkCommandBuffer commands);
 // A buffer that the host can read and write. It starts as zeros.
 class HostBuffer {
  public:
-  HostBuffer(const Device& device, size_t size);
+  // `usage` is what it needs beyond the uses of core Vulkan.
+  HostBuffer(const Device& device, size_t size, VkBufferUsageFlags usage = 0);
 
   VkBuffer operator*() const { return *buffer_; }
   std::span<std::byte> bytes() const { return bytes_; }

@@ -6,16 +6,30 @@ find_package(spirv_cross_glsl REQUIRED)
 
 add_library(shaderd_glsl STATIC
   ast.cpp
-  essl.cpp
+  constant_calls.cpp
+  depth.cpp
+  dialect.cpp
+  essl/buffer_writer.cpp
+  essl/built_ins.cpp
+  essl/image_writer.cpp
+  essl/interface_writer.cpp
+  essl/translator.cpp
+  essl/writer.cpp
+  features.cpp
   feedback.cpp
+  fixed_function.cpp
+  folding.cpp
   interface.cpp
   layout.cpp
   limits.cpp
   lowering.cpp
+  macros.cpp
   operations.cpp
+  preprocessor.cpp
   program.cpp
   source.cpp
   stage.cpp
+  tokens.cpp
   uniforms.cpp)
 shaderd_export_headers(shaderd_glsl glsl)
 target_link_libraries(shaderd_glsl

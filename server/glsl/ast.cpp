@@ -1,5 +1,7 @@
 #include "glsl/ast.h"
 
+#include "glsl/dialect.h"
+
 namespace shaderd::glsl::ast {
 namespace {
 
@@ -16,6 +18,8 @@ struct TreeFields : glslang::TIntermediate {
 };
 
 }  // namespace
+
+std::string text(const glslang::TString& name) { return undisguised({name.data(), name.size()}); }
 
 Type& copy(const Type& type) {
   Type& result = *new Type;

@@ -16,7 +16,8 @@ using Expression = glslang::TIntermTyped;
 using Symbol = glslang::TIntermSymbol;
 using Type = glslang::TType;
 
-inline std::string text(const glslang::TString& name) { return {name.data(), name.size()}; }
+// As the source has it.
+std::string text(const glslang::TString& name);
 
 // A shallow copy: it shares its members and its array sizes.
 Type& copy(const Type& type);

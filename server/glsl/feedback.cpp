@@ -104,7 +104,7 @@ Global& whole_variable(Stage& stage, const Output& output, int ordinal) {
   type.getQualifier().storage = glslang::EvqVaryingOut;
   type.getQualifier().layoutStream = output.global->qualifier().layoutStream;
   Global& copy = stage.use(fmt::format("gl_Captured{}", ordinal), type);
-  stage.vertex_epilogue->getSequence().push_back(ast::binary(glslang::EOpAssign, copy.symbol, output.part));
+  stage.epilogue->getSequence().push_back(ast::binary(glslang::EOpAssign, copy.symbol, output.part));
   return copy;
 }
 
@@ -168,15 +168,6 @@ void link_feedback(Stage& stage, const v1::GlslProgram& program, const Limits& l
     ast::set_feedback_stride(stage.tree(), buffer, strides[buffer]);
     reflection.add_feedback_strides(strides[buffer]);
   }
-}
-
-void remap_depth(Stage& stage) {
-  ast::Expression* position = find_output(stage, "gl_Position").part;
-  if (position == nullptr) return;
-  ast::Expression* z = ast::element(position, ast::constant(2));
-  ast::Expression* sum = ast::binary(glslang::EOpAdd, z, ast::element(position, ast::constant(3)));
-  stage.vertex_epilogue->getSequence().push_back(
-      ast::binary(glslang::EOpAssign, z, ast::binary(glslang::EOpMul, sum, ast::constant(0.5))));
 }
 
 }  // namespace shaderd::glsl

@@ -97,23 +97,11 @@ void move_to(Global& global, Slots::Place place) {
   if (place.component != 0) global.symbol->getQualifier().layoutComponent = place.component;
 }
 
-// The variable stays, as a global that no other stage sees.
-void make_private(Global& global) {
-  glslang::TQualifier& qualifier = global.symbol->getQualifier();
-  qualifier.makeTemporary();
-  qualifier.storage = glslang::EvqGlobal;
-  qualifier.invariant = false;
-}
-
 std::vector<Global*> variables_of(Stage& stage, glslang::TStorageQualifier storage) {
   std::vector<Global*> found;
   for (Global& global : stage.globals()) {
     if (global.qualifier().storage != storage || global.is_system_value()) continue;
-    if (global.name == "gl_ClipVertex") {
-      make_private(global);
-    } else if (!global.is_block() || !global.name.starts_with("gl_")) {
-      found.push_back(&global);
-    }
+    if (!global.is_block() || !global.name.starts_with("gl_")) found.push_back(&global);
   }
   return found;
 }
@@ -159,6 +147,23 @@ uint32_t place_bound(const std::vector<Global*>& globals, const Settings& bindin
   return slots.end();
 }
 
+// What one invocation of a geometry shader or one patch hands on.
+void check_total_output(Stage& stage, const Limits& limits) {
+  uint64_t per_vertex = 0;
+  uint64_t per_patch = 0;
+  for (const Global* output : variables_of(stage, glslang::EvqVaryingOut)) {
+    if (!output->used) continue;
+    const ast::Type& type = stage.vertex_type(*output);
+    (output->qualifier().patch ? per_patch : per_vertex) +=
+        ast::count_components(type) * (type.containsDouble() ? 2 : 1);
+  }
+  const uint64_t total =
+      (per_vertex + stage.built_in_output_components()) * stage.tree().getVertices() + per_patch;
+  const std::string what = fmt::format("the {} shader's output", stage.name());
+  limits.check("gl_MaxTessPatchComponents", per_patch, what);
+  limits.check(fmt::format("gl_Max{}TotalOutputComponents", limit_infix(stage.kind)), total, what);
+}
+
 void link_attributes(Stage& stage, const v1::GlslProgram& program, const Limits& limits, Variables& out) {
   std::vector<Global*> inputs = variables_of(stage, glslang::EvqVaryingIn);
   std::erase_if(inputs, [](const Global* input) { return !input->used; });
@@ -168,7 +173,11 @@ void link_attributes(Stage& stage, const v1::GlslProgram& program, const Limits&
 }
 
 void link_colours(Stage& stage, const v1::GlslProgram& program, const Limits& limits, Variables& out) {
-  const std::vector<Global*> outputs = variables_of(stage, glslang::EvqVaryingOut);
+  std::vector<Global*> outputs = variables_of(stage, glslang::EvqVaryingOut);
+  // A built-in output starts at location 0. glslang has checked that the code then uses no other kind.
+  if (std::ranges::any_of(outputs,
+                          [](const Global* each) { return each->used && each->name.starts_with("gl_"); }))
+    std::erase_if(outputs, [](const Global* each) { return !each->used; });
   std::array<std::vector<Global*>, 2> by_index;
   for (Global* output : outputs) {
     glslang::TQualifier& qualifier = output->symbol->getQualifier();
@@ -266,9 +275,10 @@ class Boundary {
       require(!input.used || input.name.starts_with("gl_"),
               "the {} shader reads '{}', which the {} shader lacks", consumer_->name(), input.name,
               producer_->name());
-      return make_private(input);
+      return input.make_private();
     }
-    if (input.name == "gl_TexCoord") {
+    // A built-in array is as long as each stage needs.
+    if (input.name.starts_with("gl_") && consumer_->vertex_type(input).isArray()) {
       const int size = std::max(consumer_->vertex_type(input).getOuterArraySize(),
                                 producer_->vertex_type(*output).getOuterArraySize());
       resize(input, size);
@@ -276,12 +286,18 @@ class Boundary {
     }
     check_match(*output, input);
     if (!input.used) return;
-    // Vulkan goes by the input's interpolation, and ESSL wants both to agree.
-    output->symbol->getQualifier().flat = input.qualifier().flat;
-    output->symbol->getQualifier().nopersp = input.qualifier().nopersp;
-    output->symbol->getQualifier().smooth = input.qualifier().smooth;
+    copy_interpolation(input.type(), output->symbol->getWritableType());
     output->kept = true;
     varyings_.push_back({output, &input, &consumer_->vertex_type(input)});
+  }
+
+  // Vulkan goes by the input's interpolation, and ESSL wants both to agree.
+  static void copy_interpolation(const ast::Type& input, ast::Type& output) {
+    output.getQualifier().flat = input.getQualifier().flat;
+    output.getQualifier().nopersp = input.getQualifier().nopersp;
+    output.getQualifier().smooth = input.getQualifier().smooth;
+    for (size_t n = 0; input.getBasicType() == glslang::EbtBlock && n < input.getStruct()->size(); ++n)
+      copy_interpolation(*(*input.getStruct())[n].type, *(*output.getStruct())[n].type);
   }
 
   static void resize(Global& array, int size) {
@@ -301,8 +317,7 @@ class Boundary {
     const glslang::TQualifier& a = output.qualifier();
     const glslang::TQualifier& b = input.qualifier();
     agree_in(a.patch == b.patch, "patch qualifiers");
-    const bool strict =
-        consumer_->is_es() ? consumer_->tree().getVersion() < 310 : consumer_->tree().getVersion() < 430;
+    const bool strict = consumer_->version() < (consumer_->is_es() ? 310 : 430);
     if (strict && !input.name.starts_with("gl_"))
       agree_in(a.flat == b.flat && a.nopersp == b.nopersp, "interpolation");
     if (!input.is_block()) return;
@@ -321,7 +336,7 @@ class Boundary {
     // The invocations of a tessellation control shader see each other's outputs.
     const bool needed = output.used && (output.is_block() || producer_->kind == v1::GLSL_STAGE_TESS_CONTROL);
     output.kept |= consumer_ == nullptr;
-    if (!needed && !output.kept) return make_private(output);
+    if (!needed && !output.kept) return output.make_private();
     if (!output.is_block() && (output.type().containsBasicType(glslang::EbtInt) ||
                                output.type().containsBasicType(glslang::EbtUint))) {
       output.symbol->getQualifier().clearInterpolation();
@@ -391,6 +406,10 @@ void link_interfaces(Stages& stages, const v1::GlslProgram& program, const Limit
     link_colours(stages.back(), program, limits, *reflection.mutable_outputs());
   } else {
     link(&stages.back(), nullptr, reflection.mutable_outputs());
+  }
+  for (Stage& stage : stages) {
+    if (stage.kind == v1::GLSL_STAGE_TESS_CONTROL || stage.kind == v1::GLSL_STAGE_GEOMETRY)
+      check_total_output(stage, limits);
   }
 }
 

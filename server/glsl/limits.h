@@ -23,6 +23,7 @@ struct Limits : TBuiltInResource {
   int maxCombinedUniformBlocks;
   int maxCombinedShaderStorageBlocks;
   int maxComputeWorkGroupInvocations;
+  int maxComputeSharedMemorySize;
   int maxTransformFeedbackSeparateComponents;
 };
 

@@ -67,7 +67,7 @@ class Rewriter {
     for (ast::Node* node : top) {
       const ast::Aggregate* function = node != nullptr ? node->getAsAggregate() : nullptr;
       if (function != nullptr && function->getOp() == glslang::EOpFunction)
-        definitions_[ast::text(function->getName())] = function;
+        definitions_[function->getName().c_str()] = function;
     }
     const std::string& entry = stage_.tree().getEntryPointMangledName();
     current_ = &instances_.emplace_back(Instance{definitions_.at(entry), entry});
@@ -99,17 +99,19 @@ class Rewriter {
     const glslang::TIntermSequence& parts = instance.definition->getSequence();
     ast::Aggregate* body = ast::sequence();
     if (parts.size() > 1) body->getSequence().push_back(statement(parts[1]));
-    if (ends_vertex()) body->getSequence().push_back(stage_.vertex_epilogue);
+    if (runs_epilogue()) body->getSequence().push_back(epilogue());
     ast::Aggregate* function =
         ast::aggregate(glslang::EOpFunction, instance.definition->getType(), {parameters, body});
     function->setName(instance.name.c_str());
     return function;
   }
 
-  // Whether returning from the current function completes a vertex.
-  bool ends_vertex() const {
+  // Whether returning from the current function completes a vertex or a fragment.
+  bool runs_epilogue() const {
     return current_ == &instances_.front() && stage_.kind != v1::GLSL_STAGE_GEOMETRY;
   }
+
+  ast::Node* epilogue() { return statement(stage_.epilogue); }
 
   ast::Node* statement(ast::Node* node) {
     if (node == nullptr) return nullptr;
@@ -125,9 +127,8 @@ class Rewriter {
     }
     const glslang::TIntermBranch& branch = *node->getAsBranchNode();
     ast::Node* jump = new glslang::TIntermBranch(branch.getFlowOp(), expression(branch.getExpression()));
-    return branch.getFlowOp() == glslang::EOpReturn && ends_vertex()
-               ? ast::sequence({stage_.vertex_epilogue, jump})
-               : jump;
+    return branch.getFlowOp() == glslang::EOpReturn && runs_epilogue() ? ast::sequence({epilogue(), jump})
+                                                                       : jump;
   }
 
   ast::Expression* expression(ast::Expression* node) {
@@ -242,7 +243,7 @@ class Rewriter {
   }
 
   ast::Expression* call(const ast::Aggregate& node) {
-    const auto definition = definitions_.find(ast::text(node.getName()));
+    const auto definition = definitions_.find(node.getName().c_str());
     if (definition == definitions_.end()) {
       refuse(ErrorCode::Unsupported, "the function {}) has no counterpart in SPIR-V",
              ast::text(node.getName()));
@@ -346,10 +347,10 @@ class Rewriter {
     return emit(node, copy);
   }
 
-  ast::Expression* emit(const glslang::TIntermOperator& original, ast::Expression* copy) const {
+  ast::Expression* emit(const glslang::TIntermOperator& original, ast::Expression* copy) {
     const bool emits =
         original.getOp() == glslang::EOpEmitVertex || original.getOp() == glslang::EOpEmitStreamVertex;
-    return emits ? ast::sequence({stage_.vertex_epilogue, copy}) : like(original, copy);
+    return emits ? ast::sequence({epilogue(), copy}) : like(original, copy);
   }
 
   Stage& stage_;

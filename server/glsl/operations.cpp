@@ -31,13 +31,14 @@ ast::Expression* lower_frag_coord(Stage& stage, ast::Expression* coord) {
 }
 
 // A rectangle texture is bound as a 2D one with a single level.
-ast::Expression* lower_rectangle(const glslang::TIntermOperator& call, Arguments arguments) {
+ast::Expression* lower_rectangle(const glslang::TIntermOperator& call, const ast::Type& type,
+                                 Arguments arguments) {
   using namespace glslang;
   TCrackedTextureOp kind;
   call.crackTexture(arguments[0]->getType().getSampler(), kind);
   if (kind.query || kind.fetch) {
     arguments.insert(arguments.begin() + (kind.query ? 1 : 2), ast::constant(0));
-    return call_with(call.getOp(), call.getType(), arguments);
+    return call_with(call.getOp(), type, arguments);
   }
   ast::Expression* size = ast::unary(
       EOpConvIntToFloat, ast::vector_type(EbtFloat, 2),
@@ -48,7 +49,20 @@ ast::Expression* lower_rectangle(const glslang::TIntermOperator& call, Arguments
     divisor[0] = size;
     arguments[n] = ast::binary(EOpDiv, arguments[n], width == 2 ? size : make_vector(divisor, width));
   }
-  return call_with(call.getOp(), call.getType(), arguments);
+  return call_with(call.getOp(), type, arguments);
+}
+
+// shadow2D() and its kin give a luminance, as GL_DEPTH_TEXTURE_MODE does at first.
+ast::Expression* lower_lookup(const glslang::TIntermOperator& call, const glslang::TSampler& sampler,
+                              const Arguments& arguments) {
+  glslang::TCrackedTextureOp kind;
+  call.crackTexture(sampler, kind);
+  const bool is_luminance = sampler.isShadow() && call.getVectorSize() == 4 && !kind.gather;
+  const ast::Type& type = is_luminance ? ast::vector_type(glslang::EbtFloat) : call.getType();
+  ast::Expression* value = sampler.isRect() ? lower_rectangle(call, type, arguments)
+                           : is_luminance   ? call_with(call.getOp(), type, arguments)
+                                            : nullptr;
+  return is_luminance ? make_vector({make_vector({value}, 3), ast::constant(1.0)}, 4) : value;
 }
 
 ast::Expression* lower_counter(const glslang::TIntermOperator& call, const Arguments& arguments) {
@@ -96,10 +110,11 @@ ast::Expression* lower_system_value(Stage& stage, const Global& global) {
 }
 
 ast::Expression* lower_built_in_call(Stage& stage, const glslang::TIntermOperator& call,
-                                     const ast::Type* first_type, std::vector<ast::Expression*> arguments) {
+                                     const ast::Type* first_type,
+                                     const std::vector<ast::Expression*>& arguments) {
   if (first_type != nullptr && first_type->isAtomic()) return lower_counter(call, arguments);
-  if (call.isTexture() && first_type->getSampler().isRect() && !first_type->isImage())
-    return lower_rectangle(call, std::move(arguments));
+  if (call.isTexture() && !first_type->isImage())
+    return lower_lookup(call, first_type->getSampler(), arguments);
   switch (call.getOp()) {
   case glslang::EOpNoise: return lower_noise(call.getType(), arguments[0]);
   case glslang::EOpMemoryBarrierAtomicCounter:

@@ -12,6 +12,7 @@ ast::Expression* lower_system_value(Stage& stage, const Global& global);
 
 // `arguments` are the call's, already lowered. Returns null for a call that needs no change.
 ast::Expression* lower_built_in_call(Stage& stage, const glslang::TIntermOperator& call,
-                                     const ast::Type* first_type, std::vector<ast::Expression*> arguments);
+                                     const ast::Type* first_type,
+                                     const std::vector<ast::Expression*>& arguments);
 
 }  // namespace shaderd::glsl

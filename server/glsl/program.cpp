@@ -1,4 +1,6 @@
+#include "glsl/depth.h"
 #include "glsl/feedback.h"
+#include "glsl/fixed_function.h"
 #include "glsl/front_end.h"
 #include "glsl/interface.h"
 #include "glsl/lowering.h"
@@ -49,17 +51,20 @@ void link_compute(const Stage& stage, const Limits& limits, v1::GlslReflection& 
     invocations *= stage.tree().getLocalSize(axis);
     limits.check("gl_MaxComputeWorkGroupInvocations", invocations, "a work group");
   }
+  limits.check("gl_MaxComputeSharedMemorySize", stage.shared_bytes(), "the compute shader");
 }
 
 void link_graphics(Stages& stages, const v1::GlslProgram& program, const Limits& limits,
                    v1::GlslReflection& reflection) {
   if (Stage* last = last_vertex_stage(stages)) {
     link_feedback(*last, program, limits, reflection);
+    clip_by_user_planes(*last, limits);
     if (program.remap_depth()) remap_depth(*last);
   } else {
     require(program.feedback_varyings().empty(), "transform feedback needs a stage that makes vertices");
   }
   link_interfaces(stages, program, limits, reflection);
+  if (Stage* fragment = find_stage(stages, v1::GLSL_STAGE_FRAGMENT)) broadcast_colour(*fragment, limits);
 }
 
 }  // namespace
@@ -103,7 +108,8 @@ Verdict Program::link(const v1::GlslProgram& program, const Settings& limit_chan
 
 Result<std::vector<v1::GlslModule>> Program::lower() try {
   std::vector<v1::GlslModule> modules;
-  for (Stage& stage : linked_->stages) modules.push_back(lower_stage(stage, linked_->ids));
+  for (Stage& stage : linked_->stages)
+    with_stack_for(stage.depth(), [&] { modules.push_back(lower_stage(stage, linked_->ids)); });
   return modules;
 } catch (const Error& error) {
   return error;

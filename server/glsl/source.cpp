@@ -1,72 +1,20 @@
 #include "glsl/source.h"
 
-#include <glslang/MachineIndependent/localintermediate.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
+#include "glsl/constant_calls.h"
+#include "glsl/depth.h"
+#include "glsl/dialect.h"
+#include "glsl/preprocessor.h"
 #include "glsl/refusal.h"
 
 namespace shaderd::glsl {
 namespace {
 
-// What GL assumes of a source with no #version.
-constexpr int kDefaultVersion = 110;
 constexpr size_t kLogBytes = 1 << 20;
-// glslang expands these, but does not count them as defined.
-constexpr const char* kPreamble = "#define __VERSION__\n#define __LINE__\n#define __FILE__\n";
-// Vertex shaders have always had texture2DLod and its kin, but glslang asks for the extension there too.
-constexpr const char* kVertexPreamble =
-    "#ifndef GL_ES\n#extension GL_ARB_shader_texture_lod : enable\n#endif\n";
-
-size_t skip_comments(std::string_view text) {
-  size_t at = 0;
-  while ((at = text.find_first_not_of(" \t\r\n", at)) != std::string_view::npos) {
-    const std::string_view opening = text.substr(at, 2);
-    if (opening != "//" && opening != "/*") break;
-    const std::string_view closing = opening == "//" ? "\n" : "*/";
-    if ((at = text.find(closing, at + 2)) == std::string_view::npos) break;
-    at += closing.size();
-  }
-  return std::min(at, text.size());
-}
-
-// GLSL ES wants #version on the first line. Drivers accept comments above it and programs rely on that, so
-// it moves up, and every other line keeps its number.
-std::string hoist_version(std::string_view text) {
-  const size_t start = skip_comments(text);
-  std::string rest(text.substr(start));
-  int length = 0;
-  std::sscanf(rest.c_str(), "# version %*3[0-9]%*[ \t]es%n", &length);
-  if (length == 0) return std::string(text);
-  return rest.insert(length, std::count(text.begin(), text.begin() + start, '\n'), '\n');
-}
-
-// `use` is parse() or preprocess().
-template <typename Use>
-bool feed(glslang::TShader& shader, const std::string& text, Use use) {
-  const char* const string = text.data();
-  const int length = static_cast<int>(text.size());
-  shader.setStringsWithLengths(&string, &length, 1);
-  const std::string preamble =
-      std::string(kPreamble) + (shader.getStage() == EShLangVertex ? kVertexPreamble : "");
-  shader.setPreamble(preamble.c_str());
-  return use();
-}
-
-// glslang ignores this pragma under GL's rules.
-bool has_invariant_pragma(EShLanguage language, const std::string& text, const Limits& limits) {
-  if (text.find("STDGL") == std::string::npos) return false;
-  glslang::TShader shader(language);
-  glslang::TShader::ForbidIncluder includer;
-  std::string plain;
-  feed(shader, text, [&] {
-    return shader.preprocess(&limits, kDefaultVersion, ENoProfile, false, false, EShMsgDefault, &plain,
-                             includer);
-  });
-  return plain.find("#pragma STDGLinvariant(all)") != std::string::npos;
-}
+// A constant that needs folding may be made from others that do.
+constexpr int kMostFoldingRounds = 16;
 
 EShLanguage initialised(EShLanguage language) {
   // Not at start-up, so that a worker that meets no GLSL pays nothing.
@@ -88,17 +36,19 @@ const char* name_of(v1::GlslStage stage) {
 }
 
 std::string tidy_log(std::string_view log) {
+  const std::string idle_warning = fmt::format("WARNING: {}:", kOfferedString);
   std::string text;
   for (size_t end = 0; !log.empty() && text.size() < kLogBytes; log.remove_prefix(end)) {
     end = std::min(log.find('\n'), log.size() - 1) + 1;
     std::string_view line = log.substr(0, std::min(end, kLogBytes));
     line = line.substr(0, line.find_last_not_of(" \n") + 1);
-    if (line.empty() || line.ends_with("compilation terminated") || line.ends_with("No code generated."))
+    if (line.empty() || line.ends_with("compilation terminated") || line.ends_with("No code generated.") ||
+        line.starts_with(idle_warning) || line.ends_with("may be removed in future release"))
       continue;
     for (const char c : line) text += c >= ' ' && c <= '~' ? c : '?';
     text += '\n';
   }
-  return text;
+  return undisguised(text);
 }
 
 std::string_view first_error(std::string_view log) {
@@ -108,26 +58,63 @@ std::string_view first_error(std::string_view log) {
   return log.substr(0, log.find('\n'));
 }
 
-Source::Source(v1::GlslStage stage, std::string_view text, const Limits& limits)
-    : shader_(initialised(language_of(stage))) {
+Source::Source(v1::GlslStage stage, std::string_view text, const Limits& limits) : stage_(stage) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     refuse(ErrorCode::InvalidRequest, "the {} shader is UTF-16; save it as UTF-8", name_of(stage));
   }
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
-  const std::string hoisted = hoist_version(text);
-  all_invariant_ = has_invariant_pragma(language_of(stage), hoisted, limits);
-  bool parsed =
-      feed(shader_, hoisted, [&] { return shader_.parse(&limits, kDefaultVersion, false, EShMsgDefault); });
-  verdict_.log = tidy_log(shader_.getInfoLog());
-  const glslang::TIntermediate& tree = *shader_.getIntermediate();
-  if (all_invariant_ && stage == v1::GLSL_STAGE_FRAGMENT && tree.getProfile() == EEsProfile &&
-      tree.getVersion() >= 300) {
-    verdict_.log += "ERROR: '#pragma STDGL invariant(all)' : not allowed in a fragment shader\n";
-    parsed = false;
+  try {
+    if (parse_as_drivers_do(preprocess(text), limits)) return;
+  } catch (const Error& error) {
+    if (error.code != ErrorCode::CompileFailed)
+      refuse(error.code, "in the {} shader, {}", name_of(stage), error.message);
+    verdict_.log = tidy_log("ERROR: " + error.message);
   }
-  if (parsed) return;
   verdict_.error = {ErrorCode::CompileFailed, fmt::format("the {} shader does not compile: {}",
                                                           name_of(stage), first_error(verdict_.log))};
+}
+
+bool Source::parse_as_drivers_do(Unit unit, const Limits& limits) {
+  version_ = unit.version;
+  all_invariant_ = unit.all_invariant;
+  if (all_invariant_ && stage_ == v1::GLSL_STAGE_FRAGMENT && unit.profile == "es")
+    reject({"#pragma STDGL invariant(all)"}, "not allowed in a fragment shader");
+  depth_ = measure_depth(unit.tokens);
+  adapt_to_glslang(unit, stage_);
+
+  const auto attempt = [&] {
+    const bool parsed = parse(spell(unit, unit.tokens), limits, EShMsgDefault);
+    verdict_.log = tidy_log(shader_->getInfoLog());
+    return parsed;
+  };
+  if (attempt()) return true;
+  if (verdict_.log.find("memory exhausted") != std::string::npos)
+    refuse(ErrorCode::LimitExceeded, "statements or operators nest past the limit of glslang's parser");
+  if (verdict_.log.find("constant") == std::string::npos) return false;
+
+  int round = 0;
+  for (;; ++round) {
+    const ConstantCalls calls(unit);
+    if (calls.empty()) break;
+    parse(spell(unit, calls.with_probes()), limits, EShMsgCascadingErrors);
+    bool folded = false;
+    with_stack_for(depth_, [&] { folded = calls.fold(*shader_); });
+    if (!folded) break;
+    if (round == kMostFoldingRounds) {
+      refuse(ErrorCode::LimitExceeded, "a constant is made by more than {} built-in functions in turn",
+             kMostFoldingRounds);
+    }
+  }
+  return round > 0 && attempt();
+}
+
+bool Source::parse(const std::string& text, const Limits& limits, EShMessages messages) {
+  const char* const string = text.c_str();
+  shader_ = std::make_unique<glslang::TShader>(initialised(language_of(stage_)));
+  shader_->setStrings(&string, 1);
+  bool parsed = false;
+  with_stack_for(depth_, [&] { parsed = shader_->parse(&limits, version_, false, messages); });
+  return parsed;
 }
 
 Verdict compile(const v1::GlslSource& source, const Settings& limits) try {

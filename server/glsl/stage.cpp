@@ -1,5 +1,8 @@
 #include "glsl/stage.h"
 
+#include <set>
+
+#include "glsl/depth.h"
 #include "glsl/refusal.h"
 
 namespace shaderd::glsl {
@@ -46,6 +49,13 @@ ast::Type& system_input(glslang::TBuiltInVariable built_in) {
 
 }  // namespace
 
+void Global::make_private() {
+  glslang::TQualifier& own = symbol->getQualifier();
+  own.makeTemporary();
+  own.storage = glslang::EvqGlobal;
+  own.invariant = false;
+}
+
 std::string unreserved(std::string_view name) {
   return name.starts_with("gl_") ? "legacy" + std::string(name.substr(2)) : std::string(name);
 }
@@ -61,8 +71,12 @@ class Stage::Survey final : public glslang::TIntermTraverser {
   explicit Survey(Stage& stage) : stage_(stage) {}
 
   void visitSymbol(ast::Symbol* symbol) override {
+    if (symbol->getQualifier().storage == glslang::EvqShared && shared_.insert(symbol->getId()).second)
+      stage_.shared_bytes_ +=
+          ast::count_components(symbol->getType()) * (symbol->getBasicType() == glslang::EbtDouble ? 8 : 4);
     if (!is_interface(symbol->getQualifier())) return;
     stage_.declare(*symbol).used = true;
+    note_output(*symbol, symbol->getType());
     if (symbol->getQualifier().builtIn != glslang::EbvFragData) return;
     const glslang::TIntermBinary* parent = getParentNode()->getAsBinaryNode();
     const bool direct = parent != nullptr && parent->getOp() == glslang::EOpIndexDirect;
@@ -75,6 +89,7 @@ class Stage::Survey final : public glslang::TIntermTraverser {
     const ast::Symbol* block = block_instance(*node->getLeft());
     if (block == nullptr || !is_interface(block->getQualifier())) return true;
     stage_.declare(*block);
+    note_output(*block, *(*block->getType().getStruct())[*ast::value_of(node->getRight())].type);
     if (Global* legacy = stage_.find(*block, *ast::value_of(node->getRight()))) legacy->used = true;
     return true;
   }
@@ -88,26 +103,42 @@ class Stage::Survey final : public glslang::TIntermTraverser {
   bool transforms = false;
 
  private:
+  void note_output(const ast::Symbol& variable, const ast::Type& part) {
+    if (variable.getQualifier().isPipeOutput() && part.isBuiltIn())
+      stage_.built_in_outputs_[part.getQualifier().builtIn] = ast::count_components(part);
+  }
+
   Stage& stage_;
+  std::set<long long> shared_;
 };
 
 Stage::Stage(v1::GlslStage stage_kind, const v1::GlslProgram& program, const Limits& limits,
              ast::Variables& ids, std::string& log)
     : kind(stage_kind), ids_(ids) {
   for (const v1::GlslSource& given : program.sources()) {
+    if (given.stage() < v1::GLSL_STAGE_FRAGMENT && kind < v1::GLSL_STAGE_FRAGMENT) {
+      follows_vertex_stage_ |= given.stage() < kind;
+      precedes_vertex_stage_ |= given.stage() > kind;
+    }
     if (given.stage() != kind) continue;
     Source& source = sources_.emplace_back(kind, given.text(), limits);
     if (!source.verdict().log.empty())
       log += fmt::format("In the {} shader:\n{}", name(), source.verdict().log);
     if (source.verdict().error) throw Error(*source.verdict().error);
     program_.addShader(&source.shader());
+    version_ = std::max(version_, source.version());
+    depth_ = std::max(depth_, source.depth());
   }
+  with_stack_for(depth_, [&] { link_sources(log); });
+}
+
+void Stage::link_sources(std::string& log) {
   const bool linked = program_.link(EShMsgDefault);
   const std::string complaints = tidy_log(program_.getInfoLog());
   log += complaints;
   require(linked, "{}", first_error(complaints));
 
-  vertex_epilogue = ast::sequence();
+  epilogue = ast::sequence();
   for (ast::Node* object : tree().findLinkerObjects()->getSequence()) {
     const ast::Symbol& symbol = *object->getAsSymbolNode();
     if (is_interface(symbol.getQualifier())) declare(symbol);
@@ -125,8 +156,16 @@ Global& Stage::add(std::string global_name, const ast::Type& type, long long id,
   Global& global = globals_.emplace_back();
   global.symbol = ids_.make(unreserved(global_name), type);
   global.name = std::move(global_name);
-  // A global that the linker adds is found by its own id.
-  return *(by_id_[{id < 0 ? global.symbol->getId() : id, member}] = &global);
+  // The epilogue names a global by its own symbol.
+  by_id_[{global.symbol->getId(), kWhole}] = &global;
+  if (id >= 0) by_id_[{id, member}] = &global;
+  return global;
+}
+
+// Distances mean nothing until they reach the rasteriser, and GLES can hardly pass them on as built-ins.
+bool Stage::becomes_ordinary(glslang::TBuiltInVariable built_in, bool input) const {
+  const bool is_distance = built_in == glslang::EbvClipDistance || built_in == glslang::EbvCullDistance;
+  return is_legacy(built_in) || (is_distance && (input ? follows_vertex_stage_ : precedes_vertex_stage_));
 }
 
 Global& Stage::declare(const ast::Symbol& symbol) {
@@ -136,8 +175,10 @@ Global& Stage::declare(const ast::Symbol& symbol) {
   Global& global =
       add(ast::text(block ? type.getTypeName() : symbol.getName()), type, symbol.getId(), kWhole);
   glslang::TQualifier& qualifier = global.symbol->getQualifier();
-  if (is_legacy(qualifier.builtIn)) make_ordinary(qualifier, qualifier.isPipeInput());
-  if (block || global.is_system_value()) global.symbol = ids_.make(ast::text(symbol.getName()), type);
+  if (becomes_ordinary(qualifier.builtIn, qualifier.isPipeInput()))
+    make_ordinary(qualifier, qualifier.isPipeInput());
+  if (block || global.is_system_value())
+    global.symbol = new ast::Symbol(global.symbol->getId(), ast::text(symbol.getName()).c_str(), type);
   global.symbol->setConstArray(symbol.getConstArray());
   if (block && global.name.starts_with("gl_")) split_legacy_members(global, symbol.getId());
   return global;
@@ -148,7 +189,9 @@ void Stage::split_legacy_members(Global& block, long long id) {
   block.symbol->getWritableType().setStruct(&members);
   for (int index = 0; index < static_cast<int>(members.size()); ++index) {
     ast::Type*& member = members[index].type;
-    if (member->hiddenMember() || !is_legacy(member->getQualifier().builtIn)) continue;
+    if (member->hiddenMember() ||
+        !becomes_ordinary(member->getQualifier().builtIn, block.qualifier().isPipeInput()))
+      continue;
     ast::Type& type = block.type().isArray() ? ast::array_of(*member, block.type().getOuterArraySize())
                                              : ast::copy(*member);
     make_ordinary(type.getQualifier(), block.qualifier().isPipeInput());
@@ -202,6 +245,15 @@ Global& Stage::use(std::string_view global_name, const ast::Type& type) {
   if (global == nullptr) global = &add(std::string(global_name), type, -1, kWhole);
   global->used = true;
   return *global;
+}
+
+uint64_t Stage::built_in_output_components() const {
+  using namespace glslang;
+  uint64_t components = 0;
+  for (const TBuiltInVariable built_in : {EbvPosition, EbvPointSize, EbvClipDistance, EbvCullDistance}) {
+    if (built_in_outputs_.contains(built_in)) components += built_in_outputs_.at(built_in);
+  }
+  return components;
 }
 
 const ast::Type& Stage::vertex_type(const Global& global) const {

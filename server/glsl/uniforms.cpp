@@ -120,6 +120,7 @@ class UniformLinker {
     for (const Uniform& block : blocks) link_block(block);
     link_counters(counters);
     check_descriptors(stages);
+    check_counters(stages, counters);
     return std::move(opaque_);
   }
 
@@ -409,6 +410,20 @@ class UniformLinker {
         });
       }
     }
+  }
+
+  void check_counters(const Stages& stages, const std::vector<Uniform>& counters) const {
+    uint64_t combined = 0;
+    for (const Stage& stage : stages) {
+      uint64_t count = 0;
+      for (const Uniform& counter : counters) {
+        if ((counter.stages & stage.bit()) != 0) count += elements_of(counter.type());
+      }
+      limits_.check(fmt::format("gl_Max{}AtomicCounters", limit_infix(stage.kind)), count,
+                    fmt::format("the {} shader", stage.name()));
+      combined += count;
+    }
+    limits_.check("gl_MaxCombinedAtomicCounters", combined, "the program");
   }
 
   // A descriptor counts once for each stage that uses it.

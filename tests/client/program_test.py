@@ -145,8 +145,9 @@ class ProgramTest(SiteTestCase):
         self.assertIn("unsupported_target", self.program(gather, "--essl", "--essl-version", "300", expect=1).stderr)
         linear = pair("noperspective out vec4 v; | v = vec4(1);", "noperspective in vec4 v; out vec4 c; | c = v;")
         extension = "GL_NV_shader_noperspective_interpolation"
-        self.assertIn(extension, self.program(linear, "--essl", "--essl-extensions", "none", expect=1).stderr)
-        self.program(linear, "--essl", "--essl-extensions", extension)
+        for offered in ("none", extension):
+            self.program(linear, "--essl", "--essl-extensions", offered)
+            self.assertEqual(extension in (self.site / "out/frag.essl").read_text(), offered == extension)
         clips = pair("| gl_ClipDistance[0] = 1.0;", "|")
         self.program(clips, "--essl")
         self.assertIn("#extension GL_EXT_clip_cull_distance", (self.site / "out/vert.essl").read_text())
@@ -154,6 +155,16 @@ class ProgramTest(SiteTestCase):
     def test_links_that_gl_refuses(self) -> None:
         reads_u = "out vec4 c; | c = vec4(u);"
         es = "300 es\nprecision mediump float;"
+        strip = """#version 330
+            layout(points) in; layout(triangle_strip, max_vertices = 129) out; out vec4 u;
+            void main() { gl_Position = u = vec4(1); EmitVertex(); }"""
+        patches = {
+            "tesc": """#version 400
+                layout(vertices = 4) out; patch out vec4 p[2];
+                void main() { gl_out[gl_InvocationID].gl_Position = p[1] = vec4(1); }"""
+        }
+        counters = pair("|", "layout(binding = 0) uniform atomic_uint n[3]; | atomicCounterIncrement(n[0]);", "420")
+        shares = "#version 430\nlayout(local_size_x = 1) in; shared vec4 s[4097]; void main() { s[0] = s[1]; }"
         refusals = [
             ("which the vertex shader lacks", pair("|", "in float u; " + reads_u), ""),
             ("different types", pair("out vec2 u; |", "in float u; " + reads_u), ""),
@@ -178,11 +189,38 @@ class ProgramTest(SiteTestCase):
             ("gl_MaxDualSourceDrawBuffers", PROGRAM, "--frag-index weight=1 --frag-output weight=1"),
             ("no output 'places[2]'", PROGRAM, "--feedback places[2]"),
             ("captured twice", PROGRAM, "--feedback places,places[0]"),
+            ("gl_MaxGeometryTotalOutputComponents is 1024", {**pair("|", "in vec4 u; " + reads_u), "geom": strip}, ""),
+            ("gl_MaxTessPatchComponents is 7", patches, "--limit gl_MaxTessPatchComponents=7"),
+            ("needs 24, but gl_MaxTessControlTotal", patches, "--limit gl_MaxTessControlTotalOutputComponents=23"),
+            ("gl_MaxFragmentAtomicCounters is 2", counters, "--limit gl_MaxFragmentAtomicCounters=2"),
+            ("gl_MaxCombinedAtomicCounters is 2", counters, "--limit gl_MaxCombinedAtomicCounters=2"),
+            ("gl_MaxComputeSharedMemorySize is 65536", {"comp": shares}, ""),
             ("limit_exceeded", pair("uniform mat4 u[2000000000]; |", "|"), ""),
         ]
         for cause, sources, flags in refusals:
             with self.subTest(cause):
                 self.assertIn(cause, self.program(sources, *flags.split(), expect=1).stderr)
+
+    def test_long_sources_compile_or_are_refused_by_name(self) -> None:
+        def fragment(body: str, head: str = "") -> Sources:
+            return pair("|", f"{head}uniform float u; out float x; | {body}")
+
+        self.program(fragment("if (x < u) x += 1.0;\n" * 3000), "--essl")
+        self.program(fragment("x = u" + " + u" * 50000 + ";"), "--essl")
+        doubling = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
+        refusals = {
+            "8192 branches": fragment("if (x < u) x += 1.0;\n" * 8193),
+            "fewer that loop or nest": fragment("if (x < u) x = u; else\n" * 600 + ";"),
+            "65536 operators": fragment("x = u" + " + u" * 65536 + ";"),
+            "1000 nested brackets": fragment(f"x = {'(' * 1000}u{')' * 1000};"),
+            "limit of glslang's parser": fragment("x = " * 20000 + "u;"),
+            "macros expand to more than": fragment("M40", doubling),
+            "nests macro calls": fragment(f"x = {'F(' * 300}u{')' * 300};", "#define F(a) a\n"),
+        }
+        for cause, sources in refusals.items():
+            with self.subTest(cause):
+                self.assertRegex(self.program(sources, expect=1).stderr, f"limit_exceeded: .*{cause}")
+        self.assertEqual(self.lines("quarantine", "list"), [{"entries": []}])
 
     def test_bad_input_is_named(self) -> None:
         self.program(PROGRAM)

@@ -7,6 +7,11 @@ target_compile_definitions(glsl_test PRIVATE
 add_dependencies(glsl_test shaderd shaderd-worker shaderctl misbehaving-worker)
 shaderd_on_lavapipe(glsl_test 8)
 
+find_package(Python3 REQUIRED)
+add_test(NAME mesa_test COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/mesa_test.py)
+set_property(TEST mesa_test PROPERTY ENVIRONMENT
+  SHADERD_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/client)
+
 add_executable(glsl_bench bench.cpp)
 target_link_libraries(glsl_bench PRIVATE shaderd::shaderd fmt::fmt)
 target_compile_options(glsl_bench PRIVATE -O0)

@@ -193,6 +193,80 @@ TEST_CASE("the fixed-function built-ins become ordinary variables") {
   check_image(program.draw(2, 1), {{0.25, 0.75, 0.5, 8}, {0.25, 0.75, -0.5, 7}});
 }
 
+TEST_CASE("gl_FragColor reaches every draw buffer") {
+  GlProgram program = build(GENERATE("#version 120", "#version 100\nprecision highp float;"),
+                            "attribute vec4 corner; void main() { gl_Position = corner; }", R"(
+      void main() {
+        gl_FragColor = vec4(1, 2, 3, 4);
+        if (gl_FragCoord.x < 1.0) return;
+        gl_FragColor.g = 9.0;
+      })");
+  program.set_draw_buffers(8);
+  std::vector<Colour> expected;
+  for (int buffer = 0; buffer < 8; ++buffer) expected.insert(expected.end(), {{1, 2, 3, 4}, {1, 9, 3, 4}});
+  check_image(program.draw(2, 1), expected);
+}
+
+TEST_CASE("user clip planes cut at gl_ClipVertex") {
+  const std::string version = GENERATE("#version 120\n", "#version 150 compatibility\n");
+  Sources sources{{SHADERD_GLSL_VERTEX, version + R"(
+                      attribute vec4 corner;
+                      void main() { gl_Position = corner; gl_ClipVertex = vec4(0, 4.0 * corner.x, 0, 1); })"},
+                  {SHADERD_GLSL_FRAGMENT, version + "void main() { gl_FragColor = vec4(1); }"}};
+  if (version.ends_with("compatibility\n") && GENERATE(false, true)) {
+    sources.emplace_back(SHADERD_GLSL_GEOMETRY, version + R"(
+        layout(triangles) in;
+        layout(triangle_strip, max_vertices = 3) out;
+        void main() {
+          for (int n = 0; n < 3; ++n) {
+            gl_Position = gl_in[n].gl_Position;
+            gl_ClipVertex = gl_in[n].gl_ClipVertex;
+            EmitVertex();
+          }
+        })");
+  }
+  GlProgram program = build(sources);
+  constexpr Colour kDrawn{1, 1, 1, 1};
+  check_image(program.draw(4, 1), {kDrawn, kDrawn, kDrawn, kDrawn});
+  // The pixels' centres have y = -3, -1, 1 and 3.
+  program.set("gl_ClipPlane[0]", {0, 1, 0, 2});
+  check_image(program.draw(4, 1), {{}, kDrawn, kDrawn, kDrawn});
+  program.set("gl_ClipPlane[7]", {0, -1, 0, 0});
+  check_image(program.draw(4, 1), {{}, kDrawn, {}, {}});
+}
+
+TEST_CASE("transform feedback writes what is reflected") {
+  const auto capture = [](const std::string& qualifier, std::vector<const char*> names, uint32_t flags) {
+    auto settings = make<shaderd_glsl_program>();
+    settings.flags = flags | SHADERD_GLSL_REMAP_DEPTH;
+    settings.feedback_varyings = {names.data(), names.size()};
+    GlProgram program =
+        build({{SHADERD_GLSL_VERTEX, "#version 440\nin vec4 corner;" + qualifier + R"(
+                                   out vec2 pair[2];
+                                   out Extra { float id; };
+                                   void main() {
+                                     gl_Position = corner;
+                                     pair = vec2[](corner.xy, 10.0 * corner.yx);
+                                     id = 7 + gl_VertexID;
+                                   })"},
+               {SHADERD_GLSL_FRAGMENT, "#version 440\nout vec4 c; void main() { c = vec4(1); }"}},
+              settings);
+    program.draw(1, 1);
+    return program;
+  };
+  using Floats = std::vector<float>;
+  const uint32_t optimise = GENERATE(0, SHADERD_GLSL_OPTIMISE);
+  const GlProgram interleaved =
+      capture("", {"pair[1]", "gl_SkipComponents1", "id", "gl_NextBuffer", "gl_Position"}, optimise);
+  CHECK(interleaved.captured(0) == Floats{-10, -10, 0, 7, -10, 30, 0, 8, 30, -10, 0, 9});
+  CHECK(interleaved.captured(1) == Floats{-1, -1, 0, 1, 3, -1, 0, 1, -1, 3, 0, 1});
+  const GlProgram separate = capture("", {"id", "pair"}, optimise | SHADERD_GLSL_SEPARATE_FEEDBACK);
+  CHECK(separate.captured(0) == Floats{7, 8, 9});
+  CHECK(separate.captured(1) == Floats{-1, -1, -10, -10, 3, -1, -10, 30, -1, 3, 30, -10});
+  const GlProgram declared = capture("layout(xfb_offset = 4)", {}, optimise);
+  CHECK(declared.captured(0) == Floats{0, -1, -1, -10, -10, 0, 3, -1, -10, 30, 0, -1, 3, 30, -10});
+}
+
 TEST_CASE("system values and rectangle textures keep GL's meaning") {
   GlProgram program = build("#version 150", R"(
       flat out int instance;

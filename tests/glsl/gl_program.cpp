@@ -113,13 +113,15 @@ class GlProgram::Submission {
         .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO, .lineWidth = 1};
     const VkPipelineMultisampleStateCreateInfo samples{
         VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO, nullptr, 0, VK_SAMPLE_COUNT_1_BIT};
-    const VkPipelineColorBlendAttachmentState replace{.colorWriteMask = 0xf};
+    const uint32_t targets = program_.draw_buffers_;
+    const std::vector<VkPipelineColorBlendAttachmentState> replace(targets, {.colorWriteMask = 0xf});
+    const std::vector<VkFormat> formats(targets, kFormat);
     const VkPipelineColorBlendStateCreateInfo blend{
         .sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO,
-        .attachmentCount = 1,
-        .pAttachments = &replace};
+        .attachmentCount = targets,
+        .pAttachments = replace.data()};
     const VkPipelineRenderingCreateInfo rendering{VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO, nullptr,
-                                                  0, 1, &kFormat};
+                                                  0, targets, formats.data()};
     const VkGraphicsPipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
                                             .pNext = &rendering,
                                             .stageCount = static_cast<uint32_t>(stages_.size()),
@@ -140,12 +142,42 @@ class GlProgram::Submission {
     vkCmdBindVertexBuffers(commands, 0, 1, &vertices.buffer, &vertices.offset);
   }
 
+  void draw(VkCommandBuffer commands, uint32_t first_instance) {
+    const shaderd_glsl_reflection& reflection = program_.reflection_;
+    for (uint32_t n = 0; n < reflection.feedback_buffer_count; ++n) {
+      const VkDescriptorBufferInfo buffer =
+          feedback_
+              .emplace_back(program_.device_, kCorners.size() * reflection.feedback_strides[n],
+                            VK_BUFFER_USAGE_TRANSFORM_FEEDBACK_BUFFER_BIT_EXT)
+              .whole();
+      load<PFN_vkCmdBindTransformFeedbackBuffersEXT>("vkCmdBindTransformFeedbackBuffersEXT")(
+          commands, n, 1, &buffer.buffer, &buffer.offset, &buffer.range);
+    }
+    const auto feedback = [&](const char* command) {
+      if (!feedback_.empty())
+        load<PFN_vkCmdBeginTransformFeedbackEXT>(command)(commands, 0, 0, nullptr, nullptr);
+    };
+    feedback("vkCmdBeginTransformFeedbackEXT");
+    vkCmdDraw(commands, kCorners.size(), 1, 0, first_instance);
+    feedback("vkCmdEndTransformFeedbackEXT");
+  }
+
   void read_back() const {
+    program_.captured_.clear();
+    for (const vulkan::HostBuffer& buffer : feedback_) {
+      std::vector<float>& values = program_.captured_.emplace_back(buffer.bytes().size() / sizeof(float));
+      std::memcpy(values.data(), buffer.bytes().data(), buffer.bytes().size());
+    }
     for (const auto& [place, buffer] : bound_)
       program_.buffers_[place].assign(buffer->bytes().begin(), buffer->bytes().end());
   }
 
  private:
+  template <typename Function>
+  Function load(const char* name) const {
+    return reinterpret_cast<Function>(vkGetDeviceProcAddr(device_, name));
+  }
+
   void bind(VkCommandBuffer commands, VkPipelineBindPoint point, VkPipeline pipeline) {
     pipeline_ = {device_, pipeline};
     vkCmdBindPipeline(commands, point, pipeline);
@@ -236,6 +268,7 @@ class GlProgram::Submission {
   Handle<VkPipeline, vkDestroyPipeline> pipeline_;
   vulkan::DescriptorPool pool_;
   std::list<vulkan::HostBuffer> buffers_;
+  std::list<vulkan::HostBuffer> feedback_;
   std::map<int, const vulkan::HostBuffer*> bound_;
   std::list<vulkan::DeviceImage> images_;
   std::list<vulkan::ImageView> views_;
@@ -295,22 +328,24 @@ uint32_t GlProgram::word(const std::string& name, uint32_t element) {
 }
 
 std::vector<Colour> GlProgram::draw(uint32_t width, uint32_t height, uint32_t first_instance) {
-  std::vector<Colour> pixels(size_t{width} * height);
+  std::vector<Colour> pixels(size_t{width} * height * draw_buffers_);
   const std::string zeros(sizeof(Colour) * pixels.size(), '\0');
   const vulkan::GuestMirror memory(device_, std::array{vulkan::GuestMirror::Region{kTarget, zeros}});
-  const vulkan::Framebuffer framebuffer{.extent = {width, height},
-                                        .colours = {{kTarget, vulkan::find_format("R32G32B32A32_SFLOAT")}}};
+  vulkan::Framebuffer framebuffer{.extent = {width, height}};
+  for (size_t offset = 0; offset < zeros.size(); offset += zeros.size() / draw_buffers_)
+    framebuffer.colours.push_back({kTarget + offset, vulkan::find_format("R32G32B32A32_SFLOAT")});
   Submission submission(*this);
   std::optional<vulkan::RenderTargets> targets;
   device_.submit([&](VkCommandBuffer commands) {
     submission.bind_graphics(commands, framebuffer.extent);
     targets.emplace(device_, commands, framebuffer).begin(commands);
-    vkCmdDraw(commands, kCorners.size(), 1, 0, first_instance);
+    submission.draw(commands, first_instance);
     vkCmdEndRendering(commands);
     vulkan::full_barrier(commands);
     targets->record_downloads(commands, memory);
   });
   std::memcpy(pixels.data(), memory.bytes(kTarget, zeros.size()).data(), zeros.size());
+  submission.read_back();
   return pixels;
 }
 

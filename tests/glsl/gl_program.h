@@ -32,7 +32,11 @@ class GlProgram {
   uint32_t word(const std::string& name, uint32_t element = 0);
 
   // Draws a triangle over the whole target, which every attribute gives the corners of, and returns its rows.
+  // Those of each draw buffer follow the last's.
   std::vector<Colour> draw(uint32_t width, uint32_t height, uint32_t first_instance = 0);
+  void set_draw_buffers(uint32_t count) { draw_buffers_ = count; }
+  // What the last draw wrote to a transform feedback buffer, which has room for three vertices.
+  const std::vector<float>& captured(uint32_t buffer) const { return captured_.at(buffer); }
   void dispatch(uint32_t groups);
 
  private:
@@ -47,6 +51,8 @@ class GlProgram {
   // By the place of the binding, and then its element.
   std::map<int, std::vector<std::byte>> buffers_;
   std::map<std::pair<int, uint32_t>, std::vector<Colour>> textures_;
+  uint32_t draw_buffers_ = 1;
+  std::vector<std::vector<float>> captured_;
 };
 
 }  // namespace shaderd::client::test
