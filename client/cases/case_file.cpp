@@ -5,6 +5,7 @@
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,10 +51,6 @@ Error fault(const fs::path& path, std::string_view cause, ErrorCode code = Error
 
 Error system_fault(const fs::path& path) { return fault(path, std::generic_category().message(errno)); }
 
-Error unknown_extension(const fs::path& path) {
-  return fault(path, "a case file's name ends in .json, .txtpb or .binpb");
-}
-
 struct FirstError final : pb::io::ErrorCollector {
   void AddError(int line, int column, const std::string& message) override {
     if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
@@ -93,7 +90,11 @@ std::string print(const v1::Case& test, Format format) {
   return bytes;
 }
 
-bool write_in_place(const fs::path& path, std::string_view contents) {
+bool write_in_place(const fs::path& path, std::string_view contents, Readers readers) {
+  // A stream cannot create a file with a mode, and one that is narrowed later may be open elsewhere by then.
+  if (readers == Readers::OwnerOnly && mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) != 0 &&
+      errno != EEXIST)
+    return false;
   std::ofstream file(path, std::ios::binary);
   file << contents;
   file.close();
@@ -117,14 +118,16 @@ Result<std::string> read_file(const fs::path& path, size_t most_bytes) {
   return bytes;
 }
 
-std::optional<Error> write_file(const fs::path& path, std::string_view contents) {
+std::optional<Error> write_file(const fs::path& path, std::string_view contents, Readers readers) {
   std::error_code ignored;
   // Renaming would replace a link or a device such as /dev/stdout.
   if (const auto status = fs::symlink_status(path, ignored); exists(status) && !is_regular_file(status)) {
-    return write_in_place(path, contents) ? std::nullopt : std::optional(system_fault(path));
+    return write_in_place(path, contents, readers) ? std::nullopt : std::optional(system_fault(path));
   }
   const fs::path partial = path.parent_path() / fmt::format(".shaderd-{}.partial", gettid());
-  if (write_in_place(partial, contents) && rename(partial.c_str(), path.c_str()) == 0) return std::nullopt;
+  fs::remove(partial, ignored);
+  if (write_in_place(partial, contents, readers) && rename(partial.c_str(), path.c_str()) == 0)
+    return std::nullopt;
   const Error error = system_fault(path);
   fs::remove(partial, ignored);
   return error;
@@ -133,22 +136,25 @@ std::optional<Error> write_file(const fs::path& path, std::string_view contents)
 Result<v1::Case> load_case(const fs::path& path) {
   Result<std::string> bytes = read_file(path);
   if (!bytes) return bytes.error();
-  const Extension* extension = extension_of(path);
-  if (extension == nullptr) return unknown_extension(path);
+  if (auto error = check_name(path)) return *error;
   if (bytes->empty()) return fault(path, "the file is empty");
 
   v1::Case test;
-  const std::string cause = parse(std::move(*bytes), extension->format, test);
+  const std::string cause = parse(std::move(*bytes), extension_of(path)->format, test);
   if (!cause.empty()) return fault(path, cause);
   if (test.requests().empty() && test.glsl().empty()) return fault(path, "the case has no requests");
   if (test.name().empty()) test.set_name(path.stem());
   return test;
 }
 
-std::optional<Error> save_case(const v1::Case& test, const fs::path& path) {
-  const Extension* extension = extension_of(path);
-  if (extension == nullptr) return unknown_extension(path);
-  return write_file(path, print(test, extension->format));
+std::optional<Error> check_name(const fs::path& path) {
+  if (extension_of(path) != nullptr) return std::nullopt;
+  return fault(path, "a case file's name ends in .json, .txtpb or .binpb");
+}
+
+std::optional<Error> save_case(const v1::Case& test, const fs::path& path, Readers readers) {
+  if (auto error = check_name(path)) return error;
+  return write_file(path, print(test, extension_of(path)->format), readers);
 }
 
 Result<std::vector<fs::path>> find_cases(std::span<const fs::path> paths) try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <span>
@@ -16,9 +17,15 @@ namespace shaderd::cases {
 
 inline constexpr size_t kFileBytes = 256 << 20;
 
+// Who may read a new file. Guest memory can hold anything that the game knows of its player.
+enum class Readers : uint8_t { AsUmaskAllows, OwnerOnly };
+
 // A case with no name takes its file's.
 Result<v1::Case> load_case(const std::filesystem::path& path);
-std::optional<Error> save_case(const v1::Case& test, const std::filesystem::path& path);
+std::optional<Error> save_case(const v1::Case& test, const std::filesystem::path& path,
+                               Readers readers = Readers::AsUmaskAllows);
+// Says so if the name gives no format.
+std::optional<Error> check_name(const std::filesystem::path& path);
 
 // The files among `paths`, and the case files anywhere under the directories among them in sorted order.
 Result<std::vector<std::filesystem::path>> find_cases(std::span<const std::filesystem::path> paths);
@@ -28,6 +35,7 @@ v1::RecompileRequest complete_request(const v1::Case& test, int index);
 
 Result<std::string> read_file(const std::filesystem::path& path, size_t most_bytes = kFileBytes);
 // A reader of a regular file sees its old contents or its new ones, never a part.
-std::optional<Error> write_file(const std::filesystem::path& path, std::string_view contents);
+std::optional<Error> write_file(const std::filesystem::path& path, std::string_view contents,
+                                Readers readers = Readers::AsUmaskAllows);
 
 }  // namespace shaderd::cases

@@ -41,7 +41,7 @@ std::string name_of(const v1::RecompileRequest& request, const v1::RecompileResp
 }  // namespace
 
 Recorder::Recorder(const std::filesystem::path& directory) : directory_(absolute(directory)) {
-  create_directories(directory_);
+  if (create_directories(directory_)) permissions(directory_, std::filesystem::perms::owner_all);
 }
 
 void Recorder::record(const v1::RecompileRequest& request, const v1::RecompileResponse& response) {
@@ -72,7 +72,7 @@ void Recorder::save(const std::string& name, const std::function<void(v1::Case&)
   v1::Case test;
   test.set_name(name);
   fill(test);
-  ++(cases::save_case(test, path) ? failures_ : recorded_);
+  ++(cases::save_case(test, path, cases::Readers::OwnerOnly) ? failures_ : recorded_);
 }
 
 }  // namespace shaderd::library

@@ -436,6 +436,10 @@ TEST_CASE("recorded draws replay as a corpus") {
     CHECK(game.client.statistics().recorded_cases == (run == 0 ? 2 : 0));
   }
   CHECK(std::distance(std::filesystem::directory_iterator(corpus), {}) == 2);
+  using std::filesystem::perms;
+  CHECK(std::filesystem::status(corpus).permissions() == perms::owner_all);
+  for (const auto& file : std::filesystem::directory_iterator(corpus))
+    CHECK(file.status().permissions() == (perms::owner_read | perms::owner_write));
   CHECK(site.shaderctl({"replay", "--no-cache", corpus}) == 0);
 }
 
