@@ -7,6 +7,8 @@ add_subdirectory(library)
 
 if(SHADERD_BUILD_PROGRAMS)
   add_subdirectory(vulkan)
+  add_subdirectory(interpreter)
+  add_subdirectory(check)
   add_subdirectory(cli)
 endif()
 

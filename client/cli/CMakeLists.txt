@@ -7,8 +7,11 @@ add_executable(shaderctl
   admin.cpp
   baseline.cpp
   bench.cpp
+  check.cpp
   compile.cpp
   corpus.cpp
+  device_runner.cpp
+  disassemble.cpp
   json.cpp
   junit.cpp
   main.cpp
@@ -22,7 +25,7 @@ add_executable(shaderctl
 shaderd_export_headers(shaderctl cli)
 target_compile_definitions(shaderctl PRIVATE SHADERD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shaderctl PRIVATE
-  shaderd_client shaderd_cases shaderd_wire shaderd_vulkan PkgConfig::xxhash
+  shaderd_client shaderd_cases shaderd_check shaderd_wire shaderd_vulkan PkgConfig::xxhash
   CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
 set_property(SOURCE baseline.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)

@@ -58,6 +58,8 @@ struct RunFlags {
   std::filesystem::path pictures;
   std::vector<std::string> without;  // features
   uint32_t repeats = 0;              // zero: run once, untimed
+  bool interpret = false;
+  std::optional<uint64_t> step_limit;
 };
 
 enum class Change : uint8_t { Failure, Output, Size, Time };
@@ -133,6 +135,10 @@ Exit program(const DaemonFlags&, const ProgramFlags&);
 Exit compile(const DaemonFlags&, const RequestFlags&, const CompileFlags&);
 Exit replay(DaemonFlags, const RequestFlags&, const CorpusFlags&, const BaselineFlags&);
 Exit run(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, const RunFlags&);
+Exit check_corpus(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, const RunFlags&, bool traces);
+Exit reduce(const DaemonFlags&, const RequestFlags&, const RunFlags&, const std::filesystem::path& file,
+            const std::filesystem::path& output);
+Exit disassemble(const std::filesystem::path& file, const RawShaderFlags&);
 Exit bench(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, unsigned threads);
 
 Exit status(const DaemonFlags&, bool json);

@@ -130,13 +130,19 @@ std::string json_line(const CaseReport& report) {
   for (const RequestReport& request : report.requests) add(json["requests"].emplace_back(), request);
   if (report.actual) {
     json["actual"] = Json::array();
-    for (const MemoryReport& range : *report.actual) {
+    for (const cases::MemoryContents& range : *report.actual) {
       json["actual"].push_back({{"address", std::to_string(range.address)}, {"data", base64(range.bytes)}});
     }
   }
   if (const auto& times = report.times) {
     json["pipeline_us"] = rounded(times->pipeline_us);
     json["device_us"] = rounded(times->device_us);
+  }
+  if (const auto& culprit = report.culprit) {
+    json["culprit"] = {
+        {"stage", culprit->stage},       {"offset", culprit->offset}, {"instruction", culprit->instruction},
+        {"thread", culprit->thread},     {"lane", culprit->lane},     {"register", culprit->register_name},
+        {"expected", culprit->expected}, {"actual", culprit->actual}, {"traced", culprit->traced}};
   }
   if (!report.pictures.empty()) json["pictures"] = report.pictures;
   if (report.differences) {

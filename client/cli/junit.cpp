@@ -20,7 +20,7 @@ void add_case(pugi::xml_node suite, const CaseReport& report) {
   set(test, "time", fmt::format("{:.6f}", report.seconds));
   if (report.verdict.ok() && !report.counts_as_failure()) return;
 
-  // A failure that the baseline already had is shown as skipped.
+  // A case that shows nothing, or a failure that the baseline already had, is shown as skipped.
   pugi::xml_node outcome = test.append_child(report.counts_as_failure() ? "failure" : "skipped");
   set(outcome, "type", report.verdict.ok() ? "changed" : report.verdict.status);
   set(outcome, "message", report.verdict.ok() ? "differs from the baseline" : report.verdict.message);

@@ -52,6 +52,17 @@ void add_corpus_flags(CLI::App& command, CorpusFlags& flags) {
       ->type_name("I/N");
 }
 
+void add_execution_flags(CLI::App& command, RunFlags& flags) {
+  command.add_flag("--validate", flags.validate, "Run under the Khronos validation layer");
+  command.add_option("--without", flags.without, "Features to leave off, such as fragment_barycentric")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command
+      .add_option("--step-limit", flags.step_limit,
+                  "Instructions that the interpreter runs while no wave ends")
+      ->check(CLI::PositiveNumber);
+}
+
 void add_baseline_flags(CLI::App& command, BaselineFlags& flags) {
   const std::map<std::string, Change> changes{{"failure", Change::Failure},
                                               {"output", Change::Output},
@@ -183,6 +194,7 @@ Exit dispatch(int argc, char** argv) {
   unsigned jobs = std::clamp(std::thread::hardware_concurrency(), 1U, kMostJobs);
   unsigned threads = 1;
   bool json = false;
+  bool traces = true;
   std::optional<uint32_t> worker;
   std::string entry;
 
@@ -225,7 +237,6 @@ Exit dispatch(int argc, char** argv) {
 
   CLI::App& running = add_command(app, "run", "Execute every case on Vulkan and check its results",
                                   [&] { return run(daemon, request, corpus, execution); });
-  running.add_flag("--validate", execution.validate, "Run under the Khronos validation layer");
   running
       .add_option("--png", execution.pictures,
                   "On a mismatch, write the expected image, the actual one and their difference here")
@@ -235,19 +246,39 @@ Exit dispatch(int argc, char** argv) {
                   "Time each case: do its work in batches of this many, and check no results")
       ->check(CLI::Range(1U, kMostRepeats))
       ->excludes("--png");
-  running.add_option("--without", execution.without, "Features to leave off, such as fragment_barycentric")
-      ->delimiter(',')
-      ->allow_extra_args(false);
   running.add_option("--record", daemon.record_directory,
                      "Save the requests that the library makes as cases");
+
+  CLI::App& checking =
+      add_command(app, "check", "Execute every case on Vulkan and in the interpreter, and compare",
+                  [&] { return check_corpus(daemon, request, corpus, execution, traces); });
+  checking.add_flag("!--no-trace", traces,
+                    "On a difference, do not search for the first instruction that shows it");
+
+  CLI::App& reducing =
+      add_command(app, "reduce", "Shrink a case that differs, is refused or kills a worker",
+                  [&] { return reduce(daemon, request, execution, compilation.file, compilation.output); });
+  reducing.add_option("case", compilation.file, "The case")->required();
+  reducing.add_option("-o,--output", compilation.output, "The case file to write")->required();
+
+  for (CLI::App* command : {&running, &checking, &reducing}) add_execution_flags(*command, execution);
+  running
+      .add_flag("--interpret", execution.interpret, "Use the reference interpreter: no daemon and no Vulkan")
+      ->excludes("--validate", "--without", "--repeat", "--record");
+
+  CLI::App& disassembling = add_command(app, "disassemble", "List each request's guest code",
+                                        [&] { return disassemble(compilation.file, compilation.raw); });
+  disassembling.add_option("file", compilation.file, "A case, or with --stage a shader binary")->required();
+  add_raw_shader_flags(disassembling, compilation.raw);
 
   CLI::App& timing = add_command(app, "bench", "Time warm draws and the daemon's cache hits",
                                  [&] { return bench(daemon, request, corpus, threads); });
   timing.add_option("--threads", threads, "Threads that draw at once")->check(CLI::Range(1U, kMostJobs));
 
-  for (CLI::App* command : {&replaying, &running, &timing}) add_corpus_flags(*command, corpus);
-  for (CLI::App* command : {&compiling, &replaying, &running, &timing}) add_request_flags(*command, request);
-  for (CLI::App* command : {&compiling, &linking, &replaying, &running}) {
+  for (CLI::App* command : {&replaying, &running, &checking, &timing}) add_corpus_flags(*command, corpus);
+  for (CLI::App* command : {&compiling, &replaying, &running, &checking, &reducing, &timing})
+    add_request_flags(*command, request);
+  for (CLI::App* command : {&compiling, &linking, &replaying, &running, &checking, &reducing}) {
     command->add_flag("--no-cache", daemon.no_cache, "Bypass every cache");
   }
   for (CLI::App* command : {&compiling, &replaying}) {

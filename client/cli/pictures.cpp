@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "shaderd/v1/case.pb.h"
-#include "vulkan/comparison.h"
 #include "vulkan/texel_format.h"
 
 namespace shaderd::cli {
@@ -26,8 +25,8 @@ struct Texel {
 };
 
 // The first level, with layers or slices one below the other, as far as some expectation reaches.
-std::vector<Texel> compare(const v1::Case& test, std::span<const MemoryReport> actual, const v1::Image& image,
-                           const vulkan::TexelFormat& format) {
+std::vector<Texel> compare(const v1::Case& test, std::span<const cases::MemoryContents> actual,
+                           const v1::Image& image, const vulkan::TexelFormat& format) {
   const uint64_t size = format.bytes();
   const uint64_t count =
       uint64_t{std::max(image.width(), 1U)} * std::max(image.height(), 1U) * std::max(image.depth(), 1U);
@@ -41,9 +40,8 @@ std::vector<Texel> compare(const v1::Case& test, std::span<const MemoryReport> a
       const uint64_t at = image.address() + texel * size - expectation.address();
       if (at + size > wanted.size()) break;
       if (texel >= texels.size()) texels.resize(texel + 1);
-      texels[texel] = {
-          format.decode(wanted.substr(at, size)), format.decode(got.substr(at, size)),
-          !vulkan::meets(wanted.substr(at, size), got.substr(at, size), expectation.tolerance())};
+      texels[texel] = {format.decode(wanted.substr(at, size)), format.decode(got.substr(at, size)),
+                       !cases::meets(wanted.substr(at, size), got.substr(at, size), expectation.tolerance())};
     }
   }
   return texels;
@@ -88,7 +86,7 @@ void write_png(const std::string& path, uint32_t width, std::vector<Pixel> pixel
 
 }  // namespace
 
-std::vector<std::string> write_pictures(const v1::Case& test, std::span<const MemoryReport> actual,
+std::vector<std::string> write_pictures(const v1::Case& test, std::span<const cases::MemoryContents> actual,
                                         const std::filesystem::path& base) {
   std::vector<std::string> paths;
   const auto picture = [&](const v1::Image& image, const std::string& role) {

@@ -53,7 +53,7 @@ std::string describe(const RequestReport& request) {
   return text;
 }
 
-std::string describe(const MemoryReport& range) {
+std::string describe(const cases::MemoryContents& range) {
   constexpr size_t kWordsShown = 4;
   std::string text = fmt::format("\n    {} bytes at {:#x}:", range.bytes.size(), range.address);
   for (size_t i = 0; i < std::min(kWordsShown, range.bytes.size() / 4); ++i) {
@@ -67,7 +67,7 @@ std::string describe(const MemoryReport& range) {
 }  // namespace
 
 Exit Verdict::exit() const {
-  if (ok()) return Exit::Ok;
+  if (!failed()) return Exit::Ok;
   if (status == kUnreadable) return Exit::BadInput;
   return cause && cause->code == ErrorCode::Unavailable ? Exit::NoDaemon : Exit::CaseFailed;
 }
@@ -78,7 +78,7 @@ void CaseReport::add(RequestReport request) {
 }
 
 bool CaseReport::counts_as_failure() const {
-  if (!differences || verdict.exit() > Exit::CaseFailed) return !verdict.ok();
+  if (!differences || verdict.exit() > Exit::CaseFailed) return verdict.failed();
   return std::any_of(differences->begin(), differences->end(), [](const Difference& d) { return d.gates; });
 }
 
@@ -106,6 +106,14 @@ std::string printable(std::string_view text) {
   return result;
 }
 
+std::string describe(const Culprit& culprit) {
+  const std::string place = fmt::format("{} shader at {:#x}: {}\n    {}, lane {}", culprit.stage,
+                                        culprit.offset, culprit.instruction, culprit.thread, culprit.lane);
+  return fmt::format("{} {}: {} is {:#010x}, not {:#010x}",
+                     culprit.traced ? "first differs in the" : "stored by the", place, culprit.register_name,
+                     culprit.actual, culprit.expected);
+}
+
 std::string describe(const CaseReport& report) {
   std::string line = fmt::format("{}: {}", report.name, report.verdict.status);
   if (report.verdict.ok()) {
@@ -117,8 +125,9 @@ std::string describe(const CaseReport& report) {
   }
   std::string text = printable(line);
   if (report.actual) {
-    for (const MemoryReport& range : *report.actual) text += describe(range);
+    for (const cases::MemoryContents& range : *report.actual) text += describe(range);
   }
+  if (report.culprit) text += "\n    " + describe(*report.culprit);
   for (const std::string& path : report.pictures) text += "\n    " + printable(path);
   if (report.differences) {
     for (const Difference& difference : *report.differences) text += "\n    " + printable(difference.detail);
@@ -129,9 +138,13 @@ std::string describe(const CaseReport& report) {
 std::string summarise(std::span<const CaseReport> reports) {
   using Group = std::pair<std::string, std::vector<std::string>>;
   std::map<std::string, std::vector<std::string>> names_by_cause;
+  std::map<std::string, size_t> others;
   size_t failed = 0;
   for (const CaseReport& report : reports) {
-    if (report.verdict.ok()) continue;
+    if (!report.verdict.failed()) {
+      ++others[report.verdict.status];
+      continue;
+    }
     names_by_cause[cause_of(report)].push_back(report.name);
     ++failed;
   }
@@ -145,7 +158,11 @@ std::string summarise(std::span<const CaseReport> reports) {
     for (size_t i = 1; i < std::min(names.size(), kNamesPerCause); ++i) text += ", " + printable(names[i]);
     text += names.size() > kNamesPerCause ? ", ...\n" : "\n";
   }
-  return text + fmt::format("{} of {} ok, {} failed\n", reports.size() - failed, reports.size(), failed);
+  text += fmt::format("{} of {} ok, {} failed", others[std::string(Verdict::kOk)], reports.size(), failed);
+  for (const auto& [status, count] : others) {
+    if (status != Verdict::kOk) text += fmt::format(", {} {}", count, status);
+  }
+  return text + "\n";
 }
 
 }  // namespace shaderd::cli

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "cases/comparison.h"
 #include "cli/commands.h"
 #include "common/error.h"
 
@@ -16,12 +17,19 @@ namespace shaderd::cli {
 struct Verdict {
   static constexpr std::string_view kOk = "ok";
   static constexpr std::string_view kUnreadable = "unreadable";
+  static constexpr std::string_view kMismatch = "mismatch";
+  static constexpr std::string_view kRunFailed = "run_failed";
+  // These three show neither that a case is right nor that it is wrong.
+  static constexpr std::string_view kNotRun = "not_run";
+  static constexpr std::string_view kRacy = "racy";
+  static constexpr std::string_view kUndefined = "undefined";
 
   Verdict() = default;
   Verdict(std::string_view word, std::string text) : status(word), message(std::move(text)) {}
   Verdict(const Error& error) : status(name_of(error.code)), message(error.message), cause(error) {}
 
   bool ok() const { return status == kOk; }
+  bool failed() const { return !ok() && status != kNotRun && status != kRacy && status != kUndefined; }
   Exit exit() const;
 
   std::string status{kOk};
@@ -62,9 +70,18 @@ struct DeviceTimes {
   double device_us = 0;
 };
 
-struct MemoryReport {
-  uint64_t address = 0;
-  std::string bytes;
+// The first guest instruction whose result on the device is not the interpreter's.
+struct Culprit {
+  std::string stage;
+  uint64_t offset = 0;
+  std::string instruction;
+  std::string thread;
+  unsigned lane = 0;
+  std::string register_name;
+  uint32_t expected = 0;
+  uint32_t actual = 0;
+  // Otherwise it is only the one that stored a differing word.
+  bool traced = false;
 };
 
 // How a case departs from the baseline.
@@ -85,9 +102,10 @@ struct CaseReport {
   Verdict verdict;
   double seconds = 0;
   std::vector<RequestReport> requests;
-  std::optional<std::vector<MemoryReport>> actual;
+  std::optional<std::vector<cases::MemoryContents>> actual;
   std::vector<std::string> pictures;
   std::optional<DeviceTimes> times;
+  std::optional<Culprit> culprit;
   std::optional<std::vector<Difference>> differences;
 };
 
@@ -97,6 +115,7 @@ const char* name_of(Change change);
 // break a document.
 std::string printable(std::string_view text);
 
+std::string describe(const Culprit& culprit);
 std::string describe(const CaseReport& report);
 // The totals, with the failures grouped by cause.
 std::string summarise(std::span<const CaseReport> reports);

@@ -1,97 +1,82 @@
 #include <fmt/core.h>
-#include <google/protobuf/stubs/strutil.h>
-
-#include <list>
 
 #include "cli/corpus.h"
-#include "cli/json.h"
+#include "cli/device_runner.h"
 #include "cli/pictures.h"
-#include "cli/session.h"
-#include "common/wire/convert.h"
-#include "common/wire/validate.h"
-#include "shaderd/v1/result.pb.h"
-#include "vulkan/case_runner.h"
+#include "interpreter/interpreter.h"
 
 namespace shaderd::cli {
 namespace {
 
-Features features_named(const std::vector<std::string>& names) {
-  Features features;
-  for (const std::string& name : names) {
-    std::string enumerator = "FEATURE_" + name;
-    google::protobuf::UpperString(&enumerator);
-    v1::Feature feature{};
-    if (!v1::Feature_Parse(enumerator, &feature))
-      throw Fatal(Exit::BadInput, fmt::format("--without: there is no feature \"{}\"", name));
-    features.add(static_cast<Feature>(feature));
-  }
-  return features;
+bool has_nothing_to_run(const v1::Case& test) {
+  return test.work_case() == v1::Case::WORK_NOT_SET && test.expect().empty();
 }
 
-std::string wave_model_of(const shaderd_variant& variant) {
-  return word_for(*v1::WaveModel_descriptor()->FindValueByNumber(static_cast<int>(variant.wave_model)));
+void report_comparison(const v1::Case& test, cases::Comparison comparison, const RunFlags& flags,
+                       CaseReport& report) {
+  report.actual = std::move(comparison.actual);
+  if (comparison.mismatch.empty()) return;
+  report.verdict = {Verdict::kMismatch, comparison.mismatch};
+  // Named after the file, because a case's own name could lead anywhere.
+  if (!flags.pictures.empty())
+    report.pictures = write_pictures(test, *report.actual, flags.pictures / report.path.stem());
 }
 
-void run_one(const Session& session, vulkan::Device& device, const RequestFlags& flags,
-             const RunFlags& run_flags, const v1::Case& test, CaseReport& report) {
+void run_on_device(DeviceRunner& runner, const RunFlags& flags, const v1::Case& test,
+                   CaseReport& report) try {
   report.actual.emplace();
-  std::list<CaseDraw> draws;
-  std::vector<Verdict> verdicts(test.requests_size());
-  const auto resolve = [&](int index, v1::RecompileRequest request) -> const shaderd_result* {
-    if (!request.has_target()) wire::to_proto(device.target(), *request.mutable_target());
-    request = with_flags(std::move(request), flags);
-    if (const auto fault = wire::validate(request)) {
-      verdicts[index] = *fault;
-      return nullptr;
-    }
-    const shaderd_result& result = draws.emplace_back(session, std::move(request)).resolve();
-    verdicts[index] = verdict_of(result);
-    return verdicts[index].ok() ? &result : nullptr;
-  };
-  const std::vector<const shaderd_result*> results = vulkan::resolve_case(test, resolve);
-  for (size_t index = 0; index < results.size(); ++index) {
-    RequestReport request{std::move(verdicts[index])};
-    if (results[index]) request.wave_model = wave_model_of(*results[index]->variant);
-    report.add(std::move(request));
+  const DeviceRunner::Resolved resolved = runner.resolve(test, report);
+  if (!report.verdict.ok()) return;
+  if (has_nothing_to_run(test)) {
+    report.verdict = {Verdict::kNotRun, "the case has no dispatch or draw, so it was only compiled"};
+  } else if (flags.repeats != 0) {
+    const vulkan::Times times = vulkan::time_case(runner.device(), test, resolved.results, flags.repeats);
+    report.times = {times.pipeline_seconds * 1e6, times.device_seconds * 1e6};
+  } else {
+    report_comparison(test, vulkan::run_case(runner.device(), test, resolved.results), flags, report);
   }
-  session.compile_glsl(test, flags, report);
-  const bool only_compiled = test.work_case() == v1::Case::WORK_NOT_SET && test.expect().empty();
-  if (!report.verdict.ok() || only_compiled) return;
+} catch (const vulkan::Failure& failure) {
+  report.verdict = {Verdict::kRunFailed, failure.what()};
+}
 
-  try {
-    if (run_flags.repeats != 0) {
-      const vulkan::Times times = vulkan::time_case(device, test, results, run_flags.repeats);
-      report.times = {times.pipeline_seconds * 1e6, times.device_seconds * 1e6};
-      return;
-    }
-    vulkan::RunReport outcome = vulkan::run_case(device, test, results);
-    for (auto& range : outcome.actual) report.actual->push_back({range.address, std::move(range.bytes)});
-    if (outcome.mismatch.empty()) return;
-    report.verdict = {"mismatch", outcome.mismatch};
-    // Named after the file, because a case's own name could lead anywhere.
-    if (!run_flags.pictures.empty())
-      report.pictures = write_pictures(test, *report.actual, run_flags.pictures / report.path.stem());
-  } catch (const vulkan::Failure& failure) {
-    report.verdict = {"run_failed", failure.what()};
+void run_in_interpreter(const RunFlags& flags, const v1::Case& test, CaseReport& report) {
+  report.actual.emplace();
+  report.requests.resize(test.requests_size());
+  if (has_nothing_to_run(test)) {
+    report.verdict = {Verdict::kNotRun, "the case has no dispatch or draw"};
+    return;
   }
+  const Result<interpreter::Run> run = interpreter::interpret(
+      test, {.step_limit = flags.step_limit.value_or(interpreter::Options::kDefaultStepLimit)});
+  if (!run) {
+    report.verdict = run.error();
+    return;
+  }
+  for (const v1::Expectation& expected : test.expect()) {
+    if (run->memory.view(expected.address(), expected.data().size()).size() == expected.data().size())
+      continue;
+    report.verdict = {Verdict::kRunFailed,
+                      fmt::format("the {} bytes at {:#x} are not all in the case's memory",
+                                  expected.data().size(), expected.address())};
+    return;
+  }
+  const auto read = [&](uint64_t address, uint64_t size) { return run->memory.view(address, size); };
+  report_comparison(test, cases::check_expectations(test, read, run->faults), flags, report);
 }
 
 }  // namespace
 
 Exit run(const DaemonFlags& daemon, const RequestFlags& flags, const CorpusFlags& corpus_flags,
-         const RunFlags& run_flags) try {
+         const RunFlags& run_flags) {
   Corpus corpus(corpus_flags);
   if (!run_flags.pictures.empty()) create_directories(run_flags.pictures);
-  const Features without = features_named(run_flags.without);
-  const Session session(daemon);
-  vulkan::Device device(
-      {.validate = run_flags.validate, .without = without, .device_local_buffers = run_flags.repeats != 0});
-  fmt::print(corpus.notes(), "Running on {}\n", device.name());
+  std::optional<DeviceRunner> runner;
+  if (!run_flags.interpret) runner.emplace(daemon, flags, run_flags);
+  fmt::print(corpus.notes(), "Running on {}\n",
+             runner ? runner->device().name() : "the reference interpreter");
   return corpus.run("run", [&](const v1::Case& test, CaseReport& report) {
-    run_one(session, device, flags, run_flags, test, report);
+    runner ? run_on_device(*runner, run_flags, test, report) : run_in_interpreter(run_flags, test, report);
   });
-} catch (const vulkan::Failure& failure) {
-  throw Fatal(Exit::CaseFailed, fmt::format("no usable Vulkan device: {}", failure.what()));
 }
 
 }  // namespace shaderd::cli

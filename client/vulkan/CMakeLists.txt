@@ -4,7 +4,6 @@ find_package(Vulkan REQUIRED)
 add_library(shaderd_vulkan STATIC
   case_images.cpp
   case_runner.cpp
-  comparison.cpp
   device.cpp
   draw_state.cpp
   guest_mirror.cpp
@@ -15,6 +14,6 @@ add_library(shaderd_vulkan STATIC
   render_targets.cpp
   texel_format.cpp)
 shaderd_export_headers(shaderd_vulkan vulkan)
-target_link_libraries(shaderd_vulkan PUBLIC shaderd_common shaderd_headers Vulkan::Vulkan
-  PRIVATE shaderd_cases shaderd_client_core shaderd_wire)
+target_link_libraries(shaderd_vulkan PUBLIC shaderd_cases shaderd_common shaderd_headers Vulkan::Vulkan
+  PRIVATE shaderd_client_core shaderd_wire)
 shaderd_build_as_one(shaderd_vulkan)

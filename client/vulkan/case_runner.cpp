@@ -13,7 +13,6 @@
 #include "common/wire/convert.h"
 #include "library/views.h"
 #include "vulkan/case_images.h"
-#include "vulkan/comparison.h"
 #include "vulkan/draw_state.h"
 #include "vulkan/guest_mirror.h"
 #include "vulkan/page_table.h"
@@ -28,36 +27,9 @@ constexpr size_t kFaultBytes = 4 << 10;
 // A GPU that has been idle needs a while to reach its full clock.
 constexpr std::chrono::milliseconds kTimingSpan{600};
 
-std::vector<GuestMirror::Region> regions_of(const v1::Case& test) {
-  std::vector<GuestMirror::Region> regions;
-  const auto add_words = [&](uint64_t address, const auto& words) {
-    regions.push_back({address, {reinterpret_cast<const char*>(words.data()), size_t{4} * words.size()}});
-  };
-  for (const v1::RecompileRequest& request : test.requests()) {
-    add_words(request.back().address(), request.back().code());
-    add_words(request.shader().address(), request.shader().code());
-  }
-  for (const v1::MemoryRegion& region : test.memory()) regions.push_back({region.address(), region.data()});
-  for (const v1::RecompileRequest& request : test.requests()) {
-    for (const v1::MemoryRegion& region : request.memory())
-      regions.push_back({region.address(), region.data()});
-    add_words(request.user_data_address(), request.back().user_data());
-  }
-  return regions;
-}
-
-// An axis that the case leaves out has one group, or enough for the threads of a partial dispatch.
-std::array<uint32_t, 3> groups_of(const v1::Case& test, const VkPhysicalDeviceLimits& limits) {
-  const v1::RecompileRequest& request = test.requests(0);
-  const v1::ComputeState& state = request.compute();
-  std::array<uint32_t, 3> groups{1, 1, 1};
+std::array<uint32_t, 3> checked_groups(const v1::Case& test, const VkPhysicalDeviceLimits& limits) {
+  const std::array<uint32_t, 3> groups = cases::groups_of(test);
   for (int axis = 0; axis < 3; ++axis) {
-    if (axis < test.dispatch().groups_size()) {
-      groups[axis] = test.dispatch().groups(axis);
-    } else if (state.partial_groups() && axis < request.dispatch_threads_size()) {
-      const uint64_t size = axis < state.group_size_size() ? state.group_size(axis) : 1;
-      groups[axis] = static_cast<uint32_t>((request.dispatch_threads(axis) + size - 1) / size);
-    }
     if (groups[axis] > limits.maxComputeWorkGroupCount[axis]) {
       throw Failure(fmt::format("the dispatch has {} groups in {}; the device allows {}", groups[axis],
                                 "xyz"[axis], limits.maxComputeWorkGroupCount[axis]));
@@ -78,7 +50,9 @@ std::map<uint64_t, CaseImages::Extent> image_extents(const v1::Case& test) {
 class CaseResources final : public Resources {
  public:
   CaseResources(const Device& device, const v1::Case& test)
-      : device_(device), memory_(device, regions_of(test)), images_(device, memory_, image_extents(test)) {}
+      : device_(device),
+        memory_(device, cases::regions_of(test)),
+        images_(device, memory_, image_extents(test)) {}
 
   const GuestMirror& memory() const { return memory_; }
   const CaseImages& images() const { return images_; }
@@ -169,19 +143,6 @@ class CaseResources final : public Resources {
   const HostBuffer* patch_memory_ = nullptr;
 };
 
-RunReport check_expectations(const v1::Case& test, const GuestMirror& memory) {
-  RunReport report;
-  for (const v1::Expectation& expected : test.expect()) {
-    const std::span<const std::byte> bytes = memory.bytes(expected.address(), expected.data().size());
-    const std::string_view actual(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-    report.actual.push_back({expected.address(), std::string(actual)});
-    const std::string mismatch =
-        describe_mismatch(expected.address(), expected.data(), actual, expected.tolerance());
-    if (!mismatch.empty()) report.mismatch += (report.mismatch.empty() ? "" : ". ") + mismatch;
-  }
-  return report;
-}
-
 void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
   for (const shaderd_result* result : results) {
     const shaderd_variant& variant = *result->variant;
@@ -210,12 +171,12 @@ class Run {
 
   RunReport report() const {
     resources_.images().write_back();
-    RunReport report = check_expectations(test_, resources_.memory());
-    report.faults = resources_.faults();
-    report.patches_overran = resources_.patches_overran();
-    if (!report.mismatch.empty() && !report.faults.empty())
-      report.mismatch += fmt::format(". The shader reached unmapped memory at {:#x}", report.faults[0]);
-    return report;
+    const auto read = [&](uint64_t address, uint64_t size) {
+      return std::string_view(reinterpret_cast<const char*>(resources_.memory().bytes(address, size).data()),
+                              size);
+    };
+    const std::vector<uint64_t> faults = resources_.faults();
+    return {cases::check_expectations(test_, read, faults), faults, resources_.patches_overran()};
   }
 
   const Times& times() const { return times_; }
@@ -223,7 +184,7 @@ class Run {
  private:
   void dispatch() {
     if (results_.size() != 1) throw Failure("a dispatch needs exactly one request");
-    const std::array<uint32_t, 3> groups = groups_of(test_, device_.limits());
+    const std::array<uint32_t, 3> groups = checked_groups(test_, device_.limits());
     create_pipeline(*results_[0]);
     submit([&](VkCommandBuffer commands) {
       repeat(commands, [&] {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cases/comparison.h"
 #include "vulkan/device.h"
 #include "vulkan/layout.h"
 
@@ -16,16 +17,7 @@ class RecompileRequest;
 
 namespace shaderd::vulkan {
 
-struct MemoryContents {
-  uint64_t address = 0;
-  std::string bytes;
-};
-
-struct RunReport {
-  // What each of the case's expected ranges holds after the run.
-  std::vector<MemoryContents> actual;
-  // Empty if every expectation is met.
-  std::string mismatch;
+struct RunReport : cases::Comparison {
   // The first unmapped addresses that the shader reached through pointers.
   std::vector<uint64_t> faults;
   // A patch lost its place in patch memory to a later one.

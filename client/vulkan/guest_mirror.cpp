@@ -11,6 +11,7 @@
 namespace shaderd::vulkan {
 namespace {
 
+using cases::Region;
 using Mapping = GuestMirror::Mapping;
 constexpr uint64_t kPageSize = page_table::kPageBytes;
 
@@ -22,9 +23,9 @@ VkDeviceSize size_of(const std::vector<Mapping>& mappings) {
   return last.offset + (last_page(last) + 1) * kPageSize - last.address;
 }
 
-std::vector<Mapping> lay_out(std::span<const GuestMirror::Region> regions) {
+std::vector<Mapping> lay_out(std::span<const Region> regions) {
   std::vector<Mapping> sorted;
-  for (const GuestMirror::Region& region : regions) {
+  for (const Region& region : regions) {
     const uint64_t address = region.address & kAddressMask;
     if (!region.bytes.empty()) sorted.push_back({address, address + region.bytes.size()});
   }

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 #include <vector>
 
+#include "cases/work.h"
 #include "vulkan/device.h"
 
 namespace shaderd::vulkan {
@@ -13,10 +13,6 @@ namespace shaderd::vulkan {
 // the device too. Regions that touch or overlap become one mapping, and later ones win.
 class GuestMirror {
  public:
-  struct Region {
-    uint64_t address;
-    std::string_view bytes;
-  };
   // Contiguous guest memory. The buffer holds the whole of every page that it touches.
   struct Mapping {
     uint64_t address;
@@ -24,7 +20,7 @@ class GuestMirror {
     VkDeviceSize offset;  // of `address`, in the buffer
   };
 
-  GuestMirror(const Device& device, std::span<const Region> regions);
+  GuestMirror(const Device& device, std::span<const cases::Region> regions);
 
   const HostBuffer& buffer() const { return buffer_; }
   std::span<const Mapping> mappings() const { return mappings_; }

@@ -44,7 +44,7 @@ endfunction()
 
 shaderd_execution_test(image_test
   SOURCES images/kernel.cpp images/model.cpp images/sampling_test.cpp images/table_test.cpp images/texel_test.cpp
-  LIBRARIES shaderd_recompiler
+  LIBRARIES shaderd_interpreter shaderd_recompiler
   SUBGROUP_SIZES 16)
 
 add_executable(run_case run_case.cpp)
@@ -93,7 +93,8 @@ shaderd_execution_test(tessellation_test SOURCES tessellation_test.cpp)
 # Patches use no subgroups. The narrowest vectors split them most, which is what shows a missing barrier.
 shaderd_corpus_test(tessellation 4 tessellation)
 shaderd_execution_test(wave_tests SOURCES control/atomics.cpp control/jumps.cpp control/waves.cpp SUBGROUP_SIZES 8 4 16)
-shaderd_execution_test(graph_tests SOURCES control/graphs.cpp control/wave_program.cpp SUBGROUP_SIZES 16)
+shaderd_execution_test(graph_tests SOURCES control/graphs.cpp control/wave_program.cpp
+  LIBRARIES shaderd_cases shaderd_interpreter SUBGROUP_SIZES 16)
 shaderd_execution_test(resource_test
   SOURCES buffer_test.cpp descriptor_test.cpp plan_test.cpp range_test.cpp
   LIBRARIES shaderd_recompiler shaderd_wire)

@@ -132,8 +132,7 @@ void execute(const v1::Case& test, const RunOptions& options, vulkan::Results re
     outcome.mismatch = std::move(report.mismatch);
     outcome.faults = std::move(report.faults);
     outcome.patches_overran = report.patches_overran;
-    for (vulkan::MemoryContents& range : report.actual)
-      outcome.memory[range.address] = std::move(range.bytes);
+    for (cases::MemoryContents& range : report.actual) outcome.memory[range.address] = std::move(range.bytes);
   } catch (const vulkan::Failure& failure) {
     outcome.error = Error{.message = failure.what()};
   }

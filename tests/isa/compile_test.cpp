@@ -119,12 +119,21 @@ TEST_CASE("every instruction that a game can use compiles to valid SPIR-V") {
   CHECK(compiled == 1231);
 }
 
-TEST_CASE("an instruction in a vertex or pixel shader gives a valid module or a refusal") {
+// What the stage has no use for, or no memory for.
+bool may_refuse(const OpcodeInfo& op, Stage stage) {
+  if (op.has(OpFlag::Privileged)) return true;
+  if (stage == Stage::Vertex) return op.has(OpFlag::Interpolates) || op.encoding == Encoding::Exp;
+  return op.encoding == Encoding::Ds && op.name.find("permute") == std::string_view::npos &&
+         op.name != "ds_swizzle_b32";
+}
+
+TEST_CASE("a vertex or pixel shader takes every instruction that has a meaning there") {
   const Stage stage = GENERATE(Stage::Vertex, Stage::Pixel);
   for (const Example& example : read_examples()) {
     const Outcome outcome = compile(example, stage);
     CAPTURE(stage, example.name, outcome.problem());
-    CHECK((!outcome.error || outcome.error->code < ErrorCode::InvalidSpirv));
+    const OpcodeInfo& op = info_of(example);
+    CHECK((!outcome.error || (may_refuse(op, stage) && outcome.error->code < ErrorCode::InvalidSpirv)));
   }
 }
 

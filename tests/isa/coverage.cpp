@@ -23,7 +23,7 @@ CoverageByName gather(std::span<const Suite> suites) {
   for (const Suite& suite : suites) {
     for (const Check& check : suite.checks) {
       if (check.observed.empty() && !check.memory) continue;
-      Coverage& coverage = all[model::parse(check.instruction)[0].mnemonic];
+      Coverage& coverage = all[check.mnemonic()];
       ++coverage.checks;
       if (std::count(coverage.aspects.begin(), coverage.aspects.end(), suite.aspect) == 0)
         coverage.aspects.push_back(suite.aspect);
@@ -109,7 +109,7 @@ std::string coverage_tables(std::span<const Suite> suites) {
     }
   }
   return fmt::format(
-      "{}\n## Coverage\n\n| Encoding | Opcodes | Refused | Compared with the model | Checks "
+      "{}\n## Coverage\n\n| Encoding | Opcodes | Refused | Compared with the interpreter | Checks "
       "|\n|---|--:|--:|--:|--:|\n{}\n"
       "¹ marks an opcode of gfx1013 alone, and ² one of gfx1030 alone.\n\n| Encoding | Checked for | Opcodes "
       "|\n|---|---|---|\n{}",

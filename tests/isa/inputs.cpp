@@ -6,11 +6,14 @@
 #include <random>
 #include <vector>
 
+#include "interpreter/bits.h"
+#include "interpreter/real.h"
+
 namespace shaderd::test {
 namespace {
 
-using model::FloatFormat;
-using model::Real;
+using interpreter::FloatFormat;
+using interpreter::Real;
 using Edges = std::array<uint64_t, 32>;
 
 Edges integer_edges(unsigned width) {
@@ -32,9 +35,9 @@ Edges float_edges(FloatFormat format, bool quiet) {
   const std::array<Real, 32> values{
       0, -Real{0}, 1, -1, 0.5, -0.5, 2, 1.5, -2.5, 0.25, 0.5 - step / 4, 1 + step, -1 + step / 2, 255.5,
       Real{1} / 3, 1 / step + 1, half ? 32768 : 0x1p31, half ? -32768 : -0x1p31, half ? 127 : 0x1p32,
-      half ? -24 : 65520.0, format.largest(), -format.largest(), model::kInfinity, -model::kInfinity,
-      model::kNan, 0x1p-14 * 0.75, tiny, -tiny * 1.5, tiny * step, -tiny * (1 - step), -model::kNan,
-      model::kInfinity};
+      half ? -24 : 65520.0, format.largest(), -format.largest(), interpreter::kInfinity, -interpreter::kInfinity,
+      interpreter::kNan, 0x1p-14 * 0.75, tiny, -tiny * 1.5, tiny * step, -tiny * (1 - step), -interpreter::kNan,
+      interpreter::kInfinity};
   // clang-format on
   Edges edges{};
   for (size_t i = 0; i < 32; ++i) edges[i] = format.encode(quiet && i >= 26 ? Real(i) - 29.25 : values[i]);
@@ -47,9 +50,9 @@ class Generator {
   std::vector<Record> run() {
     std::vector<Record> records(kRecordCount);
     const Edges int16 = integer_edges(16), int32 = integer_edges(32), int64 = integer_edges(64);
-    const Edges f16 = float_edges(model::kF16, false);
-    const Edges f32 = float_edges(model::kF32, false), quiet32 = float_edges(model::kF32, true);
-    const Edges f64 = float_edges(model::kF64, false), quiet64 = float_edges(model::kF64, true);
+    const Edges f16 = float_edges(interpreter::kF16, false);
+    const Edges f32 = float_edges(interpreter::kF32, false), quiet32 = float_edges(interpreter::kF32, true);
+    const Edges f64 = float_edges(interpreter::kF64, false), quiet64 = float_edges(interpreter::kF64, true);
     for (unsigned index = 0; index < kRecordCount; ++index) {
       Record& record = records[index];
       for (unsigned i = 0; i < 3; ++i) {
@@ -66,12 +69,12 @@ class Generator {
         };
         put(kInt32, pick(int32, integer(32)));
         put(kInt64, pick(int64, integer(64)));
-        put(kFloat32, pick(f32, real(model::kF32, true)));
-        put(kFloat64, pick(f64, real(model::kF64, true)));
-        put(kQuiet32, pick(quiet32, real(model::kF32, false)));
-        put(kQuiet64, pick(quiet64, real(model::kF64, false)));
-        const std::array<uint64_t, 4> noise{integer(16), integer(16), real(model::kF16, true),
-                                            real(model::kF16, true)};
+        put(kFloat32, pick(f32, real(interpreter::kF32, true)));
+        put(kFloat64, pick(f64, real(interpreter::kF64, true)));
+        put(kQuiet32, pick(quiet32, real(interpreter::kF32, false)));
+        put(kQuiet64, pick(quiet64, real(interpreter::kF64, false)));
+        const std::array<uint64_t, 4> noise{integer(16), integer(16), real(interpreter::kF16, true),
+                                            real(interpreter::kF16, true)};
         put_pair(kShorts, int16, noise[0], noise[1]);
         put_pair(kHalves, f16, noise[2], noise[3]);
       }
@@ -96,7 +99,7 @@ class Generator {
     const uint64_t bits = random_() >> (64 - format.width());
     if (any_size && below(4) == 0) return bits;
     const uint64_t exponent = format.bias() - 6 + below(below(4) == 0 ? 20 : 9);
-    return uint64_t(model::with_field(bits, format.fraction_bits, format.exponent_bits, exponent));
+    return uint64_t(interpreter::with_field(bits, format.fraction_bits, format.exponent_bits, exponent));
   }
 
   std::mt19937_64 random_{1};
@@ -117,5 +120,10 @@ const Record& input_record(unsigned index) {
   static const std::vector<Record> kRecords = Generator().run();
   return kRecords[index % kRecordCount];
 }
+
+Registers::Registers(const std::string& text)
+    : is_vector(text[0] == 'v'),
+      first(std::stoi(text.substr(text[1] == '[' ? 2 : 1))),
+      count(text[1] == '[' ? std::stoi(text.substr(text.find(':') + 1)) - first + 1 : 1) {}
 
 }  // namespace shaderd::test

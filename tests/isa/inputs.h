@@ -4,8 +4,6 @@
 #include <cstdint>
 #include <string>
 
-#include "model/wave.h"
-
 // The values that every check finds in its registers.
 namespace shaderd::test {
 
@@ -39,5 +37,14 @@ const Record& input_record(unsigned index);
 
 // A register or a range in `file`, which is 's' or 'v'.
 std::string registers(char file, unsigned first, unsigned count = 1);
+
+// The reverse.
+struct Registers {
+  explicit Registers(const std::string& text);
+
+  bool is_vector;
+  unsigned first;
+  unsigned count;
+};
 
 }  // namespace shaderd::test

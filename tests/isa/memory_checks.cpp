@@ -13,7 +13,7 @@ bool mentions(const OpcodeInfo& op, std::string_view part) {
   return op.name.find(part) != std::string_view::npos;
 }
 
-Pool pool_of(Type type) {
+Pool typed_pool(Type type) {
   if (dword_count(type) == 1) return is_float(type) ? kQuiet32 : kInt32;
   return is_float(type) ? kQuiet64 : kInt64;
 }
@@ -38,7 +38,7 @@ Check data_share_check(const OpcodeInfo& op, bool gds) {
   const Type element = op.src[1] != Type::None                               ? op.src[1]
                        : op.has(OpFlag::TwoAddresses) && op.dst == Type::B64 ? Type::B32
                                                                              : op.dst;
-  const Pool pool = pool_of(element);
+  const Pool pool = typed_pool(element);
   const unsigned size =
       op.has(OpFlag::TwoAddresses)
           ? 2 * dword_count(op.has(OpFlag::Load) ? op.dst : element) * (op.has(OpFlag::Load) ? 1 : 2)
@@ -86,7 +86,7 @@ Check data_share_check(const OpcodeInfo& op, bool gds) {
     check.after +=
         format("ds_read_{} {}, v50 offset:{}{}\n", unit, check.observed.back(), 16 + distance, where);
   }
-  // Passing a sum through the ALU lets the model leave its NaN open.
+  // Passing a sum through the ALU lets the interpreter leave its NaN open.
   if (element == Type::F32 && op.atomic() == AtomicOp::Add) check.after += "v_mul_f32 v44, 1.0, v44";
   return check;
 }
@@ -177,7 +177,7 @@ Suite buffers(Chip chip) {
     if (op.encoding != Encoding::Mubuf || op.has(OpFlag::Formatted) || op.src[2] == Type::None) continue;
     if (op.exists_on(Chip::Gfx1013) != (chip == Chip::Gfx1013)) continue;
     const Type element = op.has(OpFlag::Store) ? op.src[1] : op.dst;
-    const Pool pool = pool_of(element);
+    const Pool pool = typed_pool(element);
     const unsigned count = dword_count(op.has(OpFlag::Load) ? op.dst : op.src[1]);
     const std::string data = registers('v', 40, count);
     Check check{op.has(OpFlag::Load) ? "" : copy_data(pool, count, compares(op)),
@@ -254,8 +254,9 @@ Suite formatted_opcodes() {
       const unsigned number = op.count() == 3 && op.has(OpFlag::D16) ? 36 : kFormats[op.count() - 1][kind];
       // Loads also take W, one, X and zero, where the format has a W.
       const bool shuffled = op.has(OpFlag::Load) && op.count() == 4 && i == 1;
-      suite.checks.push_back(
-          format_check(op, number, kind == 1, shuffled ? 7 | 1 << 3 | 4 << 6 : kIdentitySelects));
+      // A store of two channels takes its second from w, unless the third selector is a constant.
+      const uint32_t in_order = op.count() == 2 ? 4 | 5 << 3 | 1 << 9 : kIdentitySelects;
+      suite.checks.push_back(format_check(op, number, kind == 1, shuffled ? 7 | 1 << 3 | 4 << 6 : in_order));
     }
   }
   return suite;
@@ -297,7 +298,7 @@ Suite scalar_memory() {
   Suite suite{"scalar memory", "values", {.wave_size = 32}, 32 * 128, 1, 16};
   for (const OpcodeInfo& op : kOpcodeTable) {
     if (op.encoding != Encoding::Smem || !op.has(OpFlag::Load | OpFlag::Store | OpFlag::Atomic)) continue;
-    const Pool pool = pool_of(op.has(OpFlag::Store) ? op.src[1] : op.dst);
+    const Pool pool = typed_pool(op.has(OpFlag::Store) ? op.src[1] : op.dst);
     const unsigned count = dword_count(op.has(OpFlag::Load) ? op.dst : op.src[1]);
     Check check{.memory = pool};
     // Thread 31 * group has every pair of edge values in turn. Scratch offsets count 64 bytes.

@@ -39,10 +39,10 @@ std::string current_manual() {
   return text.substr(0, text.find("## Refused instructions")) + coverage_tables(all_suites());
 }
 
-TEST_CASE("scalar instructions agree with the model") { run_suites(scalar_suites()); }
-TEST_CASE("vector instructions agree with the model") { run_suites(vector_suites()); }
-TEST_CASE("cross-lane instructions agree with the model") { run_suites(lane_suites()); }
-TEST_CASE("memory instructions agree with the model") { run_suites(memory_suites()); }
+TEST_CASE("scalar instructions agree with the interpreter") { run_suites(scalar_suites()); }
+TEST_CASE("vector instructions agree with the interpreter") { run_suites(vector_suites()); }
+TEST_CASE("cross-lane instructions agree with the interpreter") { run_suites(lane_suites()); }
+TEST_CASE("memory instructions agree with the interpreter") { run_suites(memory_suites()); }
 
 TEST_CASE("every opcode has a check") {
   const std::vector<std::string> unchecked = unchecked_opcodes(all_suites());

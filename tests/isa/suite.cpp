@@ -4,17 +4,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
-#include <iterator>
-#include <memory>
+#include <set>
+#include <sstream>
 
 #include "execution/snippet.h"
+#include "interpreter/interpreter.h"
+#include "interpreter/wave.h"
+#include "shaderd/v1/case.pb.h"
+#include "tests/isa/known_faults.h"
 
 namespace shaderd::test {
 namespace {
 
-using model::Argument;
-using model::Int;
+using interpreter::Int;
+using interpreter::Wave;
 
 // Odd, so that the 64-bit pools that start at an odd VGPR lie in aligned pairs.
 constexpr unsigned kFirstScalarInput = 61;
@@ -23,12 +26,8 @@ constexpr unsigned kGroupRecordStride = 67;
 // The VGPR whose value an observed one starts with.
 constexpr unsigned kNoise = 12;
 
-uint32_t mode_register(const ShaderInfo& shader) {
-  return shader.float_mode | shader.dx10_clamp << 8 | shader.ieee_mode << 9 | shader.fp16_overflow << 23;
-}
-
-// Some checks in one shader, run on the device and then in the model.
-class Batch {
+// Some checks in one shader, run on the device and then in the interpreter.
+class Batch final : interpreter::Observer {
  public:
   Batch(const Suite& suite, std::span<const Check> checks)
       : suite_(suite),
@@ -54,19 +53,19 @@ class Batch {
     const uint64_t address = snippet.input(memory_);
     snippet.push_pointer(address);
 
-    const Outcome outcome = snippet.run({.without = suite_.without});
+    v1::Case test;
+    snippet.to_case(test);
+    const Outcome outcome = run_for_memory(test, {.without = suite_.without});
     if (outcome.error) {
       failures.push_back(fmt::format("{}: {}", entries_[0].check->instruction, outcome.problem()));
       return false;
     }
     output_ = outcome.words(output);
 
-    model::Memory memory{.base = address, .bytes = std::vector<uint8_t>(4 * memory_.size())};
-    std::memcpy(memory.bytes.data(), memory_.data(), memory.bytes.size());
-    for (unsigned first = 0; first < suite_.threads; first += suite_.shader.wave_size) {
-      interpret(first, snippet.user_data, memory);
-    }
-    compare_memory(outcome.words(address), memory);
+    const Result<interpreter::Run> run = interpreter::interpret(test, {.observer = this});
+    if (!run) throw std::runtime_error(run.error().message);
+    compare_unwritten(run->memory.view(output, 4 * output_.size()));
+    compare_memory(address, outcome.words(address), run->memory.view(address, 4 * memory_.size()));
     for (const Entry& entry : entries_) {
       if (entry.mismatches == 0) continue;
       failures.push_back(
@@ -77,14 +76,13 @@ class Batch {
 
  private:
   struct Observation {
-    Argument registers;
-    size_t first_word;  // in the output, which has a word for each thread or, of an SGPR, for each group
+    size_t entry;
+    std::string text;
+    bool is_last;  // of its entry
   };
 
   struct Entry {
     const Check* check;
-    std::vector<model::Statement> statements;
-    std::vector<Observation> observations;
     size_t memory_end = 0;  // in words
     unsigned mismatches = 0;
     std::string examples;
@@ -112,30 +110,6 @@ class Batch {
     return text;
   }
 
-  // The same state as prologue() leaves.
-  std::unique_ptr<model::Wave> start_wave(unsigned first_thread, const Words& user_data) const {
-    auto wave = std::make_unique<model::Wave>();
-    const unsigned group = first_thread / group_size_;
-    wave->size = suite_.shader.wave_size;
-    wave->index_in_group = first_thread % group_size_ / wave->size;
-    wave->mode = {mode_register(suite_.shader)};
-    wave->lds.resize(suite_.shader.compute.lds_bytes);
-    wave->set_mask(model::kExec, ~uint64_t{0});
-    std::copy(user_data.begin(), user_data.end(), wave->sgprs.begin());
-    wave->sgprs[14] = group;
-    std::copy_n(input_record(group * kGroupRecordStride).begin(), kInputRegisters,
-                &wave->sgprs[kFirstScalarInput]);
-    for (unsigned lane = 0; lane < wave->size; ++lane) {
-      const unsigned thread = first_thread + lane;
-      const Record& record = input_record(thread);
-      for (unsigned i = 1; i < kInputRegisters; ++i) wave->vgprs[i][lane] = record[i];
-      wave->vgprs[37][lane] = 16 * thread;
-      wave->vgprs[38][lane] = 16 * (thread % group_size_);
-      wave->vgprs[39][lane] = lane;
-    }
-    return wave;
-  }
-
   void append(const Check& check) {
     Entry entry{&check};
     std::string code, stores;
@@ -147,11 +121,11 @@ class Batch {
       }
     }
     for (const std::string& text : check.observed) {
-      const Argument observed = model::parse_argument(text);
-      entry.observations.push_back({observed, output_words_});
-      for (unsigned i = observed.index; i < observed.index + observed.count; ++i) {
+      const Registers observed(text);
+      observations_[output_words_] = {entries_.size(), text, &text == &check.observed.back()};
+      for (unsigned i = observed.first; i < observed.first + observed.count; ++i) {
         stores += fmt::format("s_mov_b32 s15, {}\n", 4 * output_words_);
-        if (observed.kind == Argument::Vgpr) {
+        if (observed.is_vector) {
           code += fmt::format("v_mov_b32 v{}, v{}\n", i, kNoise);
           stores += fmt::format("buffer_store_dword v{}, v0, s[4:7], s15 offen\n", i);
           output_words_ += suite_.threads;
@@ -163,79 +137,108 @@ class Batch {
     }
     code += fmt::format("{}\n{}\n{}\n", check.before, check.instruction, check.after);
     source_ += code + stores;
-    entry.statements = model::parse(code);
     entry.memory_end = memory_.size();
     entries_.push_back(std::move(entry));
   }
 
-  void interpret(unsigned first_thread, const Words& user_data, model::Memory& memory) {
-    const std::unique_ptr<model::Wave> wave = start_wave(first_thread, user_data);
-    wave->memory = &memory;
-    for (Entry& entry : entries_) {
-      wave->leeway.clear();
-      wave->run(entry.statements);
-      for (const Observation& observation : entry.observations)
-        compare(entry, observation, *wave, first_thread);
-    }
+  void estimated(const interpreter::Leeway& leeway) override { leeway_.push_back(leeway); }
+  void stored(const interpreter::Author& author, uint64_t address, unsigned) override {
+    stores_.emplace_back(author.lane, address);
   }
 
-  void compare(Entry& entry, const Observation& observation, const model::Wave& wave, unsigned first_thread) {
-    const Argument& observed = observation.registers;
-    const bool vector = observed.kind == Argument::Vgpr;
-    for (unsigned lane = 0; lane < (vector ? wave.size : 1); ++lane) {
-      Int actual = 0, unwritten = 0;
-      for (unsigned i = observed.count; i-- > 0;) {
-        const size_t place =
-            vector ? i * suite_.threads + first_thread + lane : i * groups_ + first_thread / group_size_;
-        actual = actual << 32 | output_[observation.first_word + place];
-        unwritten = unwritten << 32 | kUnwritten;
-      }
-      const Int expected = wave.ended ? unwritten : wave.read(observed, {}, lane);
-      if (actual == expected || (vector && actual == nearest_allowed(wave, observed, lane, expected, actual)))
+  // Registers are compared as the shader stores them, while what the last check leaves open is still known.
+  void executed(const Wave& wave, const Instruction& inst) override {
+    const uint64_t faulty = lanes_with_known_fault(wave, inst);
+    if (inst.dst.present()) faulty_lanes_ |= faulty;
+    for (const auto& [lane, address] : std::exchange(stores_, {})) {
+      if (interpreter::bit(faulty, lane)) faulty_addresses_.insert(address);
+    }
+    if (inst.opcode != Opcode::buffer_store_dword || inst.resource().code != 4) return;
+    const auto found = observations_.find(wave.sgprs[15] / 4);
+    if (found == observations_.end()) return;
+    compare(found->second, found->first, wave);
+    if (!found->second.is_last) return;
+    leeway_.clear();
+    faulty_lanes_ = 0;
+  }
+
+  void compare(const Observation& observation, size_t first_word, const Wave& wave) {
+    const Registers observed(observation.text);
+    const unsigned group = wave.threads[0].group[0];
+    Entry& entry = entries_[observation.entry];
+    for (unsigned lane = 0; lane < (observed.is_vector ? wave.size() : 1); ++lane) {
+      const unsigned thread = group * group_size_ + wave.index_in_group * wave.size() + lane;
+      Int actual = 0;
+      for (unsigned i = observed.count; i-- > 0;)
+        actual =
+            actual << 32 |
+            output_[first_word + (observed.is_vector ? i * suite_.threads + thread : i * groups_ + group)];
+      const Int expected = value_of(observed, wave, lane);
+      if (actual == expected ||
+          (observed.is_vector && actual == nearest_allowed(observed, lane, expected, actual)))
         continue;
+      if (interpreter::bit(faulty_lanes_, lane)) continue;
       note(entry, [&] {
-        return fmt::format("thread {}: {} is {:#x}, not {:#x};{}", first_thread + lane, observed.text,
+        return fmt::format("thread {}: {} is {:#x}, not {:#x};{}", thread, observation.text,
                            __uint128_t(actual), __uint128_t(expected), inputs_of(*entry.check, wave, lane));
       });
     }
   }
 
-  // `expected`, with each field of `actual` that the model allows as well.
-  static Int nearest_allowed(const model::Wave& wave, const Argument& observed, unsigned lane, Int expected,
-                             Int actual) {
-    for (const model::Leeway& leeway : wave.leeway) {
-      if (leeway.lane != lane || leeway.vgpr - observed.index >= observed.count) continue;
-      const unsigned low = 32 * (leeway.vgpr - observed.index) + leeway.shift;
-      const Int bits = model::field(actual, low, leeway.type.bits);
-      const model::Real value = leeway.type.kind == 'f'
-                                    ? model::FloatFormat::of_width(leeway.type.bits).decode(uint64_t(bits))
-                                    : model::Real(leeway.type.extend(bits));
-      if (std::isnan(value) ? leeway.nan : value >= leeway.low && value <= leeway.high) {
-        expected = model::with_field(expected, low, leeway.type.bits, bits);
-      }
+  static Int value_of(const Registers& registers, const Wave& wave, unsigned lane) {
+    Int value = 0;
+    for (unsigned i = registers.first + registers.count; i-- > registers.first;)
+      value = value << 32 | (registers.is_vector ? wave.vgpr(i, lane) : wave.sgprs[i]);
+    return value;
+  }
+
+  // `expected`, with each field of `actual` that the interpreter allows as well.
+  Int nearest_allowed(const Registers& observed, unsigned lane, Int expected, Int actual) const {
+    for (const interpreter::Leeway& leeway : leeway_) {
+      if (leeway.lane != lane || leeway.vgpr - observed.first >= observed.count) continue;
+      const unsigned low = 32 * (leeway.vgpr - observed.first) + leeway.shift;
+      const Int bits = interpreter::field(actual, low, leeway.width);
+      const interpreter::Real value = interpreter::FloatFormat::of_width(leeway.width).decode(uint64_t(bits));
+      if (std::isnan(value) ? leeway.nan : value >= leeway.low && value <= leeway.high)
+        expected = interpreter::with_field(expected, low, leeway.width, bits);
     }
     return expected;
   }
 
-  static std::string inputs_of(const Check& check, const model::Wave& wave, unsigned lane) {
+  static std::string inputs_of(const Check& check, const Wave& wave, unsigned lane) {
     std::string text;
-    const std::vector<model::Statement> statements = model::parse(check.instruction);
-    for (const Argument& argument : statements[0].arguments) {
-      const bool input = argument.kind == Argument::Vgpr
-                             ? argument.index < 40
-                             : argument.kind == Argument::Sgpr && argument.index >= kFirstScalarInput;
-      if (input) text += fmt::format(" {}={:#x}", argument.text, __uint128_t(wave.read(argument, {}, lane)));
+    std::istringstream words(check.instruction.substr(check.instruction.find(' ') + 1));
+    for (std::string word; words >> word;) {
+      word.erase(0, word.find_first_of("sv"));
+      if (word.size() < 2 || (word[1] != '[' && !std::isdigit(word[1]))) continue;
+      const Registers named(word);
+      if (named.is_vector ? named.first < 40 : named.first >= kFirstScalarInput)
+        text += fmt::format(" {}={:#x}", registers(word[0], named.first, named.count),
+                            __uint128_t(value_of(named, wave, lane)));
     }
     return text;
   }
 
-  void compare_memory(const Words& actual, const model::Memory& memory) {
+  static uint32_t word_of(std::string_view bytes, size_t index) {
+    uint32_t word = 0;
+    bytes.copy(reinterpret_cast<char*>(&word), sizeof word, 4 * index);
+    return word;
+  }
+
+  // A wave that has ended stores nothing.
+  void compare_unwritten(std::string_view expected) {
+    for (size_t i = 0; i < output_.size(); ++i) {
+      if (word_of(expected, i) != kUnwritten || output_[i] == kUnwritten) continue;
+      note(entries_.back(), [&] { return fmt::format("word {} of the output is written", i); });
+    }
+  }
+
+  void compare_memory(uint64_t address, const Words& actual, std::string_view memory) {
     auto entry = entries_.begin();
     for (size_t i = 0; i < actual.size(); ++i) {
       while (i >= entry->memory_end && entry + 1 != entries_.end()) ++entry;
-      uint32_t expected = 0;
-      std::memcpy(&expected, &memory.bytes[4 * i], 4);
-      if (actual[i] == expected) continue;
+      const uint32_t expected = word_of(memory, i);
+      if (actual[i] == expected || faulty_addresses_.contains(address + 4 * i)) continue;
       note(*entry, [&] {
         const size_t word = i % (4 * suite_.threads);
         return fmt::format("word {} of thread {}'s memory is {:#x}, not {:#x}; it was {:#x}", word % 4,
@@ -256,6 +259,13 @@ class Batch {
   const unsigned groups_;
   std::string source_;
   std::vector<Entry> entries_;
+  // By their first word in the output, which has one for each thread or, of an SGPR, for each group.
+  std::map<size_t, Observation> observations_;
+  std::vector<interpreter::Leeway> leeway_;
+  std::vector<std::pair<unsigned, uint64_t>>
+      stores_;  // of the instruction in progress: a lane and an address
+  uint64_t faulty_lanes_ = 0;
+  std::set<uint64_t> faulty_addresses_;
   Words memory_;
   size_t output_words_ = 0;
   Words output_;
@@ -273,6 +283,14 @@ void run_checks(const Suite& suite, std::span<const Check> checks, std::vector<s
 }
 
 }  // namespace
+
+std::string Check::mnemonic() const {
+  std::string name = instruction.substr(0, instruction.find(' '));
+  for (const std::string_view form : {"_e32", "_e64", "_sdwa", "_dpp"}) {
+    if (name.ends_with(form)) name.resize(name.size() - form.size());
+  }
+  return name;
+}
 
 std::string scalar_input(Pool pool, unsigned index) {
   return registers('s', kFirstScalarInput + pool.first + index * pool.dwords, pool.dwords);

@@ -9,7 +9,8 @@
 
 namespace shaderd::test {
 
-// An instruction, run by both the recompiler and the model, and the registers in which they must then agree.
+// An instruction, run by both the recompiler and the interpreter, and the registers in which they must then
+// agree.
 //
 // It finds, and must leave as they are:
 //   v1 to v36   this thread's input record (see inputs.h); s62 to s97 hold one for the whole group
@@ -26,6 +27,9 @@ struct Check {
   std::vector<std::string> observed;
   // If set, the check has 16 bytes a thread of its own, filled from this pool and compared afterwards.
   std::optional<Pool> memory;
+
+  // Without _e32, _e64, _sdwa or _dpp.
+  std::string mnemonic() const;
 };
 
 // Checks that can share a shader.
@@ -58,7 +62,7 @@ std::vector<Suite> vector_suites();
 std::vector<Suite> lane_suites();
 std::vector<Suite> memory_suites();
 
-// One line for each check in which the device and the model differ.
+// One line for each check in which the device and the interpreter differ.
 std::vector<std::string> run_suite(const Suite& suite);
 
 }  // namespace shaderd::test

@@ -67,10 +67,10 @@ bool constant_source(VectorForm& form, unsigned turn) {
 bool constant_record(VectorForm& form, unsigned turn) {
   const Record& record = input_record(turn * 811);
   for (unsigned i = 0; i < form.sources.size(); ++i) {
-    const model::Argument source = model::parse_argument(form.sources[i]);
+    const Registers source(form.sources[i]);
     const unsigned first = 46 + 2 * i;
     for (unsigned k = 0; k < source.count; ++k) {
-      form.before += format("v_mov_b32 v{}, {:#x}\n", first + k, record[source.index + k]);
+      form.before += format("v_mov_b32 v{}, {:#x}\n", first + k, record[source.first + k]);
     }
     form.sources[i] = registers('v', first, source.count);
   }

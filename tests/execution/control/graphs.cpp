@@ -2,6 +2,8 @@
 #include <random>
 
 #include "execution/control/wave_program.h"
+#include "interpreter/interpreter.h"
+#include "shaderd/v1/case.pb.h"
 
 namespace shaderd::test {
 namespace {
@@ -172,10 +174,13 @@ class Generator {
 WaveModel check(const WaveProgram& program) {
   Snippet snippet;
   const uint64_t output = program.fill(snippet);
-  const Outcome outcome = snippet.run();
+  v1::Case test;
+  snippet.to_case(test);
+  const Outcome outcome = run_for_memory(test, {});
   INFO(snippet.source);
   REQUIRE(outcome.problem() == "");
-  const bool right = outcome.words(output) == program.expected();
+  const std::string& actual = outcome.memory.at(output);
+  const bool right = actual == interpreter::interpret(test)->memory.view(output, actual.size());
   REQUIRE(right);
   return outcome.variant.wave_model;
 }
@@ -221,7 +226,7 @@ void add_branches(WaveProgram& program, Shape shape, int count) {
 
 }  // namespace
 
-TEST_CASE("random graphs, irreducible ones among them, run as an interpreter does", "[tangled]") {
+TEST_CASE("random graphs, irreducible ones among them, run as the interpreter does", "[tangled]") {
   for (uint32_t seed = 0; seed < 1000; ++seed) {
     CAPTURE(seed);
     Generator generator(seed);

@@ -1,18 +1,13 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <string>
-#include <vector>
 
 #include "execution/snippet.h"
 
 namespace shaderd::test {
 
-// A small program kept both as assembly and as steps of a plain wave interpreter, which gives its expected
-// result. Masks and scalars are numbered apart, and v1 to v4 are its output.
+// Writes a small program in assembly. Masks and scalars are numbered apart, and v1 to v4 are its output.
 class WaveProgram {
  public:
   enum class When { Always, Scc0, Scc1, VccZero, VccSet, ExecZero, ExecSet };
@@ -20,8 +15,6 @@ class WaveProgram {
 
   static constexpr int kExec = 0;
   static constexpr int kVcc = 1;
-  static constexpr int kMasks = 24;
-  static constexpr int kScalars = 24;
   static constexpr uint32_t kGroups = 4;
 
   // Lanes past `threads` are absent.
@@ -56,28 +49,15 @@ class WaveProgram {
 
   // The snippet's first buffer is the output, at the returned address.
   uint64_t fill(Snippet& snippet) const;
-  Words expected() const;
 
  private:
-  struct Wave {
-    std::array<uint32_t, kScalars> s{};
-    std::array<uint64_t, kMasks> masks{};
-    std::array<std::array<uint32_t, 64>, 5> v{};
-    bool scc = false;
-    size_t next = 0;
-    uint32_t* output = nullptr;
-  };
-
-  void add(const std::string& text, std::function<void(Wave&)> step);
-  void add_lanes(const std::string& text, const std::function<void(Wave&, uint32_t lane)>& step);
+  void add(const std::string& text) { text_ += text + '\n'; }
   std::string mask_name(int mask) const;
 
   uint32_t wave_size_;
   uint32_t threads_;
   int labels_ = 0;
   std::string text_;
-  std::vector<std::function<void(Wave&)>> steps_;
-  std::map<int, size_t> places_;
 };
 
 }  // namespace shaderd::test

@@ -71,6 +71,16 @@ std::string encode_mimg(uint32_t opcode, uint32_t dmask, TextureType dim,
   return text;
 }
 
+ImageWords Texture::words(uint64_t address) const {
+  const uint32_t last_level = samples > 1 ? std::countr_zero(samples) : levels - 1;
+  return {static_cast<uint32_t>(address >> 8),
+          static_cast<uint32_t>(address >> 40) | format << 20 | (width - 1) << 30,
+          (width - 1) >> 2 | (height - 1) << 14 | 1U << 31,
+          selectors(swizzle) | first_level << 12 | last_level << 16 | type << 28,
+          (depth - 1) | first_layer << 16,
+          last_level << 4};
+}
+
 ImageKernel::ImageKernel(const std::vector<Words>& lanes) : lanes_(lanes.size()) {
   Words inputs(lanes_ * kInputWords, kUnwritten);
   for (size_t lane = 0; lane < lanes_; ++lane)
@@ -89,13 +99,7 @@ ImageWords ImageKernel::add(const Texture& t) {
   const uint64_t address = snippet.place(t.texels);
   snippet.images.push_back(
       {.address = address, .width = t.width, .height = t.height, .depth = t.depth, .levels = t.levels});
-  const uint32_t last_level = t.samples > 1 ? std::countr_zero(t.samples) : t.levels - 1;
-  return {static_cast<uint32_t>(address >> 8),
-          static_cast<uint32_t>(address >> 40) | t.format << 20 | (t.width - 1) << 30,
-          (t.width - 1) >> 2 | (t.height - 1) << 14 | 1U << 31,
-          selectors(t.swizzle) | t.first_level << 12 | last_level << 16 | t.type << 28,
-          (t.depth - 1) | t.first_layer << 16,
-          last_level << 4};
+  return t.words(address);
 }
 
 size_t ImageKernel::step(std::string code, const ImageWords& image, const SamplerWords& sampler) {

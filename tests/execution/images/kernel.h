@@ -38,6 +38,9 @@ enum Format : uint32_t {
 // Such as "zyx1".
 uint32_t selectors(std::string_view text);
 
+using ImageWords = std::array<uint32_t, 8>;
+using SamplerWords = std::array<uint32_t, 4>;
+
 struct Texture {
   TextureType type = k2d;
   uint32_t format = kRgba32Float;
@@ -50,10 +53,9 @@ struct Texture {
   uint32_t first_layer = 0;
   uint32_t samples = 1;
   Words texels;
-};
 
-using ImageWords = std::array<uint32_t, 8>;
-using SamplerWords = std::array<uint32_t, 4>;
+  ImageWords words(uint64_t address) const;
+};
 
 struct Sampler {
   enum Wrap : uint32_t { kRepeat, kMirror, kClamp, kBorder = 6 };
