@@ -207,6 +207,10 @@ Target Abilities::target(Features without) {
       .max_shared_bytes = limits.maxComputeSharedMemorySize,
       .max_group_invocations = limits.maxComputeWorkGroupInvocations,
       .max_vertex_attributes = std::min(limits.maxVertexInputAttributes, limits.maxVertexInputBindings)};
+  const VkDriverId driver = properties12.driverID;
+  target.absent_quirks = Quirks::absent_from(driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? Driver::Nvidia
+                                             : driver == VK_DRIVER_ID_MESA_LLVMPIPE    ? Driver::Lavapipe
+                                                                                       : Driver::Other);
   if (target.features.has(Feature::TessellationShader)) {
     target.tessellation = {limits.maxTessellationGenerationLevel, limits.maxTessellationPatchSize,
                            std::min(limits.maxTessellationEvaluationOutputComponents,

@@ -2,10 +2,12 @@
 
 #include <ranges>
 
+#include "common/buffer_descriptor.h"
 #include "common/plan_machine.h"
 #include "recompiler/analysis/convergence.h"
 #include "recompiler/analysis/patch_branches.h"
 #include "recompiler/lower/lanes/expand.h"
+#include "recompiler/lower/lanes/wave_model.h"
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
 #include "recompiler/opt/lockstep.h"
@@ -40,8 +42,8 @@ bool in(const AnalysisJob& job) {
 bool is_program(const ModuleJob& job) { return !job.is_companion; }
 
 void decode(AnalysisJob& job) {
-  job.program.discover(job.shader.info, job.targets, job.memory,
-                       in<Mesh>(job) ? mesh_scaffold() : Scaffold{});
+  job.program =
+      Program(job.shader.info, job.targets, job.memory, in<Mesh>(job) ? mesh_scaffold() : Scaffold{});
 }
 
 void lift_program(AnalysisJob& job) {
@@ -50,7 +52,6 @@ void lift_program(AnalysisJob& job) {
   job.function = ir::Function(shader.graph, shader.info.wave_size,
                               kValuesPerInstruction * job.program.instructions().size() + 128);
   job.lifted = lift(job.program, shader.info, shader.stage, job.tests_for_inert_buffers, job.function);
-  shader.waves.whole_wave_mode = shader.stage.whole_wave_mode;
 }
 
 void follow_jumps(AnalysisJob& job) {
@@ -83,13 +84,20 @@ void confirm_vertex_inputs(AnalysisJob& job) {
 void place_patch_memory(AnalysisJob& job) {
   if (in<TessellationEvaluation>(job)) return place_domain_memory(job.function);
   AnalysedShader& shader = job.shader;
-  const uint32_t lanes = shader.waves.patch_lanes;
+  const uint32_t lanes = shader.stage.patch_lanes;
   shader.patch_memory = place_hull_memory(job.function, shader.info, lanes);
   // GPUs run several patches together, and one hangs at a barrier that only some of them reach. A single
   // invocation needs none.
   shader.patch_invocations =
       branches_by_patch(job.function, lanes) ? 1 : std::min(lanes, HullState::kMaxControlPoints);
-  shader.waves.observer = "the threads of a patch share memory";
+  shader.lane_observer = "the threads of a patch share memory";
+}
+
+bool takes_buffers_as_live(const AnalysisJob& job) {
+  const auto is_taken = [](const PlanResource& resource) {
+    return (resource.use.flags & kBufferTakenAsLive) != 0;
+  };
+  return !job.tests_for_inert_buffers && std::ranges::any_of(job.shader.plan.resources, is_taken);
 }
 
 void check_for_inert_buffers(AnalysisJob& job) {
@@ -101,8 +109,8 @@ void check_for_inert_buffers(AnalysisJob& job) {
 }
 
 bool lanes_may_run_alone(AnalysisJob& job) {
-  job.shader.waves.observer = find_lane_observer(job.function, job.shader.lone_lane);
-  return job.shader.waves.observer.empty();
+  job.shader.lane_observer = find_lane_observer(job.function, job.shader.lone_lane);
+  return job.shader.lane_observer.empty();
 }
 
 void specialise_program(ModuleJob& job) {
@@ -144,7 +152,7 @@ const Pipeline& pipeline() {
     // These leave copies and dead integers behind, which simplify drops.
     {"masks", kAlways, Phase::Lifted, [](A& job) { recover_masks(job.function, job.lifted.scalar_tests); }},
     {"patch_constants", in<TessellationControl>, Phase::Lifted, [](A& job) {
-       job.shader.waves.patch_lanes = fold_patch_constants(job.function, job.shader.info.hull.threads_per_patch());
+       job.shader.stage.patch_lanes = fold_patch_constants(job.function, job.shader.info.hull.threads_per_patch());
      }},
     {"simplify", kAlways, Phase::Simplified,
      [](A& job) { simplify(job.function, job.guards, LaneDemand::helpers_in(job.shader.stage.host_stage)); }},
@@ -159,7 +167,7 @@ const Pipeline& pipeline() {
      }},
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
     // Inert V#s are rare and costly to allow for, so only a draw that has one starts over to get code that does.
-    {"inert_buffers", [](const A& job) { return !job.tests_for_inert_buffers; }, {}, check_for_inert_buffers},
+    {"inert_buffers", takes_buffers_as_live, {}, check_for_inert_buffers},
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
     {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},
@@ -170,11 +178,11 @@ const Pipeline& pipeline() {
     {"lockstep", in<Compute, Mesh, TessellationControl>, Phase::Planned,
      [](A& job) { restore_lockstep(job.function, job.shader.info, [&] { return lanes_may_run_alone(job); }); }},
     // Last, since what it finds holds for the function as it stands.
-    {"waves", [](const A& job) { return job.shader.waves.observer.empty(); }, {},
+    {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {},
      [](A& job) { lanes_may_run_alone(job); }},
   }, {
     {"wave_model", is_program, {},
-     [](M& job) { choose_wave_model(job.shader.waves, job.shader.resources, job.lowering); }},
+     [](M& job) { choose_wave_model(job.shader.lane_observer, job.shader.stage, job.shader.resources, job.lowering); }},
     {"specialise", is_program, Phase::Specialised, specialise_program},
     // Before lanes, since it adds a LaneId.
     {"relay", [](const M& job) { return is_program(job) && job.lowering.stage == TessellationControl; },

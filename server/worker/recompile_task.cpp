@@ -179,7 +179,7 @@ class RecompileTask::State {
 RecompileTask::RecompileTask() : state_(std::make_unique<State>()) {}
 RecompileTask::~RecompileTask() = default;
 
-void RecompileTask::run(v1::RecompileRequest& request, Progress& progress) {
+void RecompileTask::run(const v1::RecompileRequest& request, Progress& progress) {
   v1::Report report;
   report.set_last(true);
   Job job(request, progress, *report.mutable_recompiled());

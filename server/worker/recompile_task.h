@@ -16,8 +16,7 @@ class RecompileTask {
   RecompileTask();
   ~RecompileTask();
 
-  // Takes the request's contents.
-  void run(v1::RecompileRequest& request, Progress& progress);
+  void run(const v1::RecompileRequest& request, Progress& progress);
 
  private:
   class State;

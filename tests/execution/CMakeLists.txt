@@ -70,12 +70,21 @@ endforeach()
 file(GLOB short CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/compute/*.json)
 file(GLOB long RELATIVE ${corpus} ${corpus}/compute/ambient_occlusion.* ${corpus}/compute/volumetric_fog.*)
 list(REMOVE_ITEM short ${long})
+shaderd_corpus_test(short 4 --all-quirks ${short} edge random)
+shaderd_corpus_test(short 16 ${short} edge random)
 foreach(size 4 16)
-  shaderd_corpus_test(short ${size} ${short} edge random)
   shaderd_corpus_test(long ${size} ${long} scale CONFIGURATIONS Slow)
 endforeach()
 shaderd_corpus_test(short.full_wave 16 --full-wave ${short} edge)
 shaderd_corpus_test(long.full_wave 16 --full-wave ${long} CONFIGURATIONS Slow)
+
+# For `tests/run.sh --quick`: each stage, each wave model and both compilers. The rest of the suite has all of these.
+set(sample compute/after_divergent_loop.llvm64 compute/descriptor_index_waterfall.aco32 compute/image_atomic_splat.aco64
+  compute/prefix_sum_wave.llvm32 compute/stream_compaction.aco64 compute/tiled_light_culling.aco64 random/random01.aco64
+  draw/derivatives.aco64 draw/skinned_mesh.llvm32 pixel/discard_then_sample.aco32 pixel/pixel_wave_operations.llvm64
+  geometry/culled_grid.aco64 tessellation/terrain.llvm64)
+list(TRANSFORM sample APPEND .json)
+shaderd_corpus_test(sample 8 edge ${sample})
 
 # Only partial waves depend on the subgroup size. At 16, lavapipe's blending code crashes.
 shaderd_corpus_test(draw 8 draw pixel)

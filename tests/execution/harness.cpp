@@ -93,6 +93,7 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   host.layout = options.layout.value_or(host.layout);
   host.force_full_wave |= options.force_full_wave;
   host.fast_math |= options.fast_math;
+  if (options.all_quirks) host.target.absent_quirks = {};
   Result<Variant> variant = specialise(**analysed, outcome.specialisation, host, checker);
   if (!variant) {
     outcome.skipped = variant.error().code == ErrorCode::UnsupportedTarget && !options.target &&

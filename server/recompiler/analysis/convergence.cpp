@@ -30,13 +30,11 @@ void Convergence::visit(BlockId block, bool optimistic) {
 
   if (is_converged(block) && differs_[function_.block(block).condition] == 0) return;
   if (graph[block].successors[0] == kNoBlock) part(block + 1, kNoBlock);
-  for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
-    if (!function_.can_take({block, side})) continue;
-    const BlockId target = graph[block].successors[side];
+  function_.for_each_exit(block, [&](Graph::Edge /*edge*/, BlockId target) {
     // Members that go round a loop by themselves are apart throughout it.
     if (target <= block) part(target, graph[target].loop_end);
     part(block + 1, target <= block ? graph[target].loop_end : target);
-  }
+  });
 }
 
 bool Convergence::spread_to_phis(BlockId block) {
@@ -57,6 +55,18 @@ bool Convergence::is_members_own(const ir::Inst& inst) const {
 
 bool Convergence::any_differs(std::span<const Value> values) const {
   return std::any_of(values.begin(), values.end(), [&](Value value) { return differs_[value] != 0; });
+}
+
+// Blocks are in order, so that is unless an earlier block leads past it or ends the shader.
+Vector<bool> unavoidable_blocks(const ir::Function& function) {
+  Vector<bool> unavoidable(function.graph().size());
+  for (BlockId block = 0, furthest = kEntryBlock; block < unavoidable.size(); ++block) {
+    unavoidable[block] = furthest <= block;
+    if (function.block(block).reachable && function.graph()[block].successors[0] == kNoBlock) break;
+    function.for_each_exit(
+        block, [&](Graph::Edge /*edge*/, BlockId target) { furthest = std::max(furthest, target); });
+  }
+  return unavoidable;
 }
 
 bool has_divergent_barrier(const ir::Function& function) {

@@ -27,6 +27,8 @@ class Convergence {
   Vector<BlockId> meetings_;
 };
 
+// By block: whether every path through the function passes it.
+Vector<bool> unavoidable_blocks(const ir::Function& function);
 // Whether some waves of a group may come to a barrier that others skip, or come to it more often.
 bool has_divergent_barrier(const ir::Function& function);
 

@@ -10,10 +10,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// Each level of nesting walks its inside once more, and each loop a few times.
-constexpr int64_t kStepsPerValue = 48;
-constexpr int kConjunctionDepth = 4;
-constexpr size_t kGatedEdges = 4;
 constexpr uint32_t kSummarisedBlocks = 64;
 
 constexpr bool compares(Op op) { return op == Op::Equal || op == Op::NotEqual; }
@@ -51,7 +47,7 @@ IdleLanes::IdleLanes(const ir::Function& function, LaneFacts& facts, const LaneU
       last_visits_(function.graph().size()),
       summaries_(function.graph().size()) {
   trusted_.reset(function.size());
-  budget_ = kStepsPerValue * (function.size() + function.graph().size());
+  budget_ = budget::kProofStepsPerValue * (function.size() + function.graph().size());
 }
 
 void IdleLanes::add_branch(BlockId branch, bool unanimous) {
@@ -101,7 +97,7 @@ void IdleLanes::start(BlockId branch) {
 bool IdleLanes::detour_is_harmless(BlockId branch) {
   summarise(branch);
   if (prove(branch, Literal::of(true))) return true;
-  const Literal outer = enclosing_mask(vote_of(function_, branch).mask, kConjunctionDepth);
+  const Literal outer = enclosing_mask(vote_of(function_, branch).mask, budget::kMaskDepth);
   return outer && prove(branch, outer) && prove(branch, ~outer);
 }
 
@@ -436,7 +432,7 @@ Literal IdleLanes::through_gate(Value phi, int depth) const {
   const BlockId join = function_[phi].block;
   const Literal gate = facts_.gate(join);
   const auto edges = graph.predecessors(join);
-  if (!gate || edges.size() > kGatedEdges) return {};
+  if (!gate || edges.size() > budget::kGatedEdges) return {};
   const Literal outcome = facts_.at(gate.root(), branch_).flipped_if(gate.negated());
   if (!outcome.is_constant_bool()) return {};
   std::optional<Literal> taken;

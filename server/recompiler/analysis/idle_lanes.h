@@ -111,7 +111,7 @@ class IdleLanes {
   // One past the last block that may use `value`.
   BlockId end_of_uses(ir::Value value) const;
 
-  Literal at_branch(ir::Value value, int depth = 4) const;
+  Literal at_branch(ir::Value value, int depth = budget::kMaskDepth) const;
   Literal through_gate(ir::Value phi, int depth) const;
   Known read(const Way& way, ir::Value value, const Arrival& at) const;
   Known read_older(const Slot& slot, ir::Value value, const Arrival& at) const;

@@ -10,9 +10,6 @@ using ir::kTrue;
 using ir::Op;
 using ir::Value;
 
-// A demand that loops widen more often than this covers all lanes, which keeps the pass linear.
-constexpr uint8_t kWidenings = 6;
-
 }  // namespace
 
 LaneDemand::LaneDemand(const ir::Function& function, std::span<const Value> roots, Helpers helpers)
@@ -20,7 +17,6 @@ LaneDemand::LaneDemand(const ir::Function& function, std::span<const Value> root
   lanes_.reset(function.size(), kFalse);
   live_.reset(function.size());
   lanes_[{}] = kTrue;
-  body_.reserve(function.size());
 
   swept_ = function.graph().size();
   for (const Value root : roots) demand(root, kTrue);
@@ -58,7 +54,7 @@ inline void LaneDemand::demand(Value value, Value lanes) {
   if (function_[value].block < swept_) {
     live_[value] = 1;
   } else {
-    if (++live_[value] > kWidenings) lanes = kTrue;
+    if (++live_[value] > budget::kDemandWidenings) lanes = kTrue;
     widened_.push_back(value);
   }
   lanes_[value] = lanes;

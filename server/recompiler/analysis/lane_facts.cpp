@@ -10,8 +10,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr uint8_t kFactsPerValue = 8;
-
 }  // namespace
 
 void LaneFacts::find(const ir::Function& function, std::span<const Value> opaque, bool covered) {
@@ -54,7 +52,7 @@ Literal LaneFacts::look_up(Literal literal, BlockId block, bool on_edge) const {
 
 void LaneFacts::assume_edge(Graph::Edge edge, BlockId scope) {
   const Value condition = function_->block(edge.from).condition;
-  if (condition) assume(alias(condition).flipped_if(edge.side != 0), edge.from, scope, kImplicationDepth);
+  if (condition) assume(alias(condition).flipped_if(edge.side != 0), edge.from, scope, budget::kMaskDepth);
 }
 
 void LaneFacts::assume(Literal truth, BlockId known_in, BlockId scope, int depth) {
@@ -62,7 +60,7 @@ void LaneFacts::assume(Literal truth, BlockId known_in, BlockId scope, int depth
   if (truth.is_constant_bool()) return;
   uint32_t& newest = entries_[truth.root()].newest_fact;
   const uint8_t count = facts_[newest].count + 1;
-  if (count > kFactsPerValue && scope != kEverywhere) return;
+  if (count > budget::kFactsPerValue && scope != kEverywhere) return;
   facts_.push_back({truth.root(), scope, newest, count, !truth.negated()});
   newest = static_cast<uint32_t>(facts_.size() - 1);
 

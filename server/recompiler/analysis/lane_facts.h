@@ -38,7 +38,7 @@ class LaneFacts {
       facts.assume_edge(edge, kEverywhere);
     }
     Assumption(LaneFacts& facts, BlockId block, Literal truth) : facts_(facts), mark_(facts.facts_.size()) {
-      facts.assume(truth, block, kEverywhere, kImplicationDepth);
+      facts.assume(truth, block, kEverywhere, budget::kMaskDepth);
     }
     Assumption(const Assumption&) = delete;
     ~Assumption() { facts_.retract_to(mark_); }
@@ -50,7 +50,6 @@ class LaneFacts {
 
  private:
   static constexpr BlockId kEverywhere = kEntryBlock;
-  static constexpr int kImplicationDepth = 4;
 
   struct Entry {
     Literal alias;

@@ -11,15 +11,11 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// No compiler's pattern is deeper than the first, or has more steps than the second.
-constexpr int kPatternDepth = 8;
-constexpr size_t kReductionSteps = 32;
-
 uint64_t whole_wave(const ir::Function& function) { return LaneValues::first_lanes(function.wave_size()); }
 
 // Whether `word` is that half of `mask`, as a ballot or as the same logic on ballots.
 bool is_half_of(const ir::Function& function, Value word, Value mask, uint32_t half,
-                int depth = kPatternDepth / 2) {
+                int depth = budget::kPatternDepth / 2) {
   const ir::Inst& bits = function[word];
   const ir::Inst& lanes = function[mask];
   if (bits.op == Op::Ballot) return bits.imm == half && bits.args[0] == mask;
@@ -54,13 +50,12 @@ bool is_lowest_lane(const ir::Function& function, Value word, Value mask) {
   const ir::Inst& least = function[word];
   const ir::Inst& upper = function[least.args[1]];
   return least.op == Op::UMin && is_lowest_in(least.args[0], 0) && upper.op == Op::Or &&
-         is_lowest_in(upper.args[0], 1) && function.is_constant(upper.args[1]) &&
-         function[upper.args[1]].imm == 32;
+         is_lowest_in(upper.args[0], 1) && function.constant_of(upper.args[1]) == 32U;
 }
 
 // Runs arithmetic on the lane's number, and on that of the lowest lane of `mask`.
 LaneValues evaluate(const ir::Function& function, Value value, Value mask = {}, uint32_t lowest = 0,
-                    int depth = kPatternDepth) {
+                    int depth = budget::kPatternDepth) {
   const ir::Inst& inst = function[value];
   if (mask && is_lowest_lane(function, value, mask)) return LaneValues::of(whole_wave(function), lowest);
   std::array<LaneValues, 4> operands;
@@ -89,7 +84,7 @@ class Reduction {
   Value find_input(Value word) {
     const ir::Inst& inst = function_[word];
     if (std::find(searched_.begin(), searched_.end(), word) != searched_.end() ||
-        searched_.size() == kReductionSteps)
+        searched_.size() == budget::kReductionSteps)
       return {};
     searched_.push_back(word);
     const bool moves = inst.op == Op::Shuffle || inst.op == Op::ReadLane;
@@ -106,7 +101,7 @@ class Reduction {
     for (const auto& [value, known] : found_) {
       if (value == word) return known;
     }
-    if (++steps_ > kReductionSteps) return std::nullopt;
+    if (++steps_ > budget::kReductionSteps) return std::nullopt;
     const auto result = follow(word, input);
     if (result) found_.emplace_back(word, *result);
     return result;

@@ -29,6 +29,17 @@ struct LaneValues {
   void meet(const LaneValues& other);
 };
 
+// The lanes that have touched some memory.
+struct LaneAccesses {
+  uint64_t readers = 0;
+  uint64_t writers = 0;
+
+  bool race_with(uint32_t lane, bool writes) const {
+    return ((writers | (writes ? readers : 0)) & ~(uint64_t{1} << lane)) != 0;
+  }
+  void add(uint32_t lane, bool writes) { (writes ? writers : readers) |= uint64_t{1} << lane; }
+};
+
 // Runs one instruction in `lanes`, which are the whole wave. Of the inputs it knows only constants and
 // LaneId. The operands that the instruction lacks are not looked at, but have to be there.
 LaneValues evaluate_lanes(const ir::Inst& inst, const std::array<const LaneValues*, 4>& operands,

@@ -14,9 +14,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// For all waves together: a few milliseconds.
-constexpr int kSimulatedSteps = 50000;
-constexpr uint32_t kSimulatedTrips = 64;
 constexpr uint32_t kSimulatedBytes = 0x10000;
 
 // Blocks run in order, and a branch on something unknown takes both ways. A loop runs trip by trip for as
@@ -51,11 +48,8 @@ class LdsSimulation {
     bool repeating = false;
   };
 
-  // Who has touched a dword on one pass, as masks of lanes.
-  struct Touches {
+  struct Touches : LaneAccesses {
     uint32_t pass = 0;
-    uint64_t readers = 0;
-    uint64_t writers = 0;
   };
 
   void visit(BlockId block) {
@@ -122,7 +116,7 @@ class LdsSimulation {
       --steps_;
     }
     Loop& loop = loops_[header];
-    if (leaves || loop.vague_trips != 0 || ++loop.trips > kSimulatedTrips) ++loop.vague_trips;
+    if (leaves || loop.vague_trips != 0 || ++loop.trips > budget::kLdsTrips) ++loop.vague_trips;
     loop.repeating = returns && loop.vague_trips <= 2;
     return loop.repeating;
   }
@@ -166,19 +160,16 @@ class LdsSimulation {
         const size_t end = byte / 4 + access.dwords();
         if (end > dwords_.size()) dwords_.resize(2 * end);
         for (size_t dword = byte / 4; dword < end; ++dword) {
-          if (dwords_[dword].pass != pass_) dwords_[dword] = {pass_};
-          if (!holds(dwords_[dword], lanes & -lanes)) return false;
+          if (dwords_[dword].pass != pass_) dwords_[dword] = {{}, pass_};
+          if (!holds(dwords_[dword], static_cast<uint32_t>(std::countr_zero(lanes)))) return false;
         }
       }
       return true;
     };
-    const auto is_own = [&](const Touches& earlier, uint64_t lane) {
-      return ((earlier.writers | (writes ? earlier.readers : 0)) & ~lane) == 0;
+    const auto is_own = [&](const Touches& earlier, uint32_t lane) {
+      return !earlier.race_with(lane, writes);
     };
-    const auto record = [&](Touches& touches, uint64_t lane) {
-      (writes ? touches.writers : touches.readers) |= lane;
-      return true;
-    };
+    const auto record = [&](Touches& touches, uint32_t lane) { return touches.add(lane, writes), true; };
     return holds_for_each_dword(is_own) && holds_for_each_dword(record);
   }
 
@@ -205,7 +196,7 @@ class LdsSimulation {
   const uint64_t all_lanes_;
 
   uint32_t wave_ = 0;
-  int steps_ = kSimulatedSteps;
+  int steps_ = budget::kLdsSteps;
   bool failed_ = false;
   // The first value is unknown, and stands for all that have no place of their own.
   std::deque<LaneValues> values_{1};

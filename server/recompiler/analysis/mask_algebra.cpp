@@ -13,8 +13,8 @@ using ir::Value;
 using Column = uint64_t;
 constexpr std::array<Column, 6> kUnknowns{0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0,
                                           0xff00ff00ff00ff00, 0xffff0000ffff0000, 0xffffffff00000000};
-constexpr size_t kMostTerms = 32;
 
+// Tries every case of the few Bools that two masks were last combined from.
 class TruthTable {
  public:
   TruthTable(const ir::Function& function, Value x, Value y) : function_(function) {
@@ -69,7 +69,7 @@ class TruthTable {
         continue;
       const size_t more =
           std::count_if(inst.args.begin(), inst.args.end(), [&](Value v) { return is_new(v); });
-      if (unknowns_ + more - 1 <= kUnknowns.size() && count_ + more <= kMostTerms) newest = &term;
+      if (unknowns_ + more - 1 <= kUnknowns.size() && count_ + more <= budget::kMaskTerms) newest = &term;
     }
     return newest;
   }
@@ -85,7 +85,7 @@ class TruthTable {
     const Column x = column_of(inst.args[0]);
     switch (inst.op) {
     case Op::Copy: return x;
-case Op::LogicalNot: return ~x;
+    case Op::LogicalNot: return ~x;
     case Op::LogicalAnd: return x & column_of(inst.args[1]);
     case Op::LogicalOr: return x | column_of(inst.args[1]);
     case Op::LogicalXor: return x ^ column_of(inst.args[1]);
@@ -94,17 +94,46 @@ case Op::LogicalNot: return ~x;
   }
 
   const ir::Function& function_;
-  std::array<Term, kMostTerms> terms_;
+  std::array<Term, budget::kMaskTerms> terms_;
   size_t count_ = 0;
   size_t unknowns_ = 0;
 };
 
+// Follows one mask back through what narrows it. Loops only ever narrow a mask that they start with, which is
+// shown by assuming it for the next trip.
+struct Narrowing {
+  bool lies_within(Value narrow) {
+    if (!narrow || narrow == wide || narrow == ir::kFalse || std::ranges::count(assumed, narrow) != 0)
+      return true;
+    if (--steps < 0) return false;
+    const ir::Inst& inst = function[narrow];
+    const auto within = [&](Value operand) { return lies_within(operand); };
+    if (inst.op == Op::LogicalAnd) return within(inst.args[0]) || within(inst.args[1]);
+    if (inst.op == Op::Select) return within(inst.args[1]) && within(inst.args[2]);
+    if (inst.op != Op::Phi)
+      return is_reducible(inst.op) && inst.op != Op::LogicalNot && std::ranges::all_of(inst.args, within);
+    if (function[wide].block == inst.block || !function.graph().dominates(function[wide].block, inst.block))
+      return false;
+    assumed.push_back(narrow);
+    const bool holds = std::ranges::all_of(function.incoming(narrow), within);
+    assumed.pop_back();
+    return holds;
+  }
+
+  const ir::Function& function;
+  Value wide;
+  int steps = budget::kMaskSteps;
+  Vector<Value> assumed;
+};
+
 }  // namespace
 
-bool are_disjoint(const ir::Function& function, Literal x, Literal y) {
-  if (conjunction(x, y).is(false)) return true;
-  TruthTable table(function, x.root(), y.root());
-  return (table.column_of(x) & table.column_of(y)) == 0;
+bool implies(const ir::Function& function, Literal narrow, Literal wide) {
+  if (conjunction(narrow, ~wide).is(false)) return true;
+  if (!narrow.negated() && !wide.negated() && Narrowing{function, wide.root()}.lies_within(narrow.root()))
+    return true;
+  TruthTable table(function, narrow.root(), wide.root());
+  return (table.column_of(narrow) & ~table.column_of(wide)) == 0;
 }
 
 }  // namespace shaderd

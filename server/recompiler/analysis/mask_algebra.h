@@ -4,8 +4,8 @@
 
 namespace shaderd {
 
-// Whether no launched lane has both masks set. It tries every case of the few Bools that they were last
-// combined from, so it may miss a reason that lies further back.
-bool are_disjoint(const ir::Function& function, Literal x, Literal y);
+// Whether every launched lane of one mask is in another. It may miss a reason that lies far back. MaskTree
+// answers for all masks at once, but knows only one mask that each lies within.
+bool implies(const ir::Function& function, Literal narrow, Literal wide);
 
 }  // namespace shaderd

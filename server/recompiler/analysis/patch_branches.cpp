@@ -10,19 +10,17 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// Masks that loops widen more often than this are given up on.
-constexpr int kSweeps = 8;
-
-// Walks back from the branches lane by lane, since idle lanes hold leftovers that no vote sees.
+// Walks back from the branches lane by lane, since idle lanes hold leftovers that no vote sees. LaneDemand is
+// too coarse for that: it does not know which lanes a mask has.
 class BranchSources {
  public:
   BranchSources(const ir::Function& function, uint32_t lanes)
       : function_(function), values_(function, lanes), all_lanes_(values_.all_lanes()) {
-    for (Value value{1}; value.id < function.size(); ++value.id) {
-      const ir::Inst& inst = function[value];
-      writes_memory_ |= inst.is(ir::kEffect) && inst.is(ir::kMemory | ir::kImage) &&
-                        function[inst.args[1]].op != Op::PatchSpace;
-    }
+    const auto writes = [&](const ir::Inst& inst) {
+      return inst.is(ir::kEffect) && inst.is(ir::kMemory | ir::kImage) &&
+             function[inst.args[1]].op != Op::PatchSpace;
+    };
+    writes_memory_ = !function.find_all(writes).empty();
   }
 
   bool differ_by_patch() {
@@ -50,7 +48,7 @@ class BranchSources {
   bool bound_masks() {
     possible_.reset(function_.size());
     possible_[ir::kTrue] = all_lanes_;
-    for (int sweep = 0; sweep < kSweeps; ++sweep) {
+    for (int sweep = 0; sweep < budget::kPatchMaskSweeps; ++sweep) {
       bool grew = false;
       const auto widen = [&](Value value) {
         if (function_[value].type != ir::Type::Bool) return;
@@ -88,16 +86,14 @@ class BranchSources {
     const ir::Inst& inst = function_[value];
     const auto [x, y, z, w] = inst.args;
     switch (inst.op) {
-    case Op::Phi:
-      for (const Value incoming : function_.incoming(value)) need(incoming, lanes);
-      return;
     case Op::LogicalAnd: need(x, lanes & possible_[y]); return need(y, lanes & possible_[x]);
     case Op::Select:
       need(x, lanes);
       need(y, lanes & possible_[x]);
       return need(z, lanes & ~(fixed_lanes(x) & values_.possible_lanes(x)));
     default:
-      for (const Value operand : inst.args) need(operand, inst.is(ir::kAcrossLanes) ? all_lanes_ : lanes);
+      for (const Value operand : function_.operands(value))
+        need(operand, inst.is(ir::kAcrossLanes) ? all_lanes_ : lanes);
     }
   }
 

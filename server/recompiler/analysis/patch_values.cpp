@@ -12,8 +12,6 @@ using ir::Value;
 
 // The width of v1's field.
 constexpr uint32_t kPatchBits = 0xff;
-// Past this many, the rest of a program is taken to be unknown, which is always safe.
-constexpr size_t kMostPatchValues = 1 << 15;
 
 }  // namespace
 
@@ -90,7 +88,7 @@ uint32_t PatchValues::varying_bits(const ir::Inst& inst) const {
 }
 
 uint32_t PatchValues::add_table(const LaneValues& values) {
-  if (values.known == 0 || tables_.size() > kMostPatchValues) return 0;
+  if (values.known == 0 || tables_.size() > budget::kPatchValues) return 0;
   tables_.push_back(values);
   return static_cast<uint32_t>(tables_.size() - 1);
 }

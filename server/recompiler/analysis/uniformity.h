@@ -13,13 +13,10 @@ namespace shaderd {
 // begins wherever those lanes may change.
 class Uniformity {
  public:
-  void find(const ir::Function& function, const LaneFacts* facts = nullptr, const LaneUses* uses = nullptr);
-  // The same for the lanes of one quad, where each takes its own turn of a waterfall loop at once.
-  void find_within_quads(const ir::Function& function, const LaneFacts& facts) {
-    within_quads_ = true;
-    find(function, &facts);
-    within_quads_ = false;
-  }
+  // With `within_quads`, for the lanes of one quad, where each takes its own turn of a waterfall loop at
+  // once.
+  explicit Uniformity(const ir::Function& function, const LaneFacts* facts = nullptr,
+                      const LaneUses* uses = nullptr, bool within_quads = false);
 
   bool is_uniform(ir::Value value) const { return scopes_[value] == kWholeWave; }
   bool agrees(ir::Value value, BlockId block) const { return scope_at(value, block) != kDivergent; }
@@ -39,10 +36,10 @@ class Uniformity {
   Scope scope_of_phi(ir::Value phi) const;
   Scope with_facts(ir::Value value, Scope plain) const;
 
-  const ir::Function* function_ = nullptr;
-  const LaneFacts* facts_ = nullptr;
-  const LaneUses* uses_ = nullptr;
-  bool within_quads_ = false;
+  const ir::Function& function_;
+  const LaneFacts* facts_;
+  const LaneUses* uses_;
+  bool within_quads_;
   ir::ValueMap<Scope> scopes_;
   Vector<Scope> regions_;
 };

@@ -3,16 +3,12 @@
 namespace shaderd {
 
 const Graph& Graph::one_block() {
-  static const Graph graph = [] {
-    const Successors last{kNoBlock, kNoBlock};
-    Graph made;
-    made.build({&last, 1});
-    return made;
-  }();
+  static const Successors last{kNoBlock, kNoBlock};
+  static const Graph graph({&last, 1});
   return graph;
 }
 
-void Graph::build(std::span<const Successors> nodes) {
+Graph::Graph(std::span<const Successors> nodes) {
   search(nodes);
   // Inner headers finish first.
   for (const uint32_t node : postorder_) {
@@ -32,9 +28,6 @@ void Graph::link(uint32_t& list, uint32_t from) {
 void Graph::search(std::span<const Successors> nodes) {
   constexpr uint32_t kOpen = kNoBlock;
   visits_.assign(nodes.size(), Visit{});
-  links_.clear();
-  postorder_.clear();
-  stack_.clear();
   uint32_t seen = 0;
   const auto open = [&](uint32_t node) {
     visits_[node].preorder = seen++;

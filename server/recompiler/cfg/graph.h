@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 
+#include "recompiler/support/budget.h"
 #include "recompiler/support/vector.h"
 
 namespace shaderd {
@@ -51,14 +52,16 @@ class Graph {
   // For a function that does not branch.
   static const Graph& one_block();
 
+  Graph() = default;
   // Makes a block of each node that node 0 reaches.
-  void build(std::span<const Successors> nodes);
+  explicit Graph(std::span<const Successors> nodes);
   uint32_t node_of(BlockId block) const { return nodes_[block]; }
   BlockId block_of(uint32_t node) const { return visits_[node].block; }
 
   uint32_t size() const { return static_cast<uint32_t>(blocks_.size()); }
   const Block& operator[](BlockId block) const { return blocks_[block]; }
 
+  BlockId target(Edge edge) const { return blocks_[edge.from].successors[edge.side]; }
   // In order of their source, so edges that close a loop come last.
   std::span<const Edge> predecessors(BlockId block) const {
     return {edges_.data() + blocks_[block].first_edge, blocks_[block].edge_count};

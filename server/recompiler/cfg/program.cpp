@@ -20,22 +20,15 @@ const char* half_named(CodeLocation location) {
 
 }  // namespace
 
-void Program::discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory,
-                       const Scaffold& scaffold) {
+Program::Program(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory,
+                 const Scaffold& scaffold)
+    : shader_(&shader),
+      known_(&known),
+      memory_(&memory),
+      frames_(1),
+      decoded_in_shader_(shader.code.size() + shader.back_code.size() + 2) {
   if (shader.code.empty()) refuse(ErrorCode::EmptyCode, "the shader has no code");
-  shader_ = &shader;
-  known_ = &known;
-  memory_ = &memory;
-  instructions_.clear();
-  instructions_.reserve(
-      std::min<size_t>(shader.code.size() + shader.back_code.size(), limits::kInstructions));
-  jumps_.clear();
-  external_code_.clear();
-  runs_.clear();
-  targets_.clear();
-  frames_.assign(1, Frame{});
-  decoded_in_shader_.assign(shader.code.size() + shader.back_code.size() + 2, 0);
-  decoded_elsewhere_.clear();
+  instructions_.reserve(std::min<size_t>(decoded_in_shader_.size(), limits::kInstructions));
 
   waiting_.assign(1, Position{});
   while (!waiting_.empty()) {
@@ -45,7 +38,7 @@ void Program::discover(const ShaderInfo& shader, const JumpTargets& known, Guest
   }
   split_into_blocks();
   if (!scaffold.blocks.empty()) surround(scaffold);
-  graph_.build(successors_);
+  graph_ = Graph(successors_);
 }
 
 uint32_t& Program::decoded_at(Position position) {

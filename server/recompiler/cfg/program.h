@@ -66,11 +66,12 @@ class Program {
     std::vector<uint32_t> words;
   };
 
+  Program() = default;
   // Decodes from word 0. An indirect jump that `known` lacks is taken for a return if it looks like one,
   // and otherwise ends the path, or is skipped if it is a call. One to s6:s7 is taken for the front half's
   // end.
-  void discover(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory,
-                const Scaffold& scaffold = {});
+  Program(const ShaderInfo& shader, const JumpTargets& known, GuestMemory& memory,
+          const Scaffold& scaffold = {});
 
   const Graph& graph() const { return graph_; }
   const Block& block(BlockId id) const { return blocks_[graph_.node_of(id)]; }

@@ -9,10 +9,9 @@ namespace shaderd {
 // the worst.
 template <typename Visit, typename Holds>
 void sweep_until_loops_hold(const Graph& graph, Visit visit, Holds holds) {
-  constexpr size_t kOptimisticVisitsPerBlock = 12;
   size_t visits = 0;
   for (BlockId block = 0; block < graph.size();) {
-    visit(block, ++visits < kOptimisticVisitsPerBlock * graph.size());
+    visit(block, ++visits < budget::kOptimisticVisitsPerBlock * graph.size());
     BlockId loop = graph[block++].loop;
     const auto has_ended = [&] { return loop != kNoBlock && graph[loop].loop_end == block; };
     while (has_ended() && holds(loop)) loop = graph[loop].outer_loop;

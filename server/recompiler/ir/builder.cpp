@@ -5,12 +5,6 @@
 #include "recompiler/ir/fold.h"
 
 namespace shaderd::ir {
-namespace {
-
-// Keeps value numbering linear when one value has very many users.
-constexpr int kUsersSearched = 12;
-
-}  // namespace
 
 void Builder::begin(Function& function) {
   function_ = &function;
@@ -22,7 +16,7 @@ void Builder::begin(Function& function) {
   small_constants_[0] = kZero;
 }
 
-Value Builder::constant(uint32_t bits) {
+Value Builder::find_constant(uint32_t bits) {
   if (bits == ~0U) return kAllOnes;
   uint32_t& id = bits < small_constants_.size() ? small_constants_[bits].id : inputs_[bits];
   if (id == 0) id = function_->add_constant(Type::Word, bits).id;
@@ -39,7 +33,7 @@ Value Builder::input(const Inst& inst) {
 inline Value Builder::find_equal(const Inst& inst, Value anchor) const {
   if (anchor.id >= users_.size()) return {};
   Value user = users_[anchor.id].newest;
-  for (int searched = 0; user && searched < kUsersSearched; ++searched) {
+  for (int searched = 0; user && searched < budget::kUsersSearched; ++searched) {
     const Inst& other = (*this)[user];
     if (other.op == inst.op && other.imm == inst.imm && other.type == inst.type) {
       const bool swapped = inst.is(kCommutative) &&

@@ -50,14 +50,14 @@ class Builder {
   BlockId block() const { return block_; }
   void set_block(BlockId block) { block_ = block; }
 
-  Value constant(uint32_t bits);
+  Value constant(uint32_t bits) {
+    return bits < small_constants_.size() && small_constants_[bits] ? small_constants_[bits]
+                                                                    : find_constant(bits);
+  }
   static Value boolean(bool truth) { return truth ? kTrue : kFalse; }
   Value value_of(Arg arg) { return arg.literal_ ? constant(arg.bits_) : Value{arg.bits_}; }
 
-  std::optional<uint32_t> constant_of(Value value) const {
-    const Inst& inst = (*this)[value];
-    return inst.op == Op::Constant ? std::optional(inst.imm) : std::nullopt;
-  }
+  std::optional<uint32_t> constant_of(Value value) const { return function_->constant_of(value); }
 
   // Makes `value` the result of an input that has not been asked for yet.
   void define_input(Op op, Value value) { inputs_[FlatMap::key(static_cast<uint32_t>(op), 0)] = value.id; }
@@ -94,6 +94,7 @@ class Builder {
   };
 
   Value find_equal(const Inst& inst, Value anchor) const;
+  Value find_constant(uint32_t bits);
   Value input(const Inst& inst);
   Value append(const Inst& inst);
 

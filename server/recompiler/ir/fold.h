@@ -1,13 +1,8 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
-#include <optional>
-
 #include "recompiler/ir/builder.h"
 
 namespace shaderd::ir {
-
 
 // A simpler value that equals `inst`, or none. A commutative operation has its constant second.
 Value fold(Builder& builder, const Inst& inst);

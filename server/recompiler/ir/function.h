@@ -154,9 +154,20 @@ class Function {
 
   bool is_constant(Value value) const { return (*this)[value].op == Op::Constant; }
 
+  std::optional<uint32_t> constant_of(Value value) const {
+    return is_constant(value) ? std::optional((*this)[value].imm) : std::nullopt;
+  }
+
   bool can_take(Graph::Edge edge) const {
     const Block& from = blocks_[edge.from];
-    return from.reachable && from.condition != (edge.side == 0 ? kFalse : kTrue);
+    return from.reachable && from.condition != (edge.side == 0 ? kFalse : kTrue) &&
+           graph_->target(edge) != kNoBlock;
+  }
+  // Calls visit(edge, target) for each edge out of the block that can be taken.
+  void for_each_exit(BlockId block, auto visit) const {
+    for (const Graph::Edge edge : {Graph::Edge{block, 0}, Graph::Edge{block, 1}}) {
+      if (can_take(edge)) visit(edge, graph_->target(edge));
+    }
   }
 
   // `chosen` counts where the signature leaves the type open.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <span>
 
 #include "common/image_shape.h"
 #include "recompiler/ir/idioms.h"
@@ -14,7 +13,6 @@
 namespace shaderd::ir {
 
 using Axes = std::array<Value, 3>;
-
 
 struct ImageAccess : Immediate<ImageAccess> {
   Opcode opcode{};
@@ -27,7 +25,8 @@ struct ImageAccess : Immediate<ImageAccess> {
 
   constexpr void each_field(auto visit) {
     visit("opcode", opcode, 12), visit("dmask", dmask, 4), visit("cube", cube, 1), visit("d16", d16, 1);
-    visit("unnormalised", unnormalised, 1), visit("residency", asks_residency, 1), visit("implicit", implicit, 1);
+    visit("unnormalised", unnormalised, 1), visit("residency", asks_residency, 1),
+        visit("implicit", implicit, 1);
   }
   bool has(uint64_t flags) const { return info(opcode).has(flags); }
   // The texels that a load or a store covers.
@@ -75,8 +74,6 @@ struct ImageAddress {
             .reference = parts[3]};
   }
 };
-
-
 
 // Between four values and the dwords of an instruction's data, by DMASK and D16.
 Texel to_registers(Builder& b, ImageAccess access, const Texel& values, bool floats);

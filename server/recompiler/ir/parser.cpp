@@ -184,7 +184,7 @@ class Parser {
         exit.fail("both ways lead to one block");
       exit.finish();
     }
-    out_.graph.build(successors);
+    out_.graph = Graph(successors);
     for (uint32_t node = 0; node < nodes_.size(); ++node) {
       if (out_.graph.block_of(node) == kNoBlock) nodes_[node].label.fail("no edge leads to the block");
     }

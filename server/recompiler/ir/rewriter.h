@@ -34,9 +34,7 @@ class Rewriter {
         if (live_[value] != 0) pass().rewrite(value);
       }
       if (graph[block].branches()) to_.block(block).condition = pass().condition(block);
-      for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
-        if (to_.can_take({block, side})) pass_to_phis({block, side});
-      }
+      to_.for_each_exit(block, [&](Graph::Edge edge, BlockId /*target*/) { pass_to_phis(edge); });
     }
   }
 

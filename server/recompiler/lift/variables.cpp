@@ -31,9 +31,6 @@ ir::Value unlink_dead(ir::Function& function, ir::Value& first, const ir::LiveVa
 void Variables::begin(ir::Builder& builder, uint32_t names) {
   builder_ = &builder;
   numbers_.resize(names);
-  constexpr size_t kUsualVariables = 128;
-  variables_.reserve(kUsualVariables), last_written_.reserve(kUsualVariables),
-      current_.reserve(kUsualVariables);
   variables_.emplace_back();
   last_written_.push_back(kEntryBlock);
   current_.push_back(kUnwritten);
@@ -74,12 +71,9 @@ void Variables::skip_finished_loop(BlockId from, Vector<uint32_t>& definitions) 
   if (header == kNoBlock || graph[header].loop_end > block_ || graph[header].irreducible) return;
   const auto entries = graph.predecessors(header);
   if (entries[1].from < header) return;
-  const auto [first, size] = saved_ranges_[entries[0].from];
-  const auto restore = [&](size_t variable, uint32_t before) {
-    definitions[variable] = last_written_[variable] < header ? before : definitions[variable];
-  };
-  for (size_t variable = 0; variable < size; ++variable) restore(variable, saved_[first + variable]);
-  for (size_t variable = size; variable < definitions.size(); ++variable) restore(variable, saved_[first]);
+  for (uint32_t variable = 0; variable < definitions.size(); ++variable) {
+    if (last_written_[variable] < header) definitions[variable] = definition_after(entries[0].from, variable);
+  }
 }
 
 void Variables::enter(BlockId block) {

@@ -29,7 +29,14 @@ struct VariantContext {
   // For a module that is generated to go with the last.
   void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1; }
 
+  bool writes_memory() const { return std::ranges::any_of(variant.bindings, &Binding::written); }
   bool has(Feature feature) const { return host.target.features.has(feature); }
+
+  // Whether the module has to work round it. Only a subgroup of 16 pays for exact ties.
+  bool has(Quirk quirk) const {
+    return !host.target.absent_quirks.has(quirk) &&
+           (quirk != Quirk::TiesAwayFromZero || host.target.subgroup_size == 16);
+  }
 
   // Whether the target has the feature, which the variant then requires.
   bool use(Feature feature) const {
@@ -44,9 +51,8 @@ struct VariantContext {
 
   void approximate(std::string_view name, std::string_view detail) const {
     auto& listed = variant.approximations;
-    if (std::none_of(listed.begin(), listed.end(), [&](const auto& known) { return known.name == name; })) {
+    if (std::ranges::count(listed, name, &Approximation::name) == 0)
       listed.push_back({std::string(name), std::string(detail)});
-    }
   }
 };
 

@@ -12,14 +12,23 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-class Lowerings {
+template <typename Pass>
+class Specialiser : public ir::Rewriter<Pass> {
  public:
-  Lowerings(const Resources& resources, StageLowering& stage, Lowering& lowering)
-      : lowering_(lowering),
+  Specialiser(const ir::Function& from, const ir::LiveValues& live, const Resources& resources,
+              StageLowering& stage, Lowering& lowering)
+      : ir::Rewriter<Pass>(from, live, lowering.b),
+        lowering_(lowering),
         stage_(stage),
-        resources_(lowering, resources),
-        run_time_(lowering.b.function()) {}
+        resources_(lowering, resources) {}
 
+  ir::Function specialise() {
+    this->run();
+    resources_.finish();
+    return this->take();
+  }
+
+ protected:
   Value lower(const ir::Inst& inst) {
     if (inst.op == Op::GuestSub && lowering_.stage == HostStage::Fragment) {
       if (const Value derivative = quads::as_derivative(lowering_, inst)) return derivative;
@@ -27,45 +36,36 @@ class Lowerings {
     if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
     if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
     if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
-    return inst.is(ir::kMemory) ? resources_.lower(inst) : lowering_.b.emit(inst);
+    return inst.is(ir::kMemory) ? resources_.lower(inst) : this->b_.emit(inst);
   }
-
-  void finish() { resources_.finish(); }
 
  private:
   Lowering& lowering_;
   StageLowering& stage_;
   ResourceLowering resources_;
-  fp::RunTimeValues run_time_;
+  fp::RunTimeValues run_time_{this->to_};
 };
 
-class WaveSpecialiser : public ir::Rewriter<WaveSpecialiser> {
+class WaveSpecialiser : public Specialiser<WaveSpecialiser> {
  public:
-  WaveSpecialiser(const ir::Function& from, const LaneDemand& demand, const Resources& resources,
-                  StageLowering& stage, Lowering& lowering)
-      : Rewriter(from, demand.live(), lowering.b), lowerings(resources, stage, lowering), demand_(demand) {}
+  WaveSpecialiser(const ir::Function& from, const LaneDemand& demand, auto&... rest)
+      : Specialiser(from, demand.live(), rest...), demand_(demand) {}
 
   void rewrite(Value value) {
     const ir::Inst& inst = from_[value];
     const bool unmasked = inst.op == Op::Select && demand_.is_only_demanded_in(value, inst.args[0]);
-    const Value result = unmasked ? operand(inst.args[1]) : lowerings.lower(translated(value));
+    const Value result = unmasked ? operand(inst.args[1]) : lower(translated(value));
     replacement(value) = result;
   }
-
-  Lowerings lowerings;
 
  private:
   const LaneDemand& demand_;
 };
 
-class LaneSpecialiser : public ir::Rewriter<LaneSpecialiser> {
+class LaneSpecialiser : public Specialiser<LaneSpecialiser> {
  public:
-  LaneSpecialiser(const ir::Function& from, const LoneLane& lane, const Resources& resources,
-                  StageLowering& stage, Lowering& lowering)
-      : Rewriter(from, lane.uses.needed(), lowering.b),
-        lowerings(resources, stage, lowering),
-        facts_(lane.facts),
-        uses_(lane.uses) {
+  LaneSpecialiser(const ir::Function& from, const LoneLane& lane, auto&... rest)
+      : Specialiser(from, lane.uses.needed(), rest...), facts_(lane.facts), uses_(lane.uses) {
     // The lowerings ask for these too.
     b_.define_input(Op::LaneId, b_.bit_and(b_.local_index(), from.wave_size() - 1));
     b_.define_input(Op::WaveIndex, b_.udiv(b_.local_index(), from.wave_size()));
@@ -87,15 +87,13 @@ class LaneSpecialiser : public ir::Rewriter<LaneSpecialiser> {
 
   void rewrite(Value value) {
     if (distinct_copies(value) == 0) return;
-    const Value result = lower(value);
+    const Value result = lower_for_lane(value);
     replacement(value) = result;
   }
 
-  Lowerings lowerings;
-
  private:
   // The analysis has shown that whatever crosses lanes finds the same in each.
-  Value lower(Value value) {
+  Value lower_for_lane(Value value) {
     const ir::Inst inst = translated(value);
     switch (inst.op) {
     case Op::ReadLane:
@@ -107,7 +105,7 @@ class LaneSpecialiser : public ir::Rewriter<LaneSpecialiser> {
       const Value word = b_.select(b_.uless(b_.lane_id(), 32), inst.args[0], inst.args[1]);
       return b_.not_equal(b_.ufield(word, b_.bit_and(b_.lane_id(), 31), 1), 0);
     }
-    default: return lowerings.lower(inst);
+    default: return lower(inst);
     }
   }
 
@@ -119,15 +117,10 @@ class LaneSpecialiser : public ir::Rewriter<LaneSpecialiser> {
 
 ir::Function specialise(const ir::Function& function, const Resources& resources, const LoneLane& lane,
                         StageLowering& stage, Lowering& lowering) {
-  const auto run = [](auto&& pass) {
-    pass.run();
-    pass.lowerings.finish();
-    return pass.take();
-  };
   if (lowering.variant.wave_model == WaveModel::OneLane)
-    return run(LaneSpecialiser(function, lane, resources, stage, lowering));
+    return LaneSpecialiser(function, lane, resources, stage, lowering).specialise();
   const LaneDemand demand(function, {}, LaneDemand::helpers_in(lowering.stage));
-  return run(WaveSpecialiser(function, demand, resources, stage, lowering));
+  return WaveSpecialiser(function, demand, resources, stage, lowering).specialise();
 }
 
 }  // namespace shaderd

@@ -1,7 +1,5 @@
 #include "recompiler/opt/aggregated_atomics.h"
 
-#include <algorithm>
-
 #include "recompiler/analysis/lane_patterns.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/liveness.h"
@@ -12,9 +10,6 @@ namespace {
 
 using ir::Op;
 using ir::Value;
-
-// Each use is compared with every candidate, so this keeps the pass linear.
-constexpr size_t kMostAggregatedAtomics = 64;
 
 // How the operands of two such atomics make the operand of one.
 Op combiner_of(ir::Access access) {
@@ -61,9 +56,8 @@ std::optional<Spread> spread_of(ir::Function& function, Value atomic) {
   if (!operand) return {};
   // Idle lanes are given a word that changes nothing.
   const ir::Inst& masked = function[operand];
-  const ir::Inst& idle = function[masked.args[2]];
   const bool has_idle =
-      masked.op == Op::Select && idle.op == Op::Constant && idle.imm == identity_of(combiner);
+      masked.op == Op::Select && function.constant_of(masked.args[2]) == identity_of(combiner);
   const Value lanes = has_idle ? masked.args[0] : ir::kTrue;
   if (voters != ir::kTrue && voters != lanes) return {};
   return Spread{atomic, voters, lanes, has_idle ? masked.args[1] : operand};
@@ -88,13 +82,12 @@ Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function) {
   Vector<Spread> spreads;
   for (const Value atomic : function.find_all(is_atomic)) {
     if (const auto spread =
-            spreads.size() < kMostAggregatedAtomics ? spread_of(function, atomic) : std::nullopt)
+            spreads.size() < budget::kAggregatedAtomics ? spread_of(function, atomic) : std::nullopt)
       spreads.push_back(*spread);
   }
   if (spreads.empty()) return {};
   drop_those_in_use(function, spreads);
-  Uniformity uniformity;
-  uniformity.find(function);
+  const Uniformity uniformity(function);
 
   Vector<FormerOperands> changes;
   const auto change = [&](Value value, std::array<Value, 4> args) {

@@ -20,8 +20,7 @@ uint32_t port_of(uint32_t axis) {
 
 Vector<Sum> find_sums(const ir::Function& function) {
   Vector<Sum> sums;
-  for (Value value{1}; value.id < function.size(); ++value.id) {
-    if (function[value].op != Op::Add) continue;
+  for (const Value value : function.find_all(Op::Add)) {
     for (size_t first = 0; first < 2; ++first) {
       const ir::Inst& index = function[function[value].args[first]];
       const ir::Inst& addend = function[function[value].args[1 - first]];
@@ -42,7 +41,7 @@ class IndexMatcher {
 
   // `addend` is what has been added to `index` further on, if anything.
   Value axis_of(Value index, Value addend) {
-    if (++steps_ > kMostSteps) return {};
+    if (++steps_ > budget::kDrawIndexSteps) return {};
     const ir::Inst inst = function_[index];
     switch (inst.op) {
     case Op::GuestIndex:
@@ -57,8 +56,6 @@ class IndexMatcher {
   const DrawIndices::Bases& bases() const { return bases_; }
 
  private:
-  static constexpr int kMostSteps = 64;
-
   bool agrees(uint32_t axis, Value addend) {
     if (addend && function_[addend].op != Op::UserData) return false;
     const auto word = addend ? std::optional(function_[addend].imm) : std::nullopt;

@@ -13,11 +13,6 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-// Each exit that is tried walks the rest of the shader.
-constexpr size_t kMostExits = 64;
-constexpr int kMaskDepth = 4;
-constexpr int kMostHelperSweeps = 16;
-
 bool reaches_memory(const ir::Inst& inst) {
   return inst.is(ir::kEffect) && inst.is(ir::kGlobal | ir::kShared);
 }
@@ -77,7 +72,7 @@ class HelperLanes {
                                                                                                : Value{};
   }
 
-  bool is_live(Value mask, BlockId block, bool at_end = false, int depth = kMaskDepth) const {
+  bool is_live(Value mask, BlockId block, bool at_end = false, int depth = budget::kMaskDepth) const {
     const ir::Inst& inst = function_[mask];
     if (mask == ir::kTrue || inst.op == Op::Launched || wrapper_of(mask, block, at_end)) return true;
     const auto operand = [&](int index) {
@@ -109,10 +104,10 @@ class HelperLanes {
       return false;
     };
     int sweeps = 0;
-    while (++sweeps < kMostHelperSweeps && std::erase_if(phis, drop_if_not_live) != 0) continue;
+    while (++sweeps < budget::kHelperSweeps && std::erase_if(phis, drop_if_not_live) != 0) continue;
     for (const Value phi : phis) {
       wrappers_[phi] = {};
-      if (sweeps < kMostHelperSweeps) wrap(phi);
+      if (sweeps < budget::kHelperSweeps) wrap(phi);
     }
   }
 
@@ -122,8 +117,7 @@ class HelperLanes {
       const ir::Inst& inst = function_[value];
       if (inst.op == Op::QuadAny && is_live(inst.args[0], block)) {
         function_.replace(value, launched_);
-      } else if (inst.op == Op::EndPixel &&
-                 are_disjoint(function_, Literal(covered_), ~Literal(inst.args[0]))) {
+      } else if (inst.op == Op::EndPixel && implies(function_, Literal(covered_), Literal(inst.args[0]))) {
         function_[value].args[0] = ir::kTrue;
       }
     }
@@ -133,7 +127,7 @@ class HelperLanes {
   // one.
   Vector<BlockId> find_early_exits() {
     Vector<BlockId> branches;
-    for (BlockId block = 0; block < graph_.size() && branches.size() < kMostExits; ++block) {
+    for (BlockId block = 0; block < graph_.size() && branches.size() < budget::kEarlyExits; ++block) {
       const Vote vote = vote_of(function_, block);
       if (!vote.any || graph_[graph_[block].successors[1 - vote.side_if_set]].successors[0] != kNoBlock)
         continue;

@@ -10,16 +10,14 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr int kInterpolantSteps = 32;
-
 // What `value` is in the given lanes, where that is one thing on every path.
 Value seen_by(const ir::Function& function, Value lanes, Value value, int& steps) {
   const ir::Inst& inst = function[value];
   if (--steps < 0) return {};
   if (inst.op == Op::Select) {
-    if (are_disjoint(function, Literal(lanes), ~Literal(inst.args[0])))
+    if (implies(function, Literal(lanes), Literal(inst.args[0])))
       return seen_by(function, lanes, inst.args[1], steps);
-    if (are_disjoint(function, Literal(lanes), Literal(inst.args[0])))
+    if (implies(function, Literal(lanes), ~Literal(inst.args[0])))
       return seen_by(function, lanes, inst.args[2], steps);
   }
   if (inst.op != Op::Phi || function.graph().is_loop_header(inst.block)) return value;
@@ -51,7 +49,7 @@ void recover_interpolants(ir::Function& function) {
     const ir::Inst& inst = function[value];
     const auto input =
         pair_of(function, ir::Channel::from(inst.imm), inst.args[1], inst.args[2], [&](Value operand) {
-          int steps = kInterpolantSteps;
+          int steps = budget::kInterpolantSteps;
           return seen_by(function, inst.args[0], operand, steps);
         });
     if (input) function.redefine(value, Op::Attribute, {}, input->imm());

@@ -221,16 +221,9 @@ void pin_code_address(const JumpInputs& inputs, Half half, ir::Function& functio
 
 }  // namespace
 
-Vector<Value> JumpGuards::roots() const {
-  Vector<Value> roots;
-  for (const Guard& guard : values) roots.push_back(guard.value);
-  return roots;
-}
-
 bool resolve_jumps(const JumpInputs& inputs, ir::Function& function, JumpTargets& targets,
                    JumpGuards& guards) {
-  guards.values.clear();
-  guards.code.clear();
+  guards = {};
   const auto jumps = inputs.program.jumps();
   Vector<Address> addresses;
   std::optional<Error> failure;

@@ -18,9 +18,6 @@ struct Guard {
 struct JumpGuards {
   Vector<Guard> values;
   std::vector<CodeGuard> code;
-
-  // They stay live although nothing in the function uses them.
-  Vector<ir::Value> roots() const;
 };
 
 struct JumpInputs {

@@ -36,7 +36,6 @@ class Lockstep {
   void guard_accesses(BlockId block, Hazards& hazards);
   void guard_stretches_after(BlockId block, const Convergence& lanes, Hazards& hazards);
   bool stretches_need_no_barrier(const Convergence& lanes);
-  void limit_barriers_to_waves();
 
   ir::Function& function_;
   const ShaderInfo& shader_;
@@ -56,13 +55,11 @@ void Lockstep::flow(Visit visit) {
     BlockId next = block + 1;
     Hazards hazards = at_start_[block];
     if (function_.block(block).reachable) visit(block, hazards);
-    for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
-      if (!function_.can_take({block, side})) continue;
-      const BlockId target = graph[block].successors[side];
+    function_.for_each_exit(block, [&](Graph::Edge /*edge*/, BlockId target) {
       const Hazards before = at_start_[target];
       at_start_[target].add(hazards);
       if (target < next && at_start_[target] != before) next = target;
-    }
+    });
     block = next;
   }
 }
@@ -106,7 +103,11 @@ void Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
   if (barriers_.empty()) return;
   live_ = find_live(function_);
   plan_before_each_access();
-  if (shader_.waves_in_group() > 1) limit_barriers_to_waves();
+  const Vector<bool> unavoidable = unavoidable_blocks(function_);
+  for (Barrier& barrier : barriers_) {
+    const bool once_for_all = unavoidable[barrier.block] && function_.graph()[barrier.block].loop == kNoBlock;
+    barrier.whole_group = once_for_all || shader_.waves_in_group() == 1;
+  }
 
   if (shader_.stage == Stage::Compute && !barriers_.empty()) {
     const Convergence lanes(function_, Convergence::Members::Lanes);
@@ -118,22 +119,6 @@ void Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
   }
   for (const auto& [block, previous, whole_group] : barriers_)
     function_.insert(block, previous, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
-}
-
-// All but those that no path through the shader avoids or repeats.
-void Lockstep::limit_barriers_to_waves() {
-  const Graph& graph = function_.graph();
-  Vector<bool> unavoidable(graph.size());
-  BlockId furthest = kEntryBlock;  // that an earlier block can skip to
-  for (BlockId block = 0; block < graph.size(); ++block) {
-    if (!function_.block(block).reachable) continue;
-    unavoidable[block] = furthest <= block && graph[block].loop == kNoBlock;
-    if (graph[block].successors[0] == kNoBlock) furthest = kNoBlock;
-    for (uint32_t side = 0; side < 2 && graph[block].successors[side] != kNoBlock; ++side) {
-      if (function_.can_take({block, side})) furthest = std::max(furthest, graph[block].successors[side]);
-    }
-  }
-  for (Barrier& barrier : barriers_) barrier.whole_group = unavoidable[barrier.block];
 }
 
 // A stretch is a run of blocks in which the lanes are apart. A barrier on the way in serves for all that came

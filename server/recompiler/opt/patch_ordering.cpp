@@ -12,22 +12,11 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// Masks of lanes.
-struct Users {
-  uint64_t readers = 0;
-  uint64_t writers = 0;
-
-  bool race_with(uint32_t lane, bool writes) const {
-    return ((writers | (writes ? readers : 0)) & ~(uint64_t{1} << lane)) != 0;
-  }
-  void add(uint32_t lane, bool writes) { (writes ? writers : readers) |= uint64_t{1} << lane; }
-};
-
 // The accesses to one memory since the last barrier.
 struct History {
-  Users all;
-  Users unplaced;  // whose addresses are not known
-  std::map<uint32_t, Users> by_dword;
+  LaneAccesses all;
+  LaneAccesses unplaced;  // whose addresses are not known
+  std::map<uint32_t, LaneAccesses> by_dword;
 };
 
 class Ordering {

@@ -10,9 +10,6 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-// Under more branches than this, a sample is taken to need its whole quad.
-constexpr size_t kDeepestSample = 8;
-
 // A run that holds all the blocks whose execution a branch decides, and maybe a few more.
 struct Region {
   BlockId first;
@@ -93,10 +90,11 @@ class QuadKeeper {
   // A gradient of coordinates that idle lanes did not compute is garbage on the hardware too.
   bool misses_lanes(const ir::Inst& inst, std::span<const BlockId> around) const {
     if (!has_implicit_gradients(inst)) return inst.is(ir::kQuad);
-    if (around.size() > kDeepestSample || home_of_coordinates(inst) < regions_[around.back()].first)
+    if (around.size() > budget::kBranchesAroundSample ||
+        home_of_coordinates(inst) < regions_[around.back()].first)
       return true;
     return !std::all_of(around.begin(), around.end(), [&](BlockId branch) {
-      return are_disjoint(function_, Literal(inst.args[0]), ~Literal(vote_of(function_, branch).mask));
+      return implies(function_, Literal(inst.args[0]), Literal(vote_of(function_, branch).mask));
     });
   }
 
@@ -112,7 +110,7 @@ class QuadKeeper {
   }
 
   bool can_take(Graph::Edge edge) const {
-    if (graph_[edge.from].successors[edge.side] == kNoBlock || !function_.can_take(edge)) return false;
+    if (!function_.can_take(edge)) return false;
     const Vote vote = vote_of(function_, edge.from);
     return function_[vote.mask].op != Op::Live || edge.side == vote.side_if_set;
   }
@@ -144,8 +142,7 @@ class QuadKeeper {
   Vector<BlockId> those_that_split(Vector<BlockId> votes) const {
     LaneFacts facts;
     facts.find(function_);
-    Uniformity uniformity;
-    uniformity.find_within_quads(function_, facts);
+    const Uniformity uniformity(function_, &facts, nullptr, true);
     std::erase_if(votes, [&](BlockId block) {
       const Value mask = vote_of(function_, block).mask;
       return facts.at(mask, block).is_constant_bool() || uniformity.agrees(mask, block);

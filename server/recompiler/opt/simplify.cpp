@@ -8,7 +8,9 @@ void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers he
   struct Copier : ir::Rewriter<Copier> {
     using Rewriter::Rewriter;
   };
-  const ir::LiveValues live = LaneDemand(function, guards.roots(), helpers).live();
+  Vector<ir::Value> guarded;
+  for (const Guard& guard : guards.values) guarded.push_back(guard.value);
+  const ir::LiveValues live = LaneDemand(function, guarded, helpers).live();
   ir::Builder builder;
   Copier copier(function, live, builder);
   copier.run();

@@ -8,10 +8,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// Each sweep carries a discovery around one more back edge, and real shaders need three or four.
-constexpr int kOptimisticSweeps = 16;
-constexpr size_t kFlagSources = 64;
-
 bool is_one_or_zero(const ir::Function& function, const ir::Inst& inst) {
   const auto is_bit = [&](Value arm) { return function.is_constant(arm) && function[arm].imm <= 1; };
   return inst.op == Op::Select ? is_bit(inst.args[1]) && is_bit(inst.args[2])
@@ -22,7 +18,7 @@ bool is_flag(const ir::Function& function, Value phi) {
   Vector<Value> sources{phi};
   for (size_t next = 0; next < sources.size(); ++next) {
     if (is_one_or_zero(function, function[sources[next]])) continue;
-    if (function[sources[next]].op != Op::Phi || sources.size() > kFlagSources) return false;
+    if (function[sources[next]].op != Op::Phi || sources.size() > budget::kFlagSources) return false;
     for (const Value operand : function.incoming(sources[next])) {
       if (std::find(sources.begin(), sources.end(), operand) == sources.end()) sources.push_back(operand);
     }
@@ -122,7 +118,7 @@ void TrivialPhis::remove(ir::Function& function) {
         }
       }
     }
-    for (int sweeps = 1; !sweep(function, first, end, sweeps < kOptimisticSweeps);) ++sweeps;
+    for (int sweeps = 1; !sweep(function, first, end, sweeps < budget::kPhiSweeps);) ++sweeps;
     for (BlockId block = first; block < end; ++block) substitute(function, block);
   }
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/buffer_descriptor.h"
+#include "recompiler/analysis/convergence.h"
 #include "recompiler/ir/memory.h"
 
 namespace shaderd {
@@ -29,38 +30,30 @@ constexpr PlanOp arithmetic_of(Op op) {
 
 }  // namespace
 
-void Evaluability::run(const ir::Function& function, const ShaderInfo& shader, const ir::LiveValues& live) {
-  function_ = &function;
-  flattens_ = !shader.keep_constant_loads;
-  positions_ = 0;
+Evaluability::Evaluability(const ir::Function& function, const ShaderInfo& shader, PlanBuilder& terms)
+    : terms_(terms),
+      function_(function),
+      flattens_(!shader.keep_constant_loads),
+      blocks_(function.graph().size()) {
   facts_.reset(function.size());
   const Graph& graph = function.graph();
-  blocks_.assign(graph.size(), {});
 
-  // Blocks are in order, so every path passes one unless an earlier block leads past it or ends the shader.
-  BlockId furthest = kEntryBlock;
+  const Vector<bool> unavoidable = unavoidable_blocks(function);
   for (BlockId block = 0; block < graph.size(); ++block) {
     if (!function.block(block).reachable) continue;
-    enter(block, furthest <= block);
-    for (const Value phi : function.phis(block)) {
-      if (live[phi] != 0) classify_phi(phi);
-    }
-    for (const Value value : function.body(block)) {
-      if (live[value] != 0) classify(value);
-    }
+    enter(block, unavoidable[block]);
+    for (const Value phi : function.phis(block)) classify_phi(phi);
+    for (const Value value : function.body(block)) classify(value);
     leave(block);
-    for (uint32_t side = 0; side < (graph[block].branches() ? 2U : 1U); ++side) {
-      if (function.can_take({block, side})) furthest = std::max(furthest, graph[block].successors[side]);
-    }
   }
 }
 
 void Evaluability::enter(BlockId block, bool on_every_path) {
-  const Graph& graph = function_->graph();
+  const Graph& graph = function_.graph();
   BlockFacts& facts = blocks_[block];
   Term may = kZeroTerm;
   for (const Graph::Edge edge : graph.predecessors(block)) {
-    if (edge.from >= block || !function_->can_take(edge)) continue;
+    if (edge.from >= block || !function_.can_take(edge)) continue;
     const BlockFacts& from = blocks_[edge.from];
     const bool undecided = graph[edge.from].branches() && from.leaves[0] == from.leaves[1];
     facts.exact_from = std::max(facts.exact_from, undecided ? edge.from + 1 : from.exact_from);
@@ -81,7 +74,7 @@ void Evaluability::enter(BlockId block, bool on_every_path) {
 void Evaluability::leave(BlockId block) {
   BlockFacts& facts = blocks_[block];
   facts.leaves.fill(facts.reach.may);
-  const Value condition = function_->block(block).condition;
+  const Value condition = function_.block(block).condition;
   if (!condition || level(condition) != Level::Fixed || facts_[condition].cost > kMaxConditionCost) return;
   const Term taken = term_of(condition);
   facts.leaves[0] = terms_.apply(PlanOp::LogicalAnd, facts.reach.may, taken);
@@ -91,13 +84,12 @@ void Evaluability::leave(BlockId block) {
 
 // None unless it loads whole dwords, by a pointer or through a V# that the plan knows.
 Evaluability::Inputs Evaluability::address_of(const ir::Inst& load) const {
-  const ir::Function& function = *function_;
   const ir::Access access = ir::Access::from(load.imm);
   if (load.op != Op::LoadGlobal || access.conversion != ir::Conversion::None || access.bytes < 4) return {};
-  const ir::Inst& memory = function[load.args[1]];
-  const auto& address = function[load.args[2]].args;
+  const ir::Inst& memory = function_[load.args[1]];
+  const auto& address = function_[load.args[2]].args;
   if (memory.op == Op::Space) return {address, 2};
-  const auto& words = function[memory.args[0]].args;
+  const auto& words = function_[memory.args[0]].args;
   if (std::any_of(words.begin(), words.end(), [&](Value word) { return is_dynamic(word); })) return {};
   return {address, 3};
 }
@@ -107,11 +99,11 @@ Term Evaluability::load_by_vector(const ir::Inst& load, uint32_t dword, const st
   using enum PlanOp;
   PlanBuilder& t = terms_;
   const Reach uncertain{reach(load.block).may};
-  const ir::Inst& memory = (*function_)[load.args[1]];
+  const ir::Inst& memory = function_[load.args[1]];
   if (memory.op == Op::Space) return t.load({address[0], address[1], t.constant(4 * dword)}, uncertain);
 
   std::array<Term, 4> v{};
-  for (size_t i = 0; i < v.size(); ++i) v[i] = term_of((*function_)[memory.args[0]].args[i]);
+  for (size_t i = 0; i < v.size(); ++i) v[i] = term_of(function_[memory.args[0]].args[i]);
   const auto field = [&](DescriptorField which) {
     return t.apply(UField, v[which.word], t.constant(which.offset), t.constant(which.width));
   };
@@ -135,14 +127,13 @@ Term Evaluability::load_by_vector(const ir::Inst& load, uint32_t dword, const st
 }
 
 Evaluability::Inputs Evaluability::inputs_of(Value value, Loads loads) const {
-  const ir::Function& function = *function_;
-  const ir::Inst& inst = function[value];
+  const ir::Inst& inst = function_[value];
   switch (inst.op) {
   case Op::LoadGlobal: return loads == Loads::All ? address_of(inst) : Inputs{};
-  case Op::Extract: return loads == Loads::All ? address_of(function[inst.args[0]]) : Inputs{};
+  case Op::Extract: return loads == Loads::All ? address_of(function_[inst.args[0]]) : Inputs{};
   case Op::ScalarLoad: return {inst.args, 3};
   case Op::ScalarBufferLoad: {
-    const auto& words = function[function[inst.args[0]].args[0]].args;
+    const auto& words = function_[function_[inst.args[0]].args[0]].args;
     return {{words[0], words[1], words[2], inst.args[1]}, 4};
   }
   case Op::Copy:
@@ -156,7 +147,7 @@ Evaluability::Inputs Evaluability::inputs_of(Value value, Loads loads) const {
 }
 
 void Evaluability::classify(Value value) {
-  const Op op = (*function_)[value].op;
+  const Op op = function_[value].op;
   Facts& facts = facts_[value];
   facts.position = ++positions_;
   if (op == Op::UserData || op == Op::CodeAddress || op == Op::LaunchWord) facts.level = Level::Fixed;
@@ -178,24 +169,24 @@ void Evaluability::classify(Value value) {
 
 // A phi can be evaluated if the plan knows which way the draw comes.
 void Evaluability::classify_phi(Value phi) {
-  const Graph& graph = function_->graph();
-  const BlockId block = (*function_)[phi].block;
+  const Graph& graph = function_.graph();
+  const BlockId block = function_[phi].block;
   Facts& facts = facts_[phi];
   facts.position = ++positions_;
   if (graph.is_loop_header(block) || blocks_[block].exact_from > graph[block].dominator) return;
-  if ((*function_)[phi].type > ir::Type::Word) return;
+  if (function_[phi].type > ir::Type::Word) return;
   facts.level = Level::Fixed;
   facts.cost = 255;
-  for (const Value operand : function_->incoming(phi)) {
+  for (const Value operand : function_.incoming(phi)) {
     if (operand) facts.level = std::max(facts.level, level(operand));
   }
 }
 
 Term Evaluability::join(Value phi) {
-  const auto edges = function_->graph().predecessors((*function_)[phi].block);
+  const auto edges = function_.graph().predecessors(function_[phi].block);
   std::optional<Term> joined;
   for (size_t slot = 0; slot < edges.size(); ++slot) {
-    const Value operand = function_->incoming(phi)[slot];
+    const Value operand = function_.incoming(phi)[slot];
     if (!operand) continue;
     const Term term = facts_[operand].term - 1;
     const Term taken = blocks_[edges[slot].from].leaves[edges[slot].side];
@@ -205,7 +196,7 @@ Term Evaluability::join(Value phi) {
 }
 
 Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
-  const ir::Inst& inst = (*function_)[value];
+  const ir::Inst& inst = function_[value];
   const auto [x, y, z, w] = inputs;
   // An address that only the GPU knows may never be this one.
   const Reach reached{reach(inst.block).may, reach(inst.block).certain && !is_dynamic(value)};
@@ -221,7 +212,7 @@ Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
     return terms_.load({x, y, offset, terms_.apply(PlanOp::BufferSize, y, z)}, reached);
   }
   case Op::LoadGlobal: return load_by_vector(inst, 0, inputs);
-  case Op::Extract: return load_by_vector((*function_)[inst.args[0]], inst.imm, inputs);
+  case Op::Extract: return load_by_vector(function_[inst.args[0]], inst.imm, inputs);
   case Op::Copy:
   case Op::Reloaded:
   case Op::ReadLane:
@@ -239,8 +230,8 @@ Term Evaluability::term_of(Value value) {
       continue;
     }
     const Inputs inputs = inputs_of(next);
-    const bool is_phi = (*function_)[next].op == Op::Phi;
-    for (const Value input : is_phi ? function_->incoming(next) : inputs.all()) {
+    const bool is_phi = function_[next].op == Op::Phi;
+    for (const Value input : is_phi ? function_.incoming(next) : inputs.all()) {
       if (input && facts_[input].term == 0) pending_.push_back(input);
     }
     if (pending_.back() != next) continue;

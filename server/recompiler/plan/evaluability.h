@@ -17,12 +17,10 @@ class Evaluability {
     Dynamic,
   };
 
-  explicit Evaluability(PlanBuilder& terms) : terms_(terms) {}
-
-  void run(const ir::Function& function, const ShaderInfo& shader, const ir::LiveValues& live);
+  Evaluability(const ir::Function& function, const ShaderInfo& shader, PlanBuilder& terms);
 
   Level level(ir::Value value) const {
-    return function_->is_constant(value) ? Level::Fixed : facts_[value].level;
+    return function_.is_constant(value) ? Level::Fixed : facts_[value].level;
   }
   bool is_dynamic(ir::Value value) const { return level(value) == Level::Dynamic; }
   // Greater than that of any value that dominates it.
@@ -70,8 +68,8 @@ class Evaluability {
   Term load_by_vector(const ir::Inst& load, uint32_t dword, const std::array<Term, 4>& address);
 
   PlanBuilder& terms_;
-  const ir::Function* function_ = nullptr;
-  bool flattens_ = true;
+  const ir::Function& function_;
+  bool flattens_;
   uint32_t positions_ = 0;
   ir::ValueMap<Facts> facts_;
   Vector<BlockFacts> blocks_;

@@ -11,8 +11,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-// This also bounds the depth of recursion.
-constexpr uint32_t kTraceSteps = 128;
 constexpr uint32_t kMaxKeys = 4;
 
 // Whether it multiplies an input, as a structured load does its index.
@@ -54,7 +52,7 @@ std::optional<Key> KeyFinder::find(std::span<const Value> values, const Search& 
   std::for_each(values.begin(), values.end(), add);
   Key key;
   bool scaled = false;
-  for (uint32_t step = 0; step < kTraceSteps; ++step) {
+  for (uint32_t step = 0; step < budget::kKeyTraceSteps; ++step) {
     if (frontier.empty()) return Key{.range = {kZeroTerm, 1, 1}, .lanes = key.lanes};
     const Value latest = frontier.back();
     const ir::Inst& inst = function_[latest];
@@ -114,7 +112,7 @@ KeyFinder::Origins KeyFinder::trace(Value value, Value lanes, Loads loads, bool 
 Vector<Key> KeyFinder::find_indices(std::span<const Value> values, Loads loads) {
   traced_.clear();
   origin_count_ = 0;
-  traces_left_ = kTraceSteps;
+  traces_left_ = budget::kKeyTraceSteps;
   for (const Value value : values) trace(value, {}, loads, false);
   if (traces_left_ == 0 || origin_count_ > kMaxKeys) return {};
 

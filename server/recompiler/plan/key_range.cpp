@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "recompiler/analysis/mask_algebra.h"
 #include "recompiler/ir/range.h"
 
 namespace shaderd {
@@ -11,9 +12,6 @@ namespace {
 
 using ir::Op;
 using ir::Value;
-
-// This also bounds the depth of recursion.
-constexpr uint32_t kRangeSteps = 600;
 
 KeyRange multiples(uint32_t stride, uint32_t maximum) {
   return {kZeroTerm, stride, uint64_t{maximum} / stride + 1};
@@ -38,52 +36,21 @@ bool contains(const Vector<Value>& values, Value value) {
 KeyRange KeyRanges::range_of(Value key, Value lanes) {
   if (function_[key].type == ir::Type::Bool) return multiples(1, 1);
   lanes_ = lanes;
-  steps_left_ = kRangeSteps;
+  steps_left_ = budget::kKeyRangeSteps;
   return range(key);
 }
 
 Value KeyRanges::in_lanes(Value value, Value lanes) {
   lanes_ = lanes;
-  steps_left_ = kRangeSteps;
+  steps_left_ = budget::kKeyRangeSteps;
   return peel(value);
 }
 
-std::optional<uint32_t> KeyRanges::constant_of(Value value) const {
-  return function_.is_constant(value) ? std::optional(function_[value].imm) : std::nullopt;
-}
-
 Value KeyRanges::peel(Value value) {
-  while (lanes_ && function_[value].op == Op::Select && implies(lanes_, function_[value].args[0]))
+  while (lanes_ && function_[value].op == Op::Select && spend() &&
+         implies(function_, Literal(lanes_), Literal(function_[value].args[0])))
     value = function_[value].args[1];
   return value;
-}
-
-// Whether every lane of one mask is in another. Loops only ever narrow a mask that they start with, which
-// is shown by assuming it for the next trip.
-bool KeyRanges::implies(Value narrow, Value wide) {
-  if (narrow == wide || narrow == ir::kFalse || wide == ir::kTrue) return true;
-  if (!spend()) return false;
-  const ir::Inst& inst = function_[narrow];
-  const Value x = inst.args[0];
-  const Value y = inst.args[1];
-  switch (inst.op) {
-  case Op::LogicalAnd: return implies(x, wide) || implies(y, wide);
-  case Op::LogicalOr:
-  case Op::LogicalXor: return implies(x, wide) && implies(y, wide);
-  case Op::Select: return implies(y, wide) && implies(inst.args[2], wide);
-  case Op::Phi: {
-    if (contains(assumed_, narrow)) return true;
-    const BlockId home = function_[wide].block;
-    if (home == inst.block || !function_.graph().dominates(home, inst.block)) return false;
-    assumed_.push_back(narrow);
-    const auto incoming = function_.incoming(narrow);
-    const bool holds =
-        std::all_of(incoming.begin(), incoming.end(), [&](Value in) { return !in || implies(in, wide); });
-    assumed_.pop_back();
-    return holds;
-  }
-  default: return false;
-  }
 }
 
 uint32_t KeyRanges::maximum_of(const KeyRange& range) const {
@@ -123,7 +90,7 @@ void KeyRanges::collect(Value value, uint32_t factor, Sum& sum) {
   const ir::Inst& inst = function_[value];
   const Value x = inst.args[0];
   const Value y = inst.args[1];
-  const auto by = constant_of(y ? peel(y) : y);
+  const auto by = function_.constant_of(y ? peel(y) : y);
   switch (spend() ? inst.op : Op::None) {
   case Op::Add:
   case Op::Sub: collect(x, factor, sum); return collect(y, inst.op == Op::Add ? factor : 0 - factor, sum);
@@ -138,7 +105,7 @@ void KeyRanges::collect(Value value, uint32_t factor, Sum& sum) {
     if (by == 0xffffffU && maximum_of(range(x)) <= *by) return collect(x, factor, sum);
     break;
   case Op::SField:
-    if (by == 0U && constant_of(inst.args[2]) == 24U && maximum_of(range(x)) < 1U << 23)
+    if (by == 0U && function_.constant_of(inst.args[2]) == 24U && maximum_of(range(x)) < 1U << 23)
       return collect(x, factor, sum);
     break;
   default: break;
@@ -166,12 +133,13 @@ void KeyRanges::find_remainders(Sum& sum) {
   for (size_t i = 0; i < sum.addends.size(); ++i) {
     const ir::Inst* quotient = &function_[sum.addends[i].value];
     uint32_t shift = 0;
-    if (quotient->op == Op::ShiftRight && constant_of(quotient->args[1])) {
-      shift = *constant_of(quotient->args[1]) & 31;
+    if (quotient->op == Op::ShiftRight && function_.constant_of(quotient->args[1])) {
+      shift = *function_.constant_of(quotient->args[1]) & 31;
       if (try_remainder(sum, i, quotient->args[0], uint64_t{1} << shift)) continue;
       quotient = &function_[peel(quotient->args[0])];
     }
-    const uint32_t magic = quotient->op == Op::UMulHigh ? constant_of(quotient->args[1]).value_or(0) : 0;
+    const uint32_t magic =
+        quotient->op == Op::UMulHigh ? function_.constant_of(quotient->args[1]).value_or(0) : 0;
     if (magic == 0) continue;
     // Multiplying by a rounded-up reciprocal divides exactly while the error stays below one.
     const Value dividend = peel(quotient->args[0]);
@@ -181,8 +149,8 @@ void KeyRanges::find_remainders(Sum& sum) {
     if (try_remainder(sum, i, dividend, divisor)) continue;
     // An even divisor may have had its twos shifted out of the dividend first.
     if (const ir::Inst& halved = function_[dividend];
-        halved.op == Op::ShiftRight && constant_of(halved.args[1]))
-      try_remainder(sum, i, halved.args[0], divisor << (*constant_of(halved.args[1]) & 31));
+        halved.op == Op::ShiftRight && function_.constant_of(halved.args[1]))
+      try_remainder(sum, i, halved.args[0], divisor << (*function_.constant_of(halved.args[1]) & 31));
   }
 }
 
@@ -212,7 +180,7 @@ KeyRange KeyRanges::range_of_addend(Value value) {
   const ir::Inst& inst = function_[value];
   const Value x = inst.args[0];
   const Value y = inst.args[1];
-  const auto by = constant_of(y);
+  const auto by = function_.constant_of(y);
   switch (spend() ? inst.op : Op::None) {
   case Op::ReadFirstLane: {
     const Value outer = std::exchange(lanes_, y);
@@ -255,7 +223,7 @@ KeyRange KeyRanges::range_of_addend(Value value) {
     // A clamp from below, of a value that may have been clamped from above.
     if (by && *by < 1U << 31) {
       const ir::Inst& inner = function_[peel(x)];
-      const uint32_t top = inner.op == Op::SMin ? constant_of(inner.args[1]).value_or(~0U) : ~0U;
+      const uint32_t top = inner.op == Op::SMin ? function_.constant_of(inner.args[1]).value_or(~0U) : ~0U;
       return multiples(1, std::max(*by, std::min({top, maximum_of(range(x)), ~0U >> 1})));
     }
     break;
@@ -284,13 +252,13 @@ KeyRange KeyRanges::range_of_select(const ir::Inst& inst) {
   const ir::Inst* test = &function_[inst.args[0]];
   if (test->op == Op::LogicalAnd && lanes_) {
     for (const int side : {0, 1}) {
-      if (test->op == Op::LogicalAnd && implies(lanes_, test->args[side]))
+      if (test->op == Op::LogicalAnd && implies(function_, Literal(lanes_), Literal(test->args[side])))
         test = &function_[test->args[1 - side]];
     }
   }
   if (test->op == Op::ULess || test->op == Op::ULessEqual) {
     for (const int side : {0, 1}) {
-      const auto bound = constant_of(test->args[1 - side]);
+      const auto bound = function_.constant_of(test->args[1 - side]);
       if (bound && peel(test->args[side]) == peel(inst.args[1 + side]))
         arms[side] = at_most(arms[side], *bound);
     }
@@ -308,7 +276,7 @@ uint64_t KeyRanges::trip_bound(Graph::Edge latch, Value phi, Value next, const K
   const auto first = terms_.constant_of(start.first);
   const auto counts = [&](Value value) { return value == phi || value == next; };
   const int side = counts(test.args[0]) ? 0 : 1;
-  const auto end = constant_of(test.args[1 - side]);
+  const auto end = function_.constant_of(test.args[1 - side]);
   if (!first || start.stride != 0 || !end || *end <= *first || *end >= 1U << 30 || step >= 1U << 30 ||
       !counts(test.args[side]))
     return KeyRange::kAny;
@@ -331,8 +299,9 @@ KeyRange KeyRanges::range_of_phi(Value phi) {
     if (operand == phi) continue;
     // Edges that close the loop come last, so `all` is where a counter starts.
     const ir::Inst& sum = function_[operand];
-    const auto step =
-        all && sum.op == Op::Add && peel(sum.args[0]) == phi ? constant_of(sum.args[1]) : std::nullopt;
+    const auto step = all && sum.op == Op::Add && peel(sum.args[0]) == phi
+                          ? function_.constant_of(sum.args[1])
+                          : std::nullopt;
     if (!step) {
       const KeyRange part = range(operand);
       all = all ? either(*all, part) : part;

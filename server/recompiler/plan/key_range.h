@@ -44,7 +44,6 @@ class KeyRanges {
 
   bool spend() { return steps_left_ != 0 && --steps_left_ != 0; }
   ir::Value peel(ir::Value value);
-  bool implies(ir::Value narrow, ir::Value wide);
   KeyRange range(ir::Value value);
   void collect(ir::Value value, uint32_t factor, Sum& sum);
   void find_remainders(Sum& sum);
@@ -59,7 +58,6 @@ class KeyRanges {
   KeyRange at_most(const KeyRange& range, uint32_t maximum) const;
   uint32_t maximum_of(const KeyRange& range) const;
   uint32_t alignment_of(const KeyRange& range) const;
-  std::optional<uint32_t> constant_of(ir::Value value) const;
 
   const ir::Function& function_;
   Evaluability& evaluability_;
@@ -67,7 +65,6 @@ class KeyRanges {
   ir::Value lanes_;
   uint32_t steps_left_ = 0;
   Vector<ir::Value> open_phis_;
-  Vector<ir::Value> assumed_;
 };
 
 }  // namespace shaderd

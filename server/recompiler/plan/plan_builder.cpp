@@ -1,7 +1,6 @@
 #include "recompiler/plan/plan_builder.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "recompiler/support/refusal.h"
 

@@ -10,10 +10,6 @@ using ir::Type;
 using ir::Value;
 using Loads = Evaluability::Loads;
 
-// These also bound the depth of recursion.
-constexpr uint32_t kSteps = 4000;
-constexpr uint32_t kMaxPicks = 512;
-constexpr size_t kMaxFrames = 32;
 // Over the sources that several keys make.
 constexpr uint32_t kMaxCombinations = 4 * TableSource::kMaxKeys;
 
@@ -24,7 +20,7 @@ bool TableFinder::find(std::span<const Value> words, bool must) {
   frames_.assign(1, {values, values, kNone});
   picks_.clear();
   sources_.clear();
-  steps_left_ = kSteps;
+  steps_left_ = budget::kTableSteps;
   capped_ = false;
   must_ = must;
   return pick(0, values) && !sources_.empty();
@@ -34,8 +30,7 @@ bool TableFinder::is_fork(Value value) const {
   const ir::Inst& inst = function_[value];
   if (inst.op != Op::Select) return inst.op == Op::Phi;
   // A carry is arithmetic, not a choice.
-  const bool is_carry =
-      function_.is_constant(inst.args[1]) && function_[inst.args[1]].imm == 1 && inst.args[2] == ir::kZero;
+  const bool is_carry = function_.constant_of(inst.args[1]) == 1U && inst.args[2] == ir::kZero;
   return evaluability_.is_dynamic(inst.args[0]) && !is_carry;
 }
 
@@ -57,7 +52,7 @@ std::optional<uint32_t> TableFinder::pick(uint32_t frame, const Tuple& values) {
   });
   const auto at = static_cast<uint32_t>(known - picks_.begin());
   if (known != picks_.end()) return at;
-  if (at == kMaxPicks) return std::nullopt;
+  if (at == budget::kTablePicks) return std::nullopt;
   picks_.push_back({frame, values});
   return fill(at) ? std::optional(at) : std::nullopt;
 }
@@ -89,7 +84,7 @@ bool TableFinder::fill_by_paths(uint32_t at) {
   Tuple frontier = keys_.dynamic_among(values);
   if (frontier.empty()) return false;
   if (is_fork(frontier.back())) return fill_fork(at, frontier.back());
-  if (frames_.size() >= kMaxFrames) return false;
+  if (frames_.size() >= budget::kTableFrames) return false;
   while (!frontier.empty() && !is_fork(frontier.back()) && spend()) {
     const auto inputs = evaluability_.inputs_of(frontier.back());
     if (inputs.count == 0 || function_[frontier.back()].is(ir::kAcrossLanes)) break;
@@ -279,9 +274,9 @@ Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
     Value index = function_[key.value].type == Type::Bool ? add(Op::Select, key.value, constant(1), ir::kZero)
                                                           : key.value;
     if (key.lanes) {
-      Value witness = key.reads[0];
-      for (size_t i = 1; i < key.reads.size(); ++i) witness = add(Op::Or, witness, key.reads[i]);
-      index = add(Op::ReadFirstLane, index, key.lanes, witness);
+      Value all_reads = key.reads[0];
+      for (size_t i = 1; i < key.reads.size(); ++i) all_reads = add(Op::Or, all_reads, key.reads[i]);
+      index = add(Op::ReadFirstLane, index, key.lanes, all_reads);
     }
     const auto first = terms_.constant_of(key.range.first);
     index = add(Op::Sub, index, first ? constant(*first) : head_word(table_head::kFirstKey));

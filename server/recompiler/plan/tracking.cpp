@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/buffer_descriptor.h"
-#include "recompiler/ir/liveness.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/plan/evaluability.h"
 #include "recompiler/plan/plan_builder.h"
@@ -23,12 +22,11 @@ namespace {
 class Tracker {
  public:
   Tracker(ir::Function& function, const ShaderInfo& shader, Resources& out)
-      : function_(function), shader_(shader), out_(out) {
+      : function_(function), shader_(shader), out_(out), evaluability_(function, shader, terms_) {
     needed_.reset(function.size());
   }
 
   Plan run(const JumpGuards& guards) {
-    evaluability_.run(function_, shader_, find_live(function_, guards.roots()));
     uint32_t effects = 0;
     Value last_effect;
     for (BlockId block = 0; block < function_.graph().size(); ++block) {
@@ -136,10 +134,8 @@ class Tracker {
         ir::DescriptorUse::from(descriptor.imm).kind != ResourceKind::Buffer)
       return false;
     const auto& values = function_[descriptor.args[0]].args;
-    const auto known = [&](int word, uint32_t otherwise) {
-      return function_.is_constant(values[word]) ? function_[values[word]].imm : otherwise;
-    };
-    const std::array words{0U, known(1, ~0U), 0U, known(3, 0)};
+    const auto known = [&](int word) { return function_.constant_of(values[word]); };
+    const std::array words{0U, known(1).value_or(~0U), 0U, known(3).value_or(0)};
     const BufferDescriptor v{words};
     const ir::Access what = ir::Access::from(access.imm);
     return v.swizzled() && v.adds_lane() && v.index_stride() == shader_.wave_size && !what.indexed &&
@@ -269,7 +265,7 @@ class Tracker {
   const ShaderInfo& shader_;
   Resources& out_;
   PlanBuilder terms_;
-  Evaluability evaluability_{terms_};
+  Evaluability evaluability_;
   TableFinder finder_{function_, evaluability_, terms_};
   ir::LiveValues needed_;
   Vector<Value> pending_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-
 #include "common/plan.h"
 #include "common/request.h"
 #include "recompiler/ir/function.h"

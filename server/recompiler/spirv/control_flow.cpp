@@ -1,5 +1,7 @@
 #include "recompiler/spirv/control_flow.h"
 
+#include "recompiler/ir/liveness.h"
+
 namespace shaderd::spirv {
 namespace {
 
@@ -12,43 +14,82 @@ bool yields_float(const Emitter& emitter, Value value) {
   return result == 'f' || result == 's';
 }
 
-}  // namespace
+class ControlFlow {
+ public:
+  ControlFlow(Emitter& emitter, const Structure& structure)
+      : e_(emitter), function_(emitter.function()), structure_(structure), live_(find_live(function_)) {}
+  void write(Operations& operations);
 
-void ControlFlow::write(Emitter& emitter, Operations& operations, const Structure& structure,
-                        const ir::LiveValues& live) {
-  e_ = &emitter;
-  structure_ = &structure;
-  live_ = &live;
-  phis_.reset(emitter.function().size());
-  last_labels_.resize(structure.node_count());
+ private:
+  using NodeId = Structure::NodeId;
+
+  struct Phi {
+    bool started = false;
+    Class as = Class::Uint;
+    // The variable that stands in for it, or where its operands' ids start in operands_.
+    uint32_t home = 0;
+  };
+
+  // A pair in an OpPhi, which a back edge has yet to fill in.
+  struct Patch {
+    size_t position;
+    uint32_t operand;
+    NodeId from;
+  };
+
+  void assign_labels();
+  void demote_stranded_values();
+  const Phi& phi_state(Value phi);
+  void write_phis(const Structure::Node& node);
+  void write_edges(BlockId block);
+  void write_exit(const Structure::Node& node);
+  Id selector();
+
+  Emitter& e_;
+  const ir::Function& function_;
+  const Structure& structure_;
+  const ir::LiveValues live_;
+  ir::ValueMap<Phi> phis_;
+  Vector<Id> operands_;
+  Vector<Patch> patches_;
+  Vector<Id> labels_;       // zero for a node that simply carries on from the one before it
+  Vector<Id> last_labels_;  // an operation may split its node
+  Vector<uint32_t> blank_pairs_;
+  Vector<std::pair<Value, Id>> defined_;
+  Id selector_ = 0;
+};
+
+void ControlFlow::write(Operations& operations) {
+  phis_.reset(function_.size());
+  last_labels_.resize(structure_.node_count());
   assign_labels();
-  if (structure.has_tests()) demote_stranded_values();
+  if (structure_.has_tests()) demote_stranded_values();
 
-  for (const NodeId id : structure.order()) {
-    const Structure::Node& node = structure.node(id);
-    if (labels_[id] != 0) emitter.label(labels_[id]);
+  for (const NodeId id : structure_.order()) {
+    const Structure::Node& node = structure_.node(id);
+    if (labels_[id] != 0) e_.label(labels_[id]);
     if (node.phis != kNoBlock) write_phis(node);
     if (node.body != kNoBlock) {
-      for (const Value value : emitter.function().body(node.body)) {
-        if (live[value] != 0) operations.emit(value);
+      for (const Value value : function_.body(node.body)) {
+        if (live_[value] != 0) operations.emit(value);
       }
       write_edges(node.body);
     }
     write_exit(node);
-    last_labels_[id] = emitter.current_label();
+    last_labels_[id] = e_.current_label();
   }
   for (const Patch& patch : patches_) {
-    emitter.body()[patch.position] = operands_[patch.operand];
-    emitter.body()[patch.position + 1] = last_labels_[patch.from];
+    e_.body()[patch.position] = operands_[patch.operand];
+    e_.body()[patch.position + 1] = last_labels_[patch.from];
   }
 }
 
 void ControlFlow::assign_labels() {
-  Module& module = e_->module();
-  labels_.assign(structure_->node_count(), 0);
-  const auto order = structure_->order();
+  Module& module = e_.module();
+  labels_.assign(structure_.node_count(), 0);
+  const auto order = structure_.order();
   for (size_t at = 0; at < order.size(); ++at) {
-    const Structure::Node& node = structure_->node(order[at]);
+    const Structure::Node& node = structure_.node(order[at]);
     const auto need_label = [&](NodeId id) {
       if (id != Structure::kNoNode && labels_[id] == 0) labels_[id] = module.new_id();
     };
@@ -62,23 +103,22 @@ void ControlFlow::assign_labels() {
 }
 
 void ControlFlow::demote_stranded_values() {
-  const ir::Function& function = e_->function();
   const auto check = [&](Value operand, BlockId user) {
-    if (!structure_->dominates(function[operand].block, user)) e_->demote(operand);
+    if (!structure_.dominates(function_[operand].block, user)) e_.demote(operand);
   };
-  for (BlockId block = 0; block < function.graph().size(); ++block) {
-    if (!structure_->is_reachable(block)) continue;
-    const auto edges = function.graph().predecessors(block);
-    for (const Value phi : function.phis(block)) {
-      for (size_t slot = 0; (*live_)[phi] != 0 && slot < edges.size(); ++slot) {
-        if (structure_->is_reachable(edges[slot].from)) check(function.incoming(phi)[slot], edges[slot].from);
+  for (BlockId block = 0; block < function_.graph().size(); ++block) {
+    if (!structure_.is_reachable(block)) continue;
+    const auto edges = function_.graph().predecessors(block);
+    for (const Value phi : function_.phis(block)) {
+      for (size_t slot = 0; live_[phi] != 0 && slot < edges.size(); ++slot) {
+        if (structure_.is_reachable(edges[slot].from)) check(function_.incoming(phi)[slot], edges[slot].from);
       }
     }
-    for (const Value value : function.body(block)) {
-      if ((*live_)[value] == 0) continue;
-      for (const Value operand : function[value].args) check(operand, block);
+    for (const Value value : function_.body(block)) {
+      if (live_[value] == 0) continue;
+      for (const Value operand : function_[value].args) check(operand, block);
     }
-    check(function.block(block).condition, block);
+    check(function_.block(block).condition, block);
   }
 }
 
@@ -86,119 +126,121 @@ const ControlFlow::Phi& ControlFlow::phi_state(Value phi) {
   Phi& state = phis_[phi];
   if (state.started) return state;
   state.started = true;
-  const ir::Function& function = e_->function();
-  const auto operands = function.incoming(phi);
+  const auto operands = function_.incoming(phi);
   for (const Value operand : operands) {
-    if (yields_float(*e_, operand)) state.as = Class::Float;
+    if (yields_float(e_, operand)) state.as = Class::Float;
   }
-  if (structure_->keeps_phis(function[phi].block)) {
+  if (structure_.keeps_phis(function_[phi].block)) {
     state.home = static_cast<uint32_t>(operands_.size());
     operands_.resize(operands_.size() + operands.size());
   } else {
-    state.home = e_->local_variable(e_->type_of(function[phi].type, state.as));
+    state.home = e_.local_variable(e_.type_of(function_[phi].type, state.as));
   }
   return state;
 }
 
 void ControlFlow::write_phis(const Structure::Node& node) {
-  const ir::Function& function = e_->function();
-  const bool kept = structure_->keeps_phis(node.phis);
+  const bool kept = structure_.keeps_phis(node.phis);
   // Defining a value may store it, which has to wait for the last OpPhi.
   defined_.clear();
-  for (const Value phi : function.phis(node.phis)) {
-    if ((*live_)[phi] == 0) continue;
+  for (const Value phi : function_.phis(node.phis)) {
+    if (live_[phi] == 0) continue;
     const Phi& state = phi_state(phi);
-    const Id type = e_->type_of(function[phi].type, state.as);
+    const Id type = e_.type_of(function_[phi].type, state.as);
     if (!kept) {
-      defined_.emplace_back(phi, e_->op(spv::OpLoad, type, {state.home}));
+      defined_.emplace_back(phi, e_.op(spv::OpLoad, type, {state.home}));
       continue;
     }
-    if (structure_->arrival(node.arrivals).next == Structure::kNoNode) {
-      defined_.emplace_back(phi, operands_[state.home + structure_->arrival(node.arrivals).slot]);
+    if (structure_.arrival(node.arrivals).next == Structure::kNoNode) {
+      defined_.emplace_back(phi, operands_[state.home + structure_.arrival(node.arrivals).slot]);
       continue;
     }
-    size_t position = e_->body().size() + 3;
+    size_t position = e_.body().size() + 3;
     blank_pairs_.clear();
     for (uint32_t at = node.arrivals; at != Structure::kNoNode;
-         at = structure_->arrival(at).next, position += 2) {
-      patches_.push_back({position, state.home + structure_->arrival(at).slot, structure_->arrival(at).from});
+         at = structure_.arrival(at).next, position += 2) {
+      patches_.push_back({position, state.home + structure_.arrival(at).slot, structure_.arrival(at).from});
       blank_pairs_.resize(blank_pairs_.size() + 2);
     }
-    defined_.emplace_back(phi, e_->op_from(spv::OpPhi, type, blank_pairs_));
+    defined_.emplace_back(phi, e_.op_from(spv::OpPhi, type, blank_pairs_));
   }
-  for (const auto& [phi, id] : defined_) e_->define(phi, id, phis_[phi].as);
+  for (const auto& [phi, id] : defined_) e_.define(phi, id, phis_[phi].as);
 }
 
 // Both edges' values can be stored before the branch, since only the target reads them, at its start.
 void ControlFlow::write_edges(BlockId block) {
-  const ir::Function& function = e_->function();
-  const Graph::Block& about = function.graph()[block];
-  for (uint32_t side = 0; side < 2 && about.successors[side] != kNoBlock; ++side) {
-    if (!function.can_take({block, side})) continue;
-    for (const Value phi : function.phis(about.successors[side])) {
-      if ((*live_)[phi] == 0) continue;
+  const Graph::Block& about = function_.graph()[block];
+  for (uint32_t side = 0; side < 2; ++side) {
+    if (!function_.can_take({block, side})) continue;
+    for (const Value phi : function_.phis(about.successors[side])) {
+      if (live_[phi] == 0) continue;
       const Phi state = phi_state(phi);
-      const Value incoming = function.incoming(phi)[about.slots[side]];
-      Id operand = e_->use(incoming, state.as);
-      // NVIDIA's driver crashes on a Bool from outside a loop that arrives by the back edge. A phi may be
-      // one.
+      const Value incoming = function_.incoming(phi)[about.slots[side]];
+      Id operand = e_.use(incoming, state.as);
+      // A phi may turn out to be invariant too.
       const bool invariant =
           about.successors[side] <= block &&
-          (function[incoming].block < about.successors[side] || function[incoming].op == ir::Op::Phi);
-      if (invariant && function[phi].type == ir::Type::Bool)
-        operand = e_->op(spv::OpCopyObject, e_->module().bool_type(), {operand});
-      if (structure_->keeps_phis(about.successors[side])) {
+          (function_[incoming].block < about.successors[side] || function_[incoming].op == ir::Op::Phi);
+      if (invariant && function_[phi].type == ir::Type::Bool && e_.context().has(Quirk::InvariantBoolPhi))
+        operand = e_.op(spv::OpCopyObject, e_.module().bool_type(), {operand});
+      if (structure_.keeps_phis(about.successors[side])) {
         operands_[state.home + about.slots[side]] = operand;
       } else {
-        e_->statement(spv::OpStore, {state.home, operand});
+        e_.statement(spv::OpStore, {state.home, operand});
       }
     }
   }
 
-  const bool first = structure_->sets_selector({block, 0});
-  const bool second = structure_->sets_selector({block, 1});
+  const bool first = structure_.sets_selector({block, 0});
+  const bool second = structure_.sets_selector({block, 1});
   if (!first && !second) return;
-  Module& module = e_->module();
+  Module& module = e_.module();
   Id target = module.uint(about.successors[first ? 0 : 1]);
   if (first && second) {
-    const Id condition = e_->use(function.block(block).condition);
-    target = e_->op(spv::OpSelect, module.uint_type(), {condition, target, module.uint(about.successors[1])});
+    const Id condition = e_.use(function_.block(block).condition);
+    target = e_.op(spv::OpSelect, module.uint_type(), {condition, target, module.uint(about.successors[1])});
   }
-  e_->statement(spv::OpStore, {selector(), target});
+  e_.statement(spv::OpStore, {selector(), target});
 }
 
 void ControlFlow::write_exit(const Structure::Node& node) {
-  Module& module = e_->module();
+  Module& module = e_.module();
   Id condition = 0;
   switch (node.exit) {
-  case Exit::Unreachable: return e_->statement(spv::OpUnreachable, {});
-  case Exit::Return: return e_->statement(spv::OpReturn, {});
+  case Exit::Unreachable: return e_.statement(spv::OpUnreachable, {});
+  case Exit::Return: return e_.statement(spv::OpReturn, {});
   case Exit::Jump:
     if (node.latch != Structure::kNoNode) {
-      e_->statement(spv::OpLoopMerge, {labels_[node.merge], labels_[node.latch], spv::LoopControlMaskNone});
+      e_.statement(spv::OpLoopMerge, {labels_[node.merge], labels_[node.latch], spv::LoopControlMaskNone});
     }
-    if (labels_[node.targets[0]] != 0) e_->statement(spv::OpBranch, {labels_[node.targets[0]]});
+    if (labels_[node.targets[0]] != 0) e_.statement(spv::OpBranch, {labels_[node.targets[0]]});
     return;
-  case Exit::Branch: condition = e_->use(e_->function().block(node.body).condition); break;
+  case Exit::Branch: condition = e_.use(function_.block(node.body).condition); break;
   case Exit::Test: {
-    const Id target = e_->op(spv::OpLoad, module.uint_type(), {selector()});
+    const Id target = e_.op(spv::OpLoad, module.uint_type(), {selector()});
     const Id first = module.uint(node.first_selected);
     if (node.selected == 1) {
-      condition = e_->op(spv::OpIEqual, module.bool_type(), {target, first});
+      condition = e_.op(spv::OpIEqual, module.bool_type(), {target, first});
     } else {
-      const Id distance = e_->op(spv::OpISub, module.uint_type(), {target, first});
-      condition = e_->op(spv::OpULessThan, module.bool_type(), {distance, module.uint(node.selected)});
+      const Id distance = e_.op(spv::OpISub, module.uint_type(), {target, first});
+      condition = e_.op(spv::OpULessThan, module.bool_type(), {distance, module.uint(node.selected)});
     }
   }
   }
   if (node.merge != Structure::kNoNode)
-    e_->statement(spv::OpSelectionMerge, {labels_[node.merge], spv::SelectionControlMaskNone});
-  e_->statement(spv::OpBranchConditional, {condition, labels_[node.targets[0]], labels_[node.targets[1]]});
+    e_.statement(spv::OpSelectionMerge, {labels_[node.merge], spv::SelectionControlMaskNone});
+  e_.statement(spv::OpBranchConditional, {condition, labels_[node.targets[0]], labels_[node.targets[1]]});
 }
 
 Id ControlFlow::selector() {
-  if (selector_ == 0) selector_ = e_->local_variable(e_->module().uint_type());
+  if (selector_ == 0) selector_ = e_.local_variable(e_.module().uint_type());
   return selector_;
+}
+
+}  // namespace
+
+void write_control_flow(Emitter& emitter, Operations& operations, const Structure& structure) {
+  ControlFlow(emitter, structure).write(operations);
 }
 
 }  // namespace shaderd::spirv

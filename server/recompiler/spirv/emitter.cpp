@@ -59,10 +59,11 @@ Id Emitter::fetch(ir::Value value, Class as) {
   return id;
 }
 
-// A cast from a vector would be shorter, but crashes lavapipe with subgroups of 16.
 Id Emitter::join_words(Id low, Id high) {
   module_->capability(spv::CapabilityInt64);
   const Id wide = module_->type(spv::OpTypeInt, {64, 0});
+  if (!context_->has(Quirk::VectorToInt64))
+    return op(spv::OpBitcast, wide, {op(spv::OpCompositeConstruct, type_of(Type::Vector2), {low, high})});
   const Id upper = op(spv::OpShiftLeftLogical, wide, {op(spv::OpUConvert, wide, {high}), module_->uint(32)});
   return op(spv::OpBitwiseOr, wide, {op(spv::OpUConvert, wide, {low}), upper});
 }

@@ -38,11 +38,9 @@ MemoryOrder::MemoryOrder(const ir::Function& function, const VariantContext& con
 
 void MemoryOrder::find_constants(const ir::Function& function, const std::vector<Binding>& bindings) {
   constants_.resize(bindings.size());
-  for (uint32_t id = 1; id < function.size(); ++id) {
-    const ir::Inst& inst = function[{id}];
-    const auto access = ir::HostAccess::from(inst.imm);
-    if (inst.op == Op::ReadConstant && access.space == HostSpace::Buffer)
-      constants_[access.binding] = !bindings[access.binding].written;
+  for (const ir::Value read : function.find_all(Op::ReadConstant)) {
+    const auto access = ir::HostAccess::from(function[read].imm);
+    if (access.space == HostSpace::Buffer) constants_[access.binding] = !bindings[access.binding].written;
   }
 }
 

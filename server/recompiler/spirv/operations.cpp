@@ -58,7 +58,8 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   std::array<Id, 4> ids{};
   for (size_t i = 0; i < letters.size(); ++i) ids[i] = e_.use(inst.args[i], class_for(letters[i]));
 
-  if (inst.op == Op::Add && e_.function().graph()[inst.block].loop != kNoBlock) {
+  if (inst.op == Op::Add && e_.function().graph()[inst.block].loop != kNoBlock &&
+      e_.context().has(Quirk::FusedHighProduct)) {
     for (size_t i = 0; i < 2; ++i) ids[i] = kept_from_fusing(inst.args[i], ids[i]);
   }
 
@@ -71,11 +72,21 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   const bool contractible =
       inst.op == Op::FAdd || inst.op == Op::FSub || inst.op == Op::FMul || inst.op == Op::Fma;
   if (contractible && !e_.context().host.fast_math) e_.module().decorate(id, spv::DecorationNoContraction);
-  e_.define(value, id, result);
+  const bool misrounds = inst.op == Op::RoundEven && e_.context().has(Quirk::TiesAwayFromZero);
+  e_.define(value, misrounds && inst.type == Type::Word ? with_even_ties(ids[0], id) : id, result);
 }
 
-// NVIDIA 580 fuses a high product with its sum, and mixes up those sums when it unrolls a loop. A minimum
-// with the largest such product changes nothing else.
+// Half of a tie is no tie, and rounds to half of the even neighbour.
+Id Operations::with_even_ties(Id x, Id rounded) {
+  const Id type = e_.module().float_type();
+  const Id half = e_.module().constant(type, std::bit_cast<uint32_t>(0.5F));
+  const Id error = e_.glsl(GLSLstd450FAbs, type, {e_.op(spv::OpFSub, type, {rounded, x})});
+  const Id tie = e_.op(spv::OpFOrdEqual, e_.module().bool_type(), {error, half});
+  const Id halved = e_.glsl(GLSLstd450RoundEven, type, {e_.op(spv::OpFMul, type, {x, half})});
+  return e_.op(spv::OpSelect, type, {tie, e_.op(spv::OpFAdd, type, {halved, halved}), rounded});
+}
+
+// A minimum with the largest high product keeps it apart from its sum, and changes nothing else.
 Id Operations::kept_from_fusing(ir::Value addend, Id id) {
   const Op op = e_.function()[addend].op;
   if (op != Op::UMulHigh && op != Op::SMulHigh) return id;

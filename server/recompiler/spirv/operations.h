@@ -43,6 +43,7 @@ class Operations {
  private:
   void emit_from_table(ir::Value value, const ir::Inst& inst);
   Id kept_from_fusing(ir::Value addend, Id id);
+  Id with_even_ties(Id x, Id rounded);
   void emit_custom(ir::Value value, const ir::Inst& inst);
   void emit_vector(ir::Value value, const ir::Inst& inst);
   void emit_call(ir::Value value, const ir::Inst& inst);

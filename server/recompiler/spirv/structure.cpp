@@ -30,9 +30,9 @@ void Structure::build(const ir::Function& function) {
     blocks_[node.phis].keeps_phis = exact;
   }
   if (!has_tests_) return;
-  node_successors_.clear();
-  for (const Node& node : nodes_) node_successors_.push_back(node.targets);
-  node_graph_.build(node_successors_);
+  Vector<Successors> successors;
+  for (const Node& node : nodes_) successors.push_back(node.targets);
+  node_graph_ = Graph(successors);
   for (Block& block : blocks_) {
     if (block.node != kNoNode) block.in_node_graph = node_graph_.block_of(block.node);
   }
@@ -54,10 +54,6 @@ void Structure::place_all(int max_depth) {
   place_sequence(kEntryBlock, false, outermost, 0);
 }
 
-bool Structure::can_take(BlockId from, uint32_t side) const {
-  return (*graph_)[from].successors[side] != kNoBlock && function_->can_take({from, side});
-}
-
 void Structure::survey() {
   const Graph& graph = *graph_;
   blocks_.assign(graph.size(), Block{});
@@ -65,16 +61,14 @@ void Structure::survey() {
   for (scheduled_.push_back(kEntryBlock); !scheduled_.empty();) {
     const BlockId from = scheduled_.back();
     scheduled_.pop_back();
-    for (uint32_t side = 0; side < 2; ++side) {
-      if (!can_take(from, side)) continue;
-      const BlockId target = target_of({from, side});
+    function_->for_each_exit(from, [&](Graph::Edge /*edge*/, BlockId target) {
       if (!std::exchange(blocks_[target].reachable, true)) scheduled_.push_back(target);
       // An edge into a loop counts for the outermost one that it enters.
       BlockId unit = target;
       for (BlockId loop = graph[target].loop; !graph.loop_contains(loop, from); loop = graph[loop].outer_loop)
         unit = loop;
       if (target > from) ++blocks_[unit].entries;
-    }
+    });
   }
 
   for (BlockId block = 1; block < graph.size(); ++block) {
@@ -180,12 +174,12 @@ uint32_t Structure::route_breaks(const Loop& inner, Loop& outer) {
 uint32_t Structure::place_block(BlockId block, Loop& loop, int depth) {
   place_body(block, block != loop.header);
   schedule(blocks_[block].first_child);
-  if (can_take(block, 0) && can_take(block, 1)) return place_branch(block, loop, depth);
-  if (!can_take(block, 0) && !can_take(block, 1)) {
+  const Graph::Edge edge{block, function_->can_take({block, 0}) ? 0U : 1U};
+  if (edge.side == 0 && function_->can_take({block, 1})) return place_branch(block, loop, depth);
+  if (!function_->can_take(edge)) {
     nodes_[std::exchange(cursor_, kNoNode)].exit = Exit::Return;
     return 0;
   }
-  const Graph::Edge edge{block, can_take(block, 0) ? 0U : 1U};
   cursor_slot_ = (*graph_)[block].slots[edge.side];
   if (const NodeId direct = shortcut(edge, loop); direct != kNoNode) {
     jump(direct);
@@ -199,7 +193,7 @@ uint32_t Structure::place_block(BlockId block, Loop& loop, int depth) {
 // brings the loop's exits together, unless it has to wait for those that leave later.
 bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   const Graph& graph = *graph_;
-  const BlockId target = target_of(edge);
+  const BlockId target = graph_->target(edge);
   if (depth + 1 >= max_depth_ || target <= edge.from || graph[target].dominator != edge.from ||
       blocks_[target].entries != 1)
     return false;
@@ -270,7 +264,7 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
 }
 
 Structure::NodeId Structure::shortcut(Graph::Edge edge, Loop& loop) {
-  const BlockId target = target_of(edge);
+  const BlockId target = graph_->target(edge);
   if (target == loop.header) return loop.latch;
   if (graph_->loop_contains(loop.header, target)) return kNoNode;
   loop.breaks.push_back(edge);
@@ -330,12 +324,10 @@ void Structure::place_flat_loop(const Loop& loop, Loop& outermost, int depth) {
       continue;
     }
     place_body(block, true);
-    for (uint32_t side = 0; side < 2; ++side) {
-      if (!can_take(block, side)) continue;
-      blocks_[block].sets_selector[side] = true;
-      if (!graph_->loop_contains(outermost.header, target_of({block, side})))
-        outermost.breaks.push_back({block, side});
-    }
+    function_->for_each_exit(block, [&](Graph::Edge edge, BlockId target) {
+      blocks_[block].sets_selector[edge.side] = true;
+      if (!graph_->loop_contains(outermost.header, target)) outermost.breaks.push_back(edge);
+    });
     close(merge);
   }
   close(batch);

@@ -100,8 +100,6 @@ class Structure {
 
   void place_all(int max_depth);
   void survey();
-  bool can_take(BlockId from, uint32_t side) const;
-  BlockId target_of(Graph::Edge edge) const { return (*graph_)[edge.from].successors[edge.side]; }
 
   // Each places code at the cursor, and returns the number of edges that fall out of its end.
   uint32_t place_sequence(BlockId first, bool as_loop_body, Loop& loop, int depth);
@@ -151,7 +149,6 @@ class Structure {
   bool has_tests_ = false;
   int max_depth_ = 0;
   int deepest_ = 0;
-  Vector<Successors> node_successors_;
   Graph node_graph_;
 };
 

@@ -3,7 +3,6 @@
 #include "common/plan.h"
 #include "recompiler/analysis/wave_analysis.h"
 #include "recompiler/lift/stages/stage.h"
-#include "recompiler/lower/lanes/wave_model.h"
 #include "recompiler/opt/aggregated_atomics.h"
 #include "recompiler/plan/vertex_fetch.h"
 
@@ -24,8 +23,8 @@ struct AnalysedShader {
   DrawIndices indices;
   Vector<VertexFetchSite> fetches;
 
-  WaveNeeds waves;
-  LoneLane lone_lane;  // unless the waves have an observer
+  std::string lane_observer;
+  LoneLane lone_lane;  // unless there is an observer
   Vector<FormerOperands> aggregated_atomics;
   bool barriers_diverge = false;
 

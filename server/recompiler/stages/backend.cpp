@@ -1,7 +1,5 @@
 #include "recompiler/stages/backend.h"
 
-#include <algorithm>
-
 namespace shaderd {
 
 std::unique_ptr<Backend> make_backend(const AnalysedShader& shader, VariantContext& context) {
@@ -26,10 +24,6 @@ std::array<uint32_t, 3> declare_workgroup(spirv::Module& module, const VariantCo
   }
   module.execution_mode(spv::ExecutionModeLocalSize, {size[0], size[1], size[2]});
   return size;
-}
-
-bool writes_memory(const Variant& variant) {
-  return std::ranges::any_of(variant.bindings, &Binding::written);
 }
 
 }  // namespace shaderd

@@ -29,6 +29,5 @@ std::unique_ptr<Backend> make_pixel_backend(const AnalysedShader& shader, Varian
 
 // The size of a compute or mesh shader's workgroup on the host.
 std::array<uint32_t, 3> declare_workgroup(spirv::Module& module, const VariantContext& context);
-bool writes_memory(const Variant& variant);
 
 }  // namespace shaderd

@@ -1,7 +1,5 @@
 #include "recompiler/stages/factors.h"
 
-#include <bit>
-
 #include "recompiler/ir/port.h"
 
 namespace shaderd {

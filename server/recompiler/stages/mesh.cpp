@@ -147,10 +147,11 @@ class MeshBackend final : public Backend {
           ? store(spv::BuiltInPrimitivePointIndicesEXT, first)
           : store(spv::BuiltInPrimitiveLineIndicesEXT,
                   b.vector({.type = ir::Type::Vector2}, first, b.extract({1}, slots)));
-      // lavapipe crashes on a Bool output that is not a constant.
-      store(spv::BuiltInCullPrimitiveEXT, ir::kFalse);
-      b.store_output({per_primitive(spv::BuiltInCullPrimitiveEXT).imm()},
-                     b.logical_and(inst.args[0], b.logical_not(drawn)), b.local_index(), ir::kTrue);
+      const bool by_constants = lowering.has(Quirk::VariableBoolOutput);
+      store(spv::BuiltInCullPrimitiveEXT, by_constants ? ir::kFalse : b.logical_not(drawn));
+      if (by_constants)
+        b.store_output({per_primitive(spv::BuiltInCullPrimitiveEXT).imm()},
+                       b.logical_and(inst.args[0], b.logical_not(drawn)), b.local_index(), ir::kTrue);
     }
     const Linkage& writes = *lowering.variant.writes;
     if (writes.layer) store(spv::BuiltInLayer, layer_in(b, route));

@@ -166,7 +166,7 @@ class PixelBackend final : public Backend {
   void declare_tests(spirv::Module& module, const VariantContext& context) const {
     const ShaderControl control = state_.shader_control;
     PixelEffects& effects = *context.variant.pixel;
-    const bool stores = writes_memory(context.variant);
+    const bool stores = context.writes_memory();
     if (stores) context.require(Feature::FragmentStores, "fragmentStoresAndAtomics", "writing memory");
 
     const bool decides_tests =

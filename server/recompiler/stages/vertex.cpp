@@ -53,7 +53,7 @@ class VertexBackend final : public Backend {
 
   void declare(spirv::Module& module, const VariantContext& context) override {
     using Topology = Tessellator::Topology;
-    if (writes_memory(context.variant))
+    if (context.writes_memory())
       context.require(Feature::VertexStores, "vertexPipelineStoresAndAtomics", "writing to memory");
     if (context.stage == HostStage::Vertex) return;
     const Tessellator& tessellator = context.shader.tessellator;

@@ -21,7 +21,7 @@ uint32_t cull_only(OutputControl control) { return control.cull_enables() & ~con
 
 bool position_may_be_zero(const ir::Function& function) {
   const auto is_never_zero = [&](Value word) {
-    return function.is_constant(word) && (function[word].imm & kMagnitude) != 0;
+    return (function.constant_of(word).value_or(0) & kMagnitude) != 0;
   };
   const auto may_be_zero = [&](const ir::Inst& inst) {
     if (inst.op != ir::Op::ExportVertex || inst.imm != ir::kPosition) return false;

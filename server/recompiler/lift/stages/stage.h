@@ -9,7 +9,7 @@
 
 namespace shaderd {
 
-// What lifting finds out about a program's dealings with the fixed-function hardware.
+// What is known of a program's dealings with the fixed-function hardware.
 struct StageFacts {
   HostStage host_stage = HostStage::Compute;
   // Bit n is set if some instruction exports or interpolates parameter n.
@@ -18,9 +18,11 @@ struct StageFacts {
   uint32_t repeated_targets = 0;
   // Whether some wave of a group may have to wait for another.
   bool waves_meet = false;
-  bool whole_wave_mode = false;
+  bool whole_wave_mode = false;  // see Lifter
   // Why a vertex or domain program needs its whole group, which only a mesh shader has. Or nothing.
   std::string_view group_reason;
+
+  uint32_t patch_lanes = 0;  // those that run for each patch of a hull program
 
   // Of a mesh shader.
   std::optional<GroupShape> group;

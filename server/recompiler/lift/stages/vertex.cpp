@@ -12,9 +12,6 @@ namespace {
 using ir::Port;
 using ir::Value;
 
-// Of the operations that pack three vertices and their edge flags.
-constexpr int kPrimitiveWordDepth = 8;
-
 bool reaches_lds(const Instruction& inst) {
   const OpcodeInfo& op = inst.info();
   if (op.encoding != Encoding::Ds || inst.memory.gds) return false;
@@ -54,7 +51,7 @@ class VertexLifter final : public StageLifter {
   void lift_export(const Instruction& inst) override {
     if (!gather_export(lifter_, inst) || (inst.exp.enable & 1) == 0 || !facts_.group_reason.empty()) return;
     const Value word = lifter_.read(inst, inst.src[0]);
-    if (ir::upper_bound(b_.function(), word, kPrimitiveWordDepth) >= ngg::kNullPrimitive)
+    if (ir::upper_bound(b_.function(), word, budget::kPatternDepth) >= ngg::kNullPrimitive)
       facts_.group_reason = "it may drop primitives";
   }
 

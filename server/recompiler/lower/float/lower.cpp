@@ -1,5 +1,5 @@
 // Each guest operation takes the first of three forms that is exact: the host's own operation, that
-// operation with a repair (float/native.h), or an emulation in integers (float/emulation.h).
+// operation with a repair (native.h), or an emulation in integers (emulation.h).
 
 #include "recompiler/lower/float/lower.h"
 #include "recompiler/ir/wide.h"
@@ -13,9 +13,6 @@ using fp::Native;
 using fp::Width;
 using ir::Op;
 using ir::Value;
-
-// How far back to look for the operation that made a float.
-constexpr int kSearchDepth = 3;
 
 // The host operation that comes closest.
 Op nearest_host_op(Op op) {
@@ -80,7 +77,7 @@ class FloatLowering {
   bool has_native_edges() const;
   bool may_pass_denormal() const;
   bool is_large_constant(Value value) const;
-  bool is_never_denormal(Value value, int depth = kSearchDepth) const;
+  bool is_never_denormal(Value value, int depth = budget::kDenormalDepth) const;
   Value flushed(Value value) const;
   void flush_operands();
   void flush_constants();
@@ -275,9 +272,9 @@ Value FloatLowering::estimate(Native native) {
 Value FloatLowering::bare_estimate(Native native) {
   Value source = args_[0];
   while (b[source].op == Op::FNegate || b[source].op == Op::FAbs) source = b[source].args[0];
-  // NVIDIA 580 merges a reciprocal or root with the next, whatever NoContraction says. A flush keeps them
-  // apart.
-  if (const Op op = b[source].op; op == Op::FDiv || op == Op::Sqrt || op == Op::InverseSqrt)
+  // A flush keeps two estimates apart.
+  const Op op = b[source].op;
+  if ((op == Op::FDiv || op == Op::Sqrt || op == Op::InverseSqrt) && context_.has(Quirk::MergedEstimates))
     args_[0] = b.call(routine_of(Native::Flush), args_[0]);
   if (native == Native::Log) return call(Native::BareLog);
   return native == Native::Rcp ? b.fdiv(1.0F, args_[0]) : host();
@@ -308,8 +305,9 @@ Value FloatLowering::lower_exact() {
     return call(Native::Fract);
   case Op::GuestToU:
   case Op::GuestToS: return to_integer();
-  // NVIDIA 580 converts a sign-extended field as a signed number.
-  case Op::GuestFromU: return rounds_to_nearest() && b[args_[0]].op != Op::SField ? host() : emulate();
+  case Op::GuestFromU:
+    if (b[args_[0]].op == Op::SField && context_.has(Quirk::SignedFieldToFloat)) return emulate();
+    [[fallthrough]];
   case Op::GuestFromS: return rounds_to_nearest() ? host() : emulate();
   case Op::GuestWiden: return b.call(routine_of(Native::Widen), args_[0], args_[1]);
   case Op::GuestMixedFma:
@@ -357,7 +355,8 @@ Value FloatLowering::lower_double() {
                          "rcp, rsq, sqrt, exp, log, sin and cos may differ in their last bits");
     return emulate();
   }
-  const bool needs_repair = op_ == Op::GuestMin || op_ == Op::GuestMax || op_ == Op::GuestFract;
+  const bool needs_repair = op_ == Op::GuestMin || op_ == Op::GuestMax || op_ == Op::GuestFract ||
+                            (op_ == Op::GuestRoundEven && context_.has(Quirk::TiesAwayFromZero));
   const bool exact = !needs_repair && rounds_to_nearest() && denormals_agree() &&
                      context_.has(Feature::PreserveSpecials64) && (op_ != Op::GuestFma || fuses());
   if (op_ == Op::GuestClamp || !(exact || context_.host.fast_math) || !context_.use(Feature::Float64))

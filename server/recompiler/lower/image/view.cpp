@@ -51,7 +51,7 @@ ir::Value View::element(uint32_t level) const {
 Texel View::size(ir::Value element, ir::Value level) const {
   const ir::Type type = ir::vector_of(axes_of(shape()) + is_arrayed(shape()));
   ir::Builder& b = lowering_.b;
-  // One query serves every level. Older lavapipes also answer all lanes with the first lane's level.
+  // One query serves every level.
   Texel extent = split_vector(b, b.view_size({access().imm(), type}, element, 0));
   for (unsigned axis = 0; level != ir::kZero && axis < axes_of(shape()); ++axis) {
     extent[axis] = b.umax(b.shr(extent[axis], level), 1);

@@ -1,7 +1,5 @@
 #include "recompiler/lower/lanes/expand.h"
 
-#include <bit>
-
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/rewriter.h"
 #include "recompiler/lower/lanes/host_wave.h"
@@ -157,8 +155,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
 }  // namespace
 
 ir::Function expand_lanes(const ir::Function& from, const VariantContext& context) {
-  Uniformity uniformity;
-  uniformity.find(from);
+  const Uniformity uniformity(from);
   const ir::LiveValues live = find_live(from);
   ir::Builder builder;
   LaneExpander expander(from, live, uniformity, context, builder);

@@ -59,14 +59,15 @@ void choose_partial_wave(VariantContext& context, bool whole_wave_mode) {
 
 }  // namespace
 
-void choose_wave_model(const WaveNeeds& needs, const Resources& resources, Lowering& lowering) {
-  lowering.variant.wave_model_reason = reason_for_whole_waves(needs.observer, resources, lowering);
+void choose_wave_model(std::string_view observer, const StageFacts& stage, const Resources& resources,
+                       Lowering& lowering) {
+  lowering.variant.wave_model_reason = reason_for_whole_waves(observer, resources, lowering);
   if (lowering.variant.wave_model_reason.empty()) return;
   if (has_workgroups(lowering.stage)) return choose_subgroup(lowering);
   if (lowering.stage != HostStage::TessellationControl)
-    return choose_partial_wave(lowering, needs.whole_wave_mode);
+    return choose_partial_wave(lowering, stage.whole_wave_mode);
   lowering.variant.wave_model = WaveModel::Patch;
-  lowering.lanes_per_invocation = needs.patch_lanes / lowering.output_vertices;
+  lowering.lanes_per_invocation = stage.patch_lanes / lowering.output_vertices;
 }
 
 }  // namespace shaderd

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+// How hard the analyses try, which keeps each linear in the shader's size. One that runs out answers that it
+// does not know. That may cost speed on the GPU, or refuse a table, but never gives a wrong result.
+namespace shaderd::budget {
+
+// Each of these makes a loop of sweeps end.
+inline constexpr size_t kOptimisticVisitsPerBlock = 12;
+inline constexpr int kPhiSweeps = 16;  // real shaders need three or four
+inline constexpr int kHelperSweeps = 16;
+inline constexpr int kPatchMaskSweeps = 8;
+inline constexpr uint8_t kDemandWidenings = 6;  // after which all lanes are demanded
+inline constexpr int kProofAttempts = 4;        // each keeps more values opaque than the last
+
+// Of a whole analysis.
+inline constexpr int64_t kProofStepsPerValue = 48;  // each level of nesting walks its inside once more
+inline constexpr uint8_t kFactsPerValue = 8;
+inline constexpr int kLdsSteps = 50000;  // for all waves together: a few milliseconds
+inline constexpr uint32_t kLdsTrips = 64;
+inline constexpr size_t kPatchValues = 1 << 15;
+inline constexpr size_t kEarlyExits = 64;         // each that is tried walks the rest of the shader
+inline constexpr size_t kAggregatedAtomics = 64;  // each use is compared with all of them
+
+// Of one question. These also bound the depth of recursion.
+inline constexpr int kUsersSearched = 12;  // by value numbering
+inline constexpr size_t kFlagSources = 64;
+inline constexpr int kMaskDepth = 4;  // of a mask's operands
+inline constexpr int kMaskSteps = 256;
+inline constexpr size_t kMaskTerms = 32;
+inline constexpr size_t kGatedEdges = 4;
+inline constexpr size_t kBranchesAroundSample = 8;  // under more, it is taken to need its whole quad
+inline constexpr int kPatternDepth = 8;             // no compiler's pattern is deeper
+inline constexpr size_t kReductionSteps = 32;
+inline constexpr int kInterpolantSteps = 32;
+inline constexpr int kDrawIndexSteps = 64;
+inline constexpr int kDenormalDepth = 3;  // in search of the operation that made a float
+inline constexpr uint32_t kKeyRangeSteps = 600;
+inline constexpr uint32_t kKeyTraceSteps = 128;
+inline constexpr uint32_t kTableSteps = 4000;
+inline constexpr uint32_t kTablePicks = 512;
+inline constexpr size_t kTableFrames = 32;
+
+}  // namespace shaderd::budget
