@@ -1,7 +1,7 @@
 // Times the recompiler alone, in this process: the least CPU time of several compiles of each request.
 
 #include <fmt/core.h>
-#include <mimalloc.h>
+#include <malloc.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -125,7 +125,8 @@ v1::RecompileRequest branches(uint32_t count, bool nested, bool masked) {
 int main(int argc, char** argv) {
   using namespace shaderd;
   // A worker also keeps freed memory for its next compile.
-  mi_option_set(mi_option_decommit_delay, 10'000);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
   Bench bench;
   std::vector<std::filesystem::path> paths;
   std::vector<uint32_t> branch_counts;
