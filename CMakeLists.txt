@@ -40,7 +40,6 @@ find_package(Threads REQUIRED)
 find_package(Protobuf MODULE REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
-pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 # Lets `target` and whatever links it include a directory's headers as "NAME/header.h", and no others. A

@@ -2,10 +2,10 @@
 add_library(shaderd_headers INTERFACE)
 target_include_directories(shaderd_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
-add_subdirectory(cases)
 add_subdirectory(library)
 
 if(SHADERD_BUILD_PROGRAMS)
+  add_subdirectory(cases)
   add_subdirectory(vulkan)
   add_subdirectory(interpreter)
   add_subdirectory(check)

@@ -17,4 +17,5 @@ target_link_libraries(shaderd_common PUBLIC fmt::fmt)
 # A warm draw runs through most of these files, and gains from inlining across them.
 shaderd_build_as_one(shaderd_common)
 
+add_subdirectory(os)
 add_subdirectory(wire)

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 namespace shaderd {
 namespace {
@@ -123,6 +124,8 @@ bool Table::is_current(GuestMemory& memory) {
 
 void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& machine, GuestMemory& memory) {
   describe(plan, resource, machine, description_);
+  // If a read or an allocation throws, what is left must not pass for the table.
+  std::vector<uint32_t> description = std::exchange(description_, {});
   reads_.clear();
   snapshot_.clear();
   ask_ahead_ = {};
@@ -142,6 +145,7 @@ void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& ma
     keys += source.keys;
   }
   arrange(resource, keys);
+  description_ = std::move(description);
 }
 
 void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanMachine& machine,

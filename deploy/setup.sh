@@ -5,7 +5,7 @@ cd "$(dirname "$0")/.."
 
 packages=(
   g++ cmake ninja-build ccache pkg-config git file dpkg-dev python3
-  libgrpc++-dev libprotobuf-dev protobuf-compiler protobuf-compiler-grpc
+  libgrpc++-dev libprotobuf-dev libprotozero-dev protobuf-compiler protobuf-compiler-grpc
   spirv-tools spirv-headers libspdlog-dev libfmt-dev libxxhash-dev libcli11-dev libsqlite3-dev libseccomp-dev
   libmimalloc-dev nlohmann-json3-dev libpugixml-dev libpng-dev
   glslang-dev glslang-tools libspirv-cross-c-shared-dev

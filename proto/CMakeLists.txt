@@ -1,5 +1,3 @@
-find_program(SHADERD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
-
 # A static library of the code generated from FILES, given without their extension. With GRPC it holds
 # the service stubs instead of the messages.
 function(shaderd_proto_library target)
@@ -12,7 +10,7 @@ function(shaderd_proto_library target)
     set(generator --grpc_out=${out} --plugin=protoc-gen-grpc=${SHADERD_GRPC_PLUGIN})
     set(suffix grpc.pb)
   endif()
-  add_library(${target} STATIC)
+  add_library(${target} STATIC EXCLUDE_FROM_ALL)
   foreach(file IN LISTS arg_FILES)
     add_custom_command(
       OUTPUT ${out}/${file}.${suffix}.cc ${out}/${file}.${suffix}.h
@@ -37,14 +35,18 @@ set(public_files
   shaderd/v1/tessellation)
 shaderd_proto_library(shaderd_proto FILES ${public_files})
 
-shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/glsl_service shaderd/v1/service)
-target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
+if(SHADERD_BUILD_PROGRAMS)
+  pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
+  find_program(SHADERD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
+  shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/glsl_service shaderd/v1/service)
+  target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
 
-shaderd_proto_library(shaderd_worker_proto FILES shaderd/v1/worker)
-target_link_libraries(shaderd_worker_proto PUBLIC shaderd_proto)
+  shaderd_proto_library(shaderd_worker_proto FILES shaderd/v1/worker)
+  target_link_libraries(shaderd_worker_proto PUBLIC shaderd_proto)
+endif()
 
 # What shaderd-schema derives from the public files.
-add_executable(shaderd-schema schema/field_lists.cpp schema/main.cpp)
+add_executable(shaderd-schema schema/field_lists.cpp schema/lite_messages.cpp schema/main.cpp)
 shaderd_export_headers(shaderd-schema proto)
 target_link_libraries(shaderd-schema PRIVATE fmt::fmt protobuf::libprotobuf)
 target_compile_options(shaderd-schema PRIVATE -O0)
@@ -53,9 +55,10 @@ shaderd_build_as_one(shaderd-schema)
 
 set(derived ${PROJECT_BINARY_DIR}/derived)
 list(TRANSFORM public_files APPEND .proto OUTPUT_VARIABLE public_protos)
+list(TRANSFORM public_files REPLACE ".+" "${derived}/lite/\\0.pb.h" OUTPUT_VARIABLE lite_headers)
 add_custom_command(
   OUTPUT descriptors.binpb
-  BYPRODUCTS ${derived}/fields/shaderd/v1/fields.inc
+  BYPRODUCTS ${derived}/fields/shaderd/v1/fields.inc ${lite_headers}
   COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --descriptor_set_out=descriptors.binpb ${public_protos}
   COMMAND shaderd-schema descriptors.binpb ${derived}
   DEPENDS shaderd-schema ${public_protos})
@@ -65,3 +68,11 @@ add_custom_target(shaderd_derived DEPENDS descriptors.binpb)
 add_library(shaderd_fields INTERFACE)
 target_include_directories(shaderd_fields INTERFACE ${derived}/fields)
 add_dependencies(shaderd_fields shaderd_derived)
+
+# The messages of common/lite in place of Protobuf's. They get a namespace of their own, so that a program can
+# link both.
+find_path(SHADERD_PROTOZERO protozero/pbf_reader.hpp REQUIRED)
+add_library(shaderd_lite_messages INTERFACE)
+target_include_directories(shaderd_lite_messages SYSTEM INTERFACE ${derived}/lite ${SHADERD_PROTOZERO})
+target_compile_definitions(shaderd_lite_messages INTERFACE SHADERD_LITE_MESSAGES v1=v1_lite)
+target_link_libraries(shaderd_lite_messages INTERFACE shaderd_fields)

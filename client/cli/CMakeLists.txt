@@ -18,6 +18,7 @@ add_executable(shaderctl
   pictures.cpp
   program.cpp
   raw_shader.cpp
+  remote.cpp
   replay.cpp
   report.cpp
   run.cpp
@@ -25,7 +26,7 @@ add_executable(shaderctl
 shaderd_export_headers(shaderctl cli)
 target_compile_definitions(shaderctl PRIVATE SHADERD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shaderctl PRIVATE
-  shaderd_client shaderd_cases shaderd_check shaderd_wire shaderd_vulkan PkgConfig::xxhash
+  shaderd_client shaderd_cases shaderd_check shaderd_wire shaderd_vulkan PkgConfig::grpc PkgConfig::xxhash
   CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
 set_property(SOURCE baseline.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)

@@ -8,10 +8,9 @@ namespace shaderd::cli {
 namespace {
 
 template <typename Response, typename Request>
-Response ask(const DaemonFlags& daemon, const Request& request) {
-  const Session session(daemon);
+Response ask(const Session& session, wire::Method method, const Request& request) {
   Response response;
-  const std::optional<Error> error = session.connection().call(request, response, session.deadline());
+  const std::optional<Error> error = session.connection().call(method, request, response, session.deadline());
   if (!error) return response;
   throw Fatal(error->code == ErrorCode::InvalidRequest ? Exit::BadInput : Verdict(*error).exit(),
               error->message);
@@ -38,7 +37,7 @@ void print_cache(const char* name, const v1::CacheStatus& cache) {
 }  // namespace
 
 Exit status(const DaemonFlags& daemon, bool json) {
-  const auto status = ask<v1::StatusResponse>(daemon, v1::StatusRequest());
+  const auto status = ask<v1::StatusResponse>(Session(daemon), wire::Method::Status, v1::StatusRequest());
   if (json) return print_json(status);
 
   fmt::print("shaderd {}, pid {}, build {}\n", printable(status.version()), status.pid(),
@@ -62,10 +61,32 @@ Exit status(const DaemonFlags& daemon, bool json) {
   return Exit::Ok;
 }
 
+Exit stop(DaemonFlags daemon) {
+  daemon.may_start = false;
+  const Session session(daemon);
+  const library::Deadline deadline = session.deadline();
+  library::LocalLink* const link = session.connection().local();
+  const std::filesystem::path socket = link != nullptr ? value_or_exit(link->connect(deadline)) : "";
+  ask<v1::StopResponse>(session, wire::Method::Stop, v1::StopRequest());
+  if (link == nullptr) return Exit::Ok;
+
+  // It holds the lock until it has drained. A game may start its successor at once.
+  os::FileLock lock(socket.string() + ".lock");
+  for (bool has_left_socket = false; !lock.try_lock();
+       std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
+    const bool is_live = os::is_live(socket);
+    if (is_live && has_left_socket) break;
+    has_left_socket = !is_live;
+    if (library::Clock::now() > deadline) throw Fatal(Exit::NoDaemon, "the daemon is still draining");
+  }
+  return Exit::Ok;
+}
+
 Exit restart_workers(const DaemonFlags& daemon, std::optional<uint32_t> id, bool json) {
   v1::RestartWorkersRequest request;
   if (id) request.set_id(*id);
-  const auto response = ask<v1::RestartWorkersResponse>(daemon, request);
+  const auto response =
+      ask<v1::RestartWorkersResponse>(Session(daemon), wire::Method::RestartWorkers, request);
   if (json) return print_json(response);
   fmt::print("Restarted {}; the build is {} {}\n", response.restarted(),
              response.build_changed() ? "now" : "still", printable(response.build_id()));
@@ -73,7 +94,8 @@ Exit restart_workers(const DaemonFlags& daemon, std::optional<uint32_t> id, bool
 }
 
 Exit list_quarantine(const DaemonFlags& daemon, bool json) {
-  const auto response = ask<v1::ListQuarantineResponse>(daemon, v1::ListQuarantineRequest());
+  const auto response = ask<v1::ListQuarantineResponse>(Session(daemon), wire::Method::ListQuarantine,
+                                                        v1::ListQuarantineRequest());
   if (json) return print_json(response);
   if (response.entries().empty()) fmt::print("Nothing is quarantined\n");
   for (const v1::QuarantineEntry& entry : response.entries()) {
@@ -87,7 +109,8 @@ Exit list_quarantine(const DaemonFlags& daemon, bool json) {
 Exit clear_quarantine(const DaemonFlags& daemon, const std::string& id, bool json) {
   v1::ClearQuarantineRequest request;
   request.set_id(id);
-  const auto response = ask<v1::ClearQuarantineResponse>(daemon, request);
+  const auto response =
+      ask<v1::ClearQuarantineResponse>(Session(daemon), wire::Method::ClearQuarantine, request);
   if (json) return print_json(response);
   fmt::print("Cleared {}\n", response.cleared());
   return Exit::Ok;

@@ -144,8 +144,8 @@ std::optional<Error> time_round_trips(const Session& session, CaseDraw& draw, Ti
     std::optional<Error> failure;
     hits.push_back(
         nanoseconds([&] { session.connection().recompile(request, response, session.deadline(), {}); }));
-    echoes.push_back(
-        nanoseconds([&] { failure = session.connection().call(echo, echoed, session.deadline()); }));
+    echoes.push_back(nanoseconds(
+        [&] { failure = session.connection().call(wire::Method::Echo, echo, echoed, session.deadline()); }));
     if (failure) return failure;
     if (!response.has_variant() || response.cache() != v1::CACHE_LEVEL_MEMORY) {
       return Error{ErrorCode::Internal, "the daemon did not answer from its memory cache"};

@@ -30,6 +30,7 @@ struct DaemonFlags {
   std::filesystem::path tls_key;
   double timeout_seconds = 300;
   bool no_cache = false;
+  bool may_start = true;  // the user's daemon
   std::filesystem::path record_directory;
 };
 
@@ -142,6 +143,7 @@ Exit disassemble(const std::filesystem::path& file, const RawShaderFlags&);
 Exit bench(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, unsigned threads);
 
 Exit status(const DaemonFlags&, bool json);
+Exit stop(DaemonFlags);
 Exit restart_workers(const DaemonFlags&, std::optional<uint32_t> id, bool json);
 Exit list_quarantine(const DaemonFlags&, bool json);
 Exit clear_quarantine(const DaemonFlags&, const std::string& id, bool json);

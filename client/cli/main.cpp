@@ -287,6 +287,7 @@ Exit dispatch(int argc, char** argv) {
 
   CLI::App& showing =
       add_command(app, "status", "Show workers, queue and caches", [&] { return status(daemon, json); });
+  add_command(app, "stop", "Drain the daemon, and wait for it to end", [&] { return stop(daemon); });
   CLI::App& workers = *app.add_subcommand("workers", "Look after the workers")->require_subcommand(1);
   CLI::App& restarting = add_command(workers, "restart", "Replace one worker, or all",
                                      [&] { return restart_workers(daemon, worker, json); });

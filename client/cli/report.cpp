@@ -96,8 +96,13 @@ std::string printable(std::string_view text) {
   const bool utf8 =
       google::protobuf::internal::IsStructurallyValidUTF8(text.data(), static_cast<int>(text.size()));
   std::string result;
-  for (const unsigned char c : text) {
-    if (c < 0x20 || c == 0x7f || (c > 0x7f && !utf8)) {
+  for (; !text.empty(); text.remove_prefix(1)) {
+    const unsigned char c = text[0];
+    // Valid in UTF-8, but the only characters besides controls that XML cannot hold.
+    if (utf8 && (text.starts_with("\uFFFE") || text.starts_with("\uFFFF"))) {
+      result += text[2] == '\xbe' ? "\\ufffe" : "\\uffff";
+      text.remove_prefix(2);
+    } else if (c < 0x20 || c == 0x7f || (c > 0x7f && !utf8)) {
       result += fmt::format("\\x{:02x}", c);
     } else {
       result += static_cast<char>(c);

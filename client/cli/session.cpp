@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cli/json.h"
+#include "cli/remote.h"
 #include "common/wire/convert.h"
 #include "common/wire/glsl.h"
 #include "common/wire/validate.h"
@@ -17,15 +18,15 @@ namespace {
 constexpr std::chrono::milliseconds kQueueFullPause{20};
 
 library::ClientOptions options_of(const DaemonFlags& flags) {
-  library::ClientOptions options{.endpoint = {.socket = flags.socket},
-                                 .no_cache = flags.no_cache,
-                                 .timeout_us = static_cast<uint64_t>(flags.timeout_seconds * 1e6),
-                                 .record_directory = flags.record_directory};
+  library::ClientOptions options{
+      .endpoint = {{.socket = flags.socket, .may_start = flags.may_start && flags.socket.empty()}},
+      .no_cache = flags.no_cache,
+      .timeout_us = static_cast<uint64_t>(flags.timeout_seconds * 1e6),
+      .record_directory = flags.record_directory};
   if (!flags.address.empty()) {
     const auto read = [](const std::filesystem::path& path) { return value_or_exit(cases::read_file(path)); };
-    options.endpoint.remote = {flags.address, read(flags.tls_ca), read(flags.tls_cert), read(flags.tls_key)};
-  } else if (flags.socket.empty()) {
-    options.endpoint.start = library::DaemonCommand{};
+    options.endpoint.remote =
+        transport_to({flags.address, read(flags.tls_ca), read(flags.tls_cert), read(flags.tls_key)});
   }
   return options;
 }

@@ -82,7 +82,7 @@ shaderd_status shaderd_client_statistics(shaderd_client* client, shaderd_statist
     const CacheCounters cache = shared.cache().counters();
     const Recorder* recorder = shared.recorder();
     const shaderd_statistics all{.struct_size = size,
-                                 .connected = shared.connection().connected(),
+                                 .connected = shared.connection().local()->connected(),
                                  .turnovers = cache.turnovers,
                                  .hits = cache.hits,
                                  .misses = cache.misses,

@@ -90,8 +90,11 @@ Cache::Reader::~Reader() {
 void Cache::use_build(std::string_view build) {
   const std::lock_guard lock(mutex_);
   if (build == build_) return;
+  // Running out of memory must not leave two builds' entries side by side.
+  std::string next(build);
+  retired_.reserve(retired_.size() + shelves_.size());
   if (!build_.empty()) ++counters_.turnovers;
-  build_ = build;
+  build_ = std::move(next);
   for (const auto& place : shelves_) publish(*place.second, {});
   std::erase_if(shelves_, [](const auto& place) { return place.second->handles == 0; });
   tickets_.clear();

@@ -1,6 +1,6 @@
 #include "library/client.h"
 
-#include <unistd.h>
+#include <unordered_set>
 
 #include "common/plan.h"
 #include "common/wire/convert.h"
@@ -14,10 +14,6 @@ namespace {
 
 static_assert(SHADERD_SOURCE_DAEMON_MEMORY == int{v1::CACHE_LEVEL_MEMORY});
 static_assert(SHADERD_SOURCE_DAEMON_DISK == int{v1::CACHE_LEVEL_DISK});
-
-Error bad_response(std::string_view cause) {
-  return {ErrorCode::Internal, "the daemon's response is invalid: " + std::string(cause)};
-}
 
 Result<Answer> check(const v1::RecompileResponse& response) {
   Answer answer{.source = static_cast<uint32_t>(response.cache())};
@@ -55,9 +51,9 @@ Answer answer_of(Error error) {
 Client::Client(ClientOptions options)
     : options_(std::move(options)),
       cache_(options_.no_cache ? 0 : options_.cache_bytes),
-      connection_(options_.endpoint, [this](std::string_view build) { cache_.use_build(build); }) {
-  if (!options_.record_directory.empty()) recorder_.emplace(options_.record_directory);
-}
+      recorder_(options_.record_directory.empty() ? nullptr
+                                                  : std::make_unique<Recorder>(options_.record_directory)),
+      connection_(options_.endpoint, [this](std::string_view build) { cache_.use_build(build); }) {}
 
 Deadline Client::deadline(uint64_t timeout_us) const {
   return deadline_after(timeout_us != 0 ? timeout_us : options_.timeout_us);
@@ -65,8 +61,8 @@ Deadline Client::deadline(uint64_t timeout_us) const {
 
 void Client::fill(v1::CallOptions& call) const {
   call.set_no_cache(options_.no_cache);
-  // Its direct lines and its gRPC connection must count as one client.
-  if (!options_.endpoint.remote) call.set_client("process " + std::to_string(getpid()));
+  // Its lines must count as one client.
+  if (!options_.endpoint.remote) call.set_client("process " + std::to_string(os::process_id()));
   call.set_game(options_.game);
   call.set_plan_format(kPlanFormat);
 }
@@ -95,15 +91,19 @@ Result<uint32_t> Client::preload(const v1::RecompileRequest& like, Deadline dead
   v1::PreloadRequest request;
   request.set_game(options_.game);
   *request.mutable_like() = like;
-  uint32_t loaded = 0;
-  const auto failure = connection_.preload(request, deadline, [&](const v1::KnownVariant& known) {
-    // A later release may have stored shaders that this one cannot ask for.
-    if (wire::validate(known.request())) return;
-    const Answer answer = accept(Cache::Handle(cache_, key_of(known.request())), known.response());
-    if (answer.outcome_cached && answer.error() == nullptr) ++loaded;
-  });
+  std::unordered_set<size_t> loaded;  // the next daemon sends again what one that died has sent
+  const auto failure = connection_.call(
+      {wire::Method::Preload, Connection::serialised(request), deadline}, [&](std::string_view reply) {
+        v1::KnownVariant known;
+        if (!wire::parse(reply, known)) throw bad_response("it is malformed");
+        // A later release may have stored shaders that this one cannot ask for.
+        if (wire::validate(known.request())) return;
+        const Answer answer = accept(Cache::Handle(cache_, key_of(known.request())), known.response());
+        if (answer.outcome_cached && answer.error() == nullptr)
+          loaded.insert(std::hash<std::string_view>()(reply));
+      });
   if (failure) return *failure;
-  return loaded;
+  return static_cast<uint32_t>(loaded.size());
 }
 
 }  // namespace shaderd::library

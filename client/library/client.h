@@ -46,7 +46,7 @@ class Client {
 
   Cache& cache() { return cache_; }
   Connection& connection() { return connection_; }
-  Recorder* recorder() { return recorder_ ? &*recorder_ : nullptr; }
+  Recorder* recorder() { return recorder_.get(); }
 
   // Zero stands for the client's own time-out.
   Deadline deadline(uint64_t timeout_us) const;
@@ -64,7 +64,7 @@ class Client {
  private:
   const ClientOptions options_;
   Cache cache_;
-  std::optional<Recorder> recorder_;
+  const std::unique_ptr<Recorder> recorder_;
   Connection connection_;
 };
 

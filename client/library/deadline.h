@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
+
+#include "common/os/handle.h"
 
 namespace shaderd::library {
 
-using Clock = std::chrono::steady_clock;
-using Deadline = Clock::time_point;
+using os::Clock;
+using os::Deadline;
 
 inline Deadline deadline_after(uint64_t microseconds) {
   constexpr uint64_t kYear = uint64_t{365} * 24 * 3600 * 1'000'000;  // far from overflowing any clock

@@ -29,8 +29,7 @@ std::span<const T> items_of(const T* items, size_t count, const char* name) {
   return {count != 0 ? &required(items, name) : items, count};
 }
 
-void read_settings(shaderd_glsl_settings given, const char* name,
-                   google::protobuf::RepeatedPtrField<v1::GlslSetting>& out) {
+void read_settings(shaderd_glsl_settings given, const char* name, wire::Repeated<v1::GlslSetting>& out) {
   for (const shaderd_glsl_setting& setting : items_of(given.items, given.count, name)) {
     v1::GlslSetting& copy = *out.Add();
     copy.set_name(&required(setting.name, "a setting's name"));
@@ -38,8 +37,7 @@ void read_settings(shaderd_glsl_settings given, const char* name,
   }
 }
 
-void read_names(shaderd_glsl_names given, const char* name,
-                google::protobuf::RepeatedPtrField<std::string>& out) {
+void read_names(shaderd_glsl_names given, const char* name, wire::Repeated<std::string>& out) {
   for (const char* each : items_of(given.items, given.count, name)) out.Add(&required(each, "a name"));
 }
 

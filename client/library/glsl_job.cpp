@@ -10,12 +10,8 @@ namespace {
 constexpr shaderd_error kTooLate{SHADERD_ERROR_DEADLINE_EXCEEDED, "the job has not finished yet", ""};
 constexpr shaderd_glsl_result kTooLateResult{kTooLate.status, SHADERD_SOURCE_CLIENT, &kTooLate, ""};
 constexpr shaderd_glsl_result kPendingResult{SHADERD_PENDING, SHADERD_SOURCE_CLIENT, nullptr, ""};
-
-std::shared_ptr<const GlslView> view_failure(const Error& error) {
-  v1::GlslResponse response;
-  wire::to_proto(error, *response.mutable_error());
-  return std::make_shared<const GlslView>(std::move(response));
-}
+constexpr shaderd_error kNoMemory{SHADERD_ERROR_INTERNAL, "out of memory", ""};
+constexpr shaderd_glsl_result kNoMemoryResult{kNoMemory.status, SHADERD_SOURCE_CLIENT, &kNoMemory, ""};
 
 }  // namespace
 
@@ -31,8 +27,7 @@ void GlslJob::start() {
     if (!parent->adopt(shared_from_this())) return cancel();
   }
   if (const auto known = client_.cache().find_settled(place_)) return end(known->glsl, SHADERD_SOURCE_CLIENT);
-  client_.connection().start_glsl(
-      request_, call_, [self = shared_from_this()](v1::GlslResponse& response) { self->receive(response); });
+  client_.connection().start(*request_, call_, shared_from_this());
 }
 
 bool GlslJob::adopt(const std::shared_ptr<GlslJob>& dependent) {
@@ -43,12 +38,11 @@ bool GlslJob::adopt(const std::shared_ptr<GlslJob>& dependent) {
   return result_.status != SHADERD_ERROR_CANCELLED;
 }
 
-void GlslJob::receive(v1::GlslResponse& response) {
-  if (const auto fault = wire::validate(response)) {
-    return end(view_failure({ErrorCode::Internal, "the daemon's response is invalid: " + fault->message}),
-               SHADERD_SOURCE_COMPILED);
-  }
-  if (!response.last()) {
+void GlslJob::receive(std::string_view reply, bool last) {
+  v1::GlslResponse response;
+  if (!wire::parse(reply, response)) throw bad_response("it is malformed");
+  if (const auto fault = wire::validate(response)) throw bad_response(fault->message);
+  if (!last) {
     const std::lock_guard lock(mutex_);
     if (!preview_) preview_ = std::make_shared<const GlslView>(std::move(response));
     return changed_.notify_all();
@@ -64,6 +58,14 @@ void GlslJob::receive(v1::GlslResponse& response) {
     client_.cache().insert(place_, build, nullptr, outcome);
   }
   end(view, view->source);
+}
+
+void GlslJob::fail(Error error) noexcept try {
+  v1::GlslResponse response;
+  wire::to_proto(error, *response.mutable_error());
+  end(std::make_shared<const GlslView>(std::move(response)), SHADERD_SOURCE_CLIENT);
+} catch (const std::bad_alloc&) {
+  end({std::shared_ptr<void>(), &kNoMemoryResult}, SHADERD_SOURCE_CLIENT);
 }
 
 void GlslJob::end(std::shared_ptr<const shaderd_glsl_result> outcome, uint32_t source) {
@@ -87,8 +89,8 @@ const shaderd_glsl_result& GlslJob::wait(uint32_t flags, uint64_t timeout_us) {
 
 void GlslJob::abandon() {
   if (wait(SHADERD_GLSL_NO_WAIT, 0).status != SHADERD_PENDING) return;
-  end(view_failure({ErrorCode::Cancelled, "the job was cancelled"}), SHADERD_SOURCE_CLIENT);
   client_.connection().cancel(call_);
+  fail(cancelled());
 }
 
 void GlslJob::cancel() {

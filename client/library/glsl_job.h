@@ -13,7 +13,7 @@ namespace shaderd::library {
 
 // One GLSL step in the background. Its handle keeps the client alive. The job itself must not, since the
 // connection's thread may be the last to let go of it.
-class GlslJob : public std::enable_shared_from_this<GlslJob> {
+class GlslJob final : public Listener, public std::enable_shared_from_this<GlslJob> {
  public:
   using Jobs = std::vector<std::shared_ptr<GlslJob>>;
 
@@ -32,7 +32,8 @@ class GlslJob : public std::enable_shared_from_this<GlslJob> {
  private:
   // Returns false if this job has been cancelled.
   bool adopt(const std::shared_ptr<GlslJob>& dependent);
-  void receive(v1::GlslResponse& response);
+  void receive(std::string_view reply, bool last) override;
+  void fail(Error error) noexcept override;
   void end(std::shared_ptr<const shaderd_glsl_result> outcome, uint32_t source);
 
   Client& client_;

@@ -58,7 +58,7 @@ auto GlslView::pointers_to(const Items& items, View view) {
   return array_of(array_of(items, view), [](const auto& element) { return &element; }).data();
 }
 
-shaderd_glsl_names GlslView::view_names(const google::protobuf::RepeatedPtrField<std::string>& names) {
+shaderd_glsl_names GlslView::view_names(const wire::Repeated<std::string>& names) {
   const auto array = array_of(names, [](const std::string& name) { return name.c_str(); });
   return {array.data(), array.size()};
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "common/wire/runtime.h"
 #include "library/views.h"
 #include "shaderd/glsl.h"
 #include "shaderd/v1/glsl_service.pb.h"
@@ -24,7 +25,7 @@ class GlslView : public shaderd_glsl_result {
   auto array_of(const Items& items, View view);
   template <typename Items, typename View>
   auto pointers_to(const Items& items, View view);
-  shaderd_glsl_names view_names(const google::protobuf::RepeatedPtrField<std::string>& names);
+  shaderd_glsl_names view_names(const wire::Repeated<std::string>& names);
   void view_reflection(const v1::GlslReflection& given);
 
   const v1::GlslResponse response_;

@@ -9,11 +9,20 @@
 // Turns what is thrown inside the library into the C interface's errors.
 namespace shaderd::library {
 
-inline Error current_error() {
+// Its message is short enough to need no memory.
+inline Error out_of_memory() noexcept { return {ErrorCode::Internal, "out of memory"}; }
+
+inline Error copy_of(const Error& error) noexcept try { return error; } catch (const std::bad_alloc&) {
+  return out_of_memory();
+}
+
+inline Error current_error() noexcept try {
   try {
     throw;
   } catch (const Error& error) {
     return error;
+  } catch (const std::bad_alloc&) {
+    return out_of_memory();
   } catch (const std::filesystem::filesystem_error& error) {
     return {ErrorCode::InvalidRequest, error.what()};
   } catch (const std::exception& error) {
@@ -21,6 +30,8 @@ inline Error current_error() {
   } catch (...) {
     return {ErrorCode::Internal, "the read callback threw"};
   }
+} catch (const std::bad_alloc&) {
+  return out_of_memory();
 }
 
 template <typename Body>

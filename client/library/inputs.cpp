@@ -1,5 +1,6 @@
 #include "library/inputs.h"
 
+#include <locale>
 #include <type_traits>
 #include <utility>
 
@@ -34,6 +35,14 @@ bool has(uint64_t flags, uint64_t flag) { return (flags & flag) != 0; }
 void check_limit(std::string_view name, size_t value, size_t most) {
   if (value <= most) return;
   throw Error{ErrorCode::LimitExceeded, fmt::format("{} is {}; the limit is {}", name, value, most)};
+}
+
+bool is_utf8(std::string_view text) {
+  const std::u8string bytes(text.begin(), text.end());
+  std::mbstate_t state{};
+  const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  return decoder.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) == std::ssize(bytes);
 }
 
 // The flags that are not named after their fields.
@@ -190,19 +199,17 @@ ClientOptions read_options(const shaderd_client_options* given) {
                         .game = text(in.game),
                         .record_directory = text(in.record_directory)};
   check_limit("the length of options.game", options.game.size(), wire::kNameBytes);
-  if (!google::protobuf::internal::IsStructurallyValidUTF8(options.game)) {
+  if (!is_utf8(options.game)) {
     throw Error{ErrorCode::InvalidRequest, "options.game is not UTF-8"};
   }
   // The program may change its directory before the next daemon is needed.
-  if (!text(in.socket_path).empty()) options.endpoint.socket = std::filesystem::absolute(in.socket_path);
-  if (!has(in.flags, SHADERD_CLIENT_NO_START)) {
-    DaemonCommand command{text(in.daemon_path), {}};
-    if (command.program.has_parent_path()) command.program = absolute(command.program);
-    for (auto* argument = in.daemon_arguments; argument != nullptr && *argument != nullptr; ++argument) {
-      command.arguments.emplace_back(*argument);
-    }
-    options.endpoint.start = std::move(command);
-  }
+  LocalEndpoint& endpoint = options.endpoint.local;
+  if (!text(in.socket_path).empty()) endpoint.socket = std::filesystem::absolute(in.socket_path);
+  endpoint.may_start = !has(in.flags, SHADERD_CLIENT_NO_START);
+  endpoint.daemon.program = text(in.daemon_path);
+  if (endpoint.daemon.program.has_parent_path()) endpoint.daemon.program = absolute(endpoint.daemon.program);
+  for (auto* argument = in.daemon_arguments; argument != nullptr && *argument != nullptr; ++argument)
+    endpoint.daemon.arguments.emplace_back(*argument);
   if (in.cache_bytes != 0) options.cache_bytes = in.cache_bytes;
   if (in.timeout_us != 0) options.timeout_us = in.timeout_us;
   return options;

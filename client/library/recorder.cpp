@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
-#include "cases/case_file.h"
+#include "common/os/files.h"
 #include "common/wire/glsl.h"
 #include "common/wire/keys.h"
+#include "common/wire/runtime.h"
+#include "shaderd/v1/case.pb.h"
 #include "shaderd/v1/glsl_service.pb.h"
 
 namespace shaderd::library {
@@ -24,7 +26,7 @@ bool is_verdict(v1::ErrorCode code) {
   }
 }
 
-std::string_view bytes_of(const google::protobuf::RepeatedField<uint32_t>& words) {
+std::string_view bytes_of_words(const auto& words) {
   return wire::bytes_of({words.data(), static_cast<size_t>(words.size())});
 }
 
@@ -34,8 +36,10 @@ uint64_t hash(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.s
 std::string name_of(const v1::RecompileRequest& request, const v1::RecompileResponse& response) {
   const std::string plan_key = wire::plan_key(request);
   const std::string host_key = wire::host_key(request);
-  const wire::VariantKey variant{plan_key, response.plan(), bytes_of(response.specialisation()), host_key};
-  return fmt::format("{:016x}-{:016x}", hash(bytes_of(request.shader().code())), hash(variant.encode()));
+  const wire::VariantKey variant{plan_key, response.plan(), bytes_of_words(response.specialisation()),
+                                 host_key};
+  return fmt::format("{:016x}-{:016x}", hash(bytes_of_words(request.shader().code())),
+                     hash(variant.encode()));
 }
 
 }  // namespace
@@ -72,7 +76,7 @@ void Recorder::save(const std::string& name, const std::function<void(v1::Case&)
   v1::Case test;
   test.set_name(name);
   fill(test);
-  ++(cases::save_case(test, path, cases::Readers::OwnerOnly) ? failures_ : recorded_);
+  ++(os::replace_file(path, wire::to_json(test) + '\n') ? recorded_ : failures_);
 }
 
 }  // namespace shaderd::library

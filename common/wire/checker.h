@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/plan.h"
 #include "common/wire/protocol.h"
+#include "common/wire/runtime.h"
 #include "shaderd/v1/request.pb.h"
 
 // What the checks of every kind of message share.
@@ -28,11 +29,10 @@ class Checker {
   }
 
   // Ignoring a field from a later release could give code that the caller did not ask for.
-  void known_fields(std::string_view name, const google::protobuf::Message& message) {
-    const auto& unknown = message.GetReflection()->GetUnknownFields(message);
-    if (unknown.empty()) return;
-    fail(ErrorCode::VersionMismatch,
-         fmt::format("field {} of {} is unknown to this version", unknown.field(0).number(), name));
+  void known_fields(std::string_view name, const auto& message) {
+    if (const uint32_t number = first_unknown_field(message))
+      fail(ErrorCode::VersionMismatch,
+           fmt::format("field {} of {} is unknown to this version", number, name));
   }
 
   void fail(ErrorCode code, std::string message) {
@@ -56,7 +56,7 @@ inline void check_call(Checker& check, const v1::CallOptions& call) {
   }
 }
 
-inline bool is_spirv(const google::protobuf::RepeatedField<uint32_t>& words) {
+bool is_spirv(const auto& words) {
   constexpr uint32_t kMagic = 0x07230203;
   constexpr int kHeaderWords = 5;
   return words.size() > kHeaderWords && words[0] == kMagic;

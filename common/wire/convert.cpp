@@ -23,7 +23,8 @@ void read_special(Special, const auto& numbers, Features& out) {
 
 void write_special(Special, const Features& features, auto& out) {
   for (int number = 1; number <= v1::Feature_MAX; ++number) {
-    if (features.has(static_cast<Feature>(number)) && v1::Feature_IsValid(number)) out.Add(number);
+    if (features.has(static_cast<Feature>(number)) && v1::Feature_IsValid(number))
+      out.Add(static_cast<v1::Feature>(number));
   }
 }
 

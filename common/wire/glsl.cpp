@@ -10,7 +10,7 @@
 namespace shaderd::wire {
 namespace {
 
-using Settings = google::protobuf::RepeatedPtrField<v1::GlslSetting>;
+using Settings = Repeated<v1::GlslSetting>;
 
 constexpr uint32_t kNewestEssl = 320;
 constexpr uint32_t kTriangle = 3;
@@ -179,9 +179,8 @@ std::string glsl_key(v1::GlslRequest request) {
   make_canonical(*request.mutable_limits());
   if (request.has_link()) {
     v1::GlslProgram& program = *request.mutable_link();
-    std::stable_sort(
-        program.mutable_sources()->pointer_begin(), program.mutable_sources()->pointer_end(),
-        [](const v1::GlslSource* a, const v1::GlslSource* b) { return a->stage() < b->stage(); });
+    std::stable_sort(program.mutable_sources()->begin(), program.mutable_sources()->end(),
+                     [](const v1::GlslSource& a, const v1::GlslSource& b) { return a.stage() < b.stage(); });
     for (Settings* settings : {program.mutable_attribute_locations(), program.mutable_output_locations(),
                                program.mutable_output_indices(), program.mutable_uniform_locations()}) {
       make_canonical(*settings);

@@ -1,6 +1,6 @@
 include(CMakePackageConfigHelpers)
 
-install(TARGETS libshaderd EXPORT shaderd)
+install(TARGETS libshaderd libshaderd_static EXPORT shaderd)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/shaderd TYPE INCLUDE)
 if(SHADERD_BUILD_PROGRAMS)
   # The daemon looks for its worker beside itself.
@@ -13,7 +13,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/examples DESTINATION ${CMAKE_INST
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/shaderd)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/shaderd RENAME copyright)
 
-# The library's dependencies are all private, so its exported target is the whole package.
+# The library has no dependencies, so its exported targets are the whole package.
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/shaderd)
 install(EXPORT shaderd NAMESPACE shaderd:: FILE shaderdConfig.cmake DESTINATION ${package_directory})
 write_basic_package_version_file(shaderdConfigVersion.cmake COMPATIBILITY SameMajorVersion)

@@ -38,7 +38,10 @@ void derive(const std::filesystem::path& descriptors, const std::filesystem::pat
   if (!set.ParseFromString(contents_of(descriptors)) || set.file().empty())
     throw std::runtime_error("cannot read " + descriptors.string());
   pb::DescriptorPool pool;
-  for (const pb::FileDescriptorProto& file : set.file()) pool.BuildFile(file);
+  for (const pb::FileDescriptorProto& file : set.file()) {
+    const pb::FileDescriptor& built = *pool.BuildFile(file);
+    update(directory / "lite" / header_name(built), lite_messages(built));
+  }
 
   std::vector<const pb::FileDescriptor*> with_structs;
   add_with_imports(pool.FindFileByName("shaderd/v1/result.proto"), with_structs);

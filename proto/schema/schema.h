@@ -2,6 +2,7 @@
 
 #include <google/protobuf/descriptor.h>
 
+#include <filesystem>
 #include <span>
 #include <string>
 
@@ -12,6 +13,13 @@ namespace pb = google::protobuf;
 
 // The tables behind common/wire/fields.h.
 std::string field_lists(std::span<const pb::FileDescriptor* const> files);
+
+// A header that stands in for protoc's, with the messages of common/lite.
+std::string lite_messages(const pb::FileDescriptor& file);
+
+inline std::string header_name(const pb::FileDescriptor& file) {
+  return std::filesystem::path(file.name()).replace_extension(".pb.h").string();
+}
 
 inline std::string in_capitals(std::string name) {
   for (char& letter : name) letter = static_cast<char>(std::toupper(letter));

@@ -5,9 +5,10 @@ find_library(SHADERD_GRPC_REFLECTION grpc++_reflection REQUIRED)
 # All of the daemon but gRPC, inside which ThreadSanitizer cannot tell real races from false ones.
 add_library(shaderd_engine STATIC
   cache.cpp
-  direct_server.cpp
   disk_cache.cpp
+  dispatcher.cpp
   engine.cpp
+  frame_session.cpp
   glsl.cpp
   memory_cache.cpp
   preload.cpp
@@ -15,17 +16,18 @@ add_library(shaderd_engine STATIC
   recompile.cpp
   recompile_job.cpp
   scheduler.cpp
+  socket_claim.cpp
+  socket_door.cpp
   supervisor.cpp
   worker_process.cpp)
 shaderd_export_headers(shaderd_engine daemon)
+target_compile_definitions(shaderd_engine PUBLIC SHADERD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shaderd_engine
   PUBLIC shaderd_channel spdlog::spdlog Threads::Threads
   PRIVATE PkgConfig::xxhash SQLite::SQLite3)
 
-add_executable(shaderd main.cpp server.cpp settings.cpp socket_claim.cpp)
-target_compile_definitions(shaderd PRIVATE
-  SHADERD_VERSION="${PROJECT_VERSION}"
-  SHADERD_SANITIZED=${shaderd_sanitized})
+add_executable(shaderd grpc_door.cpp main.cpp settings.cpp)
+target_compile_definitions(shaderd PRIVATE SHADERD_SANITIZED=${shaderd_sanitized})
 target_link_libraries(shaderd PRIVATE shaderd_engine shaderd_grpc CLI11::CLI11 ${SHADERD_GRPC_REFLECTION})
 # Nothing gains from optimising the command line's parser, and that takes long.
 set_source_files_properties(settings.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -5,7 +5,7 @@
 #include <sys/file.h>
 #include <xxhash.h>
 
-#include "common/unique_fd.h"
+#include "common/os/handle.h"
 #include "daemon/sqlite.h"
 
 namespace shaderd::daemon {
@@ -17,10 +17,12 @@ using namespace std::chrono_literals;
 constexpr uint64_t kSchemaVersion = 1;
 constexpr size_t kQueueBytes = 128 << 20;
 constexpr auto kReopenInterval = 1s;
+// While another process holds the write lock: between tries, and until nobody waits for the writes any more.
+constexpr auto kBusyPause = 5ms;
+constexpr auto kBusyPatience = 500ms;
 
 // Checksums catch what a power cut does to unsynchronised writes, and a lost entry is only a miss.
 constexpr const char* kSettings = R"(
-  PRAGMA busy_timeout = 500;
   PRAGMA journal_mode = WAL;
   PRAGMA journal_size_limit = 4194304;
   PRAGMA synchronous = OFF;
@@ -49,26 +51,28 @@ bool means_damage(int code) {
 }
 
 // Keeps daemons from creating or discarding the file at the same moment.
-UniqueFd lock_directory(const std::filesystem::path& directory) {
+os::Handle lock_directory(const std::filesystem::path& directory) {
   std::filesystem::create_directories(directory);
-  UniqueFd fd(check_errno(::open(directory.c_str(), O_RDONLY | O_CLOEXEC), "open " + directory.string()));
+  os::Handle fd(
+      os::check_errno(::open(directory.c_str(), O_RDONLY | O_CLOEXEC), "open " + directory.string()));
   flock(fd.get(), LOCK_EX);
   return fd;
 }
 
 }  // namespace
 
-// Runs `action` on an open database, and returns whether it got through.
+// Runs `action` on an open database. It never waits for another process, since misses take the same mutex.
 template <typename Action>
-bool DiskCache::with_database(Action action) {
+DiskCache::Access DiskCache::with_database(Action action) {
   const std::scoped_lock lock(database_mutex_);
   const auto now = std::chrono::steady_clock::now();
-  if (!database_ && now < next_open_) return false;
+  if (!database_ && now < next_open_) return Access::Failed;
   try {
     try {
       if (!database_) open();
       action();
     } catch (const sqlite::Failure& failure) {
+      if (failure.code == SQLITE_BUSY && !(database_ && database_->is_in_transaction())) return Access::Busy;
       if (!means_damage(failure.code)) throw;
       spdlog::warn("the disk cache {} is damaged and starts anew: {}", file_.string(), failure.what());
       status_.set_damaged(status_.damaged() + 1);
@@ -76,15 +80,15 @@ bool DiskCache::with_database(Action action) {
       open();
       action();
     }
-    return true;
-  } catch (const std::runtime_error& failure) {
+    return Access::Done;
+  } catch (const std::exception& failure) {
     if (std::exchange(last_complaint_, failure.what()) != failure.what()) {
       spdlog::warn("the disk cache {} is not keeping results: {}", file_.string(), failure.what());
     }
     // Closing also rolls back. A file that did open may still be read, so it is tried again at once.
     next_open_ = database_ ? now : now + kReopenInterval;
     database_.reset();
-    return false;
+    return Access::Failed;
   }
 }
 
@@ -104,7 +108,7 @@ DiskCache::~DiskCache() {
 }
 
 void DiskCache::open() {
-  const UniqueFd exclusive = lock_directory(file_.parent_path());
+  const os::Handle exclusive = lock_directory(file_.parent_path());
   auto database = std::make_unique<sqlite::Database>(file_);
   database->run_script(kSettings);
   const uint64_t version = database->integer("PRAGMA user_version");
@@ -117,7 +121,7 @@ void DiskCache::open() {
 }
 
 void DiskCache::discard_file() {
-  const UniqueFd exclusive = lock_directory(file_.parent_path());
+  const os::Handle exclusive = lock_directory(file_.parent_path());
   const bool replaced_by_another_daemon = database_ && database_->has_moved();
   database_.reset();
   if (replaced_by_another_daemon) return;
@@ -201,21 +205,33 @@ void DiskCache::enqueue(Write write) {
 void DiskCache::flush() {
   std::unique_lock lock(queue_mutex_);
   const uint64_t goal = writes_done_ + queue_.size();
-  queue_changed_.wait(lock, [&] { return writes_done_ >= goal; });
+  queue_changed_.wait(lock, [&] { return writes_done_ >= goal || locked_out_; });
 }
 
 void DiskCache::write_behind() {
+  constexpr auto kNever = std::chrono::steady_clock::time_point::max();
+  auto busy_since = kNever;
   std::unique_lock lock(queue_mutex_);
   while (true) {
     queue_changed_.wait(lock, [&] { return stopping_ || !queue_.empty(); });
     if (queue_.empty()) return;
     const Write& write = queue_.front();  // a deque's elements stay put while it grows
     lock.unlock();
-    if (!with_database([&] { apply(write); }) && write.row) {
+    const Access access = with_database([&] { apply(write); });
+    if (access == Access::Failed && write.row) {
       const std::scoped_lock counting(database_mutex_);
       status_.set_write_failures(status_.write_failures() + 1);
     }
     lock.lock();
+    const auto now = std::chrono::steady_clock::now();
+    busy_since = access == Access::Busy ? std::min(busy_since, now) : kNever;
+    locked_out_ = access == Access::Busy && now - busy_since >= kBusyPatience;
+    if (locked_out_) queue_changed_.notify_all();
+    if (locked_out_ && stopping_) return;
+    if (access == Access::Busy) {
+      queue_changed_.wait_for(lock, kBusyPause);
+      continue;
+    }
     queued_bytes_ -= write.bytes();
     queue_.pop_front();
     ++writes_done_;

@@ -37,7 +37,7 @@ class DiskCache {
   void insert(const CacheKey& key, std::string value, Labels labels);
   // Notes that an entry has been used, and by which game.
   void touch(const CacheKey& key, std::string_view game);
-  // Waits for the writes queued so far.
+  // Waits for the writes queued so far, unless another process keeps them out.
   void flush();
 
   // The hashes of a family's entries, or else of a game's, or else of all. Each is for read().
@@ -58,8 +58,10 @@ class DiskCache {
     }
   };
 
+  enum class Access : uint8_t { Done, Busy, Failed };
+
   template <typename Action>
-  bool with_database(Action action);
+  Access with_database(Action action);
   void open();
   void discard_file();
   std::optional<Row> read_row(uint64_t hash);
@@ -85,6 +87,7 @@ class DiskCache {
   uint64_t writes_done_ = 0;
   uint64_t oversize_ = 0;
   uint64_t overflowed_ = 0;
+  bool locked_out_ = false;
   bool stopping_ = false;
   std::thread writer_;
 };

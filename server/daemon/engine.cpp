@@ -7,7 +7,8 @@ namespace shaderd::daemon {
 Engine::Engine(const EngineOptions& options, Supervisor::BuildListener on_build)
     : on_build_(std::move(on_build)),
       cache_(options.cache_directory, options.cache),
-      quarantine_(options.cache_directory / "quarantine"),
+      quarantine_(options.cache_directory / "quarantine",
+                  {static_cast<uint64_t>(options.workers.job_timeout.count()), options.workers.memory_bytes}),
       scheduler_(options.queue),
       supervisor_(options.workers, scheduler_, [this](const std::string& build_id) { turn_over(build_id); }) {
 }

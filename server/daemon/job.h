@@ -18,14 +18,27 @@ class Artifact;
 
 using Clock = std::chrono::steady_clock;
 
+// Zero is none.
+struct JobLimits {
+  uint64_t time_ms = 0;
+  uint64_t memory_bytes = 0;
+};
+
 // How a worker was lost.
 struct Failure {
   std::string cause;  // completes "the worker ..."
   int signal = 0;
   std::string pass;
-  // It was killed from outside or had not begun its task, so the task is not to blame.
+  // It was killed or held up from outside, or had not begun its task, so the task is not to blame.
   bool innocent = false;
+  // The one of these that it ran past, if it did.
+  JobLimits exceeded{};
 };
+
+inline Error shutting_down() { return {ErrorCode::Unavailable, "the daemon is shutting down"}; }
+inline Error short_of_memory() {
+  return {ErrorCode::LimitExceeded, "the daemon has too little memory for this request"};
+}
 
 // Work for one worker. Only the thread that has taken a job from the scheduler calls it.
 class Job {
@@ -66,6 +79,8 @@ class Waiter {
   // `job` is the waiter's own, or another with the same key.
   virtual void finished(const Job& job) = 0;
   virtual void refused(const Error& error) = 0;
+  // finished() has thrown std::bad_alloc.
+  virtual void ran_out_of_memory() { refused(short_of_memory()); }
   // Part of the job's result is ready. This may come more than once, and race with the two above.
   virtual void previewed(const Artifact&) {}
 

@@ -7,6 +7,7 @@
 #include <ctime>
 #include <fstream>
 
+#include "common/os/files.h"
 #include "shaderd/v1/case.pb.h"
 
 namespace shaderd::daemon {
@@ -27,11 +28,8 @@ Error error_for(const v1::QuarantineEntry& entry) {
   return {ErrorCode::Quarantined, std::move(message), entry.pass()};
 }
 
-bool write_file(const fs::path& path, std::string_view bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file << bytes;
-  file.close();
-  return file.good();
+bool is_relaxed(uint64_t exceeded, uint64_t limit) {
+  return exceeded != 0 && (limit == 0 || limit > exceeded);
 }
 
 }  // namespace
@@ -63,7 +61,8 @@ void Quarantine::turn_over(const std::string& build_id) {
     v1::QuarantineRecord record;
     if (!record.ParseFromIstream(&file) || record.entry().id() != id) {
       spdlog::warn("{} is damaged and is ignored", path_of(id, kRecord).string());
-    } else if (record.build_id() == build_id) {
+    } else if (record.build_id() == build_id && !is_relaxed(record.time_limit_ms(), limits_.time_ms) &&
+               !is_relaxed(record.memory_limit_bytes(), limits_.memory_bytes)) {
       records_.push_back(std::move(record));
     }
   }
@@ -73,6 +72,8 @@ Error Quarantine::add(const CacheKey& key, std::string_view step, const Failure&
   v1::QuarantineRecord record;
   record.set_key(key.bytes);
   record.set_build_id(key.bytes.substr(0, key.bytes.find('\0')));
+  record.set_time_limit_ms(failure.exceeded.time_ms);
+  record.set_memory_limit_bytes(failure.exceeded.memory_bytes);
   v1::QuarantineEntry& entry = *record.mutable_entry();
   entry.set_id(fmt::format("{:016x}", key.hash));
   entry.set_step(std::string(step));
@@ -107,7 +108,8 @@ bool Quarantine::save(const v1::QuarantineRecord& record, const v1::Case& replay
   fs::create_directories(directory_, ignored);
   const std::string& id = record.entry().id();
   if (google::protobuf::util::MessageToJsonString(replay, &json, options).ok() &&
-      write_file(path_of(id, kCase), json) && write_file(path_of(id, kRecord), record.SerializeAsString())) {
+      os::replace_file(path_of(id, kCase), json) &&
+      os::replace_file(path_of(id, kRecord), record.SerializeAsString())) {
     return true;
   }
   for (const std::string_view extension : {kCase, kRecord}) fs::remove(path_of(id, extension), ignored);

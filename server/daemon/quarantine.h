@@ -23,9 +23,11 @@ class Quarantine {
   static constexpr size_t kMaxEntries = 256;
   static constexpr uintmax_t kMaxBytes = 512 << 20;
 
-  explicit Quarantine(std::filesystem::path directory) : directory_(std::move(directory)) {}
+  explicit Quarantine(std::filesystem::path directory, JobLimits limits = {})
+      : directory_(std::move(directory)), limits_(limits) {}
 
-  // Bars only what was saved for this build. Other builds' cases stay, for whoever checks a fix.
+  // Bars only what was saved for this build, under limits no lower than these. Other cases stay, for whoever
+  // checks a fix.
   void turn_over(const std::string& build_id);
 
   // Both return the error that the key's requests get.
@@ -45,6 +47,7 @@ class Quarantine {
   void trim();
 
   const std::filesystem::path directory_;
+  const JobLimits limits_;
   mutable std::mutex mutex_;
   std::string build_id_;
   std::vector<v1::QuarantineRecord> records_;  // oldest first

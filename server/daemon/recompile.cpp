@@ -72,6 +72,12 @@ class RecompileCall final : public Waiter, public std::enable_shared_from_this<R
 
   void refused(const Error& error) override { reply(response_for(error)); }
 
+  void ran_out_of_memory() override {
+    evaluator_ = {};
+    plan_.reset();
+    refused(short_of_memory());
+  }
+
  private:
   bool answer_from_cache(const Cache::Found<Analysed>& analysed) {
     v1::RecompileResponse response;

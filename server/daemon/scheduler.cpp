@@ -35,7 +35,7 @@ void Scheduler::submit(std::shared_ptr<Waiter> waiter, std::shared_ptr<Job> job)
 // is room for another client, or for the same client's draws.
 std::optional<Error> Scheduler::admit(const Waiter& waiter) {
   const Caller& caller = waiter.caller;
-  if (closed_) return Error{ErrorCode::Unavailable, "the daemon is shutting down"};
+  if (closed_) return shutting_down();
   if (waiter.cancelled_ || caller.deadline <= Clock::now()) return count_departure(waiter);
 
   const Lane none;
@@ -161,7 +161,13 @@ void Scheduler::finish(const std::shared_ptr<Job>& job) {
   ++counts_.completed;
   const Waiters waiters = release_all(entries_.at(job.get()));
   lock.unlock();
-  for (const auto& waiter : waiters) waiter->finished(*job);
+  for (const auto& waiter : waiters) {
+    try {
+      waiter->finished(*job);
+    } catch (const std::bad_alloc&) {
+      waiter->ran_out_of_memory();
+    }
+  }
 }
 
 void Scheduler::fail(const std::shared_ptr<Job>& job, const Error& error) {
@@ -182,6 +188,14 @@ void Scheduler::put_back(const std::shared_ptr<Job>& job) {
     ticket.place = ticket.lane->queue.insert(ticket.lane->queue.begin(), waiter.get());
   }
   wake_one(job->affinity);
+}
+
+bool Scheduler::drop_if_abandoned(const std::shared_ptr<Job>& job) {
+  const std::scoped_lock lock(mutex_);
+  Entry& entry = entries_.at(job.get());
+  const bool is_abandoned = entry.waiters.empty();
+  if (is_abandoned) erase(entry);
+  return is_abandoned;
 }
 
 void Scheduler::fail_waiting(const Error& error) {

@@ -52,6 +52,8 @@ class Scheduler {
   void finish(const std::shared_ptr<Job>& job);
   void fail(const std::shared_ptr<Job>& job, const Error& error);
   void put_back(const std::shared_ptr<Job>& job);
+  // Takes it only if nobody waits for it any more.
+  bool drop_if_abandoned(const std::shared_ptr<Job>& job);
 
   void fail_waiting(const Error& error);
   // Refuses further submissions; the jobs already here still run.

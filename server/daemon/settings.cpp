@@ -6,7 +6,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "common/wire/paths.h"
+#include "common/os/files.h"
 
 namespace shaderd::daemon {
 namespace {
@@ -14,6 +14,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kBadUsage = 2;
+constexpr int64_t kOnDemandIdleSeconds = 600;
 // Sanitizers reserve terabytes of address space.
 constexpr size_t kWorkerMemory = SHADERD_SANITIZED ? 0 : size_t{4} << 30;
 
@@ -39,7 +40,7 @@ size_t default_worker_count() {
 Settings parse_command_line(int argc, char** argv) {
   Settings settings;
   EngineOptions& engine = settings.engine;
-  settings.socket = wire::default_socket_path();
+  settings.socket = os::default_socket_path();
   engine.cache_directory = default_cache_directory();
   engine.workers.executable = fs::read_symlink("/proc/self/exe").replace_filename("shaderd-worker");
   engine.workers.count = default_worker_count();
@@ -60,7 +61,7 @@ Settings parse_command_line(int argc, char** argv) {
   app.add_option("--worker", engine.workers.executable, "The worker's executable");
   app.add_option("--worker-memory", engine.workers.memory_bytes, "A worker's address space; 0 for no limit")
       ->transform(size);
-  app.add_option("--job-timeout", job_seconds, "Seconds that a worker may spend on a job")
+  app.add_option("--job-timeout", job_seconds, "Seconds of CPU time that a worker may spend on a job")
       ->check(CLI::Range(0.01, 86400.0));
   app.add_option("--queue-calls", engine.queue.calls, "How many calls may wait")
       ->check(CLI::Range(2, 1 << 20));
@@ -73,8 +74,11 @@ Settings parse_command_line(int argc, char** argv) {
   app.add_flag("--no-cache", no_cache, "Turns both caches off");
   app.add_option("--drain-timeout", drain_seconds, "Seconds that calls get to finish after SIGTERM")
       ->check(CLI::Range(0, 50));
-  app.add_option("--idle-exit", idle_seconds, "Exits after this many seconds without a client; 0 for never")
-      ->check(CLI::Range(0, 1 << 30));
+  app.add_flag("--on-demand", settings.on_demand,
+               "As libshaderd starts it: sheds inherited limits, bounds its log, and exits when idle");
+  const CLI::Option* idle_exit = app.add_option("--idle-exit", idle_seconds,
+                                                "Exits after this many seconds without a client; 0 for never")
+                                     ->check(CLI::Range(0, 1 << 30));
   app.add_option("--log-level", settings.log_level, "How much to log")
       ->check(CLI::IsMember({"debug", "info", "warning", "error", "off"}));
   app.add_option("--log-file", settings.log_file, "Logs to this file, rotated at 8 MiB, instead of stderr");
@@ -96,6 +100,14 @@ Settings parse_command_line(int argc, char** argv) {
     std::exit(app.exit(error) == 0 ? 0 : kBadUsage);
   }
   if (no_cache) engine.cache = {0, 0};
+  if (settings.on_demand) {
+    if (idle_exit->empty()) idle_seconds = kOnDemandIdleSeconds;
+    // It leaves the game's directory.
+    for (fs::path* path : {&settings.socket, &settings.log_file, &settings.tls_certificate, &settings.tls_key,
+                           &settings.tls_client_authority, &engine.workers.executable}) {
+      if (!path->empty()) *path = fs::absolute(*path);
+    }
+  }
   engine.cache_directory = fs::absolute(engine.cache_directory);
   engine.workers.job_timeout = std::chrono::milliseconds(std::llround(job_seconds * 1000));
   settings.drain_timeout = std::chrono::seconds(drain_seconds);

@@ -18,6 +18,7 @@ struct Settings {
   std::filesystem::path tls_key;
   std::filesystem::path tls_client_authority;
 
+  bool on_demand = false;  // libshaderd has started it
   std::chrono::seconds drain_timeout{30};
   std::chrono::seconds idle_exit{0};  // zero is never
   std::string log_level = "info";

@@ -1,62 +1,84 @@
 #include "daemon/socket_claim.h"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/file.h>
+#include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
 #include <thread>
 
-#include "common/wire/paths.h"
-#include "common/wire/socket.h"
+#include "common/os/socket.h"
 
 namespace shaderd::daemon {
-namespace {
 
-namespace fs = std::filesystem;
-using namespace std::chrono_literals;
+SocketClaim::SocketClaim(std::filesystem::path socket)
+    : socket_(std::move(socket)), lock_path_(socket_.string() + ".lock") {
+  using namespace std::chrono_literals;
+  constexpr auto kPatience = 60s;  // longer than a drain may take
 
-// Longer than a drain may take.
-constexpr auto kPatience = 60s;
-
-void prepare_directory(const fs::path& socket) {
-  if (socket == wire::default_socket_path()) {
-    if (const auto error = wire::ensure_private_directory(socket.parent_path()))
-      throw std::runtime_error(error->message);
-  } else if (socket.has_parent_path()) {
-    fs::create_directories(socket.parent_path());
-  }
-}
-
-}  // namespace
-
-SocketClaim::SocketClaim(const fs::path& socket) {
-  const std::string& name = socket.native();
-  if (name.size() > wire::kSocketPathBytes) {
+  const std::string& name = socket_.native();
+  if (name.size() > os::kSocketPathBytes) {
     throw std::runtime_error(fmt::format("the socket path {} has {} bytes; the limit is {}", name,
-                                         name.size(), wire::kSocketPathBytes));
+                                         name.size(), os::kSocketPathBytes));
   }
-  prepare_directory(socket);
-  if (const fs::file_status status = fs::symlink_status(socket);
-      fs::exists(status) && !fs::is_socket(status)) {
+  if (const auto status = symlink_status(socket_); exists(status) && !is_socket(status))
     throw std::runtime_error(fmt::format("{} exists and is not a socket", name));
-  }
-  const std::string lock_name = name + ".lock";
-  lock_ = UniqueFd(check_errno(open(lock_name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600),
-                               "open " + lock_name));
+  open_lock();
 
   // A holder that does not listen is either starting, and soon will, or draining, and soon lets go.
-  const auto give_up = std::chrono::steady_clock::now() + kPatience;
+  const auto give_up = os::Clock::now() + kPatience;
   while (true) {
-    const bool locked = flock(lock_.get(), LOCK_EX | LOCK_NB) == 0;
-    if (wire::is_live(socket))
+    const bool locked = lock_->try_lock();
+    if (os::is_live(socket_))
       throw std::runtime_error(fmt::format("another daemon is already listening on {}", name));
     if (locked) break;
-    if (std::chrono::steady_clock::now() > give_up) {
-      throw std::runtime_error(fmt::format("another daemon holds {} but does not listen", lock_name));
-    }
+    if (os::Clock::now() > give_up)
+      throw std::runtime_error(
+          fmt::format("another daemon holds {} but does not listen", lock_path_.string()));
     std::this_thread::sleep_for(10ms);
   }
-  fs::remove(socket);
+  remove(socket_);
+}
+
+std::optional<SocketClaim::FileId> SocketClaim::id_of(const std::filesystem::path& path) {
+  struct stat info {};
+  return lstat(path.c_str(), &info) == 0 ? std::optional(FileId(info.st_dev, info.st_ino)) : std::nullopt;
+}
+
+void SocketClaim::open_lock() {
+  if (socket_ == os::default_socket_path()) {
+    if (const auto error = os::ensure_private_directory(socket_.parent_path()))
+      throw std::runtime_error(error->message);
+  } else if (socket_.has_parent_path()) {
+    create_directories(socket_.parent_path());
+  }
+  lock_id_.reset();
+  lock_.emplace(lock_path_);
+  lock_id_ = id_of(lock_path_);
+}
+
+void SocketClaim::listen() {
+  std::error_code failure;
+  os::Handle listener = os::listen_on(socket_, failure);
+  if (failure) throw std::system_error(failure, "cannot listen on " + socket_.string());
+  listener_ = std::move(listener);
+  socket_id_ = id_of(socket_);
+  using std::filesystem::perms;
+  permissions(socket_, perms::owner_read | perms::owner_write);
+}
+
+// If its directory has gone too, nobody can be meant to find the daemon there any more.
+bool SocketClaim::renew() {
+  if (const std::optional<FileId> found = id_of(socket_)) return found == socket_id_;
+  if (socket_.has_parent_path() && !id_of(socket_.parent_path())) return false;
+  if (!lock_id_ || id_of(lock_path_) != lock_id_) open_lock();
+  if (!lock_->try_lock()) return false;
+  spdlog::warn("{} was deleted, and is made again", socket_.string());
+  listen();
+  return true;
+}
+
+void SocketClaim::stop_listening() {
+  if (socket_id_ && id_of(socket_) == socket_id_) unlink(socket_.c_str());
+  listener_ = os::Handle();
 }
 
 }  // namespace shaderd::daemon

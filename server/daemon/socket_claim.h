@@ -1,8 +1,11 @@
 #pragma once
 
-#include <filesystem>
+#include <sys/types.h>
 
-#include "common/unique_fd.h"
+#include <filesystem>
+#include <optional>
+
+#include "common/os/files.h"
 
 namespace shaderd::daemon {
 
@@ -10,10 +13,27 @@ namespace shaderd::daemon {
 class SocketClaim {
  public:
   // Removes a stale socket. Throws if something listens there, or if the path is no socket.
-  explicit SocketClaim(const std::filesystem::path& socket);
+  explicit SocketClaim(std::filesystem::path socket);
+
+  void listen();
+  const os::Handle& listener() const { return listener_; }
+  // Makes the socket again if it has been deleted. Returns false if the path is lost to this daemon.
+  bool renew();
+  // Removes the socket, unless it is a successor's by now.
+  void stop_listening();
 
  private:
-  UniqueFd lock_;
+  using FileId = std::pair<dev_t, ino_t>;
+
+  static std::optional<FileId> id_of(const std::filesystem::path& path);
+  void open_lock();
+
+  const std::filesystem::path socket_;
+  const std::filesystem::path lock_path_;
+  std::optional<os::FileLock> lock_;
+  std::optional<FileId> lock_id_;
+  os::Handle listener_;
+  std::optional<FileId> socket_id_;
 };
 
 }  // namespace shaderd::daemon

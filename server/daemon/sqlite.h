@@ -85,6 +85,8 @@ class Database {
     return row.step() ? row.integer(0) : 0;
   }
 
+  bool is_in_transaction() const { return sqlite3_get_autocommit(handle_.get()) == 0; }
+
   // Whether the file has been deleted or replaced since it was opened.
   bool has_moved() const {
     int moved = 0;

@@ -1,8 +1,6 @@
 #include "daemon/supervisor.h"
 
-#include <poll.h>
 #include <spdlog/spdlog.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <thread>
@@ -23,8 +21,6 @@ constexpr auto kHealthyAge = 250ms;
 constexpr auto kFirstBackOff = 10ms;
 constexpr auto kLongestBackOff = 2000ms;
 
-Error shutting_down() { return {ErrorCode::Unavailable, "the daemon is shutting down"}; }
-
 }  // namespace
 
 class Supervisor::Slot {
@@ -36,7 +32,7 @@ class Supervisor::Slot {
 
   void launch() { thread_ = std::thread(&Slot::serve, this); }
   void join() { thread_.join(); }
-  void wake() const { eventfd_write(wake_event_.get(), 1); }
+  void wake() const { wake_event_.signal(); }
 
   // Guarded by the supervisor's mutex.
   v1::WorkerStatus status;
@@ -55,7 +51,7 @@ class Supervisor::Slot {
         start();
       } else if (job_ || (job_ = pool_.scheduler_.take(taker_))) {
         work();
-      } else if (sleep(process_->socket(), -1ms)) {
+      } else if (sleep(&process_->socket(), Clock::time_point::max())) {
         lose(process_->reap_idle());
       }
     }
@@ -79,7 +75,7 @@ class Supervisor::Slot {
     if (!process_) status.set_state(v1::WORKER_STATE_STARTING);
     lock.unlock();
 
-    auto successor = std::make_unique<WorkerProcess>(pool_.options_, pool_.stop_event_.get());
+    auto successor = std::make_unique<WorkerProcess>(pool_.options_, pool_.stop_event_);
     const std::optional<Failure> failure = successor->start();
     if (failure) {
       note(*failure);
@@ -114,7 +110,8 @@ class Supervisor::Slot {
     if (restarts_asked != restarts_answered) return;
     status.set_state(v1::WORKER_STATE_BACKING_OFF);
     lock.unlock();
-    sleep(-1, std::min(kFirstBackOff * (1 << std::min(setbacks_ - 2, 16)), kLongestBackOff));
+    sleep(nullptr,
+          Clock::now() + std::min(kFirstBackOff * (1 << std::min(setbacks_ - 2, 16)), kLongestBackOff));
   }
 
   // A job whose worker is lost stays in this slot, so its next attempt is on a fresh process.
@@ -123,7 +120,14 @@ class Supervisor::Slot {
       status.set_state(v1::WORKER_STATE_BUSY);
       if (job_->workers_lost != 0) ++pool_.retried_;
     });
-    const std::optional<Failure> failure = process_->run(*job_);
+    std::optional<Failure> failure;
+    try {
+      failure = process_->run(*job_);
+    } catch (const std::bad_alloc&) {
+      // The worker is in the middle of the task.
+      update([&] { forget_process(); });
+      return pool_.scheduler_.fail(std::exchange(job_, nullptr), short_of_memory());
+    }
     if (!failure) {
       setbacks_ = 0;
       update([&] {
@@ -142,6 +146,8 @@ class Supervisor::Slot {
       const std::string message = fmt::format("{} workers were lost while they had this job; the last {}",
                                               kLossesToGiveUp, failure->cause);
       pool_.scheduler_.fail(std::exchange(job_, nullptr), {ErrorCode::WorkerFailed, message, failure->pass});
+    } else if (pool_.scheduler_.drop_if_abandoned(job_)) {
+      job_.reset();
     }
   }
 
@@ -166,13 +172,11 @@ class Supervisor::Slot {
     status.set_state(v1::WORKER_STATE_STARTING);
   }
 
-  // Until woken or stopped. Returns whether `fd` became readable.
-  bool sleep(int fd, std::chrono::milliseconds timeout) const {
-    pollfd fds[] = {{fd, POLLIN}, {wake_event_.get(), POLLIN}, {pool_.stop_event_.get(), POLLIN}};
-    poll(fds, 3, static_cast<int>(timeout.count()));
-    eventfd_t ignored = 0;
-    eventfd_read(wake_event_.get(), &ignored);
-    return fds[0].revents != 0;
+  // Until woken. Returns whether the socket became readable.
+  bool sleep(const os::Handle* socket, Clock::time_point until) const {
+    const os::Ready ready = os::wait({.socket = socket, .event = &wake_event_}, until);
+    if (ready.event) wake_event_.clear();
+    return ready.input;
   }
 
   template <typename Change>
@@ -183,7 +187,7 @@ class Supervisor::Slot {
 
   Supervisor& pool_;
   const uint32_t id_;
-  const UniqueFd wake_event_ = make_event();
+  const os::Event wake_event_;
   Scheduler::Taker taker_{[this] { wake(); }};
   std::unique_ptr<WorkerProcess> process_;
   std::shared_ptr<Job> job_;
@@ -194,10 +198,7 @@ class Supervisor::Slot {
 };
 
 Supervisor::Supervisor(WorkerOptions options, Scheduler& scheduler, BuildListener on_build)
-    : options_(std::move(options)),
-      scheduler_(scheduler),
-      on_build_(std::move(on_build)),
-      stop_event_(make_event()) {
+    : options_(std::move(options)), scheduler_(scheduler), on_build_(std::move(on_build)) {
   for (uint32_t id = 0; id < options_.count; ++id) slots_.push_back(std::make_unique<Slot>(*this, id));
   for (const auto& slot : slots_) slot->launch();
 }
@@ -208,7 +209,8 @@ Supervisor::~Supervisor() {
     const std::scoped_lock lock(mutex_);
     stopping_ = true;
   }
-  eventfd_write(stop_event_.get(), 1);
+  stop_event_.signal();
+  for (const auto& slot : slots_) slot->wake();
   for (const auto& slot : slots_) slot->join();
   scheduler_.fail_waiting(shutting_down());
 }

@@ -44,7 +44,7 @@ class Supervisor {
   const WorkerOptions options_;
   Scheduler& scheduler_;
   const BuildListener on_build_;
-  const UniqueFd stop_event_;
+  const os::Event stop_event_;
   std::mutex adoption_mutex_;
 
   mutable std::mutex mutex_;  // guards the rest, and each slot's shared state

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "channel/channel.h"
-#include "common/unique_fd.h"
+#include "common/os/socket.h"
 #include "daemon/job.h"
 
 namespace shaderd::daemon {
@@ -13,16 +13,18 @@ namespace shaderd::daemon {
 struct WorkerOptions {
   std::filesystem::path executable;
   size_t count = 1;
-  size_t memory_bytes = 0;  // of address space; zero is no limit
-  std::chrono::milliseconds job_timeout = std::chrono::seconds(20);
+  size_t memory_bytes = 0;                                           // of address space; zero is no limit
+  std::chrono::milliseconds job_timeout = std::chrono::seconds(20);  // of the worker's CPU time
+  // A worker that gets no CPU time at all for this long is replaced, and its job is not blamed.
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(20);
 };
 
 // One child process. After a call has returned a Failure, the process is gone and reaped.
 class WorkerProcess {
  public:
-  // Every wait ends once `interrupt_fd` is readable.
-  WorkerProcess(const WorkerOptions& options, int interrupt_fd)
-      : options_(options), interrupt_fd_(interrupt_fd) {}
+  // Every wait ends once `interrupt` is signalled.
+  WorkerProcess(const WorkerOptions& options, const os::Event& interrupt)
+      : options_(options), interrupt_(interrupt) {}
   ~WorkerProcess();
 
   // The kernel kills the worker when the calling thread ends.
@@ -31,22 +33,27 @@ class WorkerProcess {
   // For when socket() is readable between jobs, which only a dead or deranged worker makes it.
   Failure reap_idle();
 
-  int socket() const { return socket_.get(); }
+  const os::Handle& socket() const { return socket_; }
   pid_t pid() const { return pid_; }
   const std::string& build_id() const { return build_id_; }
 
  private:
   void spawn();
-  Failure reap(wire::Transfer transfer);
+  channel::Patience patience() const;
+  std::chrono::nanoseconds cpu_time() const;
+  std::optional<Failure> await_report(std::chrono::nanoseconds cpu_time_at_start);
+  Failure reap(channel::Transfer transfer);
   Failure kill_for(std::string cause);
   int kill_and_wait();
   std::string breadcrumb() const;
 
   const WorkerOptions& options_;
-  const int interrupt_fd_;
+  const os::Event& interrupt_;
   pid_t pid_ = 0;
-  UniqueFd socket_;
-  UniqueFd breadcrumb_;
+  clockid_t cpu_clock_ = 0;
+  bool has_its_memory_ = false;  // its limit is the one asked for, not a lower one that the daemon inherited
+  os::Handle socket_;
+  os::Handle breadcrumb_;
   std::string build_id_;
 };
 

@@ -10,10 +10,11 @@
 
 #include <csignal>
 #include <cstdlib>
+#include <thread>
 
 #include "channel/channel.h"
+#include "common/os/process.h"
 #include "common/plan.h"
-#include "common/unique_fd.h"
 #include "common/wire/protocol.h"
 #include "shaderd/v1/worker.pb.h"
 #include "worker/sandbox.h"
@@ -23,15 +24,15 @@ namespace {
 
 char* map(int fd, size_t size, int protection, int flags) {
   void* address = mmap(nullptr, size, protection, flags, fd, 0);
-  check_errno(address == MAP_FAILED ? -1 : 0, "map a file");
+  os::check_errno(address == MAP_FAILED ? -1 : 0, "map a file");
   return static_cast<char*>(address);
 }
 
 // A hash of the running executable, which no rebuild can forget to change.
 std::string build_id() {
-  const UniqueFd self(check_errno(open("/proc/self/exe", O_RDONLY), "open /proc/self/exe"));
+  const os::Handle self(os::check_errno(open("/proc/self/exe", O_RDONLY), "open /proc/self/exe"));
   struct stat info {};
-  check_errno(fstat(self.get(), &info), "measure /proc/self/exe");
+  os::check_errno(fstat(self.get(), &info), "measure /proc/self/exe");
   char* bytes = map(self.get(), info.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE);
   const XXH128_hash_t hash = XXH3_128bits(bytes, info.st_size);
   munmap(bytes, info.st_size);
@@ -50,7 +51,8 @@ void configure_allocator() {
 }
 
 void send_or_exit(const google::protobuf::Message& message) {
-  if (wire::send_frame(channel::kSocketFd, message.SerializeAsString()) != wire::Transfer::Done) _exit(1);
+  if (channel::send_frame(channel::kSocketFd, message.SerializeAsString()) != channel::Transfer::Done)
+    _exit(1);
 }
 
 class DaemonLink final : public Progress {
@@ -71,7 +73,7 @@ void run(const Handler& handler) {
     throw std::runtime_error("only shaderd starts this program");
   }
   // Should the daemon have died already, its end of the socket is closed and the loop ends at once.
-  check_errno(prctl(PR_SET_PDEATHSIG, SIGKILL), "ask to die with the daemon");
+  os::check_errno(prctl(PR_SET_PDEATHSIG, SIGKILL), "ask to die with the daemon");
   configure_allocator();
 
   DaemonLink daemon;
@@ -83,7 +85,7 @@ void run(const Handler& handler) {
   send_or_exit(hello);
 
   std::string frame;
-  while (wire::receive_frame(channel::kSocketFd, frame) == wire::Transfer::Done) {
+  while (channel::receive_frame(channel::kSocketFd, frame) == channel::Transfer::Done) {
     daemon.begin_pass("receive");
     v1::Task task;
     if (!task.ParseFromString(frame)) throw std::runtime_error("the daemon sent a malformed task");
@@ -92,17 +94,24 @@ void run(const Handler& handler) {
   }
 }
 
-}  // namespace
-
 // Leaves through _exit because exit handlers need more than the sandbox allows.
-void serve(const Handler& handler) {
+[[noreturn]] void exit_after(const std::function<void()>& work) {
   try {
-    run(handler);
+    work();
   } catch (const std::exception& failure) {
     fmt::print(stderr, "shaderd-worker: {}\n", failure.what());
     _exit(2);
   }
   _exit(0);
+}
+
+}  // namespace
+
+// The main thread's stack is as small as whoever started the daemon has made it, so the work gets another.
+void serve(const Handler& handler) {
+  constexpr size_t kStackBytes = 16 << 20;
+  os::set_thread_stack_size(kStackBytes);
+  exit_after([&] { std::thread(exit_after, [&] { run(handler); }).join(); });
 }
 
 }  // namespace shaderd::worker

@@ -118,13 +118,13 @@ class RecompileTask::State {
     return nullptr;
   }
 
-  // Without reading memory, user data can still send a jump into the shader's own code. Zeros send it
-  // outside instead.
+  // Without reading memory, user data can still send a jump into the shader's own code. A draw without
+  // any fails in another way as soon as a jump needs some.
   static bool fails_on_any_draw(const ShaderInfo& shader, GuestMemory& memory, const Error& error) {
-    const std::vector<uint32_t> zeros(shader.user_data_count);
     WatchedMemory watched(memory);
     Observer nobody;
-    const Result<SharedAnalysis> again = analyse(shader, {zeros, kAddressMask / 2 + 1}, watched, nobody);
+    const Result<SharedAnalysis> again =
+        analyse(shader, {.code_address = kAddressMask / 2 + 1}, watched, nobody);
     return !again && !watched.was_read && again.error().message == error.message;
   }
 

@@ -52,6 +52,7 @@ void enter_sandbox() {
   allow({SCMP_SYS(getpid), SCMP_SYS(gettid), SCMP_SYS(rt_sigaction), SCMP_SYS(rt_sigprocmask),
          SCMP_SYS(rt_sigreturn), SCMP_SYS(sigaltstack), SCMP_SYS(exit), SCMP_SYS(exit_group)});
 
+  check(seccomp_attr_set(filter.get(), SCMP_FLTATR_CTL_TSYNC, 1));  // every thread
   check(seccomp_load(filter.get()));
 }
 

@@ -1,13 +1,36 @@
-# No gRPC here, so that ThreadSanitizer can run it.
 shaderd_test(client_cache_test SOURCES cache_test.cpp LIBRARIES shaderd_client_core)
 
-pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+add_library(client_fixture STATIC fixture.cpp)
+target_link_libraries(client_fixture PUBLIC shaderd_test_main shaderd_headers)
+target_compile_options(client_fixture PRIVATE -O0)
+
+# The library as a game gets it.
 shaderd_test(client_test
-  SOURCES allocations.cpp c_caller.c case_test.cpp fields_test.cpp fixture.cpp library_test.cpp registers_test.cpp
-  LIBRARIES shaderd_client shaderd_cases shaderd_wire PkgConfig::seccomp)
-target_compile_definitions(client_test PRIVATE SHADERD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  SOURCES allocations.cpp background_test.cpp c_caller.c host_test.cpp library_test.cpp registers_test.cpp
+  LIBRARIES client_fixture shaderd::shaderd)
 set_target_properties(client_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
-add_dependencies(client_test shaderd shaderd-worker shaderctl)
+shaderd_test(client_fault_test SOURCES fault_test.cpp LIBRARIES client_fixture shaderd::static ${CMAKE_DL_LIBS})
+
+add_library(lite_messages_for_test STATIC lite_messages.cpp)
+target_link_libraries(lite_messages_for_test PRIVATE shaderd_common shaderd_lite_messages shaderd_test_main)
+target_compile_options(lite_messages_for_test PRIVATE -O0)
+
+# The library from inside, with Protobuf's messages.
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
+shaderd_test(client_messages_test
+  SOURCES allocations.cpp case_test.cpp fields_test.cpp lite_test.cpp
+  LIBRARIES client_fixture lite_messages_for_test shaderd_client shaderd_cases PkgConfig::seccomp)
+
+# They start the programs. A sanitised library can do without building them: see docs/service.md.
+set(SHADERD_TEST_PROGRAMS "" CACHE PATH "Another build's bin directory, for the library's tests to use")
+if(SHADERD_TEST_PROGRAMS)
+  target_compile_definitions(client_fixture PUBLIC SHADERD_BIN_DIR="${SHADERD_TEST_PROGRAMS}")
+else()
+  target_compile_definitions(client_fixture PUBLIC SHADERD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+  foreach(test IN ITEMS client_test client_fault_test client_messages_test)
+    add_dependencies(${test} shaderd shaderd-worker shaderctl)
+  endforeach()
+endif()
 
 find_package(Python3 REQUIRED)
 set(scripts shaderctl_test example_test program_test)

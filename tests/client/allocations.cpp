@@ -13,7 +13,7 @@ size_t allocations() { return count; }
 #pragma GCC visibility push(default)
 extern "C" {
 
-#ifdef __SANITIZE_ADDRESS__
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 
 void __sanitizer_malloc_hook(const volatile void*, size_t) { ++count; }
 

@@ -1,5 +1,6 @@
 """Installed and packaged, shaderd works outside the checkout, and each way of finding it builds the example."""
 
+import json
 import os
 import re
 import shlex
@@ -45,6 +46,30 @@ class InstallTest(SiteTestCase):
         exported = {symbol.partition("@")[0] for symbol in table.split()} - {"SHADERD_1"}
         headers = "".join(path.read_text() for path in (SOURCE / "client/include/shaderd").glob("*.h"))
         self.assertEqual(exported, set(re.findall(r"^SHADERD_API [^(]*\b(\w+)\(", headers, re.MULTILINE)))
+
+    def test_the_library_needs_only_the_runtimes(self) -> None:
+        needed = re.findall(r"NEEDED\s+([^.]+)", self.call("objdump", "-p", BUILD / "lib/libshaderd.so").stdout)
+        others = [name for name in needed if not re.fullmatch(r"libstdc\+\+|libgcc_s|lib[cm]|ld-linux.*", name)]
+        self.assertEqual((bool(needed), others), (True, []))
+        symbols = self.call("nm", "--demangle", BUILD / "lib/libshaderd.a").stdout
+        self.assertEqual(re.findall(r"google::|grpc|shaderd::v1::", symbols), [])
+
+    def test_static_library(self) -> None:
+        prefix = self.install()
+        program = prefix / "bin/game_loop"
+        library = next(prefix.rglob("libshaderd.a"))
+        self.call("c++", EXAMPLE / "game_loop.cpp", "-I", prefix / "include", library, "-o", program)
+        self.check_example(program, prefix / "bin/shaderd")
+
+    def test_each_installation_gets_its_own_daemon(self) -> None:
+        first = self.lines("status")[0]["pid"]
+        other = self.install() / "bin/shaderctl"
+        second = json.loads(self.call(other, "status", "--json").stdout)["pid"]
+        self.addCleanup(self.call, other, "stop")
+        self.assertEqual(Path(f"/proc/{second}/exe").resolve(), other.with_name("shaderd").resolve())
+        self.assertEqual(self.daemon(), first)
+        self.stop_daemon()
+        self.assertEqual(json.loads(self.call(other, "status", "--json").stdout)["pid"], second)
 
     def test_find_package(self) -> None:
         prefix = self.install()

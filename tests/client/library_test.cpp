@@ -2,46 +2,16 @@
 
 #include <unistd.h>
 
-#include <catch2/catch.hpp>
 #include <csignal>
-#include <fstream>
 #include <future>
 #include <thread>
 
-#include "tests/client/fixture.h"
+#include "tests/client/game.h"
 
 namespace shaderd::client::test {
 namespace {
 
 using Catch::Contains;
-
-constexpr uint32_t kR32Uint = 20;
-constexpr uint32_t kR8Unorm = 1;
-
-// A client with one shader, and a guest that draws it.
-struct Game {
-  explicit Game(const shaderd_client_options& options, const std::vector<uint32_t>& code = adding_code(1))
-      : client(options), shader(make_shader(client, code)), resolver(client) {}
-
-  Result draw() { return resolver.resolve(shader, guest.draw); }
-
-  Result draw_until_settled() {
-    Result result = draw();
-    eventually([&] { return !result.pending() || !(result = draw()).pending(); });
-    return result;
-  }
-
-  Client client;
-  Shader shader;
-  Resolver resolver;
-  Guest guest;
-};
-
-uint64_t id_of(const Result& result) {
-  INFO(result.message());
-  REQUIRE(result.status() == SHADERD_OK);
-  return result.variant().content_id;
-}
 
 TEST_CASE("only the descriptor bits that change the code make a new variant") {
   const Site site;
@@ -294,21 +264,6 @@ TEST_CASE("one switch turns every cache off") {
   CHECK(game.client.statistics().bytes == 0);
 }
 
-TEST_CASE("a miss takes a direct line if there is one, and gRPC otherwise") {
-  const Site site;
-  const std::string direct = site.socket() + ".direct";
-  Game game(site.options());
-  game.client.connect();
-  const bool offered = GENERATE(true, false);
-  if (!offered) REQUIRE(std::filesystem::remove(direct));
-  id_of(game.draw());
-
-  int sockets = 0;
-  std::ifstream table("/proc/net/unix");
-  for (std::string row; std::getline(table, row);) sockets += row.ends_with(direct) ? 1 : 0;
-  CHECK(sockets == (offered ? 2 : 1));  // with the listener
-}
-
 TEST_CASE("a daemon that has stopped answering holds no call past its deadline") {
   const Site site;
   Game game(site.options());
@@ -404,10 +359,7 @@ TEST_CASE("a restarted game loads its shaders without guest memory") {
       id_of(game.draw());
     }
   }
-  const pid_t first_daemon = site.daemon();
-  REQUIRE(first_daemon != 0);
-  kill(first_daemon, SIGTERM);
-  REQUIRE(eventually([&] { return kill(first_daemon, 0) != 0; }));
+  REQUIRE(site.shaderctl({"stop"}) == 0);
 
   const Client client(options);
   CHECK(client.preload() == 2);

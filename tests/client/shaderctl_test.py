@@ -67,7 +67,7 @@ class ShaderctlTest(SiteTestCase):
 
     def test_bad_cases_stop_no_others_and_are_grouped(self) -> None:
         self.add("a.json", saxpy("far <&>\x1b", [S_BRANCH | 100, S_ENDPGM]))
-        self.add("b.json", saxpy("farther", [S_NOP, S_BRANCH | 200, S_ENDPGM]))
+        self.add("b.json", saxpy("far\uffff", [S_NOP, S_BRANCH | 200, S_ENDPGM]))
         self.add("c.json", saxpy("empty", []))
         self.add("d.json", saxpy("unmapped") | {"memory": []})
         self.add("e.json", saxpy())
@@ -80,7 +80,7 @@ class ShaderctlTest(SiteTestCase):
         self.assertGreater(lines[4]["requests"][0]["compile_us"], 0)
 
         report = ElementTree.parse(self.site / "report.xml")
-        self.assertEqual([case.get("name") for case in report.iter("testcase")][:2], ["far <&>\\x1b", "farther"])
+        self.assertEqual([case.get("name") for case in report.iter("testcase")][:2], ["far <&>\\x1b", "far\\uffff"])
         self.assertEqual([failure.get("type") for failure in report.iter("failure")], statuses[:4])
 
         self.add("0.json", {"requets": []})

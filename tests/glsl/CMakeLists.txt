@@ -1,9 +1,7 @@
 shaderd_test(glsl_test
-  SOURCES ../client/fixture.cpp draw_test.cpp gl_program.cpp job_test.cpp
-  LIBRARIES shaderd_client shaderd_vulkan)
-target_compile_definitions(glsl_test PRIVATE
-  SHADERD_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
-  SHADERD_MISBEHAVING_WORKER="$<TARGET_FILE:misbehaving-worker>")
+  SOURCES draw_test.cpp gl_program.cpp job_test.cpp
+  LIBRARIES client_fixture shaderd::shaderd shaderd_vulkan)
+target_compile_definitions(glsl_test PRIVATE SHADERD_MISBEHAVING_WORKER="$<TARGET_FILE:misbehaving-worker>")
 add_dependencies(glsl_test shaderd shaderd-worker shaderctl misbehaving-worker)
 shaderd_on_lavapipe(glsl_test 8)
 

@@ -1,6 +1,5 @@
 find_package(SQLite3 REQUIRED)
 
-# Without Protobuf, so that a program that uses the shared libshaderd can link it.
 add_library(service_support STATIC process.cpp)
 target_include_directories(service_support
   PUBLIC $<TARGET_PROPERTY:shaderd_test_main,INTERFACE_INCLUDE_DIRECTORIES>
@@ -16,11 +15,11 @@ target_link_libraries(misbehaving-worker PRIVATE service_support shaderd_worker_
 
 # Without gRPC, so that it can run under ThreadSanitizer.
 shaderd_test(engine_test
-  SOURCES cache_test.cpp scheduler_test.cpp supervision_test.cpp wire_test.cpp
+  SOURCES cache_test.cpp frames_test.cpp scheduler_test.cpp supervision_test.cpp wire_test.cpp
   LIBRARIES service_support shaderd_engine SQLite::SQLite3)
 add_dependencies(engine_test misbehaving-worker)
 
-shaderd_test(daemon_test SOURCES daemon_test.cpp LIBRARIES service_support shaderd_cases shaderd_grpc)
+shaderd_test(daemon_test SOURCES daemon_test.cpp LIBRARIES service_support shaderd_cases shaderd_grpc shaderd_wire)
 add_dependencies(daemon_test shaderd shaderd-worker misbehaving-worker)
 
 add_executable(soak soak.cpp)

@@ -14,6 +14,7 @@ enum class Behaviour : uint32_t {
   GuardsUserData,
   NeedsMemory,  // at kConstantAddress
   Refuses,
+  NeedsStack,  // 4 MiB of it
   FailsToOptimise,
 
   Crashes,

@@ -47,6 +47,23 @@ struct Rig {
   std::filesystem::path file = directory / "cache-v1.sqlite";
 };
 
+TEST_CASE_METHOD(Rig, "another process's write lock holds up no look-up, and loses no write") {
+  fill_and_close();
+  Cache cache(directory, kDiskOnly);
+  sqlite::Database other(file);
+  other.run_script("BEGIN IMMEDIATE");
+  // Waiting for the lock even briefly would take all of these past any test's patience.
+  for (int number = 3; number < 2000; ++number) {
+    put(cache, number, "new");
+    REQUIRE(get(cache, key(number + 1)) == "miss");
+    REQUIRE(get(cache, key(1)) == "one");
+  }
+  CHECK(cache.disk()->status().entries() == 2);
+  other.run_script("COMMIT");
+  CHECK(test::eventually([&] { return get(cache, key(1999)) == "new"; }));
+  CHECK(cache.disk()->status().write_failures() == 0);
+}
+
 TEST_CASE_METHOD(Rig, "each level stays within its bytes and drops what was used least recently") {
   constexpr size_t kCapacity = 400'000;
   const bool on_disk = GENERATE(false, true);

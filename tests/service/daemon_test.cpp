@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <grpcpp/generic/generic_stub.h>
 #include <grpcpp/grpcpp.h>
+#include <sys/resource.h>
 
 #include <catch2/catch.hpp>
 #include <csignal>
@@ -16,6 +17,7 @@
 #include "common/wire/protocol.h"
 #include "shaderd/v1/service.grpc.pb.h"
 #include "tests/service/behaviour.h"
+#include "tests/service/frame_client.h"
 #include "tests/service/process.h"
 
 namespace shaderd::test {
@@ -78,13 +80,19 @@ struct Rig {
     REQUIRE(answers);
   }
 
+  // A call that fails gives an empty reply.
   template <typename In, typename Out>
-  Out call(grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*), const In& request = {},
-           grpc::Status* outcome = nullptr) {
-    grpc::ClientContext context;
+  Out call(grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*), const In& request = {}) {
     Out response;
-    const grpc::Status result = ((*stub).*method)(&context, request, &response);
-    if (outcome != nullptr) *outcome = result;
+    if (speaks_frames) {
+      FrameClient client(socket);
+      client.send({.method = method_for(request)}, request.SerializeAsString());
+      const auto reply = client.receive();
+      if (reply && reply->header.kind == wire::FrameKind::LastReply) response = reply->template as<Out>();
+    } else {
+      grpc::ClientContext context;
+      ((*stub).*method)(&context, request, &response);
+    }
     return response;
   }
   Response recompile(const Request& request) { return call(&Stub::Recompile, request); }
@@ -107,7 +115,7 @@ struct Rig {
   pid_t freeze_worker() {
     pid_t pid = 0;
     REQUIRE(eventually([&] { return (pid = static_cast<pid_t>(status().workers(0).pid())) != 0; }));
-    kill(pid, SIGSTOP);
+    suspend(pid);
     return pid;
   }
 
@@ -131,9 +139,14 @@ struct Rig {
   std::optional<Child> daemon;
   std::shared_ptr<grpc::Channel> channel;
   std::unique_ptr<Stub> stub;
+  bool speaks_frames = false;
 };
 
-TEST_CASE_METHOD(Rig, "bad code gets a typed error that names its cause, and the daemon carries on") {
+struct EitherDoor : Rig {
+  EitherDoor() { speaks_frames = GENERATE(false, true); }
+};
+
+TEST_CASE_METHOD(EitherDoor, "bad code gets a typed error that names its cause, and the daemon carries on") {
   start();
   CHECK(recompile(request_with({})).error().code() == v1::ERROR_CODE_EMPTY_CODE);
 
@@ -162,7 +175,7 @@ TEST_CASE_METHOD(Rig, "bad code gets a typed error that names its cause, and the
   CHECK(status().workers(0).restarts() == 0);
 }
 
-TEST_CASE_METHOD(Rig, "a plain caller is told which memory is missing, and which is unmapped") {
+TEST_CASE_METHOD(EitherDoor, "a plain caller is told which memory is missing, and which is unmapped") {
   start();
   const Request whole = corpus_request("compute/saxpy.aco32.json");
   Request request = whole;
@@ -185,7 +198,7 @@ TEST_CASE_METHOD(Rig, "a plain caller is told which memory is missing, and which
   CHECK(recompile(request).variant().content_id() == resumed.variant().content_id());
 }
 
-TEST_CASE_METHOD(Rig, "a refusal that depends on where a draw jumps is not kept for other draws") {
+TEST_CASE_METHOD(EitherDoor, "a refusal that depends on where a draw jumps is not kept for other draws") {
   start();
   Request request = request_with({0xbe802000, 0xbfff0000, kEndProgram});  // s_setpc_b64 s[0:1]
   request.set_user_data(1, 0);
@@ -195,7 +208,26 @@ TEST_CASE_METHOD(Rig, "a refusal that depends on where a draw jumps is not kept 
   CHECK(recompile(request).has_variant());
 }
 
-TEST_CASE_METHOD(Rig, "dumps and the optimiser work inside the sandbox") {
+TEST_CASE_METHOD(EitherDoor, "a refusal that depends on how far a draw jumps is not kept for other draws") {
+  start();
+  Request request = request_with({
+      0xbe861f00,  // s_getpc_b64 s[6:7]
+      0x80060006,  // s_add_u32 s6, s6, s0
+      0x80069006,  // s_add_u32 s6, s6, 16
+      kNop,
+      0xbe802006,  // s_setpc_b64 s[6:7]
+      0xbfff0000,
+      kEndProgram,
+  });
+  for (int round = 0; round < 2; ++round) {
+    request.set_user_data(0, 0);
+    CHECK(recompile(request).error().code() == v1::ERROR_CODE_UNKNOWN_OPCODE);
+    request.set_user_data(0, 4);
+    CHECK(recompile(request).has_variant());
+  }
+}
+
+TEST_CASE_METHOD(EitherDoor, "dumps and the optimiser work inside the sandbox") {
   start();
   Request request = corpus_request("compute/saxpy.llvm64.json");
   const Response plain = recompile(request);
@@ -229,7 +261,7 @@ TEST_CASE_METHOD(Rig, "a module too large for the optimiser comes back without i
   CHECK(recompile(request).cache() == v1::CACHE_LEVEL_MEMORY);
 }
 
-TEST_CASE_METHOD(Rig, "a worker killed in the middle of a replay changes no result") {
+TEST_CASE_METHOD(EitherDoor, "a worker killed in the middle of a replay changes no result") {
   start({"--no-cache"});
   std::vector<Request> requests;
   std::vector<uint64_t> expected;
@@ -292,7 +324,7 @@ TEST_CASE_METHOD(Rig, "a daemon that cannot serve says why") {
   CHECK_THAT(read_text(log), Contains("requires --tls-"));
 }
 
-TEST_CASE_METHOD(Rig, "two daemons share a cache directory") {
+TEST_CASE_METHOD(EitherDoor, "two daemons share a cache directory") {
   start_misbehaving();
   CHECK(recompile(request_that(Behaviour::Compile)).cache() == v1::CACHE_LEVEL_MISS);
   CHECK(status().disk_cache().entries() == 2);
@@ -307,7 +339,7 @@ TEST_CASE_METHOD(Rig, "two daemons share a cache directory") {
   CHECK((reader->Read(&known) && known.response().has_variant() && !reader->Read(&known)));
 }
 
-TEST_CASE_METHOD(Rig, "watchers hear of a new build, and SIGTERM lets calls finish") {
+TEST_CASE_METHOD(EitherDoor, "watchers hear of a new build, and SIGTERM lets calls finish") {
   start_misbehaving();
   grpc::ClientContext context;
   const auto watch = stub->Watch(&context, {});
@@ -318,6 +350,7 @@ TEST_CASE_METHOD(Rig, "watchers hear of a new build, and SIGTERM lets calls fini
   CHECK(recompile(request_that(Behaviour::Crashes)).error().code() == v1::ERROR_CODE_QUARANTINED);
   CHECK(call(&Stub::ListQuarantine).entries_size() == 1);
   CHECK(call(&Stub::ClearQuarantine).cleared() == 1);
+  REQUIRE(eventually([&] { return status().workers(0).pid() != 0; }));
 
   install_build(SHADERD_MISBEHAVING_WORKER, scratch / "worker", "second");
   const v1::RestartWorkersResponse restarted = call(&Stub::RestartWorkers);
@@ -362,7 +395,7 @@ TEST_CASE_METHOD(Rig, "a call that is cancelled or runs out of time leaves the q
   CHECK(!stuck.get().has_variant());
 }
 
-TEST_CASE_METHOD(Rig, "versions, health and reflection are served") {
+TEST_CASE_METHOD(EitherDoor, "versions, health and reflection are served") {
   start_misbehaving();
   v1::HelloRequest hello;
   hello.set_protocol_version(wire::kProtocolVersion);
@@ -376,6 +409,78 @@ TEST_CASE_METHOD(Rig, "versions, health and reflection are served") {
   CHECK(call_raw("/grpc.health.v1.Health/Check", "") == serving);
   CHECK_THAT(call_raw("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", list_services),
              Contains("shaderd.v1.Shaderd"));
+}
+
+TEST_CASE_METHOD(EitherDoor, "a daemon stops when it is asked to") {
+  start_misbehaving();
+  call(&Stub::Stop);
+  CHECK(daemon->wait() == 0);
+  CHECK(!fs::exists(socket));
+}
+
+TEST_CASE_METHOD(Rig, "gRPC's statuses say why a call has failed") {
+  start_misbehaving();
+  const auto code_of = []<typename In, typename Out>(
+                           Stub& to, grpc::Status (Stub::*method)(grpc::ClientContext*, const In&, Out*),
+                           const In& request) {
+    grpc::ClientContext context;
+    Out response;
+    return (to.*method)(&context, request, &response).error_code();
+  };
+  v1::RestartWorkersRequest unknown_worker;
+  unknown_worker.set_id(9);
+  CHECK(code_of(*stub, &Stub::RestartWorkers, unknown_worker) == grpc::StatusCode::NOT_FOUND);
+  v1::EchoRequest too_much;
+  too_much.set_reply_bytes(~0U);
+  CHECK(code_of(*stub, &Stub::Echo, too_much) == grpc::StatusCode::INVALID_ARGUMENT);
+  CHECK(code_of(*stub, &Stub::Echo, v1::EchoRequest()) == grpc::StatusCode::OK);
+  install_build("/bin/false", scratch / "worker", "");
+  CHECK(code_of(*stub, &Stub::RestartWorkers, v1::RestartWorkersRequest()) ==
+        grpc::StatusCode::FAILED_PRECONDITION);
+}
+
+TEST_CASE_METHOD(Rig, "a small stack limit on the daemon is no shader's fault") {
+  std::vector<std::string> limited = command({"--worker", SHADERD_MISBEHAVING_WORKER});
+  limited.insert(limited.begin(), {"/bin/sh", "-c", R"(ulimit -s 256 && exec "$@")", "sh"});
+  daemon.emplace(limited, log);
+  connect();
+  CHECK(recompile(request_that(Behaviour::NeedsStack)).has_variant());
+}
+
+TEST_CASE_METHOD(Rig, "a daemon that runs out of memory fails the request, and carries on") {
+  if (SHADERD_SANITIZED) {
+    WARN("sanitizers cannot run under a limit on memory");
+    return;
+  }
+  // Each of 16 tables has 65,536 different buffers.
+  std::vector<uint32_t> code{0x8f058405};  // s_lshl_b32 s5, s5, 4
+  for (uint32_t table = 0; table < 16;
+       ++table)  // s_load_dwordx4 s[8:11], s[0:1], s5 offset:16n; buffer_store_dword
+    code.insert(code.end(), {0xf4080200, 0x0a000000 + 16 * table, 0xe0700000, 0x80020000});
+  code.push_back(kEndProgram);
+  Request request = request_with(code);
+  request.mutable_compute()->add_group_id_enabled(true);
+  request.set_user_data(0, 0x1000000);
+  request.set_user_data(1, 0);
+  request.mutable_analysis()->set_variable_tables(true);
+  request.set_memory_is_complete(true);
+  v1::MemoryRegion& records = *request.add_memory();
+  records.set_address(0x1000000);
+  for (uint32_t n = 0; n < 1 << 16; ++n) {
+    const std::array<uint32_t, 4> buffer{0x2000000 + 4 * n, 0, 4, 0x31016fac};
+    records.mutable_data()->append(reinterpret_cast<const char*>(buffer.data()), sizeof buffer);
+  }
+
+  speaks_frames = true;
+  start();
+  const std::string usage = read_text(fmt::format("/proc/{}/status", daemon->pid()));
+  const rlim_t used = std::stoul(usage.substr(usage.find("VmData:") + 7)) << 10;
+  // It runs short while it checks the worker's plan, or while it makes the reply.
+  const rlimit limit{used + (GENERATE(as<rlim_t>(), 64, 400) << 20), RLIM_INFINITY};
+  REQUIRE(prlimit(daemon->pid(), RLIMIT_DATA, &limit, nullptr) == 0);
+  CHECK_THAT(recompile(request).error().message(), Contains("too little memory"));
+  CHECK(recompile(request_with({kEndProgram})).has_variant());
+  CHECK(status().quarantined() == 0);
 }
 
 TEST_CASE_METHOD(Rig, "a daemon with no clients exits if asked to") {

@@ -23,11 +23,17 @@ void crash() {
   std::raise(SIGSEGV);
 }
 
+void use_stack() {
+  volatile char frame[4 << 20];
+  for (size_t at = sizeof frame; at != 0; at -= 4096) frame[at - 1] = 0;
+}
+
 void misbehave_in_analysis(Behaviour behaviour, bool fresh) {
   const uint32_t huge = ~0U;
   iovec header{const_cast<uint32_t*>(&huge), sizeof huge};
   const msghdr huge_frame{.msg_iov = &header, .msg_iovlen = 1};
   switch (behaviour) {
+  case Behaviour::NeedsStack: return use_stack();
   case Behaviour::Crashes: return crash();
   case Behaviour::CrashesUnlessFresh: return fresh ? void() : crash();
   case Behaviour::Spins:
@@ -38,7 +44,7 @@ void misbehave_in_analysis(Behaviour behaviour, bool fresh) {
   case Behaviour::OpensFile: return void(open("/dev/null", O_RDONLY));
   case Behaviour::OpensSocket: return void(socket(AF_UNIX, SOCK_STREAM, 0));
   case Behaviour::Executes: return void(execl("/bin/true", "true", nullptr));
-  case Behaviour::SendsGarbage: return void(wire::send_frame(channel::kSocketFd, "\xff\xff\xff"));
+  case Behaviour::SendsGarbage: return void(channel::send_frame(channel::kSocketFd, "\xff\xff\xff"));
   case Behaviour::SendsHugeFrame: return void(sendmsg(channel::kSocketFd, &huge_frame, 0));
   default: return;
   }

@@ -9,7 +9,7 @@
 #include <sstream>
 #include <thread>
 
-#include "common/unique_fd.h"
+#include "common/os/handle.h"
 
 namespace shaderd::test {
 namespace {
@@ -28,7 +28,7 @@ std::vector<char*> pointers_to(std::vector<std::string>& strings) {
 
 ScratchDirectory::ScratchDirectory() {
   std::string name = fs::temp_directory_path() / "shaderd-test-XXXXXX";
-  check_errno(mkdtemp(name.data()) != nullptr ? 0 : -1, "make " + name);
+  os::check_errno(mkdtemp(name.data()) != nullptr ? 0 : -1, "make " + name);
   path_ = name;
 }
 
@@ -40,9 +40,9 @@ ScratchDirectory::~ScratchDirectory() {
 Child::Child(std::vector<std::string> command, const fs::path& log, std::vector<std::string> environment) {
   const std::vector<char*> arguments = pointers_to(command);
   const std::vector<char*> variables = pointers_to(environment);
-  const UniqueFd output(
-      check_errno(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "open a log"));
-  pid_ = check_errno(_Fork(), "fork");
+  const os::Handle output(
+      os::check_errno(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600), "open a log"));
+  pid_ = os::check_errno(_Fork(), "fork");
   if (pid_ != 0) return;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   dup2(output.get(), STDOUT_FILENO);
@@ -87,6 +87,12 @@ std::string read_text(const fs::path& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();
   return text.str();
+}
+
+void suspend(pid_t pid) {
+  kill(pid, SIGSTOP);
+  for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(pid) + "/task"))
+    eventually([&] { return read_text(task.path() / "stat").find(") T ") != std::string::npos; });
 }
 
 bool is_running(pid_t pid) {

@@ -46,6 +46,9 @@ class Child {
 // Polls for longer than even a loaded machine needs.
 bool eventually(const std::function<bool()>& condition);
 
+// Returns once every thread of the process has stopped.
+void suspend(pid_t pid);
+
 // A zombie counts as gone.
 bool is_running(pid_t pid);
 std::string read_text(const std::filesystem::path& path);

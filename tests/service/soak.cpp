@@ -1,4 +1,4 @@
-// Clients draw through libshaderd while their workers and their daemon are killed over and over.
+// Clients draw through libshaderd while their workers and their daemon are killed and stopped over and over.
 //
 //   soak REQUESTS SECONDS_BETWEEN_DAEMON_KILLS
 
@@ -15,7 +15,7 @@
 #include <sstream>
 #include <thread>
 
-#include "shaderd/shaderd.hpp"
+#include "shaderd/glsl.hpp"
 #include "tests/service/process.h"
 
 namespace shaderd::test {
@@ -27,8 +27,15 @@ using Clock = std::chrono::steady_clock;
 
 constexpr uint32_t kClients = 16;
 constexpr uint32_t kShaders = 1000;
+constexpr uint32_t kPrograms = 100;
 constexpr uint32_t kStrides = 3;
 constexpr auto kWorkerKillPeriod = 100ms;
+constexpr auto kPatience = 120s;
+constexpr auto kStopTime = 30ms;
+// One draw in kHurriedShare has a deadline that a stopped daemon will miss. It may end this much later.
+constexpr uint32_t kHurriedShare = 16;
+constexpr auto kHurriedTimeout = 20ms;
+constexpr auto kLateness = 5s;
 constexpr uint64_t kTableAddress = 0x40000;
 
 struct Tally {
@@ -37,6 +44,8 @@ struct Tally {
   std::array<std::atomic<uint64_t>, 4> by_source{};
   std::atomic<uint64_t> wrong = 0;
   std::atomic<uint64_t> lost = 0;
+  std::atomic<uint64_t> late = 0;
+  std::atomic<uint64_t> expired = 0;
   std::array<std::atomic<uint64_t>, kShaders * kStrides> content_ids{};
 };
 
@@ -76,8 +85,17 @@ void draw_once(const client::Client& client, client::Resolver& resolver, std::mt
   shaderd_draw draw{.struct_size = sizeof draw, .user_data = user_data, .code_address = 0x100000};
   client::read_from(memory, draw);
 
-  const client::Result result = resolver.resolve(shader, draw);
-  if (!result || result->source != SHADERD_SOURCE_CLIENT) ++tally.requests;
+  if (random() % 4 == 0) draw.flags = SHADERD_DRAW_NO_WAIT;
+  if (random() % kHurriedShare == 0) draw.timeout_us = kHurriedTimeout / 1us;
+  const Clock::time_point start = Clock::now();
+  client::Result result = resolver.resolve(shader, draw);
+  const bool was_pending = result.pending();
+  for (; result.pending() && Clock::now() - start < kPatience; result = resolver.resolve(shader, draw))
+    std::this_thread::sleep_for(1ms);
+  if (draw.timeout_us != 0 && Clock::now() - start > kHurriedTimeout + kLateness) ++tally.late;
+  if (draw.timeout_us != 0 && result.status() == SHADERD_ERROR_DEADLINE_EXCEEDED)
+    return void(++tally.expired);
+  if (!result || was_pending || result->source != SHADERD_SOURCE_CLIENT) ++tally.requests;
   if (!result) {
     if (++tally.lost <= 5) fmt::print("lost: {}\n", result.message());
     return;
@@ -91,6 +109,24 @@ void draw_once(const client::Client& client, client::Resolver& resolver, std::mt
                      std::count(variant.spirv, variant.spirv + variant.spirv_words, constant) != 0 &&
                      result->descriptor_count == 1 && result.descriptor(0).address == buffer_address;
   if (!right) ++tally.wrong;
+}
+
+// Each program has a uniform with a name of its own.
+void link_once(const client::Client& client, std::mt19937& random, Tally& tally) {
+  const std::string name = fmt::format("value{}", random() % kPrograms);
+  const std::string text =
+      fmt::format("#version 330\nuniform vec4 {0}; void main() {{ gl_Position = {0}; }}", name);
+  const auto stage = client::GlslJob::compile(client, SHADERD_GLSL_VERTEX, text);
+  const auto link = client::GlslJob::link(
+      client, {&stage}, {.struct_size = sizeof(shaderd_glsl_program), .flags = SHADERD_GLSL_SEPARABLE});
+  const shaderd_glsl_result& result = link.wait();
+  if (result.status != SHADERD_OK) {
+    if (++tally.lost <= 5) fmt::print("lost: {}\n", result.error->message);
+    return;
+  }
+  if (result.source != SHADERD_SOURCE_CLIENT) ++tally.requests;
+  ++tally.by_source.at(result.source);
+  if (result.module_count != 1 || result.reflection->uniforms[0]->name != name) ++tally.wrong;
 }
 
 std::vector<pid_t> live_children(pid_t parent, std::string_view name) {
@@ -144,6 +180,7 @@ struct Reaper {
       std::this_thread::sleep_until(tick += kWorkerKillPeriod);
       const bool late = tally.requests > requests / 2 && clients.descriptors[0] != 0;
       clients.sample(getpid(), late);
+      while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
       const std::vector<pid_t> daemons = live_children(getpid(), "shaderd");
       if (daemons.empty()) {
         born = Clock::now();
@@ -156,13 +193,23 @@ struct Reaper {
         ++daemons_killed;
         born = Clock::now();
       } else if (const auto workers = live_children(daemons[0], "shaderd-worker"); !workers.empty()) {
-        kill(workers[random() % workers.size()], SIGKILL);
+        const pid_t worker = workers[random() % workers.size()];
+        if (random() % 8 == 0) pause(random() % 2 == 0 ? worker : daemons[0]);
+        kill(worker, SIGKILL);
         ++workers_killed;
       }
     }
   }
 
+  void pause(pid_t pid) {
+    kill(pid, SIGSTOP);
+    std::this_thread::sleep_for(kStopTime);
+    kill(pid, SIGCONT);
+    ++stops;
+  }
+
   Usage clients;
+  int stops = 0;
   Usage daemon;
   int workers_killed = 0;
   int daemons_killed = 0;
@@ -195,7 +242,7 @@ bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
                                                 .daemon_path = SHADERD_DAEMON,
                                                 .daemon_arguments = arguments,
                                                 .cache_bytes = 256 << 10,
-                                                .timeout_us = 120'000'000});
+                                                .timeout_us = kPatience / 1us});
   }
   for (const client::Client& each : clients) each.connect();
 
@@ -205,7 +252,9 @@ bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
     threads.emplace_back([&, i] {
       std::mt19937 random(i);
       client::Resolver resolver(clients[i]);
-      while (!tally.stop) draw_once(clients[i], resolver, random, tally);
+      while (!tally.stop)
+        random() % 32 == 0 ? link_once(clients[i], random, tally)
+                           : draw_once(clients[i], resolver, random, tally);
     });
   }
   const Clock::time_point start = Clock::now();
@@ -220,12 +269,13 @@ bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
       tally.requests.load(), (Clock::now() - start) / 1s, tally.by_source[0].load(),
       tally.by_source[1].load(), tally.by_source[2].load(), tally.by_source[3].load());
   const bool no_orphans = everything_ends();
-  fmt::print("{} workers and {} daemons killed: {} wrong, {} lost, {}\n", reaper.workers_killed,
-             reaper.daemons_killed, tally.wrong.load(), tally.lost.load(),
-             no_orphans ? "no orphans" : "some processes never ended");
+  fmt::print(
+      "{} workers and {} daemons killed, {} stopped, {} deadlines passed: {} wrong, {} lost, {} late, {}\n",
+      reaper.workers_killed, reaper.daemons_killed, reaper.stops, tally.expired.load(), tally.wrong.load(),
+      tally.lost.load(), tally.late.load(), no_orphans ? "no orphans" : "some processes never ended");
   const bool flat_clients = reaper.clients.report("clients");
   const bool flat_daemon = reaper.daemon.report("daemon");
-  return tally.wrong == 0 && tally.lost == 0 && no_orphans && flat_clients && flat_daemon;
+  return tally.wrong == 0 && tally.lost == 0 && tally.late == 0 && no_orphans && flat_clients && flat_daemon;
 }
 
 }  // namespace

@@ -4,12 +4,9 @@
 
 #include <catch2/catch.hpp>
 #include <csignal>
-#include <fstream>
 #include <future>
+#include <thread>
 
-#include "common/wire/direct.h"
-#include "common/wire/socket.h"
-#include "daemon/direct_server.h"
 #include "daemon/preload.h"
 #include "daemon/recompile.h"
 #include "shaderd/v1/case.pb.h"
@@ -32,7 +29,7 @@ uint32_t last_word(const Response& response) {
 struct Rig {
   Rig() {
     install_build(SHADERD_MISBEHAVING_WORKER, options.workers.executable, "first");
-    options.workers.job_timeout = 5min;
+    options.workers.job_timeout = options.workers.stall_timeout = 5min;
   }
 
   void start() {
@@ -61,7 +58,7 @@ struct Rig {
   pid_t freeze() {
     pid_t pid = 0;
     REQUIRE(eventually([&] { return (pid = worker_pid()) != 0; }));
-    kill(pid, SIGSTOP);
+    suspend(pid);
     return pid;
   }
   void await_running() {
@@ -381,98 +378,59 @@ TEST_CASE_METHOD(Rig, "every answer is right while threads call, cancel, restart
   CHECK(status().queue().waiting() == 0);
 }
 
-struct DirectRig : Rig {
-  void listen() {
-    start();
-    server.emplace(*engine, socket);
-  }
-
-  static void send(const UniqueFd& line, const Request& request, wire::DirectHeader header = {}) {
-    const std::string frame =
-        std::string(reinterpret_cast<char*>(&header), sizeof header) + request.SerializeAsString();
-    REQUIRE(wire::send_frame(line.get(), frame, patience()) == wire::Transfer::Done);
-  }
-  UniqueFd begin_call(const Request& request, wire::DirectHeader header = {}) {
-    UniqueFd line = wire::connect_to(socket);
-    send(line, request, header);
-    return line;
-  }
-
-  // Nothing if the daemon hangs up.
-  static std::optional<Response> answer(const UniqueFd& line) {
-    std::string frame;
-    const wire::Transfer transfer = wire::receive_frame(line.get(), frame, patience());
-    if (transfer == wire::Transfer::Closed) return std::nullopt;
-    Response response;
-    REQUIRE((transfer == wire::Transfer::Done && response.ParseFromString(frame)));
-    return response;
-  }
-
-  static wire::Patience patience() { return {daemon::Clock::now() + 5min}; }
-
-  const std::filesystem::path socket = scratch / "direct";
-  std::optional<daemon::DirectServer> server;
-};
-
-TEST_CASE_METHOD(DirectRig, "a direct line carries one call after another") {
-  REQUIRE(wire::listen_on(socket));  // and leaves it stale
-  listen();
-  const UniqueFd line = begin_call(request_that(Compile, 7));
-  CHECK(last_word(answer(line).value()) == 7);
-  for (const uint32_t without_resources : {0, 1}) {
-    send(line, request_that(Compile, 7), {.without_resources = without_resources});
-    const Response hit = answer(line).value();
-    CHECK(hit.cache() == v1::CACHE_LEVEL_MEMORY);
-    CHECK(hit.has_resources() == (without_resources == 0));
-  }
-  send(line, Request());
-  CHECK(answer(line).value().has_error());
-
-  REQUIRE(wire::send_frame(line.get(), GENERATE("", "1234\xff\xff"), patience()) == wire::Transfer::Done);
-  CHECK(!answer(line));
-}
-
-TEST_CASE_METHOD(DirectRig, "a direct call leaves the queue when its client hangs up or its time is over") {
-  listen();
+TEST_CASE_METHOD(Rig,
+                 "a worker that is starved of CPU time is not late, and one that gets none is not blamed") {
+  options.workers.job_timeout = 100ms;
+  const bool is_continued = GENERATE(true, false);
+  if (!is_continued) options.workers.stall_timeout = 300ms;
+  start();
   const pid_t worker = freeze();
-  const UniqueFd stuck = begin_call(request_that(Compile, 1));
-  REQUIRE(eventually([&] { return status().queue().running() == 1; }));
-
-  UniqueFd abandoned = begin_call(request_that(Compile, 2));
-  REQUIRE(eventually([&] { return status().queue().waiting() == 1; }));
-  abandoned = UniqueFd();
-  CHECK(eventually([&] { return status().queue().cancelled() == 1; }));
-
-  const UniqueFd hurried = begin_call(request_that(Compile, 3), {.timeout_ms = 1});
-  REQUIRE(eventually([&] { return status().queue().waiting() + status().queue().expired() != 0; }));
-  std::this_thread::sleep_for(2ms);
-  kill(worker, SIGCONT);
-  CHECK(answer(hurried).value().error().code() == v1::ERROR_CODE_DEADLINE_EXCEEDED);
-  CHECK(last_word(answer(stuck).value()) == 1);
+  auto answer = send(request_that(Compile, 1));
+  if (is_continued) {
+    CHECK(answer.wait_for(500ms) == std::future_status::timeout);
+    kill(worker, SIGCONT);
+  }
+  CHECK(last_word(answer.get()) == 1);
+  CHECK((status().workers(0).restarts() == 0) == is_continued);
 }
 
-TEST_CASE_METHOD(DirectRig, "a drain lets direct calls finish until its deadline") {
-  listen();
-  const UniqueFd idle = begin_call(request_that(Compile, 1));
-  REQUIRE(answer(idle));
+TEST_CASE_METHOD(Rig, "signals from outside quarantine nothing") {
+  start();
+  call(request_that(Compile));
+  auto answer = send(request_that(Spins));
+  uint64_t restarts = 0;
+  for (const int signal : {SIGXCPU, SIGHUP, SIGUSR1}) {
+    await_running();
+    kill(worker_pid(), signal);
+    ++restarts;
+    REQUIRE(eventually([&] { return status().workers(0).restarts() == restarts; }));
+  }
+  CHECK(status().quarantined() == 0);
+}
+
+TEST_CASE_METHOD(Rig, "a request that ran past a limit is tried again under a greater one") {
+  options.workers.job_timeout = 50ms;
+  start();
+  REQUIRE(call(request_that(Spins)).error().code() == v1::ERROR_CODE_QUARANTINED);
+  REQUIRE(call(request_that(Crashes)).error().code() == v1::ERROR_CODE_QUARANTINED);
+  start();
+  CHECK(status().quarantined() == 2);
+  options.workers.job_timeout = 100ms;
+  start();
+  CHECK(status().quarantined() == 1);
+}
+
+TEST_CASE_METHOD(Rig, "a job that nobody waits for any more is not tried again") {
+  start();
   const pid_t worker = freeze();
-  const UniqueFd busy = begin_call(request_that(Compile, 2));
-  REQUIRE(eventually([&] { return status().queue().running() == 1; }));
-
-  const bool in_time = GENERATE(true, false);
-  server->close(daemon::Clock::now() + (in_time ? 5min : 0min));
-  CHECK(!exists(socket));
-  CHECK(!answer(idle));
-  if (in_time) kill(worker, SIGCONT);
-  server.reset();
-  CHECK(answer(busy).has_value() == in_time);
-}
-
-TEST_CASE_METHOD(DirectRig, "a file in the direct socket's place is left alone") {
-  std::ofstream(socket) << "notes";
-  listen();
-  server.reset();
-  CHECK(read_text(socket) == "notes");
+  const auto waiter = daemon::recompile(*engine, request_that(Compile), "test",
+                                        daemon::Clock::time_point::max(), [](Response&&) {});
+  await_running();
+  engine->scheduler().cancel(*waiter);
+  kill(worker, SIGKILL);
+  CHECK(last_word(call(request_that(Compile, 2))) == 2);
+  CHECK(status().queue().retried() == 0);
+  CHECK(status().queue().completed() == 1);
 }
 
 }  // namespace

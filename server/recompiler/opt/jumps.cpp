@@ -145,7 +145,11 @@ class Address {
     if (!value || inst.op == Op::Constant) return inst.imm;
     if (inst.op == Op::CodeAddress) return in_.draw.code_address_word(inst.imm);
     if (inst.op == Op::LaunchWord) return in_.draw.word(static_cast<LaunchWord>(inst.imm));
-    if (inst.op == Op::UserData) return in_.draw.user_data[inst.imm];
+    if (inst.op == Op::UserData) {
+      if (inst.imm >= in_.draw.user_data.size())
+        refuse(ErrorCode::InvalidRequest, "the target of a jump depends on user data that the draw lacks");
+      return in_.draw.user_data[inst.imm];
+    }
     if (is_word_phi(value)) return evaluate(function_.incoming(value)[index_]);
     if (value == choice_) return index_;
     if (const auto known = evaluated_.find(value.id); known != evaluated_.end()) return known->second;

@@ -1,4 +1,4 @@
-#include "common/wire/socket.h"
+#include "channel/channel.h"
 
 #include <poll.h>
 #include <sys/socket.h>
@@ -7,22 +7,12 @@
 #include <cerrno>
 #include <climits>
 
-namespace shaderd::wire {
+#include "common/wire/protocol.h"
+
+namespace shaderd::channel {
 namespace {
 
-// `attach` is bind or connect.
-UniqueFd socket_at(const std::filesystem::path& path, int flags, decltype(&connect) attach) {
-  if (path.native().size() > kSocketPathBytes) {
-    errno = ENAMETOOLONG;
-    return UniqueFd();
-  }
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.native().copy(address.sun_path, kSocketPathBytes);
-  UniqueFd fd(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-  const bool attached =
-      fd && attach(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
-  return attached ? std::move(fd) : UniqueFd();
-}
+constexpr size_t kFrameBytes = wire::kMessageBytes + 1024;
 
 Transfer await(int socket, short event, const Patience& patience) {
   using namespace std::chrono;
@@ -57,17 +47,6 @@ Transfer receive(int socket, void* out, size_t size, const std::optional<Patienc
 
 }  // namespace
 
-UniqueFd connect_to(const std::filesystem::path& path) { return socket_at(path, SOCK_NONBLOCK, connect); }
-
-UniqueFd listen_on(const std::filesystem::path& path) {
-  UniqueFd fd = socket_at(path, 0, bind);
-  return fd && listen(fd.get(), SOMAXCONN) == 0 ? std::move(fd) : UniqueFd();
-}
-
-bool is_live(const std::filesystem::path& path) {
-  return connect_to(path) || (errno != ENOENT && errno != ECONNREFUSED);
-}
-
 Transfer send_frame(int socket, std::string_view bytes, const std::optional<Patience>& patience) {
   if (bytes.size() > kFrameBytes) return Transfer::TooLarge;
   auto size = static_cast<uint32_t>(bytes.size());
@@ -82,15 +61,14 @@ Transfer send_frame(int socket, std::string_view bytes, const std::optional<Pati
   });
 }
 
-Transfer receive_frame(int socket, std::string& bytes, const std::optional<Patience>& patience,
-                       size_t most_bytes) {
+Transfer receive_frame(int socket, std::string& bytes, const std::optional<Patience>& patience) {
   uint32_t size = 0;
   if (const Transfer header = receive(socket, &size, sizeof size, patience); header != Transfer::Done) {
     return header;
   }
-  if (size > most_bytes) return Transfer::TooLarge;
+  if (size > kFrameBytes) return Transfer::TooLarge;
   bytes.resize(size);
   return receive(socket, bytes.data(), size, patience);
 }
 
-}  // namespace shaderd::wire
+}  // namespace shaderd::channel
