@@ -4,12 +4,12 @@ import ctypes
 import functools
 import os
 import struct
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 Sources = dict[str, bytes]  # by the extension that names the stage
 
 SHADER_TYPES = {"vert": 0x8B31, "tesc": 0x8E88, "tese": 0x8E87, "geom": 0x8DD9, "frag": 0x8B30, "comp": 0x91B9}
-COMPILE_STATUS, LINK_STATUS, PROGRAM_SEPARABLE = 0x8B81, 0x8B82, 0x8258
+COMPILE_STATUS, LINK_STATUS, PROGRAM_SEPARABLE, INTERLEAVED = 0x8B81, 0x8B82, 0x8258, 0x8C8C
 EGL_OPENGL_ES_API, EGL_OPENGL_API, EGL_NONE = 0x30A0, 0x30A2, 0x3038
 EGL_MAJOR_VERSION, EGL_MINOR_VERSION, EGL_PROFILE_MASK, EGL_COMPATIBILITY_BIT = 0x3098, 0x30FB, 0x30FD, 2
 
@@ -64,7 +64,7 @@ class Context:
             entry_point(f"Get{kind}InfoLog")(handle, len(log), None, log)
             raise RefusedError(log.value.decode(errors="replace"))
 
-    def link(self, sources: Sources) -> int:
+    def link(self, sources: Sources, captured: Sequence[str] = ()) -> int:
         program = self.CreateProgram()
         for stage, text in sources.items():
             shader = self.CreateShader(SHADER_TYPES[stage])
@@ -73,6 +73,8 @@ class Context:
             self.require("Shader", shader, COMPILE_STATUS)
             self.AttachShader(program, shader)
         self.ProgramParameteri(program, PROGRAM_SEPARABLE, not {"vert", "frag"} <= sources.keys())
+        names = (ctypes.c_char_p * len(captured))(*(name.encode() for name in captured))
+        self.TransformFeedbackVaryings(program, len(captured), names, INTERLEAVED)
         self.LinkProgram(program)
         self.require("Program", program, LINK_STATUS)
         return program
@@ -80,6 +82,7 @@ class Context:
 
 @functools.cache
 def entry_point(name: str) -> Callable[..., int]:
-    function = ctypes.CFUNCTYPE(ctypes.c_int)(egl.eglGetProcAddress(f"gl{name}".encode()))
+    result = ctypes.c_void_p if name.startswith("Map") else ctypes.c_int
+    function = ctypes.CFUNCTYPE(result)(egl.eglGetProcAddress(f"gl{name}".encode()))
     function.argtypes = None  # type: ignore[assignment]
     return function

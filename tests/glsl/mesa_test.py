@@ -64,6 +64,30 @@ class MesaTest(SiteTestCase):
         self.assertIn(b"layout(lines) in;", lines["geom"])
         self.assertEqual(mesa.refusal(lines), "")
 
+    def test_lowered_varyings_are_captured_as_written(self) -> None:
+        sources = Program(
+            "430",
+            "noperspective in vec2 linear[2]; in B { float plain; }; out vec4 c; @ c = vec4(linear[1], plain, 1);",
+            enable("AMD_vertex_shader_layer")
+            + """noperspective out vec2 linear[2]; out B { float plain; };
+            @ linear = vec2[](corner.xy, corner.wx); plain = 7; gl_Position *= 2; gl_Layer = 0;""",
+        ).sources()
+        for target in (300, "none"), (320, "none"), (320, "all"):
+            with self.subTest(target):
+                essl, reflection = self.translate(sources, *target, "--feedback=plain,linear,gl_Position")
+                original = scene.capture(sources, reflection, translated=False)
+                self.assertEqual(memoryview(original).cast("f")[:9].tolist(), [7, -1, -1, 1, -1, -2, -2, 0, 2])
+                self.assertEqual(scene.capture(essl, reflection, translated=True), original)
+
+    def test_a_second_colour_by_extension(self) -> None:
+        outputs = "layout(location = 0, index = 0) out vec4 a; layout(location = 0, index = 1) out vec4 b;"
+        extensions = enable("ARB_explicit_attrib_location", "ARB_blend_func_extended")
+        essl, reflection = self.translate(
+            Program("130", f"{extensions}{outputs} @ a = b = at.xyxy;").sources(), 300, "all"
+        )
+        self.assertEqual([output["index"] for output in reflection["outputs"]], [0, 1])
+        self.assertEqual(mesa.refusal(essl), "")
+
     def test_what_mesa_refuses_is_refused_at_its_line(self) -> None:
         refusals = [
             ("0:5: 'texture'", "120", enable("ARB_draw_instanced") + "\\\n\nvec4 v = texture(gl_InstanceID);"),

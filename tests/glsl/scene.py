@@ -21,6 +21,7 @@ RGBA, RGBA8, DEPTH_COMPONENT, DEPTH16, READ_WRITE = 0x1908, 0x8058, 0x1902, 0x81
 MAG_FILTER, MIN_FILTER, WRAP_S, WRAP_T, COMPARE_MODE = 0x2800, 0x2801, 0x2802, 0x2803, 0x884C
 LINEAR, CLAMP_TO_EDGE, COMPARE_TO_TEXTURE = 0x2601, 0x812F, 0x884E
 ARRAY_BUFFER, UNIFORM_BUFFER, STORAGE_BUFFER, STATIC_DRAW = 0x8892, 0x8A11, 0x90D2, 0x88E4
+FEEDBACK_BUFFER, MAP_READ = 0x8C8E, 1
 FRAMEBUFFER, READ_FRAMEBUFFER, ATTACHMENT0, COLOUR_BIT = 0x8D40, 0x8CA8, 0x8CE0, 0x4000
 TRIANGLES, PATCHES, CLIP_DISTANCE0, SEAMLESS_CUBES = 4, 14, 0x3000, 0x884F
 VERTEX_ARRAY, NORMAL_ARRAY, COLOUR_ARRAY, COORDINATE_ARRAY = 0x8074, 0x8075, 0x8076, 0x8078
@@ -66,7 +67,10 @@ def elements_of(variable: Variable) -> Iterator[tuple[int, bytes]]:
 class Scene:
     def __init__(self, gl: Context, sources: Sources, reflection: dict[str, Any], translated: bool) -> None:
         self.gl, self.sources, self.reflection, self.translated = gl, sources, reflection, translated
-        self.program = gl.link(sources)
+        captured = [each["name"] for each in reflection["feedback"]]
+        if translated:
+            captured = [name for essl in reflection["essl"] for name in essl["feedback_varyings"]]
+        self.program = gl.link(sources, captured)
         self.names = {name["value"]: name["name"] for essl in reflection["essl"] for name in essl["names"]}
         self.next_point: dict[str, int] = {}
         gl.UseProgram(self.program)
@@ -202,8 +206,7 @@ class Scene:
             buffers += range(first, first + count) if output["stages"] != 0 else []
         return buffers
 
-    def draw(self, clip_distances: int = 0) -> bytes:
-        """Gives both layers of each draw buffer that the program writes, as RGBA8."""
+    def make_targets(self) -> list[int]:
         gl = self.gl
         gl.BindFramebuffer(FRAMEBUFFER, gl.result("GenFramebuffers", 1))
         targets = [gl.result("GenTextures", 1) for _ in range(DRAW_BUFFERS)]
@@ -214,6 +217,23 @@ class Scene:
         gl.DrawBuffers(DRAW_BUFFERS, array("i", range(ATTACHMENT0, ATTACHMENT0 + DRAW_BUFFERS)))
         gl.Viewport(0, 0, SIZE, SIZE)
         gl.Clear(COLOUR_BIT)
+        return targets
+
+    def capture(self) -> bytes:
+        """Gives what interleaved transform feedback writes."""
+        gl, size = self.gl, len(CORNERS) * self.reflection["feedback_strides"][0]
+        self.make_targets()
+        self.set_inputs()
+        gl.BindBufferBase(FEEDBACK_BUFFER, 0, self.make_buffer(FEEDBACK_BUFFER, bytes(size)))
+        gl.BeginTransformFeedback(TRIANGLES)
+        gl.DrawArrays(TRIANGLES, 0, len(CORNERS))
+        gl.EndTransformFeedback()
+        return ctypes.string_at(gl.MapBufferRange(FEEDBACK_BUFFER, None, ctypes.c_ssize_t(size), MAP_READ), size)
+
+    def draw(self, clip_distances: int = 0) -> bytes:
+        """Gives both layers of each draw buffer that the program writes, as RGBA8."""
+        gl = self.gl
+        targets = self.make_targets()
         gl.Enable(SEAMLESS_CUBES)  # as they always are in GLES
         self.set_inputs()
         if not self.translated or any(b"clip_cull_distance" in text for text in self.sources.values()):
@@ -239,6 +259,11 @@ def is_es(sources: Sources) -> bool:
 def draw(sources: Sources, reflection: dict[str, Any], translated: bool, clip_distances: int = 0) -> bytes:
     with Context(is_es(sources)) as gl:
         return Scene(gl, sources, reflection, translated).draw(clip_distances)
+
+
+def capture(sources: Sources, reflection: dict[str, Any], translated: bool) -> bytes:
+    with Context(is_es(sources)) as gl:
+        return Scene(gl, sources, reflection, translated).capture()
 
 
 def is_same(a: bytes, b: bytes) -> bool:
