@@ -330,7 +330,7 @@ uint32_t GlProgram::word(const std::string& name, uint32_t element) {
 std::vector<Colour> GlProgram::draw(uint32_t width, uint32_t height, uint32_t first_instance) {
   std::vector<Colour> pixels(size_t{width} * height * draw_buffers_);
   const std::string zeros(sizeof(Colour) * pixels.size(), '\0');
-  const vulkan::GuestMirror memory(device_, std::array{vulkan::GuestMirror::Region{kTarget, zeros}});
+  const vulkan::GuestMirror memory(device_, std::array{cases::Region{kTarget, zeros}});
   vulkan::Framebuffer framebuffer{.extent = {width, height}};
   for (size_t offset = 0; offset < zeros.size(); offset += zeros.size() / draw_buffers_)
     framebuffer.colours.push_back({kTarget + offset, vulkan::find_format("R32G32B32A32_SFLOAT")});
