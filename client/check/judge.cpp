@@ -17,7 +17,7 @@ using interpreter::Memory;
 using interpreter::Real;
 
 // The first few runs of a kind show whether it matters at all.
-constexpr uint64_t kFirstRuns = 3;
+constexpr uint64_t kFirstRuns = 4;
 constexpr uint64_t kMostRuns = 12;
 // How far outside the values seen an estimate may lie, in units of their spread.
 constexpr Real kMargin = 2;
@@ -156,7 +156,8 @@ class Judge final : interpreter::Observer {
   void vary_order() {
     vary(
         [](uint64_t number) {
-          return Choices{number == 0 ? Choices::Order::Reverse : Choices::Order::Shuffled};
+          using enum Choices::Order;
+          return Choices{number == 0 ? Reverse : number == 1 ? Abreast : Shuffled};
         },
         [&](const Result<interpreter::Run>& run) {
           const std::optional<uint64_t> changed =

@@ -119,7 +119,7 @@ class Reducer {
       return other && other->memory == plain->memory;
     };
     return plain && agrees(run({.garbage = true})) && agrees(run({Order::Reverse})) &&
-           agrees(run({Order::Shuffled, {}, true, 1}));
+           agrees(run({Order::Abreast})) && agrees(run({Order::Shuffled, {}, true, 1}));
   }
 
   // Keeps the candidate if it still has the symptom.

@@ -18,7 +18,8 @@ struct Wave;
 // count on.
 struct Choices {
   // Of the waves, of the lanes within one memory instruction, and of vertices and pixels within waves.
-  enum class Order : uint8_t { Launch, Reverse, Shuffled };
+  // Abreast is as Launch, but the waves take one step each in turn.
+  enum class Order : uint8_t { Launch, Reverse, Abreast, Shuffled };
   // Where in its margin of error an estimated value lies. Any but Exact also varies the bits of NaNs.
   enum class Estimates : uint8_t { Exact, Low, High, Scattered };
 

@@ -9,7 +9,7 @@ namespace {
 
 constexpr uint64_t kMostGroups = 1 << 24;
 constexpr size_t kMostResidentGroups = 32;
-constexpr size_t kShuffledGroups = 8;
+constexpr size_t kInterleavedGroups = 8;
 // How many steps a wave takes before the others have their turn.
 constexpr uint64_t kLongTurn = 1 << 14;
 constexpr uint64_t kShortTurn = 24;
@@ -23,8 +23,8 @@ class Scheduler {
   void run(const auto& launch, const auto& retire) {
     while (launched_ < count_ || !resident_.empty()) {
       // Every round admits one more group, which the others may be waiting for.
-      const size_t wanted =
-          std::min(std::max(resident_.size() + 1, shuffles() ? kShuffledGroups : 1), kMostResidentGroups);
+      const size_t wanted = std::min(std::max(resident_.size() + 1, interleaves() ? kInterleavedGroups : 1),
+                                     kMostResidentGroups);
       const bool admits = launched_ < count_ && resident_.size() < wanted;
       for (; launched_ < count_ && resident_.size() < wanted; ++launched_) {
         const uint64_t number = reverses() ? count_ - 1 - launched_ : launched_;
@@ -42,6 +42,12 @@ class Scheduler {
  private:
   bool reverses() const { return machine_.choices().order == Choices::Order::Reverse; }
   bool shuffles() const { return machine_.choices().order == Choices::Order::Shuffled; }
+  bool interleaves() const { return shuffles() || machine_.choices().order == Choices::Order::Abreast; }
+
+  uint64_t next_turn() {
+    if (shuffles()) return 1 + machine_.random() % kShortTurn * (machine_.random() % 4);
+    return interleaves() ? 1 : kLongTurn;
+  }
 
   // Returns whether any wave moved.
   bool take_turns() {
@@ -58,8 +64,7 @@ class Scheduler {
     if (reverses()) std::ranges::reverse(waves);
     if (shuffles()) std::ranges::shuffle(waves, machine_.random);
     const uint64_t start = machine_.steps;
-    for (Wave* wave : waves)
-      take_turn(*wave, shuffles() ? 1 + machine_.random() % kShortTurn * (machine_.random() % 4) : kLongTurn);
+    for (Wave* wave : waves) take_turn(*wave, next_turn());
     return machine_.steps != start;
   }
 

@@ -179,6 +179,9 @@ TEST_CASE("a result that depends on order is racy, and one that depends on garba
   CHECK(kind_of("ds_write_b32 v10, v1\nds_read_b32 v2, v11") == Kind::Racy);
   CHECK(kind_of("v_mov_b32 v10, 0\nds_write_b32 v10, v10\ns_barrier\nds_add_rtn_u32 v2, v10, v1") ==
         Kind::Racy);
+  // This shows only if a wave is interrupted between two neighbouring instructions.
+  CHECK(kind_of("v_mov_b32 v10, 0\nv_mov_b32 v11, 1\nds_write_b32 v10, v10\nds_add_u32 v10, v11\n"
+                "ds_read_b32 v2, v10") == Kind::Racy);
   // What a device has in a register that was never written is its own affair.
   const std::string undefined = "v_mov_b32 v2, v40\n";
   CHECK(kind_of(undefined, mistranslating(undefined, "v_mov_b32 v2, v1\n")) == Kind::Undefined);
