@@ -10,6 +10,8 @@ add_library(shaderd_client STATIC EXCLUDE_FROM_ALL
   api.cpp
   background.cpp
   backlog.cpp
+  capture.cpp
+  captured_memory.cpp
   client.cpp
   clues.cpp
   connection.cpp

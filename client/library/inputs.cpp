@@ -37,14 +37,6 @@ void check_limit(std::string_view name, size_t value, size_t most) {
   throw Error{ErrorCode::LimitExceeded, fmt::format("{} is {}; the limit is {}", name, value, most)};
 }
 
-bool is_utf8(std::string_view text) {
-  const std::u8string bytes(text.begin(), text.end());
-  std::mbstate_t state{};
-  const auto& decoder =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  return decoder.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) == std::ssize(bytes);
-}
-
 // The flags that are not named after their fields.
 constexpr auto SHADERD_COMPUTE_GROUP_SIZE_ENABLED = SHADERD_COMPUTE_GROUP_SIZE;
 constexpr auto SHADERD_MODE_IEEE_MODE = SHADERD_MODE_IEEE;
@@ -183,6 +175,14 @@ void write(const shaderd_shader_info& info, v1::Shader& out) {
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view text) {
+  const std::u8string bytes(text.begin(), text.end());
+  std::mbstate_t state{};
+  const auto& decoder =
+      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  return decoder.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) == std::ssize(bytes);
+}
 
 void check_flags(uint64_t flags, uint64_t last_flag, std::string_view name) {
   if (flags < 2 * last_flag) return;

@@ -33,6 +33,7 @@ Struct read_struct(const Struct* given, std::string_view name) {
   return copy;
 }
 
+bool is_utf8(std::string_view text);
 void check_flags(uint64_t flags, uint64_t last_flag, std::string_view name);
 
 ClientOptions read_options(const shaderd_client_options* given);

@@ -23,6 +23,7 @@ class Shader {
 
   const Client& client() const { return *client_; }
   const Cache::Handle& cached() const { return registered_->place; }
+  const v1::RecompileRequest& request() const { return *registered_->request; }
   std::span<const uint32_t> code() const { return code_; }
   std::span<const uint32_t> back_code() const { return back_code_; }
   uint32_t user_data_count() const { return user_data_count_; }

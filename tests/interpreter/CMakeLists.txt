@@ -3,6 +3,11 @@ shaderd_execution_test(interpreter_test
   LIBRARIES shaderd_check)
 shaderd_build_as_one(interpreter_test)
 
+shaderd_test(capture_test SOURCES capture_test.cpp
+  LIBRARIES client_fixture shaderd::shaderd shaderd_cases shaderd_interpreter)
+add_dependencies(capture_test shaderd shaderd-worker shaderctl)
+shaderd_on_lavapipe(capture_test 8)
+
 add_test(NAME corpus.interpreted COMMAND shaderctl run --interpret compute draw edge geometry pixel random scale
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests/corpus)
 

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "shaderd/capture.h"
 #include "shaderd/graphics.h"
 
 namespace shaderd::client {
@@ -146,6 +147,10 @@ class Resolver {
 
   Result resolve(const Shader& shader, const shaderd_draw& draw) noexcept {
     return Result(shaderd_resolve(get(), shader.get(), &draw));
+  }
+
+  void capture(const shaderd_capture_info& info, const char* path) {
+    detail::call(shaderd_capture, get(), &info, path);
   }
 
   shaderd_resolver* get() const noexcept { return handle_.get(); }
