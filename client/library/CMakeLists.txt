@@ -62,8 +62,10 @@ foreach(library IN ITEMS libshaderd libshaderd_static)
 endforeach()
 # A client that a program never destroys still has its thread, so the library is never unloaded.
 target_link_options(libshaderd PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,defs LINKER:-z,nodelete
-  LINKER:--as-needed)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:--as-needed)
+if(NOT SHADERD_SANITIZE)  # Clang leaves a sanitizer's functions to the program
+  target_link_options(libshaderd PRIVATE LINKER:-z,defs)
+endif()
 set_target_properties(libshaderd PROPERTIES
   OUTPUT_NAME shaderd
   EXPORT_NAME shaderd

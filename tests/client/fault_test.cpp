@@ -26,8 +26,8 @@ struct Fault {
   bool strikes() {
     if (!armed) return false;
     const long left = countdown--;
-    if (left == 0) struck = true;
-    return left == 0 || (left < 0 && persistent);
+    if (left > 0 || (left < 0 && !persistent)) return false;
+    return struck = true;
   }
 
   std::atomic<bool> armed = false;
@@ -158,7 +158,7 @@ class Scenario {
     if (!holds && wrong_ == nullptr) wrong_ = what;
   }
 
-  // The first error ends the fault.
+  // The first error ends the fault. One that comes before the fault is wrong.
   void until_right(const char* step, const auto& attempt) {
     const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(60);
     while (wrong_ == nullptr) {
@@ -167,7 +167,7 @@ class Scenario {
       expect(std::chrono::steady_clock::now() < limit, step);
       if (status == SHADERD_OK) return;
       if (status != SHADERD_PENDING) {
-        expect(fault_->struck, "an error without a fault");
+        expect(fault_->struck, shaderd_status_name(status));
         fault_->armed = false;
       }
       std::this_thread::sleep_for(std::chrono::microseconds(200));
@@ -251,7 +251,7 @@ bool survives(Scenario& scenario, Fault& fault, long event, bool only_connect = 
   const char* const wrong = scenario.play(fault, only_connect);
   const long leaked = live_allocations - allocations;
 
-  CAPTURE(event);
+  CAPTURE(event, fault.persistent.load());
   if (wrong != nullptr) FAIL(wrong);
   REQUIRE(leaked == 0);
   REQUIRE(entries_of("/proc/self/fd") == descriptors);

@@ -23,9 +23,9 @@ void mutate(std::string& bytes, const std::string& donor, std::mt19937& random) 
   bytes.resize(std::max<size_t>(bytes.size(), 4));
 }
 
-void check(const Target& target, int rounds) {
+void check(const Target& target, int rounds, size_t least_seeds = 21) {
   const std::vector<std::string> seeds = target.seeds();
-  REQUIRE(seeds.size() > 20);
+  REQUIRE(seeds.size() >= least_seeds);
   int accepted = 0;
   for (int round = 0; round < rounds; ++round) {
     std::mt19937 random(round);
@@ -43,6 +43,8 @@ void check(const Target& target, int rounds) {
 TEST_CASE("a damaged request is compiled or refused") { check(request, 1000); }
 TEST_CASE("damaged code gives a valid module or a refusal") { check(code, 1500); }
 TEST_CASE("a damaged plan is refused or runs safely") { check(plan, 20'000); }
+TEST_CASE("a client's damaged frames are answered or refused") { check(client_frames, 1000, 10); }
+TEST_CASE("a daemon's damaged frames are used or refused") { check(daemon_frames, 400, 5); }
 
 }  // namespace
 }  // namespace shaderd::fuzz

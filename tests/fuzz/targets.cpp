@@ -1,7 +1,6 @@
 #include "tests/fuzz/targets.h"
 
 #include <cstring>
-#include <stdexcept>
 
 #include "common/limits.h"
 #include "common/request.h"
@@ -14,10 +13,6 @@
 
 namespace shaderd::fuzz {
 namespace {
-
-void require(bool holds, const std::string& property) {
-  if (!holds) throw std::logic_error(property);
-}
 
 struct Reports final : worker::Progress {
   void begin_pass(std::string_view) override {}

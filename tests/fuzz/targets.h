@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,9 +12,13 @@ namespace shaderd::fuzz {
 
 enum class Verdict { Refused, Accepted };
 
+inline void require(bool holds, const std::string& property) {
+  if (!holds) throw std::logic_error(property);
+}
+
 struct Target {
   Verdict (*run)(std::string_view bytes);
-  // Real inputs, from the corpus.
+  // Real inputs.
   std::vector<std::string> (*seeds)();
 };
 
@@ -23,14 +28,22 @@ Verdict run_request(std::string_view bytes);
 Verdict run_code(std::string_view bytes);
 // A serialised plan, verified and then run over arbitrary memory.
 Verdict run_plan(std::string_view bytes);
+// All that a client sends on one connection, through the daemon's dispatcher.
+Verdict run_client_frames(std::string_view bytes);
+// A frame, as the daemon's answer to each of the library's calls of the method that it names.
+Verdict run_daemon_frames(std::string_view bytes);
 
 std::vector<std::string> request_seeds();
 std::vector<std::string> code_seeds();
 std::vector<std::string> plan_seeds();
+std::vector<std::string> client_frame_seeds();
+std::vector<std::string> daemon_frame_seeds();
 
 inline constexpr Target request{run_request, request_seeds};
 inline constexpr Target code{run_code, code_seeds};
 inline constexpr Target plan{run_plan, plan_seeds};
+inline constexpr Target client_frames{run_client_frames, client_frame_seeds};
+inline constexpr Target daemon_frames{run_daemon_frames, daemon_frame_seeds};
 
 // The first word of run_code's input.
 enum CodeFlags : uint32_t {
