@@ -57,6 +57,7 @@ class Job {
   // A worker whose last job had the same value may still hold something useful.
   uint64_t affinity = 0;
   int workers_lost = 0;
+  Clock::time_point first_loss;
   int workers_killed = 0;
 };
 

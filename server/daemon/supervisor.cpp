@@ -14,6 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr int kKillsToQuarantine = 2;
 // Workers that are killed from outside do not count against a job, but it cannot be retried for ever.
+// It gets this many, and at least as long as its time limit, since a busy machine makes each attempt longer.
 constexpr int kLossesToGiveUp = 16;
 constexpr int kFailedStartsToGiveUp = 3;
 // A worker that lasts this long, or finishes a job, is not part of a crash loop.
@@ -138,13 +139,14 @@ class Supervisor::Slot {
     }
 
     lose(*failure);
-    ++job_->workers_lost;
+    if (++job_->workers_lost == 1) job_->first_loss = Clock::now();
     if (!failure->innocent && ++job_->workers_killed == kKillsToQuarantine) {
       job_->condemn(*failure);
       pool_.scheduler_.finish(std::exchange(job_, nullptr));
-    } else if (job_->workers_lost == kLossesToGiveUp) {
+    } else if (job_->workers_lost >= kLossesToGiveUp &&
+               Clock::now() - job_->first_loss >= pool_.options_.job_timeout) {
       const std::string message = fmt::format("{} workers were lost while they had this job; the last {}",
-                                              kLossesToGiveUp, failure->cause);
+                                              job_->workers_lost, failure->cause);
       pool_.scheduler_.fail(std::exchange(job_, nullptr), {ErrorCode::WorkerFailed, message, failure->pass});
     } else if (pool_.scheduler_.drop_if_abandoned(job_)) {
       job_.reset();

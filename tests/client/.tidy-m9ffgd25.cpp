@@ -1,2 +1,0 @@
-#include "/tmp/client/tests/client/allocations.cpp"
-#include "/tmp/client/tests/client/lite_test.cpp"
