@@ -42,7 +42,8 @@ constexpr Literal conjunction(Literal x, Literal y) {
 
 constexpr bool is_reducible(ir::Op op) {
   using enum ir::Op;
-return op == Select || op == LogicalAnd || op == LogicalOr || op == LogicalNot || op == LogicalXor || op == Copy;
+  return op == Select || op == LogicalAnd || op == LogicalOr || op == LogicalNot || op == LogicalXor ||
+         op == Copy;
 }
 
 // What a select or a Bool operation comes to, given what its operands do.

@@ -16,7 +16,7 @@ void Builder::begin(Function& function) {
   small_constants_[0] = kZero;
 }
 
-Value Builder::find_constant(uint32_t bits) {
+[[gnu::flatten]] Value Builder::find_constant(uint32_t bits) {
   if (bits == ~0U) return kAllOnes;
   uint32_t& id = bits < small_constants_.size() ? small_constants_[bits].id : inputs_[bits];
   if (id == 0) id = function_->add_constant(Type::Word, bits).id;
@@ -56,7 +56,7 @@ Value Builder::emit(Op op, With with, std::array<Value, 4> args) {
   return append(inst);
 }
 
-inline Value Builder::append(const Inst& inst) {
+[[gnu::flatten]] inline Value Builder::append(const Inst& inst) {
   Value anchor;
   for (const Value arg : inst.args) {
     if (!arg) break;

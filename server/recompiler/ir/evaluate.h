@@ -29,7 +29,7 @@ constexpr std::optional<uint32_t> evaluate(Op op, const std::array<uint32_t, 4>&
   const auto signed_y = static_cast<int32_t>(y);
   switch (op) {
   case Op::Copy: return x;
-case Op::Select: return x != 0 ? y : z;
+  case Op::Select: return x != 0 ? y : z;
   case Op::LogicalNot: return x == 0;
   case Op::Add: return x + y;
   case Op::Sub: return x - y;

@@ -151,14 +151,14 @@ bool is_quad_flag(const Builder& b, Value word) {
                                      b[mask.args[1]].args[0] == mask.args[0]);
 }
 
-Value fold_constants(Builder& b, const Inst& inst) {
+[[gnu::flatten]] Value fold_constants(Builder& b, const Inst& inst) {
   std::array<uint32_t, 4> operands{};
   for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
     if (b[inst.args[i]].op != Op::Constant) return {};
     operands[i] = b[inst.args[i]].imm;
   }
   const auto result = evaluate(inst.op, operands);
-  return result ? b.constant_bits({*result, inst.type}) : Value{};
+  return !result ? Value{} : inst.type == Type::Bool ? Builder::boolean(*result != 0) : b.constant(*result);
 }
 
 }  // namespace
@@ -172,7 +172,7 @@ Value fold(Builder& b, const Inst& inst) {
   }
   switch (inst.op) {
   case Op::Copy: return x;
-case Op::Select: return fold_select(b, inst);
+  case Op::Select: return fold_select(b, inst);
   case Op::Extract:
     if (b[x].type == Type::Word) return x;
     return b[x].op == Op::Vector ? b[x].args[inst.imm] : Value{};

@@ -24,7 +24,8 @@ struct Immediate {
     uint32_t imm = 0;
     uint32_t offset = 0;
     T(static_cast<const T&>(*this)).each_field([&](const char* name, auto field, uint32_t bits) {
-      if (static_cast<uint32_t>(field) >> bits != 0) refuse(ErrorCode::Internal, "an immediate's {} is too large", name);
+      if (static_cast<uint32_t>(field) >> bits != 0)
+        refuse(ErrorCode::Internal, "an immediate's {} is too large", name);
       imm |= static_cast<uint32_t>(field) << offset;
       offset += bits;
     });

@@ -23,7 +23,7 @@ struct Port : Immediate<Port> {
   // The components of a location, or the elements of ClipDistance and CullDistance.
   uint32_t length = 4;
   NumberClass number_class = NumberClass::Float;  // of a location
-  bool second_source = false;  // of dual-source blending
+  bool second_source = false;                     // of dual-source blending
   Interpolation interpolation = Interpolation::Perspective;
   Sampling sampling = Sampling::Centre;
   Rate rate = Rate::Single;
@@ -38,8 +38,7 @@ struct Port : Immediate<Port> {
     return Port{.number = location, .number_class = number_class};
   }
   static constexpr Port built_in(spv::BuiltIn built_in, uint32_t length = 4) {
-    return Port{
-        .number = built_in, .is_built_in = true, .length = length};
+    return Port{.number = built_in, .is_built_in = true, .length = length};
   }
   constexpr Port at(uint32_t index) const {
     Port port = *this;
@@ -53,7 +52,6 @@ struct Port : Immediate<Port> {
   }
   constexpr bool is(spv::BuiltIn built_in) const { return is_built_in && number == built_in; }
   constexpr bool is_arrayed() const { return rate >= Rate::PerVertex; }
-
 };
 
 }  // namespace shaderd::ir

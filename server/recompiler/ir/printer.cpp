@@ -7,7 +7,9 @@
 namespace shaderd::ir {
 namespace {
 
-std::string print_number(uint32_t number) { return number < 256 ? fmt::format("{}", number) : fmt::format("{:#x}", number); }
+std::string print_number(uint32_t number) {
+  return number < 256 ? fmt::format("{}", number) : fmt::format("{:#x}", number);
+}
 
 std::string print_immediate(const Inst& inst) {
   std::string text;
@@ -42,8 +44,7 @@ std::string print_exit(const Function& function, BlockId id) {
 std::string print(const Function& function, Value value) {
   const Inst& inst = function[value];
   std::string text;
-  if (inst.type != Type::Void)
-    text = fmt::format("%{}: {} = ", value.id, name_of(inst.type));
+  if (inst.type != Type::Void) text = fmt::format("%{}: {} = ", value.id, name_of(inst.type));
   text += info(inst.op).name;
   if (inst.op == Op::Phi) {
     const auto edges = function.graph().predecessors(inst.block);
@@ -61,7 +62,8 @@ std::string print(const Function& function, Value value) {
 std::string print(const Function& function) {
   std::string text = fmt::format("wave{}\n", function.wave_size());
   for (BlockId id = 0; id < function.graph().size(); ++id) {
-    text += fmt::format("b{}:{}{}\n", id, function.block(id).reachable ? "" : " unreachable", function.graph().is_loop_header(id) ? "  ; loop" : "");
+    text += fmt::format("b{}:{}{}\n", id, function.block(id).reachable ? "" : " unreachable",
+                        function.graph().is_loop_header(id) ? "  ; loop" : "");
     for (const Value phi : function.phis(id)) text += "  " + print(function, phi) + '\n';
     for (const Value value : function.body(id)) text += "  " + print(function, value) + '\n';
     text += "  " + print_exit(function, id) + '\n';

@@ -53,7 +53,7 @@ Range range_of_result(const Function& function, const Inst& inst, Operand operan
   const bool by_count = second.op == Op::Constant && second.imm < 32;
   switch (inst.op) {
   case Op::Copy: return operand(0);
-case Op::Select: return one_of(operand(1), operand(2));
+  case Op::Select: return one_of(operand(1), operand(2));
   case Op::Add:
   case Op::Sub: {
     const Range x = narrowest(operand(0));

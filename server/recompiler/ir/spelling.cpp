@@ -60,7 +60,8 @@ std::string_view word_for(uint32_t value, std::string_view words) {
 
 template <typename T>
 std::string_view spell(uint32_t value) {
-  if constexpr (std::is_same_v<T, Opcode>) return value < kOpcodeCount ? info(static_cast<Opcode>(value)).name : "";
+  if constexpr (std::is_same_v<T, Opcode>)
+    return value < kOpcodeCount ? info(static_cast<Opcode>(value)).name : "";
   return word_for(value, kWords<T>);
 }
 
@@ -73,7 +74,8 @@ std::vector<Field> fields_in() {
       fields.push_back({name, offset, bits, static_cast<uint32_t>(usual), spell<Member>});
     });
   } else if constexpr (!std::is_void_v<T>) {
-    fields.push_back({.usual = std::is_same_v<T, Width> ? std::optional(0U) : std::nullopt, .spell = spell<T>});
+    fields.push_back(
+        {.usual = std::is_same_v<T, Width> ? std::optional(0U) : std::nullopt, .spell = spell<T>});
   }
   return fields;
 }
@@ -91,7 +93,8 @@ std::string_view name_of(Type type) { return spell<Type>(static_cast<uint32_t>(t
 std::vector<Field> fields_of(Op op, uint32_t imm) {
   const auto list_fields = kFields[static_cast<size_t>(op)];
   std::vector<Field> fields = list_fields();
-  if (list_fields == fields_in<Port> && Port::from(imm).is_built_in) fields[1] = {"is", 1, 13, {}, spell<spv::BuiltIn>};
+  if (list_fields == fields_in<Port> && Port::from(imm).is_built_in)
+    fields[1] = {"is", 1, 13, {}, spell<spv::BuiltIn>};
   if (op != Op::Descriptor) return fields;
 
   const Field uses = fields.back();

@@ -1,5 +1,5 @@
-#include "common/image_descriptor.h"
 #include "recompiler/ir/image.h"
+#include "common/image_descriptor.h"
 #include "recompiler/lift/families.h"
 #include "recompiler/lift/image_queries.h"
 #include "recompiler/lift/memory_access.h"
@@ -67,8 +67,7 @@ class AddressReader {
   Value next() { return lifter_.vector(inst_.image_address(position_++)); }
 
   Value widen(Value pair, unsigned half) const {
-    return inst_.info().has(OpFlag::Sampler) ? widen_half(b_, pair, half)
-                                             : b_.ufield(pair, 16 * half, 16);
+    return inst_.info().has(OpFlag::Sampler) ? widen_half(b_, pair, half) : b_.ufield(pair, 16 * half, 16);
   }
 
   // A group of 16-bit values starts on a new register.
@@ -173,8 +172,7 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
   } else if (op.has(OpFlag::Atomic)) {
     if (fields.d16) refuse(ErrorCode::InvalidOperand, "an image atomic has no 16-bit form");
     const Value old = b.image_atomic(with, lifter.exec(), image, address, data);
-    if (inst.dst.present())
-      write_results(lifter, inst, split_vector(b, old), dword_count(inst.dst.type));
+    if (inst.dst.present()) write_results(lifter, inst, split_vector(b, old), dword_count(inst.dst.type));
   } else {
     const Value result = op.has(OpFlag::Sampler)
                              ? b.image_sample(with, lifter.exec(), image, read_sampler(lifter, inst), address)

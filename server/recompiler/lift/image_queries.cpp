@@ -1,9 +1,9 @@
 #include "recompiler/lift/image_queries.h"
 
 #include "common/image_descriptor.h"
-#include "recompiler/lift/ray_tests.h"
 #include "recompiler/ir/wide.h"
 #include "recompiler/lift/memory_access.h"
+#include "recompiler/lift/ray_tests.h"
 
 namespace shaderd {
 namespace {

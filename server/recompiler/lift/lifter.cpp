@@ -54,7 +54,6 @@ void Lifter::set_mode(uint32_t mask, Value bits) {
 }
 
 void Lifter::find_spills(std::span<const Instruction> instructions) {
-  spills_.fill({});
   uint32_t slots = 0;
   for (const Instruction& inst : instructions) {
     if (inst.opcode != Opcode::v_writelane_b32 || !inst.src[1].is_constant() || slots == kSpillSlots)

@@ -9,9 +9,9 @@
 namespace shaderd::spirv {
 namespace {
 
-using ir::ViewAccess;
 using ir::Op;
 using ir::Type;
+using ir::ViewAccess;
 
 Class class_of(const Binding& image) {
   return image.image.number_class == NumberClass::Float ? Class::Float : Class::Uint;

@@ -43,7 +43,7 @@ class FlatMap {
     return slots_[at];
   }
 
-  void grow() {
+  [[gnu::noinline]] void grow() {
     const Vector<Slot> old = std::exchange(slots_, Vector<Slot>(std::max<size_t>(64, 4 * slots_.size())));
     for (const Slot& slot : old) {
       if (slot.number != 0) find(slot.key) = slot;

@@ -26,7 +26,19 @@ struct RecyclingAllocator {
 };
 
 template <typename T>
-using Vector = std::vector<T, RecyclingAllocator<T>>;
+struct Vector : std::vector<T, RecyclingAllocator<T>> {
+  using std::vector<T, RecyclingAllocator<T>>::vector;
+
+  // Skips the smallest sizes, and keeps growing out of line so that the rest is inlined.
+  void push_back(T item) {
+    if (this->size() == this->capacity()) grow();
+    if (this->size() == this->capacity()) __builtin_unreachable();
+    this->emplace_back(std::move(item));
+  }
+
+ private:
+  [[gnu::noinline]] void grow() { this->reserve(2 * this->size() + 1 + 127 / sizeof(T)); }
+};
 
 // List n holds blocks of 2^n bytes, linked by their first word. A sanitizer has to see every block freed.
 inline constinit thread_local std::array<void*, SHADERD_SANITIZED ? 0 : 16> free_blocks{};

@@ -1,7 +1,7 @@
 // Conversions to, from and between floats.
 
-#include "recompiler/ir/soft_float.h"
 #include "recompiler/ir/idioms.h"
+#include "recompiler/ir/soft_float.h"
 #include "recompiler/lift/alu/operation.h"
 #include "recompiler/support/refusal.h"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "recompiler/ir/float_mode.h"
-#include "recompiler/lower/float/run_time_values.h"
 #include "recompiler/lower/context.h"
+#include "recompiler/lower/float/run_time_values.h"
 
 namespace shaderd {
 

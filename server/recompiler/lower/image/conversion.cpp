@@ -97,7 +97,8 @@ void insert_in_stream(Builder& b, ir::Texel& stream, const ImageFormat& format, 
   }
 }
 
-ir::Texel extract_from_stream(Builder& b, const ir::Texel& stream, const ImageFormat& format, unsigned index) {
+ir::Texel extract_from_stream(Builder& b, const ir::Texel& stream, const ImageFormat& format,
+                              unsigned index) {
   ir::Texel raw = ir::kZeroTexel;
   for (unsigned done = 0; done < format.bits; done += 32) {
     const unsigned at = index * format.bits + done;

@@ -16,6 +16,7 @@ ir::Texel encode(ir::Builder& b, const ImageFormat& format, ir::Texel channels);
 inline constexpr int kStreamBits = 128;
 void insert_in_stream(ir::Builder& b, ir::Texel& stream, const ImageFormat& format, unsigned index,
                       const ir::Texel& raw);
-ir::Texel extract_from_stream(ir::Builder& b, const ir::Texel& stream, const ImageFormat& format, unsigned index);
+ir::Texel extract_from_stream(ir::Builder& b, const ir::Texel& stream, const ImageFormat& format,
+                              unsigned index);
 
 }  // namespace shaderd::images
