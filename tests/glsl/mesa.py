@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import scene
+import rendering
 from llvmpipe import SHADER_TYPES, Context, RefusedError, Sources
 
 Translation = tuple[Sources, dict[str, Any]]  # the ESSL and the reflection
@@ -31,7 +31,7 @@ def translate(shaderctl: list[str], files: list[Path]) -> Translation | str:
 
 
 def refusal(sources: Sources) -> str:
-    with Context(scene.is_es(sources)) as gl:
+    with Context(rendering.is_es(sources)) as gl:
         try:
             gl.link(sources)
         except RefusedError as error:
@@ -50,10 +50,10 @@ def judge(sources: Sources, ours: Translation | str, draws: bool) -> tuple[str, 
         return "Mesa refuses the ESSL", log
     if not draws or "frag" not in sources:
         return "both accept", ""
-    original = scene.draw(sources, reflection, translated=False)
-    if not scene.is_same(original, scene.draw(essl, reflection, translated=True)):
+    original = rendering.draw(sources, reflection, translated=False)
+    if not rendering.is_same(original, rendering.draw(essl, reflection, translated=True)):
         return "different images", "the images differ"
-    return "the same plain image" if scene.is_plain(original) else "the same image", ""
+    return "the same plain image" if rendering.is_plain(original) else "the same image", ""
 
 
 def main() -> None:

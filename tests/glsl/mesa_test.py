@@ -3,7 +3,7 @@
 import unittest
 
 import mesa
-import scene
+import rendering
 from llvmpipe import Sources
 from programs import LANGUAGE, LOWERED, Program, enable
 from site_test_case import SiteTestCase
@@ -23,11 +23,11 @@ class MesaTest(SiteTestCase):
         return mesa.read_translation(self.site / "out")
 
     def check_image(self, program: Program, *translations: mesa.Translation) -> None:
-        original = scene.draw(program.sources(), translations[0][1], False, program.clip_distances)
-        self.assertFalse(scene.is_plain(original))
+        original = rendering.draw(program.sources(), translations[0][1], False, program.clip_distances)
+        self.assertFalse(rendering.is_plain(original))
         for essl, reflection in translations:
-            image = scene.draw(essl, reflection, True, program.clip_distances)
-            self.assertTrue(scene.is_same(original, image), b"".join(essl.values()).decode())
+            image = rendering.draw(essl, reflection, True, program.clip_distances)
+            self.assertTrue(rendering.is_same(original, image), b"".join(essl.values()).decode())
 
     def test_the_essl_draws_what_the_source_does(self) -> None:
         for name, program in (LANGUAGE | LOWERED).items():
@@ -75,9 +75,9 @@ class MesaTest(SiteTestCase):
         for target in (300, "none"), (320, "none"), (320, "all"):
             with self.subTest(target):
                 essl, reflection = self.translate(sources, *target, "--feedback=plain,linear,gl_Position")
-                original = scene.capture(sources, reflection, translated=False)
+                original = rendering.capture(sources, reflection, translated=False)
                 self.assertEqual(memoryview(original).cast("f")[:9].tolist(), [7, -1, -1, 1, -1, -2, -2, 0, 2])
-                self.assertEqual(scene.capture(essl, reflection, translated=True), original)
+                self.assertEqual(rendering.capture(essl, reflection, translated=True), original)
 
     def test_a_second_colour_by_extension(self) -> None:
         outputs = "layout(location = 0, index = 0) out vec4 a; layout(location = 0, index = 1) out vec4 b;"
