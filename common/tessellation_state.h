@@ -42,9 +42,9 @@ struct TessellationLimits {
 
 struct PatchMemory {
   // Before the first slot. They start with the count of patches so far.
+  static constexpr uint32_t kHeaderBytes = 16;
   // Of the header. It is set once a patch has lost its slot to a later one.
   static constexpr uint32_t kOverrunDword = 1;
-  static constexpr uint32_t kHeaderBytes = 16;
 
   uint32_t patches_per_slot = 1;
   uint32_t slot_bytes = 0;

@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "cases/case_file.h"
+#include "common/tessellation_state.h"
 #include "common/wire/convert.h"
 #include "library/views.h"
 #include "vulkan/case_images.h"
@@ -61,7 +62,8 @@ class CaseResources final : public Resources {
     return faults_in({reinterpret_cast<const uint32_t*>(faults_->bytes().data()), kFaultBytes / 4});
   }
   bool patches_overran() const {
-    return patch_memory_ && reinterpret_cast<const uint32_t*>(patch_memory_->bytes().data())[1] != 0;
+    return patch_memory_ &&
+           reinterpret_cast<const uint32_t*>(patch_memory_->bytes().data())[PatchMemory::kOverrunDword] != 0;
   }
   void reserve_patch_memory(uint64_t size) {
     if (size > device_.limits().maxStorageBufferRange)
