@@ -75,7 +75,7 @@ Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
 
   // Most rules come down to a check of the byte offset, and then they share a variant.
   const RangeCheck check = v.range_check();
-  const bool checks_stride = check == RangeCheck::IndexAndOffset && use.scalar_reach != 0 && v.stride() != 0;
+  const bool checks_stride = check == RangeCheck::IndexAndOffset && v.stride() != 0;
   const bool by_bytes = !v.swizzled() && (check >= RangeCheck::Empty || (!indexed && !checks_stride));
   Resolution result;
   auto& [word1, word3] = result.shape;
@@ -110,8 +110,10 @@ Resolution resolve_scalar_buffer(Descriptor& descriptor) {
 Resolution resolve_image(const ResourceUse& use, Descriptor& descriptor) {
   poison(descriptor, image_poison(descriptor.words));
   if (descriptor.poison != Poison::None) return {};
-  descriptor.address = ImageDescriptor{descriptor.words}.address();
-  return {.shape = {image_kind(descriptor.words, use.flags), 0}};
+  const ImageDescriptor image{descriptor.words};
+  descriptor.address = image.address();
+  const uint32_t channels = (use.flags & kImageStored) != 0 ? image_format(image.format()).channels() : 0;
+  return {.shape = {image_kind(descriptor.words, use.flags), std::min(channels, 3U)}};
 }
 
 Resolution resolve_sampler(const Descriptor& descriptor) {

@@ -14,7 +14,8 @@ namespace shaderd {
   ranges_.clear();
   variable_.clear();
   if (!machine_.start(plan, draw, memory, log_)) return fail(ErrorCode::InvalidRequest);
-  if (!guards_hold(plan, memory) || !machine_.suits_inert_buffers(plan)) return Evaluation::GuardFailed;
+  if (!guards_hold(plan, memory) || !machine_.suits_inert_buffers(plan) || !machine_.suits_overlap(plan))
+    return Evaluation::GuardFailed;
 
   size_t size = plan.constants.size();
   for (const PlanResource& resource : plan.resources) size += resource.data_size();

@@ -1,13 +1,6 @@
 #include "common/image_descriptor.h"
 
 namespace shaderd {
-namespace {
-
-constexpr uint32_t kUnorm16 = 7;
-constexpr uint32_t kFloat32 = 22;
-constexpr uint32_t kClampedFloat32 = 140;
-
-}  // namespace
 
 Poison image_poison(std::span<const uint32_t, 8> words) {
   const ImageDescriptor image{words};
@@ -28,13 +21,16 @@ uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses) {
   const bool coherent = format.has_raw_view() && (reloaded || (uses & kImageLoadedCoherently));
   const bool converted = format.vk_format == 0 || coherent || (stored && !format.is_storable());
   const bool compared = uses & kImageCompared;
-  const bool depth = compared && shape != ImageShape::D3 &&
-                     (number == kUnorm16 || number == kFloat32 || number == kClampedFloat32);
+  const bool depth = compared && shape != ImageShape::D3 && is_comparable(number);
+  const bool narrows_singles = (uses & kImageNarrowed) && format.holds_singles();
+  const bool may_force_srgb = (uses & kImageSampled) && number == kRgba8Uint;
 
   ImageKind kind{};
   kind.number_class = static_cast<uint32_t>(format.number_class());
   kind.type = static_cast<uint32_t>(shape) - 1;
-  if (converted || (compared && !depth) || (uses & (kImageAtomic | kImageLayoutSeen))) kind.format = number;
+  if (converted || (compared && !depth) || narrows_singles || may_force_srgb ||
+      (uses & (kImageAtomic | kImageLayoutSeen)))
+    kind.format = number;
   if (converted || stored) kind.selectors = ImageDescriptor::kSelectors.of(words);
   if (uses & kImageGatheredByQuad) kind.last_level = image.levels() > 1 ? 1 : 0;
   if ((uses & kImageLevelNamed) && (stored || coherent)) kind.last_level = image.levels() - 1;
@@ -52,9 +48,9 @@ uint32_t sampler_kind(std::span<const uint32_t, 4> words) {
   return std::bit_cast<uint32_t>(SamplerKind{
       .unnormalised = S::kUnnormalised.of(words),
       .force_srgb = S::kForceSrgb.of(words),
-      .skip_srgb = S::kSkipSrgb.of(words),
+      .skip_srgb = S::kSkipSrgb.of(words) > S::kForceSrgb.of(words),
       .no_cube_wrap = S::kNoCubeWrap.of(words),
-      .own_depth_filter = depth_filter != 0 && (differs(S::kMagFilter) || differs(S::kMinFilter)),
+      .own_depth_filter = depth_filter % 3 != 0 && (differs(S::kMagFilter) || differs(S::kMinFilter)),
   });
 }
 

@@ -89,7 +89,7 @@ struct SamplerDescriptor {
   // Bit 0 is linear, and bit 1 anisotropic.
   static constexpr DescriptorField kMagFilter{2, 20, 2};
   static constexpr DescriptorField kMinFilter{2, 22, 2};
-  // 0 is none, 1 nearest and 2 linear.
+  // 0 is none, 1 nearest and 2 linear. A depth filter of 0 or 3 follows the XY filter.
   static constexpr DescriptorField kDepthFilter{2, 24, 2};
   static constexpr DescriptorField kMipFilter{2, 26, 2};
   static constexpr DescriptorField kBorderIndex{3, 0, 12};
@@ -110,9 +110,12 @@ enum ImageUse : uint32_t {
   kImageSampled = 1 << 7,
   // A pixel shader gathers at its quad's level, which a host can do only if there is just one.
   kImageGatheredByQuad = 1 << 8,
+  // Some result has 16 bits, to which singles round by a rule of their own.
+  kImageNarrowed = 1 << 9,
 };
 
-// All that a module depends on in a T#. It is one word of a specialisation, and zero for a poisoned T#.
+// All that a module depends on in a T#. It is the first word of a shape, and zero for a poisoned T#. The
+// second is the number of channels, up to three, if the shader stores.
 struct ImageKind {
   uint32_t number_class : 2;
   uint32_t type : 3;
@@ -145,6 +148,12 @@ struct SamplerKind {
 
   static SamplerKind from(uint32_t word) { return std::bit_cast<SamplerKind>(word); }
 };
+
+// Formats that some rule singles out.
+inline constexpr uint32_t kRgba8Unorm = 56;
+inline constexpr uint32_t kRgba8Uint = 60;
+// A comparison on any other gives zero: 16_UNORM, 32_FLOAT and its clamped form.
+constexpr bool is_comparable(uint32_t format) { return format == 7 || format == 22 || format == 140; }
 
 Poison image_poison(std::span<const uint32_t, 8> words);
 uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses);

@@ -55,6 +55,7 @@ constexpr std::array<ImageFormat, kImageFormatCount> make_formats() {
   table.add(128, {8}, Srgb);
   table.add(129, {8, 8}, Srgb);
   table.add(130, {8, 8, 8, 8}, Srgb, 43);
+  table.add(131, {10, 10, 10, 2}, FiniteFloat);
   table.add(132, {9, 9, 9, 5}, SharedExponent, 123);
   table.add(133, {5, 6, 5}, Unorm);
   table.add(134, {5, 5, 5, 1}, Unorm);
@@ -81,6 +82,7 @@ constexpr std::array<ImageFormat, kImageFormatCount> make_formats() {
   table.formats[1].vk_srgb_format = 15;
   table.formats[14].vk_srgb_format = 22;
   table.pair(56, 130);
+  table.formats[60].vk_srgb_format = table.formats[130].vk_format;
   for (const uint32_t linear : {169, 171, 173, 181}) table.pair(linear, linear + 1);
   return table.formats;
 }

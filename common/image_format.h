@@ -19,7 +19,8 @@ struct ImageFormat {
     Float,
     Srgb,
     SharedExponent,
-    Blocks,  // BC1 to BC7
+    FiniteFloat,  // three unsigned floats with four bits of exponent and no infinity, and a unorm
+    Blocks,       // BC1 to BC7
     Fmask,
   };
 
@@ -41,6 +42,7 @@ struct ImageFormat {
     if (encoding == Encoding::Sint) return NumberClass::Sint;
     return encoding == Encoding::Uint || encoding == Encoding::Fmask ? NumberClass::Uint : NumberClass::Float;
   }
+  constexpr bool holds_singles() const { return encoding == Encoding::Float && widths[0] == 32; }
   // Whether an unsigned integer view can show a texel's bits.
   constexpr bool has_raw_view() const { return encoding != Encoding::Blocks && bits != 96; }
   // Whether a storage view can convert what a shader stores.

@@ -11,8 +11,8 @@
 
 namespace shaderd {
 
-// Grows whenever a released parse_plan() would misread or refuse what serialise() writes.
-inline constexpr uint32_t kPlanFormat = 1;
+// Grows whenever a released library would misread or refuse a plan, or get another specialisation from it.
+inline constexpr uint32_t kPlanFormat = 2;
 
 // A node's place in Plan::nodes, which also names its result.
 using NodeId = uint32_t;

@@ -167,6 +167,33 @@ bool PlanMachine::suits_inert_buffers(const Plan& plan) const {
   return !tests;
 }
 
+bool PlanMachine::suits_overlap(const Plan& plan) {
+  bool orders = false;
+  extents_.clear();
+  for (const PlanResource& resource : plan.resources) {
+    const uint32_t flags = resource.use.flags;
+    if (!is_buffer(resource.use.kind) || (flags & (kBufferTakenAsApart | kBufferMayOverlap)) == 0) continue;
+    orders = (flags & kBufferMayOverlap) != 0;
+    if (value(resource.reached) == 0) continue;
+    // The run goes on to ask for what is missing.
+    if ((taint(resource.words[0]) & kMissing) != 0) return true;
+    Descriptor descriptor;
+    read_descriptor(resource.use.kind, resource.words, descriptor);
+    resolve(resource.use, descriptor);
+    if (descriptor.size != 0)
+      extents_.push_back(
+          {descriptor.address, descriptor.address + descriptor.size, (flags & kBufferWritten) != 0});
+  }
+  std::ranges::sort(extents_, {}, &Extent::begin);
+  uint64_t end = 0, written_end = 0;
+  for (const Extent& extent : extents_) {
+    if (extent.begin < (extent.written ? end : written_end)) return orders;
+    end = std::max(end, extent.end);
+    if (extent.written) written_end = std::max(written_end, extent.end);
+  }
+  return !orders;
+}
+
 void PlanMachine::read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words,
                                   Descriptor& descriptor) const {
   uint32_t taints = 0;

@@ -48,11 +48,19 @@ class PlanMachine {
   void read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words, Descriptor& descriptor) const;
   // Whether the plan's code treats inert V#s as this draw needs: it tests for them only if there is one.
   bool suits_inert_buffers(const Plan& plan) const;
+  // Likewise for V#s that overlap.
+  bool suits_overlap(const Plan& plan);
 
  private:
   struct Tainted {
     uint32_t value;
     uint32_t taint;
+  };
+
+  struct Extent {
+    uint64_t begin;
+    uint64_t end;
+    bool written;
   };
 
   bool run(NodeId begin, NodeId end, GuestMemory& memory, Log& log);
@@ -62,6 +70,7 @@ class PlanMachine {
   const PlanNode* nodes_ = nullptr;
   const DrawInputs* draw_ = nullptr;
   std::vector<Tainted> results_;
+  std::vector<Extent> extents_;
 };
 
 }  // namespace shaderd

@@ -79,11 +79,13 @@ class BufferAccess {
 
     if (op.has(OpFlag::Store)) {
       const Int data = wave_.read(inst_, inst_.data(), lane_) >> (op.has(OpFlag::High) ? 16 : 0);
-      Colour components{};
-      for (unsigned i = 0; i < op.count(); ++i)
-        components[i] = format.from_register(data >> i * width, width);
-      const Int element =
-          format.encode(typed ? components : select_for_store(components, selectors, format.channels()));
+      // Each channel gets the first component that would load it.
+      Colour channels{};
+      for (unsigned i = op.count(); i-- > 0;) {
+        if (const uint32_t selector = selectors >> 3 * i & 7; selector >= 4)
+          channels[selector - 4] = format.from_register(data >> i * width, width);
+      }
+      const Int element = format.encode(channels);
       for (unsigned at = 0; at < reached; at += 4)
         wave_.store(cell(at, std::min(bytes, 4U)), element >> 8 * at, lane_);
       return;

@@ -33,11 +33,6 @@ Instruction Program::decode_at(uint64_t pc, const Memory& memory) const {
   Instruction inst;
   if (const std::optional<Error> error = decode(code, index, shader.chip, shader.wave_size, inst))
     throw *error;
-  // VOP3's third abs and neg apply to an accumulator, which the decoder gives no modifiers.
-  if (inst.form == Form::Promoted && inst.info().has(OpFlag::Accumulates)) {
-    inst.src[2].abs = bit(code[index], 10);
-    inst.src[2].neg = bit(code[index + 1], 31);
-  }
   return inst;
 }
 

@@ -115,10 +115,6 @@ uint64_t execute(Wave& wave, const Instruction& inst) {
     if (!bit(inst.alu.simm16, 0)) break;
     wave.state = Wave::State::Ended;
     break;
-  case s_sethalt:
-    if (bit(inst.alu.simm16, 0)) fail(ErrorCode::Unsupported, "s_sethalt stops the wave for a debugger");
-    break;
-  case s_trap: break;  // with no handler it is not taken
   case s_barrier: wave.state = Wave::State::AtBarrier; break;
   case s_sendmsg:
     if (field(inst.alu.simm16, 0, 4) == kAllocationRequest) wave.group.allocation = wave.m0();

@@ -17,6 +17,7 @@
 #include "recompiler/opt/quads.h"
 #include "recompiler/opt/simplify.h"
 #include "recompiler/opt/trivial_phis.h"
+#include "recompiler/plan/overlap.h"
 #include "recompiler/plan/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/stages/vertex_relay.h"
@@ -168,6 +169,9 @@ const Pipeline& pipeline() {
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
     // Inert V#s are rare and costly to allow for, so only a draw that has one starts over to get code that does.
     {"inert_buffers", takes_buffers_as_live, {}, check_for_inert_buffers},
+    {"overlap", in<Compute, Mesh>, {}, [](A& job) {
+       job.shader.resources.buffers_overlap = find_overlap(job.function, job.shader.plan, job.draw, job.memory);
+     }},
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
     {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},
@@ -175,8 +179,10 @@ const Pipeline& pipeline() {
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
     {"atomics", in<Compute>, Phase::Planned,
      [](A& job) { job.shader.aggregated_atomics = spread_aggregated_atomics(job.function); }},
-    {"lockstep", in<Compute, Mesh, TessellationControl>, Phase::Planned,
-     [](A& job) { restore_lockstep(job.function, job.shader.info, [&] { return lanes_may_run_alone(job); }); }},
+    {"lockstep", in<Compute, Mesh, TessellationControl>, Phase::Planned, [](A& job) {
+       restore_lockstep(job.function, job.shader.info, job.shader.resources.buffers_overlap,
+                        [&] { return lanes_may_run_alone(job); });
+     }},
     // Last, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {},
      [](A& job) { lanes_may_run_alone(job); }},

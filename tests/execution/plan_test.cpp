@@ -61,7 +61,8 @@ Snippet material() {
   snippet.push(Words{0x3f800000});
   Words& root = snippet.memory[kRoot];
   append(root, Vsharp{.address = 0x10000, .records = 32, .stride = 8, .oob_select = 1, .format = 64}.words());
-  append(root, raw_buffer(0x20000, 128));
+  // No size takes another buffer as far as the one that is written.
+  append(root, raw_buffer(0x3'0002'0000, 128));
   append(root, raw_buffer(0x30000, 16));
   append(root, Words{0, 0xfff000, 0x500000, 0});
   append(root, Words{0x400, 56 << 20 | 3U << 30, 3 | 15 << 14, 0x90000fac, 0, 0, 0, 0});

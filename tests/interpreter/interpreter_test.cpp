@@ -38,7 +38,7 @@ TEST_CASE("bad and endless code gets a typed error") {
       {"s_branch 100", BranchOutOfRange, std::nullopt},
       {"s_branch 0\ns_code_end", TruncatedCode, 4},
       {"s_mov_b64 s[0:1], 64\ns_setpc_b64 s[0:1]", BranchOutOfRange, std::nullopt},
-      {"s_sethalt 1", Unsupported, 0},
+      {"s_sendmsghalt 1", Unsupported, 0},
       {"v_interp_mov_f32 v1, p0, attr0.x", Unsupported, 0},
       {"exp mrt0 v0, v0, v0, v0", Unsupported, 0},
   }));

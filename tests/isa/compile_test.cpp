@@ -116,7 +116,7 @@ TEST_CASE("every instruction that a game can use compiles to valid SPIR-V") {
     compiled += outcome.error ? 0 : 1;
   }
   CHECK(examples.size() == 1245);
-  CHECK(compiled == 1231);
+  CHECK(compiled == 1234);
 }
 
 // What the stage has no use for, or no memory for.

@@ -49,9 +49,9 @@ std::string_view reason_for_refusing(std::string_view name) {
            "promise that they run at the same time";
   if (name == "s_code_end" || name == "v_illegal")
     return "It marks code that must not run, and faults if it does";
-  if (name == "s_trap" || name == "s_rfe_b64" || name == "s_endpgm_saved")
-    return "It enters or leaves the trap handler, which belongs to the guest's kernel";
-  return "It halts or kills the wave for a debugger";
+  if (name == "s_rfe_b64" || name == "s_endpgm_saved")
+    return "It leaves the trap handler, which belongs to the guest's kernel";
+  return "It sends a message and then halts the wave for a debugger";
 }
 
 std::string refusals() {

@@ -159,7 +159,7 @@ Suite control_flow() {
 Suite endings() {
   Suite suite = scalar_suite("endings", "values", 32, 4);
   suite.checks_per_shader = 1;
-  for (const char* ending : {"s_endpgm", "s_endpgm_ordered_ps_done"}) {
+  for (const char* ending : {"s_endpgm", "s_endpgm_ordered_ps_done", "s_setkill 1"}) {
     suite.checks.push_back(
         {"s_bitcmp1_b32 s14, 0\ns_cbranch_scc1 1f", ending, "1: v_mov_b32 v40, v1", {"v40"}});
   }
@@ -178,6 +178,9 @@ Suite without_effect() {
                                   "s_waitcnt_depctr 0xffe3",
                                   "s_wait_idle",
                                   "s_wakeup",
+                                  "s_trap 2",
+                                  "s_sethalt 0",
+                                  "s_setkill 0",
                                   "s_barrier",
                                   "s_sleep 1",
                                   "s_setprio 2",

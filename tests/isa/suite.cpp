@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <sstream>
 
 #include "execution/snippet.h"
 #include "interpreter/interpreter.h"
 #include "interpreter/wave.h"
 #include "shaderd/v1/case.pb.h"
-#include "tests/isa/known_faults.h"
 
 namespace shaderd::test {
 namespace {
@@ -65,7 +63,7 @@ class Batch final : interpreter::Observer {
     const Result<interpreter::Run> run = interpreter::interpret(test, {.observer = this});
     if (!run) throw std::runtime_error(run.error().message);
     compare_unwritten(run->memory.view(output, 4 * output_.size()));
-    compare_memory(address, outcome.words(address), run->memory.view(address, 4 * memory_.size()));
+    compare_memory(outcome.words(address), run->memory.view(address, 4 * memory_.size()));
     for (const Entry& entry : entries_) {
       if (entry.mismatches == 0) continue;
       failures.push_back(
@@ -142,24 +140,14 @@ class Batch final : interpreter::Observer {
   }
 
   void estimated(const interpreter::Leeway& leeway) override { leeway_.push_back(leeway); }
-  void stored(const interpreter::Author& author, uint64_t address, unsigned) override {
-    stores_.emplace_back(author.lane, address);
-  }
 
   // Registers are compared as the shader stores them, while what the last check leaves open is still known.
   void executed(const Wave& wave, const Instruction& inst) override {
-    const uint64_t faulty = lanes_with_known_fault(wave, inst);
-    if (inst.dst.present()) faulty_lanes_ |= faulty;
-    for (const auto& [lane, address] : std::exchange(stores_, {})) {
-      if (interpreter::bit(faulty, lane)) faulty_addresses_.insert(address);
-    }
     if (inst.opcode != Opcode::buffer_store_dword || inst.resource().code != 4) return;
     const auto found = observations_.find(wave.sgprs[15] / 4);
     if (found == observations_.end()) return;
     compare(found->second, found->first, wave);
-    if (!found->second.is_last) return;
-    leeway_.clear();
-    faulty_lanes_ = 0;
+    if (found->second.is_last) leeway_.clear();
   }
 
   void compare(const Observation& observation, size_t first_word, const Wave& wave) {
@@ -177,7 +165,6 @@ class Batch final : interpreter::Observer {
       if (actual == expected ||
           (observed.is_vector && actual == nearest_allowed(observed, lane, expected, actual)))
         continue;
-      if (interpreter::bit(faulty_lanes_, lane)) continue;
       note(entry, [&] {
         return fmt::format("thread {}: {} is {:#x}, not {:#x};{}", thread, observation.text,
                            __uint128_t(actual), __uint128_t(expected), inputs_of(*entry.check, wave, lane));
@@ -233,12 +220,12 @@ class Batch final : interpreter::Observer {
     }
   }
 
-  void compare_memory(uint64_t address, const Words& actual, std::string_view memory) {
+  void compare_memory(const Words& actual, std::string_view memory) {
     auto entry = entries_.begin();
     for (size_t i = 0; i < actual.size(); ++i) {
       while (i >= entry->memory_end && entry + 1 != entries_.end()) ++entry;
       const uint32_t expected = word_of(memory, i);
-      if (actual[i] == expected || faulty_addresses_.contains(address + 4 * i)) continue;
+      if (actual[i] == expected) continue;
       note(*entry, [&] {
         const size_t word = i % (4 * suite_.threads);
         return fmt::format("word {} of thread {}'s memory is {:#x}, not {:#x}; it was {:#x}", word % 4,
@@ -262,10 +249,6 @@ class Batch final : interpreter::Observer {
   // By their first word in the output, which has one for each thread or, of an SGPR, for each group.
   std::map<size_t, Observation> observations_;
   std::vector<interpreter::Leeway> leeway_;
-  std::vector<std::pair<unsigned, uint64_t>>
-      stores_;  // of the instruction in progress: a lane and an address
-  uint64_t faulty_lanes_ = 0;
-  std::set<uint64_t> faulty_addresses_;
   Words memory_;
   size_t output_words_ = 0;
   Words output_;

@@ -125,6 +125,7 @@ bool Program::follow(const Instruction& instruction, Position position, Run& run
   switch (instruction.opcode) {
   case Opcode::s_endpgm:
   case Opcode::s_endpgm_ordered_ps_done: return true;
+  case Opcode::s_setkill: return (instruction.alu.simm16 & 1) != 0;
   case Opcode::s_setpc_b64:
   case Opcode::s_swappc_b64: follow_indirect(instruction, position, run); return true;
   case Opcode::s_branch: targets_.push_back(branch_target(instruction, position)); return true;

@@ -2,16 +2,13 @@
 
 namespace shaderd::ir {
 
-Texel to_registers(Builder& b, ImageAccess access, const Texel& values, bool floats) {
+Texel to_registers(Builder& b, ImageAccess access, const Texel& values) {
   Texel picked = kZeroTexel;
   for (unsigned i = 0, count = 0; i < values.size(); ++i) {
     if (access.values() == 4 || (access.dmask >> i & 1) != 0) picked[count++] = values[i];
   }
   if (!access.d16) return picked;
-  const auto pair = [&](size_t first) {
-    return floats ? b.pack_halves(make_vector(b, {&picked[first], 2}))
-                  : b.insert_field(picked[first], picked[first + 1], 16, 16);
-  };
+  const auto pair = [&](size_t first) { return b.insert_field(picked[first], picked[first + 1], 16, 16); };
   return {pair(0), pair(2), kZero, kZero};
 }
 

@@ -6,7 +6,7 @@
 
 #include "common/image_shape.h"
 #include "recompiler/ir/idioms.h"
-#include "recompiler/ir/immediate.h"
+#include "recompiler/ir/memory.h"
 #include "recompiler/isa/instruction.h"
 
 // The operands and immediates of the operations in ops_image.def.
@@ -17,16 +17,26 @@ using Axes = std::array<Value, 3>;
 struct ImageAccess : Immediate<ImageAccess> {
   Opcode opcode{};
   uint32_t dmask = 0;
-  bool cube = false;  // DIM says so
+  ImageDim dim{};
   bool unnormalised = false;
   bool d16 = false;
   bool asks_residency = false;
   bool implicit = false;  // the host's quad gives the gradients, and the address has the bias in their place
+  bool returns = false;   // as in Access
+  uint32_t flushes = 0;
 
   constexpr void each_field(auto visit) {
-    visit("opcode", opcode, 12), visit("dmask", dmask, 4), visit("cube", cube, 1), visit("d16", d16, 1);
+    visit("opcode", opcode, 12), visit("dmask", dmask, 4), visit("dim", dim, 3), visit("d16", d16, 1);
     visit("unnormalised", unnormalised, 1), visit("residency", asks_residency, 1),
         visit("implicit", implicit, 1);
+    visit("returns", returns, 1), visit("flushes", flushes, 2);
+  }
+  // Of the address, whatever the T# is.
+  ImageShape shape() const { return static_cast<ImageShape>(static_cast<int>(dim) + 1); }
+  Atomic as_atomic() const {
+    Atomic atomic{.op = info(opcode).atomic(), .number = number_of(info(opcode).dst), .flushes = flushes};
+    atomic.wide = std::popcount(dmask) > (atomic.has_two_operands() ? 2 : 1);
+    return atomic;
   }
   bool has(uint64_t flags) const { return info(opcode).has(flags); }
   // The texels that a load or a store covers.
@@ -75,8 +85,9 @@ struct ImageAddress {
   }
 };
 
-// Between four values and the dwords of an instruction's data, by DMASK and D16.
-Texel to_registers(Builder& b, ImageAccess access, const Texel& values, bool floats);
+// Between four values and the dwords of an instruction's data, by DMASK and D16. Under D16 the
+// values already have 16 bits.
+Texel to_registers(Builder& b, ImageAccess access, const Texel& values);
 // The values that DMASK leaves out are zero.
 Texel from_registers(Builder& b, ImageAccess access, const Texel& dwords, NumberClass number_class);
 
@@ -89,7 +100,7 @@ struct ViewAccess : Immediate<ViewAccess> {
   static constexpr uint32_t kBindingBits = 15;
 
   uint32_t binding = 0;  // in Variant::bindings
-  uint32_t detail = 0;   // a sample's offsets, or an atomic's opcode
+  uint32_t detail = 0;   // a sample's offsets, or an Atomic
   bool gradients = false;
   bool least_lod = false;
   bool gather = false;

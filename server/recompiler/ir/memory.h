@@ -28,12 +28,24 @@ struct DescriptorUse : Immediate<DescriptorUse> {
 
 enum class Number : uint8_t { Unsigned, Signed, Float };
 
+inline Number number_of(OperandType type) {
+  return is_float(type) ? Number::Float : is_signed(type) ? Number::Signed : Number::Unsigned;
+}
+
+// What MODE makes a float atomic do with denormals, as bits.
+enum Flushes : uint32_t { kFlushesOperands = 1, kFlushesResult = 2 };
+
 // An atomic's data is one or two operands, of one or two words each. The second is what CompareSwap
 // compares, what MaskOr sets after it has cleared the first, and what Wrap adds.
-struct Atomic {
+struct Atomic : Immediate<Atomic> {
   AtomicOp op = AtomicOp::Swap;
   Number number = Number::Unsigned;
   bool wide = false;
+  uint32_t flushes = 0;
+
+  constexpr void each_field(auto visit) {
+    visit("op", op, 4), visit("number", number, 2), visit("wide", wide, 1), visit("flushes", flushes, 2);
+  }
 
   bool has_two_operands() const {
     return op == AtomicOp::CompareSwap || op == AtomicOp::MaskOr || op == AtomicOp::Wrap;
@@ -54,13 +66,19 @@ struct Access : Immediate<Access> {
   bool indexed = false;
   bool coherent = false;  // other groups may be writing the memory
   bool ordered = false;   // waves should be served in the order of their launch
+  bool returns = false;   // an atomic's old value goes to a register
+  uint32_t flushes = 0;
 
   constexpr void each_field(auto visit) {
     visit("bytes", bytes, 6), visit("number", number, 2), visit("atomic", atomic, 4);
     visit("conversion", conversion, 2), visit("format", format, 7), visit("halves", halves, 1);
     visit("indexed", indexed, 1), visit("coherent", coherent, 1), visit("ordered", ordered, 1);
+    visit("returns", returns, 1), visit("flushes", flushes, 2);
   }
   uint32_t dwords() const { return (bytes + 3) / 4; }
+  Atomic as_atomic() const {
+    return {.op = atomic, .number = number, .wide = bytes == 8, .flushes = flushes};
+  }
 };
 
 enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults };
@@ -72,11 +90,16 @@ struct HostAccess : Immediate<HostAccess> {
   bool coherent = false;
   Number number = Number::Unsigned;
   AtomicOp atomic = AtomicOp::Swap;
+  uint32_t flushes = 0;
   uint16_t binding = 0;  // a buffer's place in Variant::bindings
 
   constexpr void each_field(auto visit) {
     visit("space", space, 3), visit("paired", paired, 1), visit("coherent", coherent, 1);
-    visit("number", number, 2), visit("atomic", atomic, 4), visit("binding", binding, 16);
+    visit("number", number, 2), visit("atomic", atomic, 4), visit("flushes", flushes, 2),
+        visit("binding", binding, 16);
+  }
+  Atomic as_atomic(bool wide) const {
+    return {.op = atomic, .number = number, .wide = wide, .flushes = flushes};
   }
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace shaderd::ir {
 namespace {
@@ -117,6 +118,17 @@ Range Ranges::of_phi(Value phi, int depth) {
     all = one_of(all.value_or(one), one);
   }
   return all.value_or(Range{});
+}
+
+uint32_t factor_of(const Function& function, Value value, int depth) {
+  const Inst& inst = function[value];
+  if (inst.op == Op::Constant) return inst.imm;
+  if (depth == 0) return 1;
+  const auto factor = [&](int operand) { return factor_of(function, inst.args[operand], depth - 1); };
+  if (inst.op == Op::Add) return std::gcd(factor(0), factor(1));
+  if (!function.is_constant(inst.args[1])) return 1;
+  if (inst.op == Op::ShiftLeft) return 1U << (factor(1) & 31);
+  return inst.op == Op::Mul ? factor(1) : 1;
 }
 
 }  // namespace shaderd::ir

@@ -52,4 +52,7 @@ class Ranges {
   Vector<std::optional<Range>> known_;
 };
 
+// A number that divides `value`, or zero if `value` is zero.
+uint32_t factor_of(const Function& function, Value value, int depth = 4);
+
 }  // namespace shaderd::ir

@@ -21,6 +21,7 @@ template <> constexpr std::string_view kWords<Type> = "void bool word double vec
 template <> constexpr std::string_view kWords<Width> = "single half double";
 template <> constexpr std::string_view kWords<Number> = "unsigned signed float";
 template <> constexpr std::string_view kWords<NumberClass> = "1=float uint sint";
+template <> constexpr std::string_view kWords<ImageDim> = "d1 d2 d3 cube d1_array d2_array d2_msaa d2_msaa_array";
 template <> constexpr std::string_view kWords<Conversion> = "none by_descriptor by_instruction";
 template <> constexpr std::string_view kWords<ResourceKind> = "buffer scalar_buffer image sampler";
 template <> constexpr std::string_view kWords<MemorySpace> = "lds gds scratch guest";
@@ -45,7 +46,7 @@ template <> constexpr std::string_view kWords<spv::BuiltIn> =
 // The bits of DescriptorUse::uses.
 constexpr std::string_view kBufferUses = "indexed converted may_be_scratch fetched taken_as_live tested_for_inert";
 constexpr std::string_view kImageUses =
-    "loaded coherent stored atomic compared layout_seen level_named sampled gathered_by_quad";
+    "loaded coherent stored atomic compared layout_seen level_named sampled gathered_by_quad narrowed";
 // clang-format on
 
 std::string_view word_for(uint32_t value, std::string_view words) {

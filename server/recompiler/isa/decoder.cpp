@@ -344,14 +344,11 @@ class Decoder {
     const unsigned first = op_->has(OpFlag::Interpolates) ? 1 : 0;
     for (unsigned slot = first; slot < 3 && op_->src[slot - first] != Type::None; ++slot) {
       Operand& src = in_.src[slot - first];
-      if (slot == 2 && op_->has(OpFlag::Accumulates)) {
-        src = accumulator();
-        break;
-      }
-      src = source(vop3_source(slot), op_->src[slot - first]);
+      const bool accumulates = slot == 2 && op_->has(OpFlag::Accumulates);
+      src = accumulates ? accumulator() : source(vop3_source(slot), op_->src[slot - first]);
       if (src.type == Type::Mask) break;
       modify(src, (abs >> slot & 1) != 0, bit(61 + slot));
-      if ((op_sel >> slot & 1) != 0 && bit_width(src.type) == 16) src.select = Select::Word1;
+      if (!accumulates && (op_sel >> slot & 1) != 0 && bit_width(src.type) == 16) src.select = Select::Word1;
     }
 
     if (first != 0) {

@@ -124,7 +124,7 @@ enum class AtomicOp : uint8_t {
 struct OpFlag {
   enum Bit : uint64_t {
     Privileged = 1ull << 0,    // means nothing outside a debugger or the kernel; only these may be refused
-    Hint = 1ull << 1,          // changes no register or memory: waits, prefetches, tracing, debugger branches
+    Hint = 1ull << 1,          // changes no register or memory: waits, prefetches, what only a debugger sees
     Branch = 1ull << 2,        // simm16 is a branch offset
     Undocumented = 1ull << 3,  // found on the PS5 and unknown to LLVM
 
@@ -163,6 +163,7 @@ struct OpFlag {
     G16 = 1ull << 34,
     Adjust = 1ull << 35,       // the S# has run-time values in bits 29:12 of word 3
     Unconverted = 1ull << 36,  // pck: texels are raw bits
+    Coarse = 1ull << 37,       // cd: a quad takes the derivatives of its first lane
   };
 };
 

@@ -203,17 +203,26 @@ void lift_read_lane(Lifter& lifter, const Instruction& inst) {
 
 }  // namespace
 
+// The hardware swaps the sources of a reversed integer operation first.
+unsigned dpp_operand(Opcode opcode) {
+  using enum Opcode;
+  constexpr std::array kReversed{v_lshlrev_b32, v_lshrrev_b32, v_ashrrev_i32, v_subrev_nc_u32,
+                                 v_subrev_co_ci_u32};
+  return std::ranges::count(kReversed, opcode);
+}
+
 DppSource read_dpp_source(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;
   const AluFields& fields = inst.alu;
-  if (inst.form == Form::Dpp8) {
-    return fetch(lifter, inst, inst.src[0], by_table(b, 8, fields.dpp_control), fields.fetch_inactive, true);
-  }
+  const Operand& source = inst.src[dpp_operand(inst.opcode)];
+  if (inst.form == Form::Dpp8)
+    return fetch(lifter, inst, source, by_table(b, 8, fields.dpp_control), fields.fetch_inactive, true);
   const Route route = dpp16_route(b, fields.dpp_control);
-  const auto [value, lanes] =
-      fetch(lifter, inst, inst.src[0], route, fields.fetch_inactive, fields.bound_control);
+  const auto [value, lanes] = fetch(lifter, inst, source, route, fields.fetch_inactive, fields.bound_control);
   return {value, b.logical_and(lanes, enabled_lanes(lifter, fields))};
 }
+
+Value first_of_quad(Lifter& lifter, Value data) { return move(lifter, data, by_table(lifter.b, 4, 0)); }
 
 bool lift_whole_quads(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;

@@ -63,7 +63,7 @@ class DataShare {
       words[dwords + i] = read(swapped ? inst_.data() : inst_.data1(), i);
     }
     const Value data = b_.emit(ir::Op::Vector, {.type = ir::vector_of(2 * dwords)}, words);
-    write(emit_access(b_, at, Direction::Atomic, access, data), dwords);
+    write(emit_atomic(lifter_, at, access, data), dwords);
   }
 
   void two_addresses() {
@@ -75,7 +75,8 @@ class DataShare {
     const uint32_t scale = access.bytes * (op_.has(OpFlag::Stride64) ? 64 : 1);
     const std::array<uint32_t, 2> offsets{static_cast<uint32_t>(inst_.memory.offset), inst_.memory.offset1};
     std::array<Value, 2> results;
-    for (unsigned i = 0; i < 2; ++i) {
+    // With equal offsets, only the first data is stored.
+    for (unsigned i = 0; i < (direction == Direction::Store && offsets[0] == offsets[1] ? 1 : 2); ++i) {
       const Operand& source = i == 0 ? inst_.data() : inst_.data1();
       const Value data = source.present() ? read_dwords(lifter_, inst_, source, access.dwords()) : Value{};
       const MemoryOperand at = operand(b_.add(read(inst_.address()), offsets[i] * scale), access);
@@ -94,13 +95,13 @@ class DataShare {
     const Value distance = in_address ? b_.sar(given, 17) : b_.sfield(inst_.memory.offset, 0, 15);
     const MemoryOperand source = operand(b_.add(target, b_.shl(distance, 2)), access);
     const Value data = emit_access(b_, source, Direction::Load, {.bytes = 4 * access.dwords()});
-    emit_access(b_, operand(target, access), Direction::Atomic, access, data);
+    emit_atomic(lifter_, operand(target, access), access, data);
   }
 
   // Each of two dwords is stored, without its sign bit, if that bit is set.
   void exchange_where_negative() {
     const Value address = b_.bit_and(b_.add(read(inst_.address()), inst_.memory.offset), 0xfff8);
-    const ir::Access access{.atomic = AtomicOp::MaskOr};
+    const ir::Access access{.atomic = AtomicOp::MaskOr, .returns = true};
     std::array<Value, 2> old;
     for (unsigned i = 0; i < 2; ++i) {
       const Value word = read(inst_.data(), i);
@@ -123,15 +124,16 @@ class DataShare {
     if (lifter_.shader().wave_size == 64)
       count = b_.add(count, b_.bit_count(lifter_.scalar(operand::kExecHi)));
     const bool gds = inst_.memory.gds;
-    once_for_the_wave(b_.add(gds ? m0_high() : m0_low(), inst_.memory.offset), gds, ir::Access{.atomic = op},
-                      count);
+    once_for_the_wave(b_.add(gds ? m0_high() : m0_low(), inst_.memory.offset), gds,
+                      ir::Access{.atomic = op, .returns = true}, count);
   }
 
   void ordered_count() {
     const bool swaps = (inst_.memory.offset & 0x1000) != 0;
     const Value data = b_.read_first_lane(read(inst_.address()), lifter_.exec(), Value{});
-    once_for_the_wave(b_.add(m0_high(), inst_.memory.offset & 0xfc), true,
-                      ir::Access{.atomic = swaps ? AtomicOp::Swap : AtomicOp::Add, .ordered = true}, data);
+    once_for_the_wave(
+        b_.add(m0_high(), inst_.memory.offset & 0xfc), true,
+        ir::Access{.atomic = swaps ? AtomicOp::Swap : AtomicOp::Add, .ordered = true, .returns = true}, data);
   }
 
   Lifter& lifter_;

@@ -24,10 +24,14 @@ void lift_image(Lifter& lifter, const Instruction& inst);
 bool lift_cross_lane(Lifter& lifter, const Instruction& inst);
 // s_wqm of a pixel shader's mask. Returns false for anything else.
 bool lift_whole_quads(Lifter& lifter, const Instruction& inst);
+// What the first of each four lanes holds.
+ir::Value first_of_quad(Lifter& lifter, ir::Value data);
 // Whether the result may show which lanes a wave has.
 bool may_count_lanes(const Instruction& inst);
 
-// The first source of a DPP instruction, and the lanes that write their result.
+// Which source DPP moves between lanes.
+unsigned dpp_operand(Opcode opcode);
+// That source, and the lanes that write their result.
 struct DppSource {
   ir::Value value;
   ir::Value lanes;

@@ -25,9 +25,8 @@ class AddressReader {
  public:
   AddressReader(Lifter& lifter, const Instruction& inst) : lifter_(lifter), b_(lifter.b), inst_(inst) {}
 
-  ImageAddress read() {
+  ImageAddress read(ImageShape shape) {
     const OpcodeInfo& op = inst_.info();
-    const auto shape = static_cast<ImageShape>(static_cast<int>(inst_.image.dim) + 1);
     const unsigned axes = axes_of(shape);
     const bool narrow = inst_.image.a16;
     const bool implicit = takes_gradients_from_quad(inst_) && lifter_.shader().stage != Stage::Pixel;
@@ -38,8 +37,8 @@ class AddressReader {
     if (op.has(OpFlag::Bias)) read_group({&bias, 1}, narrow);
     if (op.has(OpFlag::DepthCompare)) address.reference = next();
     if (op.has(OpFlag::Derivatives)) {
-      read_group({address.dx.data(), axes}, op.has(OpFlag::G16));
-      read_group({address.dy.data(), axes}, op.has(OpFlag::G16));
+      read_group({address.dx.data(), axes}, op.has(OpFlag::G16), op.has(OpFlag::Coarse));
+      read_group({address.dy.data(), axes}, op.has(OpFlag::G16), op.has(OpFlag::Coarse));
     }
 
     const unsigned coordinates = axes + is_arrayed(shape);
@@ -64,17 +63,21 @@ class AddressReader {
   }
 
  private:
-  Value next() { return lifter_.vector(inst_.image_address(position_++)); }
+  Value next(bool of_first_in_quad = false) {
+    const unsigned vgpr = inst_.image_address(position_++);
+    return of_first_in_quad ? first_of_quad(lifter_, lifter_.vector_in_all_lanes(vgpr))
+                            : lifter_.vector(vgpr);
+  }
 
   Value widen(Value pair, unsigned half) const {
     return inst_.info().has(OpFlag::Sampler) ? widen_half(b_, pair, half) : b_.ufield(pair, 16 * half, 16);
   }
 
   // A group of 16-bit values starts on a new register.
-  void read_group(std::span<Value> values, bool narrow) {
+  void read_group(std::span<Value> values, bool narrow, bool of_first_in_quad = false) {
     Value word;
     for (size_t i = 0; i < values.size(); ++i) {
-      if (!narrow || i % 2 == 0) word = next();
+      if (!narrow || i % 2 == 0) word = next(of_first_in_quad);
       values[i] = narrow ? widen(word, i % 2) : word;
     }
   }
@@ -97,6 +100,7 @@ uint32_t uses_of(const Instruction& inst, ImageAccess access) {
   const OpcodeInfo& op = inst.info();
   if (op.has(OpFlag::Atomic)) return kImageAtomic;
   uint32_t uses = op.has(OpFlag::Unconverted) || op.count() > 1 ? uint32_t{kImageLayoutSeen} : 0;
+  if (access.d16 && !op.has(OpFlag::Store)) uses |= kImageNarrowed;
   if (op.has(OpFlag::Gather) && access.implicit) uses |= kImageGatheredByQuad;
   if (op.has(OpFlag::Sampler))
     return uses | kImageSampled | (op.has(OpFlag::DepthCompare) ? uint32_t{kImageCompared} : 0);
@@ -131,12 +135,11 @@ Value read_sampler(Lifter& lifter, const Instruction& inst) {
   return b.descriptor({ir::DescriptorUse{.kind = ResourceKind::Sampler}.imm()}, make_vector(b, words));
 }
 
+// Every texel is resident, so TFE and LWE leave their status register alone.
 void write_results(Lifter& lifter, const Instruction& inst, const ir::Texel& dwords, unsigned values) {
   const bool halves = inst.image.d16;
   const unsigned count = halves ? (values + 1) / 2 : values;
   for (unsigned i = 0; i < count; ++i) lifter.write(inst.dst, dwords[i], i);
-  // Every texel is resident.
-  if (inst.image.tfe || inst.image.lwe) lifter.write(inst.dst, ir::kZero, count);
 }
 
 }  // namespace
@@ -148,30 +151,36 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
   const ImageAccess access{
       .opcode = inst.opcode,
       .dmask = fields.dmask,
-      .cube = fields.dim == ImageDim::Cube,
+      .dim = fields.dim,
       .unnormalised = fields.unorm,
       .d16 = fields.d16,
       .asks_residency = fields.tfe || fields.lwe,
-      .implicit = takes_gradients_from_quad(inst) && lifter.shader().stage == Stage::Pixel};
+      .implicit = takes_gradients_from_quad(inst) && lifter.shader().stage == Stage::Pixel,
+      .returns = op.has(OpFlag::Atomic) && inst.dst.present()};
   if (inst.opcode == Opcode::image_bvh_intersect_ray || inst.opcode == Opcode::image_bvh64_intersect_ray) {
     return write_results(lifter, inst, intersect_ray(lifter, inst), 4);
   }
   if (inst.opcode == Opcode::image_get_resinfo) {
-    return write_results(lifter, inst, to_registers(b, access, resource_info(lifter, inst), false),
+    return write_results(lifter, inst, to_registers(b, access, resource_info(lifter, inst, access.shape())),
                          access.values());
   }
 
   const ir::With with{access.imm(), ir::Type::Vector4};
   const Value image =
       read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image, uses_of(inst, access));
-  const Value address = AddressReader(lifter, inst).read().pack(b);
+  const Value address = AddressReader(lifter, inst).read(access.shape()).pack(b);
   const Value data =
       inst.data().present() ? read_dwords(lifter, inst, inst.data(), dword_count(inst.data().type)) : Value{};
   if (op.has(OpFlag::Store)) {
     b.image_store(with, lifter.exec(), image, address, data);
   } else if (op.has(OpFlag::Atomic)) {
     if (fields.d16) refuse(ErrorCode::InvalidOperand, "an image atomic has no 16-bit form");
-    const Value old = b.image_atomic(with, lifter.exec(), image, address, data);
+    const Value old =
+        in_each_denormal_mode(lifter, access.as_atomic(), lifter.exec(), [&](Value lanes, uint32_t flushes) {
+          ImageAccess in_mode = access;
+          in_mode.flushes = flushes;
+          return b.image_atomic({in_mode.imm(), with.type}, lanes, image, address, data);
+        });
     if (inst.dst.present()) write_results(lifter, inst, split_vector(b, old), dword_count(inst.dst.type));
   } else {
     const Value result = op.has(OpFlag::Sampler)

@@ -66,7 +66,7 @@ class Intersection {
     const Wide base = Wide(b_, descriptor_.word(0), descriptor_[ImageDescriptor::kAddressHigh]) << 8;
     load_node(base + (index << 6), b_.logical_and(lifter_.exec(), known));
 
-    const Texel children = test_boxes(known);
+    const Texel children = test_boxes(b_.logical_and(known, b_.logical_not(ray_has_nan())));
     const Texel hit = test_triangle();
     Texel result;
     for (size_t i = 0; i < result.size(); ++i)
@@ -86,6 +86,14 @@ class Intersection {
       (i < 3 ? ray_.direction : ray_.inverse_direction)[i % 3] =
           inst_.image.a16 ? widen_half(b_, word, i % 2) : word;
     }
+  }
+
+  Value ray_has_nan() const {
+    Value found = b_.is_nan(ray_.extent);
+    for (const Axes& vector : {ray_.origin, ray_.direction, ray_.inverse_direction}) {
+      for (const Value coordinate : vector) found = b_.logical_or(found, b_.is_nan(coordinate));
+    }
+    return found;
   }
 
   void load_node(const Wide& address, Value lanes) {
@@ -145,8 +153,9 @@ class Intersection {
       return b_.select(b_.equal(vertex, 0), first_weight, b_.select(b_.equal(vertex, 1), hit[2], hit[3]));
     };
     const Value weights = descriptor_.is_set(bvh::kReturnsWeights);
-    const Value status = b_.select(b_.equal(hit[0], kMissDistance), 0, 1);
-    return {hit[0], hit[1], b_.select(weights, weight(0), id), b_.select(weights, weight(2), status)};
+    const Value status = b_.select(b_.equal(b_.bit_and(hit[0], INT32_MAX), kMissDistance), 0, 1);
+    return {hit[0], hit[1], b_.select(weights, weight(0), b_.add(id, type_)),
+            b_.select(weights, weight(2), status)};
   }
 
   Lifter& lifter_;
@@ -161,7 +170,7 @@ class Intersection {
 
 }  // namespace
 
-Texel resource_info(Lifter& lifter, const Instruction& inst) {
+Texel resource_info(Lifter& lifter, const Instruction& inst, ImageShape dim) {
   using T = ImageDescriptor;
   ir::Builder& b = lifter.b;
   const DescriptorWords t(lifter, inst);
@@ -188,7 +197,8 @@ Texel resource_info(Lifter& lifter, const Instruction& inst) {
   const Value solid = type_where([](ImageShape shape) { return axes_of(shape) == 3; });
   const Value width = shrunk(b.bit_or(b.shl(t[T::kWidthHigh], T::kWidthLow.width), t[T::kWidthLow]));
   const Value height = b.select(line, layers, shrunk(t[T::kHeight]));
-  const Value depth = b.select(solid, shrunk(t[T::kDepth]), b.select(line, 1, layers));
+  const Value depth =
+      b.select(solid, shrunk(t[T::kDepth]), is_arrayed(dim) ? b.select(line, 1, layers) : ir::kZero);
   const Value exists = b.uless(asked, levels);
   return {b.select(exists, width, 0), b.select(exists, height, 0), b.select(exists, depth, 0), levels};
 }

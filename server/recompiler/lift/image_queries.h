@@ -7,7 +7,7 @@
 namespace shaderd {
 
 // The width, height, depth or layers, and levels.
-ir::Texel resource_info(Lifter& lifter, const Instruction& inst);
+ir::Texel resource_info(Lifter& lifter, const Instruction& inst, ImageShape dim);
 
 // Loads a BVH node through its guest address, and tests the ray against it.
 ir::Texel intersect_ray(Lifter& lifter, const Instruction& inst);

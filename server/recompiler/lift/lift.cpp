@@ -90,6 +90,9 @@ class BlockLifter {
     case Opcode::s_sendmsg: stage_.lift_message(inst); break;
     case Opcode::s_endpgm:
     case Opcode::s_endpgm_ordered_ps_done: stage_.leave(); break;
+    case Opcode::s_setkill:
+      if ((inst.alu.simm16 & 1) != 0) stage_.leave();
+      break;
     case Opcode::s_branch: break;
     default: return false;
     }

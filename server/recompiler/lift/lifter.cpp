@@ -77,14 +77,12 @@ Value Lifter::read(const Instruction& inst, const Operand& source, unsigned inde
   if (source.code == operand::kNull) return ir::kZero;
   if (source.is_scalar_register()) return scalar(source.code + index);
   if (source.is_constant()) return b.constant(index < 2 ? inst.constant_bits(source) >> 32 * index : 0);
-  return special_source(source.code, index, source.type);
+  return special_source(source.code, index);
 }
 
-Value Lifter::special_source(unsigned code, unsigned index, OperandType type) {
+Value Lifter::special_source(unsigned code, unsigned index) {
   const auto flag = [&](Value truth) { return index == 0 ? b.select(truth, 1, 0) : ir::kZero; };
-  const auto aperture = [&](uint32_t low, uint32_t high) {
-    return b.constant(index == 0 && dword_count(type) == 2 ? low : high);
-  };
+  const auto aperture = [&](uint32_t low, uint32_t high) { return b.constant(index == 0 ? low : high); };
   switch (code) {
   case operand::kScc: return flag(scc());
   case operand::kVccz: return flag(b.logical_not(any_bit(operand::kVccLo)));

@@ -89,7 +89,7 @@ class Lifter {
   void find_spills(std::span<const Instruction> instructions);
   std::optional<Variables::Name> spill_slot(unsigned vgpr, ir::Value lane) const;
   void replace_vector(unsigned vgpr, ir::Value value);
-  ir::Value special_source(unsigned code, unsigned index, OperandType type);
+  ir::Value special_source(unsigned code, unsigned index);
   bool is_wave64() const { return shader_->wave_size == 64; }
 
   const ShaderInfo* shader_ = nullptr;

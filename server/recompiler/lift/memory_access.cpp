@@ -1,15 +1,13 @@
 #include "recompiler/lift/memory_access.h"
 
+#include "recompiler/ir/float_mode.h"
+#include "recompiler/ir/wide.h"
+
 namespace shaderd {
 namespace {
 
 using ir::Direction;
 using ir::Value;
-
-ir::Number number_of(OperandType type) {
-  if (is_float(type)) return ir::Number::Float;
-  return is_signed(type) ? ir::Number::Signed : ir::Number::Unsigned;
-}
 
 void write_result(Lifter& lifter, const Instruction& inst, Value result, unsigned dwords) {
   if (inst.info().has(OpFlag::D16))
@@ -54,13 +52,35 @@ Value emit_access(ir::Builder& b, const MemoryOperand& at, Direction direction, 
                 at.memory, at.address, data);
 }
 
+Value in_each_denormal_mode(Lifter& lifter, ir::Atomic atomic, Value lanes, const EmitAtomic& emit) {
+  if (atomic.number != ir::Number::Float) return emit(lanes, 0);
+  ir::Builder& b = lifter.b;
+  const fp::Format& format = atomic.wide ? fp::kDouble : fp::kSingle;
+  const Value flushes = b.ufield(b.bit_not(lifter.mode()), std::countr_zero(format.denormals()), 2);
+  Value old;
+  for (uint32_t bits = 0; bits <= (ir::kFlushesOperands | ir::kFlushesResult); ++bits) {
+    const Value applies = b.equal(flushes, bits);
+    if (applies == ir::kFalse) continue;
+    const Value seen = emit(b.logical_and(lanes, applies), bits);
+    old = old ? select(applies, ir::Wide(b, seen), ir::Wide(b, old)).value() : seen;
+  }
+  return old;
+}
+
+Value emit_atomic(Lifter& lifter, MemoryOperand at, ir::Access access, Value data) {
+  return in_each_denormal_mode(lifter, access.as_atomic(), at.lanes, [&](Value lanes, uint32_t flushes) {
+    at.lanes = lanes, access.flushes = flushes;
+    return emit_access(lifter.b, at, Direction::Atomic, access, data);
+  });
+}
+
 ir::Access plain_access(const Instruction& inst) {
   const OpcodeInfo& op = inst.info();
   // The data of a compare-and-swap is twice as wide as the result, and a DS pair's result twice the data.
   const bool by_result = op.has(OpFlag::Load) || (op.has(OpFlag::Atomic) && op.encoding != Encoding::Ds);
   const OperandType type = by_result ? op.dst : op.src[1];
-  ir::Access access{.bytes = bit_width(type) / 8, .number = number_of(type), .coherent = inst.memory.glc};
-  if (op.has(OpFlag::Atomic)) access.atomic = op.atomic();
+  ir::Access access{.bytes = bit_width(type) / 8, .number = ir::number_of(type), .coherent = inst.memory.glc};
+  if (op.has(OpFlag::Atomic)) access.atomic = op.atomic(), access.returns = inst.dst.present();
   return access;
 }
 
@@ -76,8 +96,8 @@ void transfer(Lifter& lifter, const Instruction& inst, const MemoryOperand& at, 
 
   Value data = read_dwords(lifter, inst, inst.data(), dword_count(op.src[1]));
   if (op.has(OpFlag::High)) data = b.shr(data, 16);
-  const Value old =
-      emit_access(b, at, op.has(OpFlag::Store) ? Direction::Store : Direction::Atomic, access, data);
+  const Value old = op.has(OpFlag::Store) ? emit_access(b, at, Direction::Store, access, data)
+                                          : emit_atomic(lifter, at, access, data);
   if (inst.dst.present()) write_result(lifter, inst, old, access.dwords());
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "recompiler/ir/memory.h"
 #include "recompiler/lift/lifter.h"
 
@@ -37,6 +39,11 @@ ir::Value read_descriptor(Lifter& lifter, const Instruction& inst, const Operand
 
 ir::Value emit_access(ir::Builder& b, const MemoryOperand& at, ir::Direction direction, ir::Access access,
                       ir::Value data = {});
+// A float atomic takes MODE's denormal bits as an immediate, so `emit` is called for each ir::Flushes that
+// they may be. Both return the old value.
+using EmitAtomic = std::function<ir::Value(ir::Value lanes, uint32_t flushes)>;
+ir::Value in_each_denormal_mode(Lifter& lifter, ir::Atomic atomic, ir::Value lanes, const EmitAtomic& emit);
+ir::Value emit_atomic(Lifter& lifter, MemoryOperand at, ir::Access access, ir::Value data);
 // The size, sign and atomic operation of an instruction that does not convert.
 ir::Access plain_access(const Instruction& inst);
 // Writes the low 16 bits of `value` to one half of a VGPR.

@@ -96,7 +96,8 @@ Value build_triangle_test(Builder& b, const Texel& parameters) {
   Value hit = b.logical_and(b.fless(0.0F, size), b.fless_equal(b.fmul(b.fadd(u, v), sign), size));
   for (const Value numerator : {t, u, v})
     hit = b.logical_and(hit, b.fless_equal(0.0F, b.fmul(numerator, sign)));
-  return make_vector(b, Texel{b.select(hit, t, kMissDistance), b.select(hit, determinant, 1.0F), u, v});
+  const Value miss = b.insert_field(determinant, b.value_of(kMissDistance), 0, 31);
+  return make_vector(b, Texel{b.select(hit, t, miss), determinant, u, v});
 }
 
 constexpr ir::Routine kBoxTest{

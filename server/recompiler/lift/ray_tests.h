@@ -25,7 +25,7 @@ ir::Value distance_to_box(ir::Builder& b, const Ray& ray, const ir::Axes& least,
 ir::Texel sort_children(ir::Builder& b, const ir::Texel& children, const ir::Texel& distances);
 
 // The distance's numerator, a denominator, and the numerators of the second and third vertices' weights. A
-// miss has kMissDistance over one. The ray's extent plays no part.
+// miss has kMissDistance, with the denominator's sign. The ray's extent plays no part.
 ir::Texel hit_triangle(ir::Builder& b, const Ray& ray, const std::array<ir::Axes, 3>& vertices);
 
 }  // namespace shaderd

@@ -26,6 +26,9 @@ struct VariantContext {
   // The inputs of a control module that a vertex module has to pass on.
   Vector<ir::Port> relayed_inputs;
 
+  // One buffer may show what was stored through another.
+  bool buffers_overlap = false;
+
   // For a module that is generated to go with the last.
   void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1; }
 

@@ -35,7 +35,7 @@ class Specialiser : public ir::Rewriter<Pass> {
     }
     if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
     if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
-    if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, inst);
+    if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, run_time_, inst);
     return inst.is(ir::kMemory) ? resources_.lower(inst) : this->b_.emit(inst);
   }
 

@@ -16,7 +16,8 @@ using ir::Value;
 
 class Lockstep {
  public:
-  Lockstep(ir::Function& function, const ShaderInfo& shader) : function_(function), shader_(shader) {}
+  Lockstep(ir::Function& function, const ShaderInfo& shader, bool buffers_overlap)
+      : function_(function), shader_(shader), accesses_(function, shader, buffers_overlap) {}
   void run(const std::function<bool()>& lanes_may_run_alone);
 
  private:
@@ -39,6 +40,7 @@ class Lockstep {
 
   ir::Function& function_;
   const ShaderInfo& shader_;
+  const SharedAccesses accesses_;
   std::optional<ir::LiveValues> live_;  // all, if absent
   Vector<Hazards> at_start_;
   Vector<Barrier> barriers_;
@@ -72,7 +74,7 @@ void Lockstep::follow_accesses(BlockId block, Hazards& hazards, Visit visit) con
     const Value before = std::exchange(previous, value);
     if (function_[value].op == Op::GroupBarrier || function_[value].op == Op::WaveBarrier) hazards = {};
     if (!function_[value].is(ir::kPredicated) || (live_ && (*live_)[value] == 0)) continue;
-    if (const auto access = SharedAccess::of(function_, value)) {
+    if (const SharedAccess* access = accesses_.find(value)) {
       visit(*access, value, before);
       hazards.add(*access);
     }
@@ -179,9 +181,9 @@ void Lockstep::guard_stretches_after(BlockId block, const Convergence& lanes, Ha
 
 }  // namespace
 
-void restore_lockstep(ir::Function& function, const ShaderInfo& shader,
+void restore_lockstep(ir::Function& function, const ShaderInfo& shader, bool buffers_overlap,
                       const std::function<bool()>& lanes_may_run_alone) {
-  Lockstep(function, shader).run(lanes_may_run_alone);
+  Lockstep(function, shader, buffers_overlap).run(lanes_may_run_alone);
 }
 
 }  // namespace shaderd

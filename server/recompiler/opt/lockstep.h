@@ -15,7 +15,7 @@ namespace shaderd {
 //
 // Barriers that suit lanes which run by themselves cost more. `lanes_may_run_alone` is asked, before any is
 // added, whether those are worth having.
-void restore_lockstep(ir::Function& function, const ShaderInfo& shader,
+void restore_lockstep(ir::Function& function, const ShaderInfo& shader, bool buffers_overlap,
                       const std::function<bool()>& lanes_may_run_alone);
 
 }  // namespace shaderd

@@ -1,5 +1,7 @@
 #include "recompiler/spirv/atomics.h"
 
+#include "recompiler/ir/float_mode.h"
+
 namespace shaderd::spirv {
 
 using ir::Number;
@@ -51,32 +53,50 @@ spv::Op Atomics::native_op() const {
   }
 }
 
-// A NaN loses to any number, and equals nothing. -0 is less than +0, and equals it.
+// A quiet NaN loses to any number, and a signalling one wins. Neither equals anything. -0 is less than +0,
+// and equals it.
 Id Atomics::combine_floats(Id old) {
+  const fp::Format& format = atomic_.wide ? fp::kDouble : fp::kSingle;
+  const auto masked = [&](Id x, uint64_t mask) { return op(spv::OpBitwiseAnd, x, constant(mask)); };
+  const auto is_below = [&](Id x, uint64_t limit) {
+    return test(spv::OpULessThan, masked(x, format.sign() - 1), constant(limit));
+  };
+  const auto is_number = [&](Id x) { return is_below(x, format.infinity() + 1); };
+  const auto flushed = [&](Id x, ir::Flushes which) {
+    if ((atomic_.flushes & which) == 0) return x;
+    const Id zero = masked(x, format.sign());
+    return select(is_below(x, format.least_normal()), zero, x);
+  };
+  const Id x = flushed(old, ir::kFlushesOperands);
+  const Id y = flushed(atomic_.has_two_operands() ? second_ : first_, ir::kFlushesOperands);
+
   if (atomic_.op == AtomicOp::Add) {
     const Id single = e_.module().float_type();
-    const Id sum = e_.op(spv::OpFAdd, single,
-                         {e_.op(spv::OpBitcast, single, {old}), e_.op(spv::OpBitcast, single, {first_})});
-    return e_.op(spv::OpBitcast, type_, {sum});
+    const Id sum =
+        e_.op(spv::OpFAdd, single, {e_.op(spv::OpBitcast, single, {x}), e_.op(spv::OpBitcast, single, {y})});
+    return flushed(e_.op(spv::OpBitcast, type_, {sum}), ir::kFlushesResult);
   }
-  const uint32_t top = atomic_.wide ? 63 : 31;
-  const auto magnitude = [&](Id x) { return op(spv::OpBitwiseAnd, x, constant((uint64_t{1} << top) - 1)); };
-  const auto is_nan = [&](Id x) {
-    return test(spv::OpUGreaterThan, magnitude(x), constant(atomic_.wide ? 0x7ffULL << 52 : 0xffULL << 23));
-  };
   if (atomic_.op == AtomicOp::CompareSwap) {
-    const Id zeros = test(spv::OpIEqual, magnitude(op(spv::OpBitwiseOr, old, second_)), constant(0));
-    const Id same = test(spv::OpLogicalOr, test(spv::OpIEqual, old, second_), zeros);
-    return select(is_nan(old), old, select(same, first_, old));
+    const Id zeros = is_below(op(spv::OpBitwiseOr, x, y), 1);
+    const Id same = test(spv::OpLogicalOr, test(spv::OpIEqual, x, y), zeros);
+    return select(test(spv::OpLogicalAnd, same, is_number(x)), first_, old);
   }
-  const auto ordinal = [&](Id x) {
-    return op(spv::OpBitwiseXor, x, magnitude(op(spv::OpShiftRightArithmetic, x, constant(top))));
+  const auto ordinal = [&](Id z) {
+    const Id signs = op(spv::OpShiftRightArithmetic, z, constant(format.bits() - 1));
+    return op(spv::OpBitwiseXor, z, masked(signs, format.sign() - 1));
   };
-  const Id old_ordinal = ordinal(old);
-  const Id wins = test(atomic_.op == AtomicOp::Min ? spv::OpSLessThan : spv::OpSGreaterThan, ordinal(first_),
-                       old_ordinal);
-  const Id better = select(test(spv::OpLogicalOr, wins, is_nan(old)), first_, old);
-  return select(is_nan(first_), old, better);
+  const Id x_ordinal = ordinal(x);
+  const Id y_wins =
+      test(atomic_.op == AtomicOp::Min ? spv::OpSLessThan : spv::OpSGreaterThan, ordinal(y), x_ordinal);
+  const Id of_numbers = select(y_wins, y, x);
+  const Id unless_y_is_nan = select(is_number(x), of_numbers, y);
+  Id result = select(is_number(y), unless_y_is_nan, x);
+  for (const Id z : {x, y}) {
+    const Id quiet = op(spv::OpBitwiseOr, z, constant(format.quiet()));
+    const Id if_nan = select(test(spv::OpIEqual, z, quiet), result, quiet);
+    result = select(is_number(z), result, if_nan);
+  }
+  return result;
 }
 
 Id Atomics::combine(Id old) {

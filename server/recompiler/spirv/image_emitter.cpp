@@ -198,13 +198,9 @@ Id ImageEmitter::atomic(const ir::Inst& inst) {
       e_.op(spv::OpImageTexelPointer, module.pointer_type(spv::StorageClassImage, scalar_type(image)),
             {view, place.coordinates, place.sample != 0 ? place.sample : module.uint(0)});
   mark_if_varying(texel, inst.args[1]);
-  const OpcodeInfo& guest = info(static_cast<Opcode>(access.detail));
-  const ir::Number number = is_float(guest.dst)    ? ir::Number::Float
-                            : is_signed(guest.dst) ? ir::Number::Signed
-                                                   : ir::Number::Unsigned;
-  const bool wide = inst.type == Type::Vector2;
-  const Id old = Atomics(e_, {guest.atomic(), number, wide}, inst.args[3]).run(texel, spv::ScopeDevice);
-  return wide ? e_.op(spv::OpBitcast, e_.type_of(inst.type), {old}) : old;
+  const auto atomic = ir::Atomic::from(access.detail);
+  const Id old = Atomics(e_, atomic, inst.args[3]).run(texel, spv::ScopeDevice);
+  return atomic.wide ? e_.op(spv::OpBitcast, e_.type_of(inst.type), {old}) : old;
 }
 
 Id ImageEmitter::sample(const ir::Inst& inst) {

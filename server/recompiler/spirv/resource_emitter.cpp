@@ -89,7 +89,7 @@ void ResourceEmitter::write(const Target& target, ir::Value data) {
     const Id index = index_of(target, dword);
     const Id pointer = pointer_to(target, index, target.access.paired);
     if (target.access.paired) {
-      Atomics(e_, {AtomicOp::Swap}, word).run_on_half(pointer, spv::ScopeWorkgroup, half_shift(index));
+      Atomics(e_, {.op = AtomicOp::Swap}, word).run_on_half(pointer, spv::ScopeWorkgroup, half_shift(index));
     } else if (const uint32_t mask = memory_operand(target.access, false); mask != 0) {
       e_.statement(spv::OpStore, {pointer, word, mask, 4});
     } else {
@@ -101,7 +101,7 @@ void ResourceEmitter::write(const Target& target, ir::Value data) {
 Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {
   const ir::HostAccess access = target.access;
   if (access.space == HostSpace::Private) return update_private(target, wide, data);
-  Atomics atomics(e_, {access.atomic, access.number, wide}, data);
+  Atomics atomics(e_, access.as_atomic(wide), data);
   const Id index = index_of(target, 0);
   const Id pointer = pointer_to(target, index, wide || access.paired);
   if (access.paired && !wide) return atomics.run_on_half(pointer, spv::ScopeWorkgroup, half_shift(index));
@@ -111,7 +111,7 @@ Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {
 
 // No other lane sees this memory.
 Id ResourceEmitter::update_private(const Target& target, bool wide, ir::Value data) {
-  Atomics atomics(e_, {target.access.atomic, target.access.number, wide}, data);
+  Atomics atomics(e_, target.access.as_atomic(wide), data);
   const Id uint = word_type(false);
   const Id index = index_of(target, 0);
   if (!wide) {
@@ -232,7 +232,8 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, bool 
                            : binding.written && binding.kind != BindingKind::PageTable;
   module.decorate(declared.variable, changes ? spv::DecorationAliased : spv::DecorationNonWritable);
 
-  declared.coherent = changes && binding.read && binding.written && order_.needs_coherence();
+  const bool shows_stores = (binding.read && binding.written) || e_.context().buffers_overlap;
+  declared.coherent = changes && shows_stores && order_.needs_coherence();
   if (declared.coherent) module.decorate(declared.variable, spv::DecorationCoherent);
   return declared;
 }

@@ -43,4 +43,7 @@ inline constexpr uint32_t kTableSteps = 4000;
 inline constexpr uint32_t kTablePicks = 512;
 inline constexpr size_t kTableFrames = 32;
 
+// Written resources that keep their hazards apart. Any more share with these.
+inline constexpr uint32_t kOrderedResources = 64;
+
 }  // namespace shaderd::budget

@@ -40,7 +40,7 @@ bool is_integer(uint32_t format) { return interpreter::Format::of_image(format).
 
 std::vector<uint32_t> plain_formats() {
   std::vector<uint32_t> numbers;
-  for (const auto& [first, last] : {std::pair{1U, 71U}, {75, 77}, {128, 130}, {132, 136}, {141, 144}}) {
+  for (const auto& [first, last] : {std::pair{1U, 71U}, {75, 77}, {128, 136}, {141, 144}}) {
     for (uint32_t number = first; number <= last; ++number) numbers.push_back(number);
   }
   return numbers;

@@ -111,11 +111,12 @@ struct Variant2d {
     return encode_mimg(opcode, has("c") ? 1 : has("gather4") ? 4 : 15, k2d, vgprs);
   }
 
-  Colour expected(SamplingModel model, const VariantInputs& in) const {
+  Colour expected(SamplingModel model, int lane) const {
+    const VariantInputs in(lane);
     if (has("o")) model.offsets = in.offsets;
     if (has("c")) model.reference = in.reference;
     double lod = VariantInputs::kImplicitLod + (has("b") ? in.bias : 0);
-    if (has("d") || has("cd")) lod = in.gradient_lod;
+    if (has("d") || has("cd")) lod = VariantInputs(has("cd") ? lane & ~3 : lane).gradient_lod;
     if (has("l") || has("lz")) lod = has("l") ? in.lod : 0;
     const double least = has("cl") ? in.lod : 0;
     return has("gather4") ? model.gather(in.position, has("c") ? 0 : 2, lod, least)
@@ -151,8 +152,7 @@ void check_variants(const std::function<bool(const Variant2d&)>& wanted, uint32_
       const Variant2d& variant = batch[step].first;
       for (int lane = 0; lane < 12; ++lane) {
         CAPTURE(variant.name, lane);
-        const Colour expected =
-            variant.expected({variant.has("c") ? depth : colour, sampler}, VariantInputs(lane));
+        const Colour expected = variant.expected({variant.has("c") ? depth : colour, sampler}, lane);
         const size_t count = variant.has("c") && !variant.has("gather4") ? 1 : 4;
         CHECK(differences(kernel.result(step, lane), expected, kFiltered, count) == "");
       }
@@ -164,8 +164,7 @@ TEST_CASE("every variant of sample and gather") {
   check_variants([](const Variant2d&) { return true; }, kR32Float);
 }
 
-// The recompiler still compares.
-TEST_CASE("a comparison on a colour format gives zero", "[!shouldfail]") {
+TEST_CASE("a comparison on a colour format gives zero") {
   check_variants([](const Variant2d& v) { return v.has("c") && (v.has("l") || v.has("lz")); }, kRg32Float);
 }
 
@@ -283,8 +282,7 @@ TEST_CASE("the T#'s type governs a sample") {
   kScattered.check(kernel, 1, {plane, kTrilinear});
 }
 
-// The recompiler does not follow the hardware here yet.
-TEST_CASE("a 2D sample of a cube is a cube sample of its first face", "[!shouldfail]") {
+TEST_CASE("a 2D sample of a cube is a cube sample of its first face") {
   const Texture cube = with_noise({.type = kCube, .width = 4, .height = 4, .depth = 6});
   ImageKernel kernel(kScattered.lanes());
   kernel.step(kSample2d, kernel.add(cube), kTrilinear.words());

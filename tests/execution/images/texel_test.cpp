@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "execution/images/model.h"
+#include "interpreter/formats.h"
 
 namespace shaderd::test {
 namespace {
@@ -61,7 +62,9 @@ TEST_CASE("every format is loaded and stored") {
     ImageKernel kernel(lanes);
     std::vector<std::pair<Texture, ImageWords>> copies;
     for (size_t i = first; i < std::min(first + kBatch, formats.size()); ++i) {
-      const Texture source = with_noise({.format = formats[i], .width = kWidth});
+      const bool is_pair = interpreter::Format::of_image(formats[i]).channels() == 2;
+      const Texture source =
+          with_noise({.format = formats[i], .width = kWidth, .swizzle = is_pair ? "xy01" : "xyzw"});
       Texture blank = source;
       std::fill(blank.texels.begin(), blank.texels.end(), 0);
       copies.emplace_back(source, kernel.add(blank));
@@ -121,15 +124,16 @@ TEST_CASE("loads from every shape, in and out of range") {
                   {.type = k2dArray, .width = 4, .height = 2, .depth = 3, .levels = 2, .first_layer = 1})));
   kernel.step(load + "CUBE",
               kernel.add(counting_texture({.type = kCube, .width = 2, .height = 2, .depth = 6})));
-  // The T#'s type decides which coordinates count.
+  // The T#'s type decides which coordinates count, but it has no slice other than zero.
   kernel.step(load + "3D",
               kernel.add(counting_texture({.type = k1d, .width = 8, .levels = 3, .first_level = 1})));
-  kernel.step(load + "3D", kernel.add(counting_texture({.type = k1dArray, .width = 4, .depth = 2})));
+  kernel.step("image_load_mip v20, [v0, v1, v3], $T dmask:1 dim:2D",
+              kernel.add(counting_texture({.type = k1dArray, .width = 4, .depth = 2})));
   kernel.step("image_load v20, v[0:1], $T dmask:1 dim:2D unorm",
               kernel.add(counting_texture({.type = kCube, .width = 2, .height = 2, .depth = 6})));
   kernel.run({.without = robust ? Features{} : features({Feature::RobustImageAccess2})});
   const std::vector<Words> expected{{113, 116, 0, 0, 0, 0, 0}, {121, 126, 0, 0, 0, 0, 0},
-                                    {107, 0, 0, 0, 108, 0, 0}, {109, 112, 0, 108, 108, 0, 0},
+                                    {107, 0, 0, 0, 108, 0, 0}, {0, 112, 0, 108, 0, 0, 0},
                                     {105, 0, 0, 0, 100, 0, 0}, {103, 100, 0, 0, 100, 100, 0}};
   for (size_t step = 0; step < expected.size(); ++step) {
     Words actual;
@@ -148,7 +152,8 @@ TEST_CASE("DMASK, D16, A16, R128 and TFE") {
   kernel.step("image_load v[20:21], v[0:1], $T dmask:15 dim:2D unorm d16", colours);
   kernel.step("image_load v[20:21], v[0:1], $T dmask:7 dim:2D unorm d16", integers);
   kernel.step("image_load v[20:24], v2, $T dmask:15 dim:2D unorm a16 tfe", colours);
-  kernel.step("s_mov_b32 s16, -1\nimage_load v20, v[0:1], $T dmask:4 dim:2D unorm r128 lwe", colours);
+  kernel.step("s_mov_b32 s16, -1\nv_mov_b32 v21, 7\nimage_load v20, v[0:1], $T dmask:4 dim:2D unorm r128 lwe",
+              colours);
   kernel.step("image_store v[20:21], v[0:1], $T dmask:13 dim:2D unorm d16", target);
   kernel.step("image_store v20, v[0:1], $T dmask:3 dim:2D unorm d16", integer_target);
   kernel.run();
@@ -156,13 +161,13 @@ TEST_CASE("DMASK, D16, A16, R128 and TFE") {
   CHECK(kernel.result(1, 0) ==
         Result{half(1.5) | half(-2) << 16, half(0.25) | half(64) << 16, kKept, kKept, kKept});
   CHECK(kernel.result(2, 0) == Result{0x0002ffff, 0x0000fffd, kKept, kKept, kKept});
-  CHECK(kernel.result(3, 0) == Result{bits(1.5), bits(-2), bits(0.25), bits(64), 0});
-  CHECK(kernel.result(4, 0) == Result{bits(0.25), 0, kKept, kKept, kKept});
+  CHECK(kernel.result(3, 0) == Result{bits(1.5), bits(-2), bits(0.25), bits(64), kKept});
+  CHECK(kernel.result(4, 0) == Result{bits(0.25), 7, kKept, kKept, kKept});
   CHECK(kernel.texels(target) == Words{1, 1, 1, 1, bits(0.5), 0, bits(-2), bits(8)});
   CHECK(kernel.texels(integer_target) == Words{1, 1, 1, 1, 0x3800, 0xffffc000, 0, 0});
 }
 
-TEST_CASE("a store runs the selectors backwards, and obeys EXEC and the bounds") {
+TEST_CASE("a store follows its selectors, and obeys EXEC and the bounds") {
   const bool robust = GENERATE(true, false);
   ImageKernel kernel({lane({0, 0}, {1, 2, 3, 4}), lane({1, 0}, {5, 6, 7, 8}), lane({2, 0}, {9, 9, 9, 9}),
                       lane({0, 1}, {9, 9, 9, 9})});
@@ -229,7 +234,7 @@ TEST_CASE("image_get_resinfo") {
       {{.type = k2dMsaa, .width = 8, .height = 4, .samples = 4}, {{{8, 4, 1, 1}, {0, 0, 0, 1}}}},
   }};
   for (const auto& entry : cases)
-    kernel.step("image_get_resinfo v[20:23], v0, $T dmask:15 dim:2D", kernel.add(entry.first));
+    kernel.step("image_get_resinfo v[20:23], v0, $T dmask:15 dim:2D_ARRAY", kernel.add(entry.first));
   kernel.run();
   for (size_t step = 0; step < cases.size(); ++step) {
     CAPTURE(step);
@@ -335,22 +340,28 @@ TEST_CASE("multisampled images and FMASK") {
   for (uint32_t sample = 0; sample < 5; ++sample)
     lanes.push_back(lane({1, 0, 1, sample}, {10 + sample, 20 + sample}));
   ImageKernel kernel(lanes);
-  const Texture texture{.type = k2dMsaaArray, .format = kRg32Uint, .width = 2, .depth = 2, .samples = 4};
+  const Texture texture{
+      .type = k2dMsaaArray, .format = kRg32Uint, .width = 2, .depth = 2, .swizzle = "xy01", .samples = 4};
   const ImageWords image = kernel.add(texture);
   // Another T# is another resource, which is only read and so gets a sampled view.
   ImageWords swapped = image;
-  swapped[3] ^= selectors("xyzw") ^ selectors("yxzw");
+  swapped[3] ^= selectors("xy01") ^ selectors("yx01");
   kernel.step("image_store v[20:21], v[0:3], $T dmask:3 dim:2D_MSAA_ARRAY unorm\ns_barrier", image);
   kernel.step("image_load v[20:21], v[0:3], $T dmask:3 dim:2D_MSAA_ARRAY unorm", image);
   kernel.step("image_load v[20:21], v[0:3], $T dmask:3 dim:2D_MSAA_ARRAY unorm", swapped);
   kernel.step("image_msaa_load v[20:22], v[0:3], $T dmask:13 dim:2D_MSAA_ARRAY unorm", swapped);
   kernel.step("image_load v20, v[0:1], $T dmask:1 dim:2D unorm", kernel.add({.format = 161, .width = 2}));
+  kernel.step(
+      "v_mov_b32 v4, 0x3f400000\nv_mov_b32 v5, 0.5\nv_mov_b32 v6, 1.0\nimage_sample_lz v[20:21], v[4:6], $T, "
+      "$S dmask:3 dim:2D_ARRAY",
+      swapped, Sampler{}.words());
   kernel.run();
   CHECK(kernel.result(1, 2) == Result{12, 22, kKept, kKept, kKept});
   CHECK(kernel.result(1, 4) == Result{0, 0, kKept, kKept, kKept});
   CHECK(kernel.result(2, 3) == Result{23, 13, kKept, kKept, kKept});
   CHECK(kernel.result(3, 0) == Result{20, 22, 23, kKept, kKept});
   CHECK(kernel.result(4, 0)[0] == 0x76543210);
+  CHECK(kernel.result(5, 2) == Result{20, 10, kKept, kKept, kKept});
 }
 
 TEST_CASE("packed loads and stores move a texel's bits") {

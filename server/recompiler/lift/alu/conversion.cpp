@@ -63,12 +63,20 @@ Value half_pair(const Operation& op, Value mode) {
   return pack_halves(op.b, low, op.b.guest_narrow(op.y, mode));
 }
 
+// `whole` is what the source rounds to. A NaN saturates by its sign.
+Value saturating_nan(const Operation& op, Value whole) {
+  ir::Builder& b = op.b;
+  const Value converted = b.guest_to_s(whole, op.mode);
+  const Value is_nan = b.is_nan(op.x);
+  return b.select(is_nan, b.add(b.shr(op.x, 31), INT32_MAX), converted);
+}
+
 // The floor of x + 0.5, without the rounding that the sum would suffer.
 Value round_half_up(const Operation& op) {
   ir::Builder& b = op.b;
   const Value floor = b.floor(op.x);
   const Value upper = b.fless_equal(0.5F, b.fsub(op.x, floor));
-  return b.guest_to_s(b.select(upper, b.fadd(floor, 1.0F), floor), op.mode);
+  return b.select(upper, b.fadd(floor, 1.0F), floor);
 }
 
 Value insert_byte(const Operation& op) {
@@ -114,8 +122,8 @@ Value conversion_result(Operation& op) {
   case v_cvt_i32_f32: return b.guest_to_s(x, mode);
   case v_cvt_u32_f64: return b.call(kDoubleToU, x, mode);
   case v_cvt_i32_f64: return b.call(kDoubleToS, x, mode);
-  case v_cvt_flr_i32_f32: return b.guest_to_s(b.guest_floor(x, mode), mode);
-  case v_cvt_rpi_i32_f32: return round_half_up(op);
+  case v_cvt_flr_i32_f32: return saturating_nan(op, b.guest_floor(x, mode));
+  case v_cvt_rpi_i32_f32: return saturating_nan(op, round_half_up(op));
   case v_cvt_pk_u8_f32: return insert_byte(op);
 
   case v_cvt_norm_u16_f16: return normalised(b, x, false);

@@ -110,9 +110,7 @@ Value Arithmetic::unbounded(Op op, Value x) const {
   return b.select(overflows, b.fclamp(result, -kLargestHalf, kLargestHalf), result);
 }
 
-Value cube(Operation& op, const Arithmetic& a) {
-  // An output modifier works here even where denormals are kept.
-  op.mode = op.b.bit_and(op.mode, ~fp::kSingle.keeps_outputs());
+Value cube(const Operation& op, const Arithmetic& a) {
   ir::Builder& b = op.b;
   const auto negated = [&](Value value) { return b.bit_xor(value, fp::kSingle.sign()); };
   const auto size = [&](Value value) { return b.bit_and(value, ~fp::kSingle.sign()); };
@@ -157,24 +155,34 @@ Value scale_half(const Operation& op) {
   return b.guest_mul(with(Width::Half), op.x, b.add(b.shl(exponent, 23), 1.0F), op.mode);
 }
 
+// Whether an output modifier works even where results keep their denormals.
+bool always_scales(Opcode opcode) {
+  using enum Opcode;
+  constexpr std::array kOpcodes{v_cubeid_f32, v_cubesc_f32,    v_cubetc_f32, v_cubema_f32,
+                                v_rcp_f32,    v_rcp_iflag_f32, v_rsq_f32,    v_sqrt_f32,
+                                v_log_f32,    v_exp_f32,       v_cos_f32};
+  return std::ranges::count(kOpcodes, opcode) != 0;
+}
+
 }  // namespace
 
 // The hardware ignores the modifier in IEEE mode and where results keep their denormals. It loses the sign
 // of zero.
 Value scale_result(const Operation& op, Width width, unsigned omod, Value result) {
   ir::Builder& b = op.b;
-  const Value applies = b.equal(b.bit_and(op.mode, fp::kIeee | format_of(width).keeps_outputs()), 0);
+  const Value mode = b.bit_and(op.mode, always_scales(op.opcode) ? ~fp::kSingle.keeps_outputs() : ~0U);
+  const Value applies = b.equal(b.bit_and(mode, fp::kIeee | format_of(width).keeps_outputs()), 0);
   if (applies == ir::kFalse) return result;
 
   const fp::Format& format = width == Width::Double ? fp::kDouble : fp::kSingle;
   const auto constant = [&](uint64_t bits) { return Wide::constant(b, format.words(), bits).value(); };
   const auto rounded = [&](Value x) {
-    return width == Width::Half ? b.guest_widen(b.guest_narrow(x, op.mode), op.mode) : x;
+    return width == Width::Half ? b.guest_widen(b.guest_narrow(x, mode), mode) : x;
   };
-  const Arithmetic a(b, width, op.mode);
+  const Arithmetic a(b, width, mode);
   const Value scaled = rounded(a.mul(rounded(result), constant(format.power_of_two(omod == 3 ? -1 : omod))));
   const Value unsigned_zero =
-      Arithmetic(b, width, b.bit_and(op.mode, ~fp::kRoundingBits)).add(scaled, constant(0));
+      Arithmetic(b, width, b.bit_and(mode, ~fp::kRoundingBits)).add(scaled, constant(0));
   return select(applies, Wide(b, unsigned_zero), Wide(b, result)).value();
 }
 

@@ -124,7 +124,7 @@ Value integer_result(Operation& op) {
   case v_mul_u32_u24: case v_mul_i32_i24: return multiply_add(op, low24(op, x), low24(op, y), ir::kZero);
   case v_mad_u32_u24: case v_mad_i32_i24: return multiply_add(op, low24(op, x), low24(op, y), z);
   case v_mul_hi_u32_u24: case v_mul_hi_i32_i24: return high_product(op, low24(op, x), low24(op, y));
-  case v_mul_lo_u16: return saturate_short(op, b.mul(x, y));
+  case v_mul_lo_u16: return b.mul(x, y);  // clamp does nothing
   case v_mad_u16: case v_mad_i16: return saturate_short(op, b.add(b.mul(x, y), z));
   case v_mad_u32_u16: case v_mad_i32_i16: return multiply_add(op, x, y, z);
   case v_mad_u64_u32: case v_mad_i64_i32: return multiply_add_wide(op);

@@ -15,13 +15,14 @@ uint32_t mode_bits_written(const Instruction& inst);
 struct Displacement {
   ir::Value source = ir::kZero;
   ir::Value destination = ir::kZero;
+  // An instruction with an index for each writes nothing if either is out of range.
+  ir::Value writes = ir::kTrue;
 };
-Displacement displacement_of(Lifter& lifter, Opcode opcode);
+Displacement displacement_of(Lifter& lifter, const Instruction& inst);
 
 // The SGPR or VGPR `offset` places past operand code `code`. Past the last one, the first is read and
-// nothing is written. A VGPR is read in all lanes and written in `lanes`.
+// nothing is written. A VGPR is read in all lanes. `lanes` write, and for an SGPR it is uniform.
 ir::Value read_relative(Lifter& lifter, unsigned code, ir::Value offset);
-void write_relative(Lifter& lifter, unsigned code, ir::Value offset, ir::Value value,
-                    ir::Value lanes = ir::kTrue);
+void write_relative(Lifter& lifter, unsigned code, ir::Value offset, ir::Value value, ir::Value lanes);
 
 }  // namespace shaderd::alu

@@ -17,12 +17,17 @@ struct Reach {
   bool may_leave;
 };
 
+// An instruction can name a special register, but cannot move on from one.
+uint32_t registers_from(unsigned code) {
+  return (is_vgpr(code) ? operand::kVgpr0 + operand::kVgprCount
+                        : std::max<unsigned>(operand::kSgprCount, code + 1)) -
+         code;
+}
+
 Reach reach_of(ir::Builder& b, unsigned code, Value offset) {
-  // An instruction can name a special register, but cannot move on from one.
-  const unsigned limit = is_vgpr(code) ? operand::kVgpr0 + operand::kVgprCount
-                                       : std::max<unsigned>(operand::kSgprCount, code + 1);
   const uint32_t last = ir::upper_bound(b.function(), offset);
-  return {b.constant_of(offset).value_or(0), std::min(last, limit - code - 1) + 1, last >= limit - code};
+  const uint32_t room = registers_from(code);
+  return {b.constant_of(offset).value_or(0), std::min(last, room - 1) + 1, last >= room};
 }
 
 Value read_code(Lifter& lifter, unsigned code) {
@@ -31,10 +36,11 @@ Value read_code(Lifter& lifter, unsigned code) {
 
 }  // namespace
 
-Displacement displacement_of(Lifter& lifter, Opcode opcode) {
+Displacement displacement_of(Lifter& lifter, const Instruction& inst) {
+  ir::Builder& b = lifter.b;
   using enum Opcode;
   const Value m0 = lifter.scalar(operand::kM0);
-  switch (opcode) {
+  switch (inst.opcode) {
   case s_movrels_b32:
   case s_movrels_b64:
   case v_movrels_b32: return {.source = m0};
@@ -44,7 +50,12 @@ Displacement displacement_of(Lifter& lifter, Opcode opcode) {
   case v_movrelsd_b32: return {m0, m0};
   case s_movrelsd_2_b32:
   case v_movrelsd_2_b32:
-  case v_swaprel_b32: return {lifter.b.ufield(m0, 0, 10), lifter.b.ufield(m0, 16, 10)};
+  case v_swaprel_b32: {
+    const Value from = b.ufield(m0, 0, 10);
+    const Value to = b.ufield(m0, 16, 10);
+    const Value has_source = b.uless(from, registers_from(inst.src[0].code));
+    return {from, to, b.logical_and(has_source, b.uless(to, registers_from(inst.dst.code)))};
+  }
   default: return {};
   }
 }
@@ -66,9 +77,9 @@ void write_relative(Lifter& lifter, unsigned code, Value offset, Value value, Va
   ir::Builder& b = lifter.b;
   const Reach reach = reach_of(b, code, offset);
   for (uint32_t i = reach.first; i < reach.end; ++i) {
-    const Value chosen = b.equal(offset, i);
+    const Value chosen = b.logical_and(lanes, b.equal(offset, i));
     if (is_vgpr(code)) {
-      lifter.set_vector_where(b.logical_and(lanes, chosen), code + i - operand::kVgpr0, value);
+      lifter.set_vector_where(chosen, code + i - operand::kVgpr0, value);
     } else {
       lifter.set_scalar(code + i, b.select(chosen, value, lifter.scalar(code + i)));
     }

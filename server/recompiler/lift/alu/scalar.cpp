@@ -142,12 +142,13 @@ Value ScalarInstruction::doubled_bits(Value half) const {
 }
 
 void ScalarInstruction::move_relative() {
-  const auto [from, to] = displacement_of(lifter_, inst_.opcode);
+  const auto [from, to, writes] = displacement_of(lifter_, inst_);
   Wide value = x_;
   for (unsigned i = 0; i < value.size() && from != ir::kZero; ++i)
     value[i] = read_relative(lifter_, inst_.src[0].code + i, from);
-  if (to == ir::kZero || inst_.dst.code == operand::kNull) return write(value);
-  for (unsigned i = 0; i < value.size(); ++i) write_relative(lifter_, inst_.dst.code + i, to, value[i]);
+  if ((to == ir::kZero && writes == ir::kTrue) || inst_.dst.code == operand::kNull) return write(value);
+  for (unsigned i = 0; i < value.size(); ++i)
+    write_relative(lifter_, inst_.dst.code + i, to, value[i], writes);
 }
 
 void ScalarInstruction::lift() {

@@ -98,7 +98,7 @@ class VectorInstruction {
 };
 
 Value VectorInstruction::read_bits(unsigned index) {
-  if (index == 0 && dpp_source_) return dpp_source_;
+  if (dpp_source_ && index == dpp_operand(inst_.opcode)) return dpp_source_;
   const Operand& source = inst_.src[index];
   const unsigned size = dword_count(source.type);
   if (size == 1) return lifter_.read(inst_, source);
@@ -233,7 +233,8 @@ void VectorInstruction::lift_packed_dot() {
 }
 
 void VectorInstruction::lift_relative_move() {
-  const auto [from, to] = displacement_of(lifter_, inst_.opcode);
+  const auto [from, to, writes] = displacement_of(lifter_, inst_);
+  lanes_ = b.logical_and(lanes_, writes);
   const Operand& source = inst_.src[0];
   Value bits;
   if (from == ir::kZero) {
@@ -251,7 +252,8 @@ void VectorInstruction::lift_relative_move() {
 }
 
 void VectorInstruction::lift_swap() {
-  const auto [from, to] = displacement_of(lifter_, inst_.opcode);
+  const auto [from, to, writes] = displacement_of(lifter_, inst_);
+  lanes_ = b.logical_and(lanes_, writes);
   const Value source = read_relative(lifter_, inst_.src[0].code, from);
   const Value destination = read_relative(lifter_, inst_.dst.code, to);
   write_relative(lifter_, inst_.dst.code, to, source, lanes_);

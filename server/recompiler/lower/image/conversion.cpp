@@ -15,10 +15,17 @@ constexpr int kSharedBias = 15;
 constexpr int kSharedBits = 9;
 constexpr float kLargestShared = 65408;
 
+// A finite float has six bits of fraction, and a bias of 7.
+constexpr uint32_t kFiniteRebias = (127 - 7) << 23;
+constexpr uint32_t kFiniteDroppedBits = 23 - 6;
+constexpr float kFiniteDenormalStep = 0x1p-12F;
+constexpr float kLargestFinite = 508;
+
 // The fields as a buffer would convert them. The image-only encodings are a step on top of that.
 ElementLayout fields_of(Builder& b, ImageFormat format) {
   if (format.encoding == Encoding::Srgb) format.encoding = Encoding::Unorm;
-  if (format.encoding == Encoding::SharedExponent) format.encoding = Encoding::Uscaled;
+  if (format.encoding == Encoding::SharedExponent || format.encoding == Encoding::FiniteFloat)
+    format.encoding = Encoding::Uscaled;
   return ElementLayout::of(b, format);
 }
 
@@ -58,6 +65,21 @@ ir::Texel share_exponent(Builder& b, ir::Texel colour) {
           b.u_to_float(exponent)};
 }
 
+// The field is a float here too, as fields_of() has it.
+Value from_finite_float(Builder& b, Value field) {
+  const Value normal = b.add(b.shl(b.float_to_u(field), kFiniteDroppedBits), kFiniteRebias);
+  const Value denormal = b.fmul(field, kFiniteDenormalStep);
+  return b.select(b.fless(field, 64.0F), denormal, normal);
+}
+
+Value to_finite_float(Builder& b, Value value) {
+  const Value x = b.fclamp(value, 0.0F, kLargestFinite);
+  const Value almost_half = b.add(b.ufield(x, kFiniteDroppedBits, 1), (1 << (kFiniteDroppedBits - 1)) - 1);
+  const Value normal = b.u_to_float(b.shr(b.add(b.sub(x, kFiniteRebias), almost_half), kFiniteDroppedBits));
+  const Value denormal = b.fmul(x, 1 / kFiniteDenormalStep);
+  return b.select(b.fless(denormal, 64.0F), b.round_even(denormal), normal);
+}
+
 }  // namespace
 
 ir::Texel decode(Builder& b, ImageKind kind, const ir::Texel& raw, bool skip_srgb) {
@@ -72,6 +94,9 @@ ir::Texel decode(Builder& b, ImageKind kind, const ir::Texel& raw, bool skip_srg
         power_of_two(b, b.sub(b.shr(raw[0], kColours * kSharedBits), kSharedBias + kSharedBits));
     for (unsigned i = 0; i < kColours; ++i) channels[i] = b.fmul(channels[i], scale);
     channels[3] = b.value_of(1.0F);
+  } else if (format.encoding == Encoding::FiniteFloat) {
+    for (unsigned i = 0; i < kColours; ++i) channels[i] = from_finite_float(b, channels[i]);
+    channels[3] = b.fmul(channels[3], 1 / 3.0F);
   }
   ir::Texel components;
   for (uint32_t i = 0; i < components.size(); ++i)
@@ -85,6 +110,9 @@ ir::Texel encode(Builder& b, const ImageFormat& format, ir::Texel channels) {
       channels[i] = b.call(kLinearToSrgb, channels[i]);
   } else if (format.encoding == Encoding::SharedExponent) {
     channels = share_exponent(b, channels);
+  } else if (format.encoding == Encoding::FiniteFloat) {
+    for (unsigned i = 0; i < kColours; ++i) channels[i] = to_finite_float(b, channels[i]);
+    channels[3] = ir::quantise(b, b.fclamp(channels[3], 0.0F, 1.0F), 3.0F);
   }
   return encode_element(b, fields_of(b, format), channels);
 }

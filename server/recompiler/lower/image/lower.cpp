@@ -1,6 +1,7 @@
 #include "recompiler/lower/image/lower.h"
 
 #include "recompiler/ir/image.h"
+#include "recompiler/lower/float/lower.h"
 #include "recompiler/lower/image/conversion.h"
 #include "recompiler/lower/image/sampling.h"
 #include "recompiler/lower/image/texels.h"
@@ -17,8 +18,8 @@ using Alternative = ResourceLowering::Alternative;
 constexpr std::array<uint32_t, 2> kIdentityFmask{0x76543210, 0xfedcba98};
 
 Candidates candidates_of(const Alternative& alternative) {
-  return {alternative.shape[0], alternative.first_descriptor, alternative.table, alternative.count,
-          alternative.element};
+  return {alternative.shape[0], alternative.first_descriptor, alternative.table,
+          alternative.count,    alternative.element,          alternative.shape[1]};
 }
 
 bool is_fmask(ImageKind kind) { return image_format(kind.format).encoding == ImageFormat::Encoding::Fmask; }
@@ -26,13 +27,13 @@ bool is_fmask(ImageKind kind) { return image_format(kind.format).encoding == Ima
 // Whether the hardware gives the access a meaning on such an image, and a host's view can show it.
 bool is_valid(ImageAccess access, ImageKind kind) {
   const ImageFormat& format = image_format(kind.format);
-  const bool floats = kind.number_class == static_cast<uint32_t>(NumberClass::Float);
   if (is_fmask(kind)) return !access.has(OpFlag::Store | OpFlag::Atomic | OpFlag::Sampler);
   if (access.has(OpFlag::Store | OpFlag::Atomic | OpFlag::Unconverted) && !format.has_raw_view())
     return false;
-  if (access.has(OpFlag::Atomic)) return format.bits == atomic_bits(access);
+  if (access.has(OpFlag::Atomic)) return format.bits == (access.as_atomic().wide ? 64 : 32);
   if (access.has(OpFlag::Sampler))
-    return !is_multisampled(kind.shape()) && (floats || !access.has(OpFlag::DepthCompare));
+    return !is_multisampled(kind.shape()) ||
+           (access.opcode != Opcode::image_get_lod && !access.has(OpFlag::Gather | OpFlag::DepthCompare));
   if (access.texels() == 1) return true;
   if (access.has(OpFlag::Unconverted)) return format.bits * access.texels() <= kStreamBits;
   return format.channels() != 0 && format.channels() * access.texels() <= 4;
@@ -40,8 +41,10 @@ bool is_valid(ImageAccess access, ImageKind kind) {
 
 class ImageLowering {
  public:
-  ImageLowering(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst)
+  ImageLowering(Lowering& lowering, ResourceLowering& resources, fp::RunTimeValues& run_time,
+                const ir::Inst& inst)
       : lowering_(lowering),
+        run_time_(run_time),
         b_(lowering.b),
         resources_(resources),
         inst_(inst),
@@ -58,8 +61,11 @@ class ImageLowering {
       lowering_.approximate("image_residency", "TFE and LWE report every texel as resident");
     const Vector<Alternative> images = resources_.alternatives(inst_.args[1]);
     for (const Alternative& image : images) {
-      if (image.shape[0] == 0) continue;
-      if (is_valid(access_, ImageKind::from(image.shape[0]))) {
+      const ImageKind kind = ImageKind::from(image.shape[0]);
+      if (image.shape[0] == 0 ||
+          (access_.has(OpFlag::DepthCompare) && !kind.depth && !is_comparable(kind.format)))
+        continue;
+      if (is_valid(access_, kind)) {
         lower_for(image, images.size() == 1);
       } else {
         lowering_.approximate("invalid_image_access",
@@ -72,10 +78,7 @@ class ImageLowering {
  private:
   void lower_for(const Alternative& image, bool only_kind) {
     const ImageKind kind = ImageKind::from(image.shape[0]);
-    const auto number_class = static_cast<NumberClass>(kind.number_class);
-    const bool floats = number_class == NumberClass::Float && !access_.has(OpFlag::Unconverted);
-    if (inst_.op == Op::ImageSample)
-      return sample_each(image, floats || access_.opcode == Opcode::image_get_lod, only_kind);
+    if (inst_.op == Op::ImageSample) return sample_each(image, only_kind);
 
     // A read in a disabled lane does no harm, and costs less than the branch around it.
     const Value lanes =
@@ -84,17 +87,34 @@ class ImageLowering {
     if (inst_.op == Op::ImageLoad) {
       const Texel fragments{b_.constant(kIdentityFmask[0]), b_.constant(kIdentityFmask[1]), ir::kZero,
                             ir::kZero};
-      return keep(lanes,
-                  to_registers(b_, access_, is_fmask(kind) ? fragments : load(lowering_, request), floats));
+      return keep(lanes, deliver(kind, is_fmask(kind) ? fragments : load(lowering_, request)));
     }
     const Texel data = split_vector(b_, inst_.args[3]);
     if (inst_.op == Op::ImageAtomic) return keep(image.chosen, atomic(lowering_, request, data));
-    store(lowering_, request,
-          from_registers(b_, access_, data,
-                         access_.has(OpFlag::Unconverted) ? NumberClass::Uint : number_class));
+    store(lowering_, request, from_registers(b_, access_, data, numbers_of(kind)));
   }
 
-  void sample_each(const Alternative& image, bool floats, bool only_kind) {
+  NumberClass numbers_of(ImageKind kind) const {
+    if (access_.opcode == Opcode::image_get_lod) return NumberClass::Float;
+    return access_.has(OpFlag::Unconverted) ? NumberClass::Uint : static_cast<NumberClass>(kind.number_class);
+  }
+
+  // Under D16 integers saturate, singles round toward zero, and all else rounds to the nearest.
+  Value narrow(ImageKind kind, Value value) {
+    if (numbers_of(kind) == NumberClass::Uint) return b_.umin(value, UINT16_MAX);
+    if (numbers_of(kind) == NumberClass::Sint) return b_.smax(b_.smin(value, INT16_MAX), INT16_MIN);
+    const uint32_t rounding = image_format(kind.format).holds_singles() ? fp::kHalf.rounding() : 0;
+    const Value mode = b_.constant(fp::kHalf.denormals() | rounding);
+    return lower_float(lowering_, run_time_,
+                       {.op = Op::GuestNarrow, .type = ir::Type::Word, .args = {value, mode}});
+  }
+
+  Texel deliver(ImageKind kind, Texel values) {
+    for (size_t i = 0; access_.d16 && i < values.size(); ++i) values[i] = narrow(kind, values[i]);
+    return to_registers(b_, access_, values);
+  }
+
+  void sample_each(const Alternative& image, bool only_kind) {
     const Value handle = inst_.args[2];
     const auto sampler_word = [&](uint32_t index) { return resources_.data_of(handle, index); };
     const Vector<Alternative> samplers = resources_.alternatives(handle);
@@ -102,13 +122,19 @@ class ImageLowering {
       const Value lanes = b_.logical_and(image.chosen, sampler.chosen);
       SampleRequest request{access_,      address_, candidates_of(image), candidates_of(sampler),
                             sampler_word, lanes};
+      ImageKind kind = ImageKind::from(image.shape[0]);
+      if (kind.format == kRgba8Uint && SamplerKind::from(sampler.shape[0]).force_srgb) {
+        kind.format = kRgba8Unorm;
+        kind.number_class = static_cast<uint32_t>(NumberClass::Float);
+        request.image.kind = std::bit_cast<uint32_t>(kind);
+      }
       // With one kind of each, only a bad key picks none. That lane samples too, which keeps its quad whole.
       if (access_.implicit && only_kind && samplers.size() == 1) {
         for (Candidates* among : {&request.image, &request.sampler})
           among->element = b_.select(lanes, among->element, 0);
         request.lanes = ir::kTrue;
       }
-      keep(lanes, to_registers(b_, access_, sample(lowering_, request), floats));
+      keep(lanes, deliver(kind, sample(lowering_, request)));
     }
   }
 
@@ -117,6 +143,7 @@ class ImageLowering {
   }
 
   Lowering& lowering_;
+  fp::RunTimeValues& run_time_;
   ir::Builder& b_;
   ResourceLowering& resources_;
   const ir::Inst& inst_;
@@ -127,8 +154,9 @@ class ImageLowering {
 
 }  // namespace
 
-Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
-  return ImageLowering(lowering, resources, inst).run();
+Value lower(Lowering& lowering, ResourceLowering& resources, fp::RunTimeValues& run_time,
+            const ir::Inst& inst) {
+  return ImageLowering(lowering, resources, run_time, inst).run();
 }
 
 }  // namespace shaderd::images

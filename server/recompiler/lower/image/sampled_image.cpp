@@ -12,7 +12,7 @@ using ir::Value;
 constexpr float kJustOverOne = 1 + 0x1p-21F;
 
 bool wants_seamless_cube(const SampleRequest& request) {
-  return request.access.cube && ImageKind::from(request.image.kind).whole_cubes &&
+  return ImageKind::from(request.image.kind).whole_cubes &&
          !SamplerKind::from(request.sampler.kind).no_cube_wrap;
 }
 
@@ -65,7 +65,7 @@ SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, boo
 
   if (request.access.implicit) take_gradients_from_quad();
   if (is_arrayed(view_.shape())) layer_ = position_[axes()];
-  if (request.access.cube && ImageKind::from(request.image.kind).shape() == ImageShape::CubeArray) {
+  if (ImageKind::from(request.image.kind).shape() == ImageShape::CubeArray) {
     split_cube_coordinates();
   } else if (request.access.unnormalised || SamplerKind::from(request.sampler.kind).unnormalised) {
     const Axes extent = size(ir::kZero);
@@ -98,14 +98,23 @@ void SampledImage::take_gradients_from_quad() {
   }
 }
 
-// The guest's coordinates run from 1 to 2, and its third is the face plus eight times the cube.
+// The guest's coordinates run from 1 to 2, and its third is the face plus eight times the cube. A position on
+// or past an edge stays just inside, where a host is sure to pick the same face.
 void SampledImage::split_cube_coordinates() {
-  position_[0] = b_.fsub(position_[0], 1.0F);
-  position_[1] = b_.fsub(position_[1], 1.0F);
-  const Value index = b_.float_to_u(b_.fclamp(b_.round_even(layer_), 0.0F, 0x1p16F));
-  const Value cube = b_.shr(index, 3);
+  constexpr float kMargin = 0x1p-22F;
+  const bool runs_past_edge = SamplerKind::from(request_.sampler.kind).no_cube_wrap;
+  for (unsigned axis = 0; axis < 2; ++axis) {
+    const Value position = b_.fsub(position_[axis], 1.0F);
+    position_[axis] = runs_past_edge ? b_.fmax(position, 0.0F) : b_.fclamp(position, kMargin, 1 - kMargin);
+  }
+  const Value index = b_.float_to_u(b_.fclamp(layer_, 0.0F, 0x1p16F));
   face_ = b_.umin(b_.bit_and(index, 7), 5);
-  layer_ = b_.u_to_float(view_.shape() == ImageShape::CubeArray ? cube : b_.add(b_.mul(cube, 6), face_));
+  Value layer = b_.shr(index, 3);
+  if (view_.shape() != ImageShape::CubeArray) {
+    const Value cubes = b_.umax(b_.udiv(view_.size(view_.element(), ir::kZero)[2], 6), 1);
+    layer = b_.add(b_.mul(b_.umin(layer, b_.sub(cubes, 1)), 6), face_);
+  }
+  layer_ = b_.u_to_float(layer);
 }
 
 // Inverts the table of cube faces in Vulkan's "Cube Map Face Selection".

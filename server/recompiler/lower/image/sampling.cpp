@@ -1,6 +1,7 @@
 #include "recompiler/lower/image/sampling.h"
 
 #include "recompiler/lower/image/texel_filter.h"
+#include "recompiler/lower/image/texels.h"
 
 namespace shaderd::images {
 namespace {
@@ -65,6 +66,13 @@ Texel sample(Lowering& lowering, const SampleRequest& request) {
   case Opcode::image_gather4h_pck:
   case Opcode::image_gather8h_pck: return TexelFilter(lowering, request).gather_row();
   default: break;
+  }
+  if (is_multisampled(ImageKind::from(request.image.kind).shape())) {
+    lowering.approximate(
+        "multisampled_sample",
+        "a sample of a multisampled image takes the nearest texel inside it, whatever the S# says");
+    return load_nearest(lowering, {request.access, request.address, request.image, request.lanes},
+                        request.access.unnormalised || SamplerKind::from(request.sampler.kind).unnormalised);
   }
   if (host_can_sample(lowering, request)) return sample_on_host(lowering, request);
   if (request.access.has(OpFlag::Gather)) return TexelFilter(lowering, request).gather();

@@ -103,8 +103,9 @@ Texel TexelFilter::sample() {
   const Value filter = b_.select(magnified_, magnifying, sampler_field(S::kMinFilter));
   const Value in_plane = b_.not_equal(b_.bit_and(filter, 1), 0);
   const Value depth_filter = sampler_field(S::kDepthFilter);
-  const Value linear_depth = b_.uless(1, depth_filter);
-  const Linear linear{in_plane, in_plane, b_.select(b_.equal(depth_filter, 0), in_plane, linear_depth)};
+  const Value linear_depth =
+      b_.select(b_.uless(b_.sub(depth_filter, 1), 2), b_.equal(depth_filter, 2), in_plane);
+  const Linear linear{in_plane, in_plane, linear_depth};
 
   const Value upper = b_.floor(level_);
   const Texel near = blend(footprint(upper, linear), {}, image_.axes());

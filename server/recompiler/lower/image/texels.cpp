@@ -1,7 +1,6 @@
 #include "recompiler/lower/image/texels.h"
 
 #include "recompiler/lower/image/conversion.h"
-#include "recompiler/lower/memory/format_codec.h"
 
 namespace shaderd::images {
 namespace {
@@ -67,6 +66,12 @@ class Texels {
     unsigned count = axes_of(view_.shape()) + is_arrayed(view_.shape());
     const auto require = [&](Value holds) { lanes = b_.logical_and(lanes, holds); };
 
+    // An image that lacks the instruction's layer or slice has only number zero.
+    const ImageShape dim = request_.access.shape();
+    const unsigned last = axes_of(dim) + is_arrayed(dim) - 1;
+    if (last >= count && (is_arrayed(dim) || dim == ImageShape::D3) && !request_.access.has(OpFlag::Sampler))
+      texel[0] = b_.select(b_.equal(address.coordinates[last], 0), texel[0], INT32_MAX);
+
     const bool checked = !lowering_.use(Feature::RobustImageAccess2);
     if (checked)
       lowering_.approximate(
@@ -99,6 +104,38 @@ class Texels {
   View view_;
 };
 
+// The channels that a store writes. These rules are fitted to measurements of RDNA2, and they invert the
+// selectors that drivers make.
+Texel select_for_store(ir::Builder& b, const Candidates& image, const Texel& components) {
+  constexpr uint32_t kOne = 1, kX = 4, kY = 5;
+  const ImageKind kind = ImageKind::from(image.kind);
+  const auto selector = [&](unsigned index) -> uint32_t { return kind.selectors >> 3 * index & 7; };
+  const auto [x, y, z, w] = components;
+  if (image.stored_channels == 1) return {selector(0) == kX ? x : w, ir::kZero, ir::kZero, ir::kZero};
+  if (image.stored_channels == 2) {
+    const Value other = selector(1) >= kX && selector(2) < kX ? y : w;
+    const bool in_order = selector(0) == kX || selector(1) < kX;
+    return {in_order ? x : other, in_order ? other : x, ir::kZero, ir::kZero};
+  }
+  const bool floats = kind.number_class == static_cast<uint32_t>(NumberClass::Float);
+  const unsigned mirror = selector(1) == kY ? 0 : 3;
+  Texel channels = kZeroTexel;
+  for (unsigned i = 0; i < channels.size(); ++i) {
+    if (selector(i) == kOne) channels[i ^ mirror] = floats ? b.value_of(1.0F) : b.constant(1);
+    if (selector(i) >= kX) channels[i ^ mirror] = components[(selector(i) - kX) ^ mirror];
+  }
+  return channels;
+}
+
+Texels texels_to_load(Lowering& lowering, const TexelRequest& request) {
+  const ImageKind kind = ImageKind::from(request.image.kind);
+  const ImageFormat& format = image_format(kind.format);
+  const bool raw =
+      request.access.has(OpFlag::Unconverted) || kind.coherent || (kind.format != 0 && format.vk_format == 0);
+  return {lowering, request, kind.coherent ? BindingKind::StorageImage : BindingKind::SampledImage,
+          raw ? raw_view_format(format) : ViewFormat::Native};
+}
+
 }  // namespace
 
 Texel load(Lowering& lowering, const TexelRequest& request) {
@@ -107,10 +144,8 @@ Texel load(Lowering& lowering, const TexelRequest& request) {
   const ImageKind kind = ImageKind::from(request.image.kind);
   const ImageFormat& format = image_format(kind.format);
   const bool packed = access.has(OpFlag::Unconverted);
-  const bool raw = packed || kind.coherent || (kind.format != 0 && format.vk_format == 0);
-  const Texels texels(lowering, request,
-                      kind.coherent ? BindingKind::StorageImage : BindingKind::SampledImage,
-                      raw ? raw_view_format(format) : ViewFormat::Native);
+  const Texels texels = texels_to_load(lowering, request);
+  const bool raw = texels.view().binding().image.view_format != ViewFormat::Native;
   const auto converted = [&](unsigned index) {
     return raw ? decode(b, kind, texels.read(index)) : texels.read(index);
   };
@@ -129,6 +164,20 @@ Texel load(Lowering& lowering, const TexelRequest& request) {
       std::copy_n(converted(i).begin(), channels, &values[i * channels]);
   }
   return values;
+}
+
+Texel load_nearest(Lowering& lowering, TexelRequest request, bool unnormalised) {
+  ir::Builder& b = lowering.b;
+  request.address.sample = request.address.lod = ir::kZero;
+  const View view = texels_to_load(lowering, request).view();
+  const Texel size = view.size(view.element(), ir::kZero);
+  for (unsigned axis = 0; axis < 2U + is_arrayed(view.shape()); ++axis) {
+    Value& coordinate = request.address.coordinates[axis];
+    if (axis == 2) coordinate = b.round_even(coordinate);
+    if (axis < 2 && !unnormalised) coordinate = b.fmul(coordinate, b.u_to_float(size[axis]));
+    coordinate = b.float_to_u(b.fclamp(coordinate, 0.0F, b.u_to_float(b.sub(size[axis], 1))));
+  }
+  return load(lowering, request);
 }
 
 void store(Lowering& lowering, const TexelRequest& request, const Texel& values) {
@@ -151,7 +200,7 @@ void store(Lowering& lowering, const TexelRequest& request, const Texel& values)
     } else {
       const unsigned channels = access.texels() == 1 ? 4 : format.channels();
       std::copy_n(&values[i * channels], channels, data.begin());
-      data = place_components(b, data, channels, b.constant(kind.selectors));
+      data = select_for_store(b, request.image, data);
       if (raw) data = encode(b, format, data);
     }
     const Value vector = make_vector(b, data);
@@ -163,7 +212,8 @@ void store(Lowering& lowering, const TexelRequest& request, const Texel& values)
 
 Texel atomic(Lowering& lowering, const TexelRequest& request, const Texel& data) {
   ir::Builder& b = lowering.b;
-  const bool wide = atomic_bits(request.access) == 64;
+  const ir::Atomic operation = request.access.as_atomic();
+  const bool wide = operation.wide;
   if (wide) lowering.require(Feature::ImageInt64Atomics, "shaderImageInt64Atomics", "64-bit image atomics");
   const Texels texels(lowering, request, BindingKind::StorageImage,
                       wide ? ViewFormat::R64Uint : ViewFormat::R32Uint);
@@ -171,8 +221,8 @@ Texel atomic(Lowering& lowering, const TexelRequest& request, const Texel& data)
   binding.read = binding.written = binding.atomic = true;
 
   ViewAccess access = texels.view().access();
-  access.detail = static_cast<uint32_t>(request.access.opcode);
-  const size_t words = (wide ? 2 : 1) * atomic_operands(request.access);
+  access.detail = operation.imm();
+  const size_t words = (wide ? 2 : 1) * (operation.has_two_operands() ? 2 : 1);
   const Value operands = make_vector(b, {data.data(), words});
   Texel result = kZeroTexel;
   texels.at(0, [&](Value lanes, Value element, Value /*level*/, Value texel) {

@@ -18,12 +18,7 @@ Texel load(Lowering& lowering, const TexelRequest& request);
 void store(Lowering& lowering, const TexelRequest& request, const Texel& values);
 Texel atomic(Lowering& lowering, const TexelRequest& request, const Texel& data);
 
-inline int atomic_operands(ImageAccess access) {
-  return info(access.opcode).atomic() == AtomicOp::CompareSwap ? 2 : 1;
-}
-// The width of an atomic's texel.
-inline unsigned atomic_bits(ImageAccess access) {
-  return std::popcount(access.dmask) > atomic_operands(access) ? 64 : 32;
-}
+// What a 2D sample finds in a multisampled image: the first sample of the nearest texel.
+Texel load_nearest(Lowering& lowering, TexelRequest request, bool unnormalised);
 
 }  // namespace shaderd::images

@@ -15,6 +15,7 @@ struct Candidates {
   uint32_t table;
   uint32_t count;
   ir::Value element;
+  uint32_t stored_channels;
 };
 
 // The unsigned view of a format's bits.

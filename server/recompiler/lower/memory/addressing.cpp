@@ -146,34 +146,49 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
       b, b.not_equal(field_of(b, view, V::kAddsLane), 0), [&] { return b.add(address.index, b.lane_id()); },
       [&] { return address.index; });
 
-  // Where later dwords simply follow the first, the binding's end checks them.
+  // Whether the byte `distance` past `start` lies below `limit`. Their sum might wrap.
+  const auto is_below = [&](Value start, Value distance, Value limit) {
+    return b.uless(start, distance == ir::kZero ? limit : b.sub(b.umax(limit, distance), distance));
+  };
   const auto last_fits = [&] {
     const auto known = b.constant_of(stride);
-    return known && uint64_t{ir::upper_bound(b.function(), address.offset)} + 4 * (dwords - 1) < *known;
+    return known && uint64_t{ir::upper_bound(b.function(), address.offset)} + 4 * dwords <= *known;
   };
-  const bool together = view.binding && swizzled == ir::kFalse &&
-                        (checks(RangeCheck::IndexAndOffset) == ir::kFalse || last_fits());
+  // Where later dwords simply follow the first, the binding's end checks them.
+  const bool together =
+      view.binding && swizzled == ir::kFalse &&
+      (checks(RangeCheck::IndexAndOffset) == ir::kFalse || address.last_byte || last_fits());
   if (view.binding) note_use(*view.binding);
   for (uint32_t dword = 0; dword < (together ? 1 : dwords); ++dword) {
     const Value offset = b.add(address.offset, 4 * dword);
-    const auto interleaved = [&] {
-      const Value shift = b.add(field_of(b, view, V::kIndexStride), 3);
-      const Value row = b.add(b.mul(b.shr(index, shift), stride), b.bit_and(offset, ~3U));
-      return b.add(b.shl(row, shift), b.insert_field(offset, b.ufield(index, 0, shift), 2, 30));
+    const auto shift = [&] { return b.add(field_of(b, view, V::kIndexStride), 3); };
+    const auto position = [&](Value at) {
+      const auto interleaved = [&] {
+        const Value row = b.add(b.mul(b.shr(index, shift()), stride), b.bit_and(at, ~3U));
+        return b.add(b.shl(row, shift()), b.insert_field(at, b.ufield(index, 0, shift()), 2, 30));
+      };
+      return choose(b, swizzled, interleaved, [&] { return b.add(b.mul(index, stride), at); });
     };
-    const Value in_records =
-        choose(b, swizzled, interleaved, [&] { return b.add(b.mul(index, stride), offset); });
+    const Value in_records = position(offset);
     const Value byte = b.add(in_records, address.scalar_offset);
 
+    // A count of bytes need only hold the first byte of a raw access, but a stride must hold all of it.
+    const Value tail = address.last_byte ? b.sub(address.last_byte, 4 * dword) : ir::kZero;
+    const auto by_bytes = [&] {
+      const auto interleaved = [&] { return b.uless(position(b.add(offset, tail)), view.limit); };
+      return choose(b, swizzled, interleaved, [&] { return is_below(byte, tail, view.limit); });
+    };
     const auto by_records = [&] {
       const Value record = b.select(checks(RangeCheck::Empty), 0, index);
+      const auto within_stride = [&] {
+        return is_below(
+            offset, address.last_byte ? tail : b.constant(std::min(access_.bytes, alignment()) - 1), stride);
+      };
       const Value fits =
-          b.logical_or(b.logical_not(checks(RangeCheck::IndexAndOffset)), b.uless(offset, stride));
+          choose(b, checks(RangeCheck::IndexAndOffset), within_stride, [] { return ir::kTrue; });
       return b.logical_and(b.uless(record, view.limit), fits);
     };
-    const Value inside = choose(
-        b, checks(RangeCheck::Bytes),
-        [&] { return b.uless(b.select(swizzled, in_records, byte), view.limit); }, by_records);
+    const Value inside = choose(b, checks(RangeCheck::Bytes), by_bytes, by_records);
 
     const Value bound = b.add(byte, view.binding ? remainder_of(view) : view.address);
     if (dword == 0) location_.byte = bound;

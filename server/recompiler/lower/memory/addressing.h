@@ -28,6 +28,8 @@ struct BufferAddress {
   ir::Value index;
   ir::Value offset;
   ir::Value scalar_offset;
+  // For a format access, which is in range or out of it as a whole: how far its last byte lies past `offset`.
+  ir::Value last_byte;
 };
 
 // Each method adds the places of `dwords` dwords to the location.

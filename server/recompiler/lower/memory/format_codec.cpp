@@ -120,7 +120,11 @@ Value build_encode(Builder& b, const Words& parameters) {
     return b.fmin(b.fmax(b.select(b.is_nan(value), 0, value), b.select(has_sign, low, 0)), high);
   };
   const auto normalised = [&] {
-    return ir::quantise(b, clamped(b.value_of(-1.0F), b.value_of(1.0F)), as_float(b, top));
+    const Value x = clamped(b.value_of(-1.0F), b.value_of(1.0F));
+    // Only a half is ever a tie, and only in two signed bits does its even neighbour lie toward zero.
+    const auto away_from_zero = [&] { return b.fclamp(b.trunc(b.fmul(x, 2.0F)), -1.0F, 1.0F); };
+    return choose(b, b.logical_and(has_sign, b.equal(width, 2)), away_from_zero,
+                  [&] { return ir::quantise(b, x, as_float(b, top)); });
   };
   const auto scaled = [&] { return clamped(b.bit_xor(as_float(b, b.add(top, 1)), kSign), as_float(b, top)); };
   const auto from_float = [&] {

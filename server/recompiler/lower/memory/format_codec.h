@@ -27,7 +27,7 @@ struct ElementLayout {
 Words decode_element(ir::Builder& b, const ElementLayout& layout, const Words& dwords);
 Words encode_element(ir::Builder& b, const ElementLayout& layout, const Words& channels);
 
-// `selectors` are the twelve bits of a descriptor. A store gives each channel the first component that
+// `selectors` are the twelve bits of a descriptor. A buffer store gives each channel the first component that
 // would load it, or zero.
 ir::Value select_component(ir::Builder& b, const ElementLayout& layout, const Words& channels,
                            ir::Value selectors, uint32_t component);

@@ -124,6 +124,7 @@ Value Location::update(ir::Atomic atomic, Value data) {
     if (atomic.wide) require_wide_atomics(place.access.space);
     place.access.atomic = atomic.op;
     place.access.number = atomic.number;
+    place.access.flushes = atomic.flushes;
     const Value last = atomic.wide ? b_.bit_or(place.index, 1) : place.index;
     const Value lanes = b_.logical_and(lanes_, within_binding(place, last));
     if (lanes == ir::kFalse) continue;
@@ -141,7 +142,7 @@ Value Location::extract(Value dword, Value bits) { return b_.shr(dword, shift_of
 void Location::write_part(Value value, Value bits) {
   const Value shift = shift_of(bits);
   const Value mask = b_.shl(b_.ufield(~0U, 0, bits), shift);
-  update({AtomicOp::MaskOr},
+  update({.op = AtomicOp::MaskOr},
          b_.vector({.type = ir::Type::Vector2}, mask, b_.bit_and(b_.shl(value, shift), mask)));
 }
 

@@ -63,6 +63,7 @@ ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resource
       shares_(share_out(resources, lowering.specialisation)),
       location_(lowering),
       addressing_(lowering, location_, resources.has_wide_lds_atomics) {
+  lowering.buffers_overlap = resources.buffers_overlap;
   // 64-bit atomics index a binding by pairs of dwords.
   lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
 }
@@ -203,7 +204,8 @@ Value ResourceLowering::gather(ir::Type type, Words words) {
   return b_.emit(Op::Vector, {.type = type}, words);
 }
 
-void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords, uint32_t skipped) {
+void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords, Value element_bits,
+                              uint32_t skipped) {
   addressing_.begin(lanes, ir::direction_of(inst.op), ir::Access::from(inst.imm));
   const ir::Inst handle = b_[inst.args[1]];
   const auto [x, y, z, unused] = components_of(inst.args[2]);
@@ -214,8 +216,10 @@ void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords
   }
   if (handle.op == Op::PatchSpace)
     return addressing_.patch_memory(handle.args[0], handle.imm, b_.add(x, 4 * skipped), dwords);
-  if (handle.op != Op::Space)
-    return addressing_.buffer(view_of(inst.args[1]), {x, b_.add(y, 4 * skipped), z}, dwords);
+  if (handle.op != Op::Space) {
+    const Value last_byte = element_bits ? b_.sub(b_.shr(element_bits, 3), 4 * skipped + 1) : Value{};
+    return addressing_.buffer(view_of(inst.args[1]), {x, b_.add(y, 4 * skipped), z, last_byte}, dwords);
+  }
   switch (static_cast<MemorySpace>(handle.imm)) {
   case MemorySpace::Lds: return addressing_.lds(x, dwords);
   case MemorySpace::Gds: return addressing_.gds(x, dwords);
@@ -254,7 +258,7 @@ Value ResourceLowering::lower_access(const ir::Inst& inst) {
     access.bytes < 4 ? location_.write_part(inst.args[3], bits)
                      : location_.write(components_of(inst.args[3]));
     return {};
-  default: return location_.update({access.atomic, access.number, access.bytes == 8}, inst.args[3]);
+  default: return location_.update(access.as_atomic(), inst.args[3]);
   }
 }
 
@@ -277,7 +281,7 @@ Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
   const Value lanes = inst.args[0];
 
   if (ir::direction_of(inst.op) == Direction::Load) {
-    locate(inst, lanes, dwords);
+    locate(inst, lanes, dwords, bits);
     Words element = location_.read();
     element[0] = location_.extract(element[0], first_bits);
     const Words channels = decode_element(b_, layout, element);
@@ -293,10 +297,11 @@ Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
   for (uint32_t i = 0; access.halves && i < count; ++i)
     components[i] = widen_component(b_, layout, components[i]);
   const Words element = encode_element(b_, layout, place_components(b_, components, count, selectors));
-  locate(inst, b_.logical_and(lanes, b_.uless(b_.sub(bits, 1), 31)), 1);
+  locate(inst, b_.logical_and(lanes, b_.uless(b_.sub(bits, 1), 31)), 1, bits);
   location_.write_part(element[0], first_bits);
   for (uint32_t dword = 0; dword < (known_bits ? 1 : dwords); ++dword) {
-    locate(inst, b_.logical_and(lanes, b_.uless(32 * dword + 31, bits)), known_bits ? dwords : 1, dword);
+    locate(inst, b_.logical_and(lanes, b_.uless(32 * dword + 31, bits)), known_bits ? dwords : 1, bits,
+           dword);
     location_.write(known_bits ? element : Words{element[dword]});
   }
   return {};

@@ -50,7 +50,8 @@ class ResourceLowering {
   bool is_scratch(const ir::Inst& handle) const;
   BufferView view_of(ir::Value handle);
   BufferView decode_on_gpu(const ir::Inst& descriptor);
-  void locate(const ir::Inst& inst, ir::Value lanes, uint32_t dwords, uint32_t skipped = 0);
+  void locate(const ir::Inst& inst, ir::Value lanes, uint32_t dwords, ir::Value element_bits = {},
+              uint32_t skipped = 0);
   ir::Value lower_scalar_buffer_load(const ir::Inst& inst);
   ir::Value lower_access(const ir::Inst& inst);
   ir::Value lower_conversion(const ir::Inst& inst);

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "common/request.h"
+#include "recompiler/ir/function.h"
+
+namespace shaderd {
+
+// Which dwords of records of `stride` bytes an access can touch, whatever record each lane picks.
+struct Footprint {
+  uint32_t stride = 0;  // zero for no access
+  uint64_t dwords = 0;
+  bool operator==(const Footprint&) const = default;
+};
+inline constexpr Footprint kAnywhere{4, 1};
+
+// The place that each lane picks in a buffer or an image. Two accesses with the same one are taken to leave
+// each lane to itself.
+struct Record {
+  ir::Value view;        // absent for no access
+  uint64_t address = 0;  // a hash of how it is computed
+  bool operator==(const Record&) const = default;
+};
+// One that lanes may have in common.
+inline constexpr Record kSharedRecord{ir::kTrue};
+
+// What an instruction does to memory that other lanes can reach.
+struct SharedAccess {
+  bool writes = false;
+  // Not zero for a write that commutes with others that have the same.
+  uint32_t commutes = 0;
+  // In LDS or GDS.
+  Footprint footprint;
+  // Outside the group. Resources that the shader writes are numbered from zero, and no other has a record.
+  uint32_t resource = 0;
+  Record record;
+};
+
+class SharedAccesses {
+ public:
+  // With `buffers_overlap`, all V#s that a plan finds are one resource.
+  SharedAccesses(const ir::Function& function, const ShaderInfo& shader, bool buffers_overlap);
+
+  const SharedAccess* find(ir::Value value) const {
+    return numbers_[value] != 0 ? &accesses_[numbers_[value] - 1] : nullptr;
+  }
+
+ private:
+  ir::ValueMap<uint32_t> numbers_;
+  Vector<SharedAccess> accesses_;
+};
+
+}  // namespace shaderd
