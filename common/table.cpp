@@ -155,7 +155,8 @@ void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanM
   memory.by_pages = keys > kTinyTableKeys;
   for (uint32_t n = 0; n < keys; ++n) {
     key_log_.clear();
-    machine.run_source(source, machine.value(source.first) + n * source.stride, memory, key_log_);
+    const uint32_t key = machine.value(source.first) + n * source.stride;
+    machine.run_source(source, key, memory, key_log_);
     // Only the first load walks the table. Later ones follow what it holds.
     const bool ran_out = key_log_.reads.empty() ? key_log_.past_buffer || machine.taint(source.end - 1) != 0
                                                 : key_log_.unmapped == key_log_.reads[0].address;
@@ -163,6 +164,8 @@ void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanM
     machine.read_descriptor(use.kind, source.words, descriptor);
     map_.push_back((slot_of(use, descriptor) + 1) * table_record::kWords);
     if (keys <= kShortTableKeys) continue;
+    // Where ids count from one or more, the first keys lie before the table.
+    if (ran_out && static_cast<int32_t>(key) < 0 && 0 - key <= (keys - n) * uint64_t{source.stride}) continue;
     if (ran_out) return;
     if (!key_log_.missing.empty() && key_log_.missing[0].address == key_log_.reads[0].address) {
       // Asking for each record would take as many ranges. Twice what has been seen takes few rounds.

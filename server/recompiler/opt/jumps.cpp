@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "common/buffer_descriptor.h"
 #include "recompiler/ir/evaluate.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/support/refusal.h"
@@ -38,12 +39,14 @@ class Address {
 
   Vector<JumpCase> cases() {
     Vector<JumpCase> found;
-    for (index_ = 0; index_ < choices(); ++index_) {
-      const ir::Inst& choice = function_[choice_];
-      const bool masked = choice.op == Op::And && function_.is_constant(choice.args[1]);
-      if (masked && (index_ & ~function_[choice.args[1]].imm) != 0) continue;
+    const uint32_t count = choices();
+    for (index_ = 0; index_ < count; ++index_) {
+      if (!may_choose(index_)) continue;
       evaluated_.clear();
-      found.push_back({index_, location_of(evaluate(low_) | uint64_t{evaluate(high_)} << 32)});
+      const uint64_t address = evaluate(low_) | uint64_t{evaluate(high_)} << 32;
+      const CodeLocation target = location_of(address);
+      // A game may leave null a pointer that the draw never calls.
+      if (address != 0 || function_.is_constant(low_)) found.push_back({index_, target});
     }
     return found;
   }
@@ -52,16 +55,20 @@ class Address {
   // address of a table of pointers is free to change.
   void add_guards(JumpGuards& guards) {
     if (moves_with_the_code_) return;
-    const auto pin = [&](Value value) {
+    const auto pin_word = [&](Value value) {
       if (value && !function_.is_constant(value) && (sources_[value.id] & kChoice) == 0)
         guards.values.push_back({value, evaluate(value)});
+    };
+    const auto pin = [&](Value value) {
+      if (function_[value].op != Op::Descriptor) return pin_word(value);
+      std::ranges::for_each(words_of(value), pin_word);
     };
     pin(low_);
     pin(high_);
     for (const auto& [id, sources] : sources_) {
       if ((sources & (kChoice | kUnknown)) != kChoice || (Value{id} == choice_ && !is_word_phi(choice_)))
         continue;
-      for (const Value operand : function_.operands({id})) pin(operand);
+      if (function_[{id}].op != Op::Reloaded) std::ranges::for_each(function_.operands({id}), pin);
     }
     guards.code.insert(guards.code.end(), table_words_.begin(), table_words_.end());
   }
@@ -70,7 +77,7 @@ class Address {
   bool pins(Half half) const { return (pinned_ & source_of(half)) != 0; }
 
   // Makes `jump_index` the run-time choice.
-  void define(ir::Function& function, Value jump_index) const {
+  void define(ir::Function& function, Value jump_index) {
     Value choice = choice_ ? choice_ : ir::kZero;
     if (is_word_phi(choice)) {
       choice = function.add_phi(function[choice].block, ir::Type::Word);
@@ -90,8 +97,29 @@ class Address {
     return function_[value].op == Op::Phi && function_[value].type == ir::Type::Word;
   }
 
-  uint32_t choices() const {
+  // Those of a V# that a scalar load uses.
+  std::span<const Value> words_of(Value descriptor) const {
+    return std::span(function_[function_[descriptor].args[0]].args).first(3);
+  }
+
+  uint32_t size_of(Value descriptor) {
+    return scalar_buffer_size(evaluate(words_of(descriptor)[1]), evaluate(words_of(descriptor)[2]));
+  }
+
+  bool may_choose(uint32_t index) const {
+    const ir::Inst& choice = function_[choice_];
+    if (choice.op == Op::And && function_.is_constant(choice.args[1]))
+      return (index & ~function_[choice.args[1]].imm) == 0;
+    return !table_ || index % std::max(factor_of(function_, choice_), 1U) == 0;
+  }
+
+  uint32_t choices() {
     if (!choice_) return 1;
+    if (table_) {
+      if (size_of(table_) / 8 > kMaxTableEntries)
+        refuse(ErrorCode::LimitExceeded, "a jump's table has over {} entries", kMaxTableEntries);
+      return size_of(table_);
+    }
     if (function_[choice_].type == ir::Type::Bool) return 2;
     if (function_[choice_].op == Op::Phi) return static_cast<uint32_t>(function_.incoming(choice_).size());
     return ir::upper_bound(function_, choice_) + 1;
@@ -123,6 +151,9 @@ class Address {
     if (inst.op == Op::CodeAddress) return source_of(static_cast<Half>(inst.imm / 2));
     if (inst.op == Op::UserData || inst.op == Op::LaunchWord) return kDraw;
     if (is_table_index(value)) return choose(value);
+    // The code is found once, so its pointers are read as a plan reads them.
+    if (inst.op == Op::Reloaded) return classify(inst.args[0], depth);
+    if (inst.op == Op::ScalarBufferLoad) return find_sources_in_buffer(inst, depth);
 
     const Value choice_before = choice_;
     const bool is_phi = is_word_phi(value);
@@ -140,6 +171,20 @@ class Address {
     return choose(value);
   }
 
+  // An offset that nothing else bounds is a choice among the bytes of the buffer.
+  uint8_t find_sources_in_buffer(const ir::Inst& load, int depth) {
+    uint8_t sources = kDraw;
+    for (const Value word : words_of(load.args[0])) sources |= classify(word, depth);
+    const Value offset = load.args[1];
+    const Value choice_before = choice_;
+    if ((classify(offset, depth) & kUnknown) != 0 && !choice_before && (sources & kChoice) == 0 &&
+        !is_word_phi(offset)) {
+      table_ = load.args[0];
+      sources_[(choice_ = offset).id] = kChoice;
+    }
+    return sources | sources_[offset.id];
+  }
+
   uint32_t evaluate(Value value) {
     const ir::Inst& inst = function_[value];
     if (!value || inst.op == Op::Constant) return inst.imm;
@@ -152,7 +197,15 @@ class Address {
     }
     if (is_word_phi(value)) return evaluate(function_.incoming(value)[index_]);
     if (value == choice_) return index_;
+    if (inst.op == Op::Reloaded) return evaluate(inst.args[0]);
     if (const auto known = evaluated_.find(value.id); known != evaluated_.end()) return known->second;
+    if (inst.op == Op::ScalarBufferLoad) {
+      const auto words = words_of(inst.args[0]);
+      const uint64_t offset = (evaluate(inst.args[1]) & ~3U) + uint64_t{4} * inst.imm;
+      if (offset >= size_of(inst.args[0])) return 0;
+      return evaluated_[value.id] =
+                 load(value, {evaluate(words[0]), evaluate(words[1]), static_cast<uint32_t>(offset)});
+    }
 
     std::array<uint32_t, 4> operands{};
     std::transform(inst.args.begin(), inst.args.end(), operands.begin(),
@@ -207,6 +260,7 @@ class Address {
   Value low_;
   Value high_;
   Value choice_;
+  Value table_;  // the V# that bounds the choice, if one does
   uint32_t index_ = 0;
   std::map<uint32_t, uint8_t> sources_;
   std::map<uint32_t, uint32_t> evaluated_;

@@ -30,7 +30,7 @@ struct JumpInputs {
 
 // Works out where each indirect jump can go, from the instructions that compute its address. An address may
 // depend on the code's own, on user data and on memory, and on one choice made at run time: a bounded table
-// index, a select or a phi.
+// index, an offset into a buffer, a select or a phi.
 //
 // Returns true if the program already has exactly those targets. Each JumpIndex has then become its choice.
 // Otherwise `targets` has grown, and the program has to be discovered and lifted again.

@@ -140,6 +140,12 @@ TEST_CASE("callees outside the shader are read from guest memory") {
         shader.results("s_and_b32 s10, s20, 1\ns_lshl_b32 s10, s10, 3\ns_load_dwordx2 s[12:13], s[4:5], s10\n"
                        "s_swappc_b64 s[30:31], s[12:13]") == Words{0x1001, 9, 0x1001});
   }
+  SECTION("from a table that is loaded coherently") {
+    shader.push_pointer(table({add, look_up}));
+    CHECK(shader.results(
+              "s_and_b32 s10, s20, 1\ns_lshl_b32 s10, s10, 3\ns_load_dwordx2 s[12:13], s[4:5], s10 glc\n"
+              "s_swappc_b64 s[30:31], s[12:13]") == Words{0x1001, 9, 0x1001});
+  }
   SECTION("unless they are not mapped") {
     shader.push_pointer(0x7000'0000);
     const Outcome outcome = shader.run("s_swappc_b64 s[30:31], s[4:5]");
@@ -155,7 +161,7 @@ TEST_CASE("jumps that cannot be followed are refused with their instruction") {
       {"self: s_call_b64 s[30:31], self", ErrorCode::LimitExceeded},
       {"s_branch 1000", ErrorCode::BranchOutOfRange},
       {"s_cbranch_scc0 -4", ErrorCode::BranchOutOfRange},
-      {"s_trap 2", ErrorCode::Unsupported},
+      {"s_endpgm_saved", ErrorCode::Unsupported},
   }));
   const Outcome outcome = Groups(1).run(body);
   REQUIRE(outcome.error);
