@@ -113,8 +113,8 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
   FlatMap written;
   const auto number_of = [&](const ir::Inst& inst) -> uint32_t& {
     const ir::Inst& memory = function[inst.args[1]];
-    if (memory.op != Op::Resource) return written[FlatMap::key(0, inst.args[1].id)];
-    return written[FlatMap::key(1, buffers_overlap && !inst.is(ir::kImage) ? ~0U : memory.imm)];
+    if (buffers_overlap && !inst.is(ir::kImage)) return written[0];
+    return written[memory.op == Op::Resource ? FlatMap::key(1, memory.imm) : inst.args[1].id];
   };
   uint32_t resources = 0;
   for (const Value value : values) {

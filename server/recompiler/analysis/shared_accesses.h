@@ -37,7 +37,7 @@ struct SharedAccess {
 
 class SharedAccesses {
  public:
-  // With `buffers_overlap`, all V#s that a plan finds are one resource.
+  // With `buffers_overlap`, all buffers and pointers are one resource.
   SharedAccesses(const ir::Function& function, const ShaderInfo& shader, bool buffers_overlap);
 
   const SharedAccess* find(ir::Value value) const {

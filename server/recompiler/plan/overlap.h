@@ -5,8 +5,9 @@
 
 namespace shaderd {
 
-// Whether in this draw a V# that the shader writes overlaps another that it accesses. The plan is marked so
-// that it suits only draws with the same answer, and so the usual one pays for no order between buffers.
+// Whether in this draw memory that the shader writes may overlap another V# or pointer that it accesses. The
+// plan is marked so that it suits only draws with the same answer, and so the usual one pays for no order
+// between buffers.
 bool find_overlap(const ir::Function& function, Plan& plan, const DrawInputs& draw, GuestMemory& memory);
 
 }  // namespace shaderd
