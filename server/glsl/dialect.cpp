@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 #include <set>
 #include <utility>
 
@@ -104,8 +103,7 @@ class DesktopAdapter {
  private:
   bool has(const Feature& feature) {
     const auto is_enabled = [&](const auto& name) { return enabled_[{name.begin(), name.end()}]; };
-    return unit_.version >= feature.since ||
-           std::ranges::any_of(std::views::split(feature.extensions, ' '), is_enabled);
+    return unit_.version >= feature.since || std::ranges::any_of(words_of(feature.extensions), is_enabled);
   }
 
   void choose_version() {

@@ -1,7 +1,6 @@
 #include "glsl/features.h"
 
 #include <algorithm>
-#include <ranges>
 #include <unordered_map>
 
 namespace shaderd::glsl {
@@ -223,12 +222,20 @@ std::span<const Extension> offered_extensions(bool es) {
   return es ? std::span<const Extension>(kEsExtensions) : kDesktopExtensions;
 }
 
+std::vector<std::string_view> words_of(std::string_view list) {
+  std::vector<std::string_view> words;
+  while (!list.empty()) {
+    words.push_back(list.substr(0, list.find(' ')));
+    list.remove_prefix(std::min(list.size(), words.back().size() + 1));
+  }
+  return words;
+}
+
 const Feature* feature_of(std::string_view name) {
   static const auto kByName = [] {
     std::unordered_map<std::string_view, const Feature*> by_name;
     for (const Feature& feature : kFeatures) {
-      for (const auto word : std::views::split(feature.names, ' '))
-        by_name[{word.begin(), word.end()}] = &feature;
+      for (const std::string_view word : words_of(feature.names)) by_name[word] = &feature;
     }
     return by_name;
   }();

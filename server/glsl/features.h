@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <vector>
 
 // What each version and extension of GLSL gives, and where glslang has the same.
 namespace shaderd::glsl {
@@ -25,6 +26,8 @@ constexpr int kNoVersion = 1000;
 // Stands among a feature's extensions for the compatibility profile.
 constexpr std::string_view kCompatibility = "GL_ARB_compatibility";
 
+// The words of a Feature's list.
+std::vector<std::string_view> words_of(std::string_view list);
 // Null for a name that every version has, or none.
 const Feature* feature_of(std::string_view name);
 // What glslang calls a name that only an extension has, or else the same name.

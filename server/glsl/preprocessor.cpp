@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <limits>
-#include <ranges>
 
 #include "glsl/features.h"
 #include "glsl/macros.h"
@@ -229,7 +228,8 @@ class Preprocessor {
       return branch(line);
     }
     if (!is_live()) return;
-    const auto words = line.subspan(1) | std::views::transform(&Token::text);
+    std::vector<std::string_view> words;
+    for (const Token& token : line.subspan(1)) words.push_back(token.text);
     if (name == "define") {
       if (line.size() == 1) expect_operands(line, 1);
       macros_.define(line.subspan(1));

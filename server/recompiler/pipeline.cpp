@@ -1,7 +1,5 @@
 #include "recompiler/pipeline.h"
 
-#include <ranges>
-
 #include "common/buffer_descriptor.h"
 #include "common/plan_machine.h"
 #include "recompiler/analysis/convergence.h"
@@ -120,8 +118,8 @@ void specialise_program(ModuleJob& job) {
   if (!shader.aggregated_atomics.empty() &&
       adds_lane_to_addresses(shader.resources, job.lowering.specialisation)) {
     aggregated = shader.function;
-    for (const auto& [value, args] : shader.aggregated_atomics | std::views::reverse)
-      (*aggregated)[value].args = args;
+    std::for_each(shader.aggregated_atomics.rbegin(), shader.aggregated_atomics.rend(),
+                  [&](const FormerOperands& former) { (*aggregated)[former.value].args = former.args; });
   }
   job.function = specialise(aggregated ? *aggregated : shader.function, shader.resources, shader.lone_lane,
                             job.backend, job.lowering);

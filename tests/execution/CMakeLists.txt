@@ -75,8 +75,11 @@ shaderd_corpus_test(short 16 ${short} edge random)
 foreach(size 4 16)
   shaderd_corpus_test(long ${size} ${long} scale CONFIGURATIONS Slow)
 endforeach()
+# With several lanes to an invocation, emulated doubles take minutes too.
+file(GLOB doubles RELATIVE ${corpus} ${corpus}/compute/double_world_origin.*64.json)
+list(REMOVE_ITEM short ${doubles})
 shaderd_corpus_test(short.full_wave 16 --full-wave ${short} edge)
-shaderd_corpus_test(long.full_wave 16 --full-wave ${long} CONFIGURATIONS Slow)
+shaderd_corpus_test(long.full_wave 16 --full-wave ${long} ${doubles} CONFIGURATIONS Slow)
 
 # For `tests/run.sh --quick`: each stage, each wave model and both compilers. The rest of the suite has all of these.
 set(sample compute/after_divergent_loop.llvm64 compute/descriptor_index_waterfall.aco32 compute/image_atomic_splat.aco64

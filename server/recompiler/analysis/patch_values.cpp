@@ -58,8 +58,8 @@ PatchValues::Facts PatchValues::join(Value phi) const {
 
 PatchValues::Facts PatchValues::compute(const ir::Inst& inst) {
   if (inst.op == Op::PatchInGroup) return {add_table(LaneValues::of(all_lanes_, 0U)), 0, kPatchBits, true};
-  const auto [x, y, z, w] = inst.args;
   const auto run = [&](uint32_t Facts::*table) {
+    const auto [x, y, z, w] = inst.args;
     const auto operand = [&](Value value) { return &tables_[facts_[value].*table]; };
     return add_table(evaluate_lanes(inst, {operand(x), operand(y), operand(z), operand(w)}, all_lanes_));
   };

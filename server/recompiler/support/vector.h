@@ -9,6 +9,9 @@
 
 namespace shaderd {
 
+template <typename T>
+constexpr size_t kBytesOf = sizeof(T);  // NOLINT(bugprone-sizeof-expression): T may be a pointer
+
 // Each pass owns its tables, so a compilation makes some two hundred that are small and soon gone. From
 // malloc they are a quarter of a small shader's time. This hands out the thread's last freed block of the
 // size instead.
@@ -37,7 +40,7 @@ struct Vector : std::vector<T, RecyclingAllocator<T>> {
   }
 
  private:
-  [[gnu::noinline]] void grow() { this->reserve(2 * this->size() + 1 + 127 / sizeof(T)); }
+  [[gnu::noinline]] void grow() { this->reserve(2 * this->size() + 1 + 127 / kBytesOf<T>); }
 };
 
 // List n holds blocks of 2^n bytes, linked by their first word. A sanitizer has to see every block freed.
@@ -47,8 +50,8 @@ constexpr size_t size_class(size_t bytes) { return std::bit_width((bytes - 1) | 
 
 template <typename T>
 T* RecyclingAllocator<T>::allocate(size_t count) {
-  const size_t list = size_class(count * sizeof(T));
-  if (list >= free_blocks.size()) return static_cast<T*>(::operator new(count * sizeof(T)));
+  const size_t list = size_class(count * kBytesOf<T>);
+  if (list >= free_blocks.size()) return static_cast<T*>(::operator new(count* kBytesOf<T>));
   void*& first = free_blocks[list];
   return static_cast<T*>(first ? std::exchange(first, *static_cast<void**>(first))
                                : ::operator new (size_t{1} << list));
@@ -56,7 +59,7 @@ T* RecyclingAllocator<T>::allocate(size_t count) {
 
 template <typename T>
 void RecyclingAllocator<T>::deallocate(T* items, size_t count) {
-  const size_t list = size_class(count * sizeof(T));
+  const size_t list = size_class(count * kBytesOf<T>);
   if (list >= free_blocks.size()) return ::operator delete(items);
   new (items) void*(std::exchange(free_blocks[list], items));
 }
