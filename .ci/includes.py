@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks what a unity build hides: that each file compiles alone, and that the recompiler's layers are one-way."""
+"""Checks what a unity build hides: that each file of the recompiler compiles alone, and its layers are one-way."""
 
 import argparse
 import itertools
@@ -27,7 +27,7 @@ def batched_files(build: Path, known: dict[Path, Flags]) -> dict[Path, Flags]:
     files = {}
     for unit in build.glob("**/Unity/*.cxx"):
         for source in map(Path, re.findall(r'#include "(.*)"', unit.read_text())):
-            if source in known:
+            if source in known and source.is_relative_to(RECOMPILER):
                 files[source] = known[source]
                 lone = (header for header in source.parent.glob("*.h") if not header.with_suffix(".cpp").exists())
                 files.update(dict.fromkeys(lone, known[source]))

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "common/request.h"
 #include "common/variant.h"
 #include "recompiler/ir/function.h"
 #include "recompiler/ir/stage.h"

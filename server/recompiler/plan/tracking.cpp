@@ -4,6 +4,7 @@
 
 #include "common/buffer_descriptor.h"
 #include "recompiler/ir/memory.h"
+#include "recompiler/ir/range.h"
 #include "recompiler/plan/evaluability.h"
 #include "recompiler/plan/plan_builder.h"
 #include "recompiler/plan/table_finder.h"
