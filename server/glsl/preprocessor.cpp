@@ -228,8 +228,11 @@ class Preprocessor {
       return branch(line);
     }
     if (!is_live()) return;
-    std::vector<std::string_view> words;
-    for (const Token& token : line.subspan(1)) words.push_back(token.text);
+    const auto operands = [&] {
+      std::vector<std::string_view> words;
+      for (const Token& token : line.subspan(1)) words.push_back(token.text);
+      return fmt::to_string(fmt::join(words, " "));
+    };
     if (name == "define") {
       if (line.size() == 1) expect_operands(line, 1);
       macros_.define(line.subspan(1));
@@ -241,9 +244,9 @@ class Preprocessor {
     } else if (name == "line") {
       renumber(line);
     } else if (name == "pragma") {
-      unit_.all_invariant |= fmt::to_string(fmt::join(words, " ")) == "STDGL invariant ( all )";
+      unit_.all_invariant |= operands() == "STDGL invariant ( all )";
     } else if (name == "error") {
-      reject({"#error", name.place}, fmt::to_string(fmt::join(words, " ")));
+      reject({"#error", name.place}, operands());
     } else {
       reject(name, name == "version" ? "it must come first" : "there is no such directive");
     }

@@ -66,7 +66,7 @@ class ImageLowering {
           (access_.has(OpFlag::DepthCompare) && !kind.depth && !is_comparable(kind.format)))
         continue;
       if (is_valid(access_, kind)) {
-        lower_for(image, images.size() == 1);
+        inst_.op == Op::ImageSample ? sample_each(image, images.size() == 1) : access_texels(image, kind);
       } else {
         lowering_.approximate("invalid_image_access",
                               "an access that does not suit its image reads zero and writes nothing");
@@ -76,10 +76,7 @@ class ImageLowering {
   }
 
  private:
-  void lower_for(const Alternative& image, bool only_kind) {
-    const ImageKind kind = ImageKind::from(image.shape[0]);
-    if (inst_.op == Op::ImageSample) return sample_each(image, only_kind);
-
+  void access_texels(const Alternative& image, ImageKind kind) {
     // A read in a disabled lane does no harm, and costs less than the branch around it.
     const Value lanes =
         inst_.op == Op::ImageLoad ? image.chosen : b_.logical_and(inst_.args[0], image.chosen);
