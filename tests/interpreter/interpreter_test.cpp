@@ -6,6 +6,7 @@
 #include <random>
 #include <sstream>
 
+#include "interpreter/formats.h"
 #include "tests/interpreter/harness_device.h"
 
 namespace shaderd::test {
@@ -154,29 +155,36 @@ TEST_CASE("the halves of a wave64 share the VGPRs from first_shared_vgpr on") {
   CHECK(interpreted(snippet, 2) == Words{100, 101});
 }
 
-TEST_CASE("a format store follows its selectors as the hardware does") {
-  // The data is 1, 2, 3, 4. The formats are of one, two and four unsigned dwords.
-  const auto [format, selectors, expected] = GENERATE(table<uint32_t, uint32_t, Words>({
-      {20, 07654, {1}},
-      {20, 07456, {4}},
-      {62, 07654, {1, 4}},
-      {62, 01054, {1, 2}},
-      {62, 01045, {2, 1}},
-      {62, 07456, {4, 1}},
-      {75, 01654, {1, 2, 3, 1}},
-      {75, 07456, {3, 2, 1, 4}},
-      {75, 07645, {1, 2, 4, 3}},
-      {75, 00004, {0, 0, 0, 4}},
+TEST_CASE("an image store follows its selectors as the hardware does") {
+  const auto [selectors, expected] = GENERATE(table<uint32_t, std::vector<double>>({
+      {07654, {1}},
+      {07456, {4}},
+      {07654, {1, 4}},
+      {01054, {1, 2}},
+      {01045, {2, 1}},
+      {07456, {4, 1}},
+      {01654, {1, 2, 3, 1}},
+      {07456, {3, 2, 1, 4}},
+      {07645, {1, 2, 4, 3}},
+      {00004, {0, 0, 0, 4}},
   }));
-  CAPTURE(format, selectors);
-  const Snippet snippet =
-      in_groups("s_mov_b32 s3, " + std::to_string(0x31000000 | format << 12 | selectors) + R"(
+  CAPTURE(selectors);
+  const interpreter::Colour stored = interpreter::select_for_store({1, 2, 3, 4}, selectors, expected.size());
+  CHECK(std::vector<double>(stored.begin(), stored.begin() + expected.size()) == expected);
+}
+
+TEST_CASE("a buffer store gives each channel the first component that selects it") {
+  // The data is 1, 2, 3, 4, and the format four unsigned dwords.
+  const auto [selectors, expected] =
+      GENERATE(table<uint32_t, Words>({{07456, {3, 2, 1, 4}}, {01654, {1, 2, 3, 0}}, {04444, {1, 0, 0, 0}}}));
+  CAPTURE(selectors);
+  const Snippet snippet = in_groups("s_mov_b32 s3, " + std::to_string(0x3104b000 | selectors) + R"(
       .irp n,1,2,3,4
       v_mov_b32 v\n, \n
       .endr
       buffer_store_format_xyzw v[1:4], off, s[0:3], 0)",
-                1, 1);
-  CHECK(interpreted(snippet, expected.size()) == expected);
+                                    1, 1);
+  CHECK(interpreted(snippet, 4) == expected);
 }
 
 }  // namespace
