@@ -7,10 +7,11 @@ namespace {
 
 enum AddressMode : uint32_t { kRepeat, kMirroredRepeat, kClampToEdge, kClampToBorder, kMirrorClampToEdge };
 
-// Vulkan has no half borders, and mirrors once only to the edge.
+// Vulkan has no half borders, and mirrors once only to the edge. A module does those modes itself, and asks
+// the host only for their border.
 constexpr std::array<AddressMode, 8> kAddressModes{
-    kRepeat,      kMirroredRepeat,    kClampToEdge,   kMirrorClampToEdge,
-    kClampToEdge, kMirrorClampToEdge, kClampToBorder, kMirrorClampToEdge};
+    kRepeat,        kMirroredRepeat, kClampToEdge,   kMirrorClampToEdge,
+    kClampToBorder, kClampToBorder,  kClampToBorder, kClampToBorder};
 
 // The highest LOD that stays on the first level, yet still tells minification from magnification.
 constexpr float kFirstLevelOnly = 0.25F;
@@ -25,9 +26,7 @@ HostSampler host_sampler(std::span<const uint32_t, 4> words) {
       static_cast<int32_t>(S::kBias.of(words) << (32 - S::kBias.width)) >> (32 - S::kBias.width);
   float max_lod = static_cast<float>(S::kMaxLod.of(words)) * kLodUnit;
   if (mip_filter == 0) max_lod = std::min(max_lod, kFirstLevelOnly);
-  const auto address_mode = [&](int axis) -> uint32_t {
-    return kAddressModes[S::kAddressMode[axis].of(words)];
-  };
+  const auto address_mode = [&](int axis) -> uint32_t { return kAddressModes[S::address_mode(words, axis)]; };
   return {
       .mag_filter = S::kMagFilter.of(words) & 1,
       .min_filter = S::kMinFilter.of(words) & 1,

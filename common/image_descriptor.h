@@ -43,6 +43,7 @@ struct ImageDescriptor {
   static constexpr DescriptorField kResourceLastLevel{5, 4, 4};
   static constexpr DescriptorField kCompressed{6, 21, 1};
   static constexpr uint32_t kFirstType = 8;
+  static constexpr uint32_t kCubeFaces = 6;
 
   std::span<const uint32_t, 8> words;
 
@@ -66,7 +67,15 @@ struct ImageDescriptor {
     return is_multisampled(shape()) ? 1 : count(first_level(), kLastLevel.of(words));
   }
   uint32_t first_layer() const { return shape() == ImageShape::D3 ? 0 : kFirstLayer.of(words); }
-  uint32_t layers() const { return is_arrayed(shape()) ? count(first_layer(), kDepth.of(words)) : 1; }
+  // A sampler sees six faces of a cube that names fewer.
+  uint32_t layers() const {
+    return std::max(addressed_layers(), shape() == ImageShape::CubeArray ? kCubeFaces : 1);
+  }
+  // What every other access reaches. A cube that names one layer has all six for these too.
+  uint32_t addressed_layers() const {
+    const uint32_t named = is_arrayed(shape()) ? count(first_layer(), kDepth.of(words)) : 1;
+    return named == 1 && shape() == ImageShape::CubeArray ? kCubeFaces : named;
+  }
   // 0 is zero, 1 is one, and 4 to 7 are the channels in memory.
   uint32_t selector(unsigned component) const { return kSelectors.of(words) >> 3 * component & 7; }
 
@@ -75,11 +84,26 @@ struct ImageDescriptor {
 };
 
 struct SamplerDescriptor {
+  // From the third on, an odd mode mirrors once about zero and then does as the one before it.
+  enum AddressMode : uint32_t {
+    kRepeat,
+    kMirror,
+    kClamp,
+    kMirrorOnce,
+    kHalfBorder,
+    kMirrorOnceHalfBorder,
+    kToBorder,
+    kMirrorOnceToBorder
+  };
+  enum Reduction : uint32_t { kBlend, kMinimum, kMaximum };
+  enum Border : uint32_t { kTransparentBlack, kOpaqueBlack, kOpaqueWhite };
+
   static constexpr std::array<DescriptorField, 3> kAddressMode{{{0, 0, 3}, {0, 3, 3}, {0, 6, 3}}};
   static constexpr DescriptorField kAnisotropy{0, 9, 3};   // a logarithm
   static constexpr DescriptorField kComparison{0, 12, 3};  // a VkCompareOp
   static constexpr DescriptorField kUnnormalised{0, 15, 1};
   static constexpr DescriptorField kForceSrgb{0, 20, 1};
+  static constexpr DescriptorField kTruncates{0, 27, 1};  // a position, where it would round
   static constexpr DescriptorField kNoCubeWrap{0, 28, 1};
   static constexpr DescriptorField kReduction{0, 29, 2};
   static constexpr DescriptorField kSkipSrgb{0, 31, 1};
@@ -94,6 +118,12 @@ struct SamplerDescriptor {
   static constexpr DescriptorField kMipFilter{2, 26, 2};
   static constexpr DescriptorField kBorderIndex{3, 0, 12};
   static constexpr DescriptorField kBorder{3, 30, 2};
+
+  // Unnormalised coordinates do not repeat: they clamp, or mirror once.
+  static constexpr uint32_t address_mode(std::span<const uint32_t, 4> words, unsigned axis) {
+    const uint32_t mode = kAddressMode[axis].of(words);
+    return kUnnormalised.of(words) != 0 && mode <= kMirror ? mode + kClamp : mode;
+  }
 };
 
 // How a shader's instructions use a T#.
@@ -108,7 +138,7 @@ enum ImageUse : uint32_t {
   // Some load or store names a level.
   kImageLevelNamed = 1 << 6,
   kImageSampled = 1 << 7,
-  // A pixel shader gathers at its quad's level, which a host can do only if there is just one.
+  // Some gather is at its quad's level, which a host can do only if there is just one.
   kImageGatheredByQuad = 1 << 8,
   // Some result has 16 bits, to which singles round by a rule of their own.
   kImageNarrowed = 1 << 9,
@@ -118,7 +148,7 @@ enum ImageUse : uint32_t {
 // second is the number of channels, up to three, if the shader stores.
 struct ImageKind {
   uint32_t number_class : 2;
-  uint32_t type : 3;
+  uint32_t type : 3;  // or under `whole_cubes`, short_cube_layers()
   // These two are zero where the host's view takes care of them.
   uint32_t format : 8;
   uint32_t selectors : 12;
@@ -133,7 +163,9 @@ struct ImageKind {
   uint32_t depth : 1;
 
   static ImageKind from(uint32_t word) { return std::bit_cast<ImageKind>(word); }
-  ImageShape shape() const { return static_cast<ImageShape>(type + 1); }
+  ImageShape shape() const { return whole_cubes ? ImageShape::CubeArray : static_cast<ImageShape>(type + 1); }
+  // ImageDescriptor::addressed_layers() if the view has more, and otherwise zero.
+  uint32_t short_cube_layers() const { return whole_cubes ? type : 0; }
 };
 
 // Likewise for an S#.
@@ -142,9 +174,11 @@ struct SamplerKind {
   uint32_t force_srgb : 1;
   uint32_t skip_srgb : 1;
   uint32_t no_cube_wrap : 1;
-  // The depth filter is not the XY filter, which no host sampler can do.
-  uint32_t own_depth_filter : 1;
-  uint32_t unused : 27;
+  // No host sampler can do the address mode of x or y.
+  uint32_t own_plane : 1;
+  // Or that of z, or a depth filter that is not the XY filter.
+  uint32_t own_depth : 1;
+  uint32_t unused : 26;
 
   static SamplerKind from(uint32_t word) { return std::bit_cast<SamplerKind>(word); }
 };
@@ -159,12 +193,22 @@ Poison image_poison(std::span<const uint32_t, 8> words);
 uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses);
 uint32_t sampler_kind(std::span<const uint32_t, 4> words);
 
-// What a module that filters for itself reads at run time: words 1 and 2 of the S#, with the comparison
-// in the top three bits of the first.
-inline constexpr uint32_t kSamplerDataComparison = 29;
-inline std::array<uint32_t, 2> sampler_data(std::span<const uint32_t, 4> words) {
-  return {(words[1] & 0xffffff) | SamplerDescriptor::kComparison.of(words) << kSamplerDataComparison,
-          words[2]};
-}
+// What a module that filters for itself reads of an S# at run time.
+struct SamplerData {
+  static constexpr DescriptorField kMinLod{0, 0, 12};
+  static constexpr DescriptorField kMaxLod{0, 12, 12};
+  static constexpr DescriptorField kComparison{0, 24, 3};
+  static constexpr DescriptorField kReduction{0, 27, 2};
+  static constexpr DescriptorField kBorder{0, 29, 2};
+  static constexpr DescriptorField kTruncates{0, 31, 1};
+  static constexpr DescriptorField kBias{1, 0, 14};
+  static constexpr std::array<DescriptorField, 3> kAddressMode{{{1, 14, 3}, {1, 17, 3}, {1, 20, 3}}};
+  static constexpr DescriptorField kMagLinear{1, 23, 1};
+  static constexpr DescriptorField kMinLinear{1, 24, 1};
+  static constexpr DescriptorField kDepthFilter{1, 25, 2};
+  static constexpr DescriptorField kMipFilter{1, 27, 2};
+};
+
+std::array<uint32_t, 2> sampler_data(std::span<const uint32_t, 4> words);
 
 }  // namespace shaderd

@@ -45,9 +45,10 @@ struct ImageFormat {
   constexpr bool holds_singles() const { return encoding == Encoding::Float && widths[0] == 32; }
   // Whether an unsigned integer view can show a texel's bits.
   constexpr bool has_raw_view() const { return encoding != Encoding::Blocks && bits != 96; }
-  // Whether a storage view can convert what a shader stores.
+  // Whether a storage view can convert what a shader stores. Vulkan does not promise to saturate an integer.
   constexpr bool is_storable() const {
-    return vk_format != 0 && has_raw_view() && encoding <= Encoding::Float;
+    const bool saturates = number_class() != NumberClass::Float && widths[0] < 32;
+    return vk_format != 0 && has_raw_view() && encoding <= Encoding::Float && !saturates;
   }
 };
 

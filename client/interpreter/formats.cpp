@@ -76,6 +76,9 @@ FloatFormat float_format(unsigned width) {
   return width < 16 ? FloatFormat{5, width - 5} : FloatFormat::of_width(width);
 }
 
+// What sRGB of one or two channels decodes to.
+constexpr FloatFormat kEightDigits{8, 7};
+
 Real srgb_to_linear(Real value) {
   return value <= 0.04045 ? value / 12.92 : std::pow((value + 0.055) / 1.055, 2.4L);
 }
@@ -187,6 +190,7 @@ Colour Format::decode(Int bits, unsigned texel) const {
   }
   for (unsigned i = 0; i < 3; ++i) {
     if (numbers == Srgb) colour[i] = srgb_to_linear(colour[i]);
+    if (numbers == Srgb && channels() < 3) colour[i] = kEightDigits.round(colour[i], Rounding::NearestEven);
     if (numbers == SharedExponent) colour[i] = std::ldexp(colour[i], int(colour[3]) - 24);
   }
   if (numbers == SharedExponent) colour[3] = 1;
@@ -222,8 +226,8 @@ Real Format::conversion_error(Real value, unsigned width) const {
   if (is_integer() || !std::isfinite(value)) return 0;
   // Hosts interpolate blocks and decode sRGB in as few as eight bits.
   if (block_compression != 0 && block_compression != 6) return 3 / 255.0;
-  if (floats.round(value, Rounding::NearestEven) == value) return 0;
-  return numbers == Srgb ? 1 / 512.0 : floats.ulp(value);
+  if (numbers == Srgb) return value == std::rint(value) ? 0 : 1 / 512.0;
+  return floats.round(value, Rounding::NearestEven) == value ? 0 : floats.ulp(value);
 }
 
 Real Format::rounding_error(Real value, unsigned channel) const {

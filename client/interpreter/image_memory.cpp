@@ -130,9 +130,10 @@ class ImageInstruction {
       return Real(std::max(size >> (level + image.first_level()), 1U));
     };
     const auto dim = static_cast<ImageShape>(static_cast<int>(inst_.image.dim) + 1);
-    const Real layers = image.layers();
+    const Real layers = image.addressed_layers();
+    const bool has_third = is_arrayed(dim) || dim == ImageShape::D3;
     const Real third = view_.axes() == 3   ? shrunk(image.depth())
-                       : !is_arrayed(dim)  ? 0
+                       : !has_third        ? 0
                        : view_.axes() == 1 ? 1
                                            : layers;
     return {shrunk(image.width()), view_.axes() == 1 ? layers : shrunk(image.height()), third,

@@ -3,8 +3,6 @@
 namespace shaderd::interpreter {
 namespace {
 
-constexpr uint32_t kCubeFaces = 6;
-
 uint32_t shrunk(uint32_t size, uint32_t level) { return std::max(size >> level, 1U); }
 
 }  // namespace
@@ -19,13 +17,11 @@ ImageView::ImageView(Machine& machine, const std::array<uint32_t, 8>& words)
   if (image.first_level() >= surface.levels || image.first_layer() >= surface.depth) return;
   surface_ = &surface;
   levels_ = std::min(image.levels(), surface.levels - image.first_level());
-  layers_ = std::min(image.layers(), surface.depth - image.first_layer());
-  if (image.layers() == 1) complete_cube();
+  layers_ = std::min(image.addressed_layers(), surface.depth - image.first_layer());
 }
 
 void ImageView::complete_cube() {
-  if (valid() && shape() == ImageShape::CubeArray)
-    layers_ = std::min(std::max(layers_, kCubeFaces), surface_->depth - descriptor().first_layer());
+  if (valid()) layers_ = std::min(descriptor().layers(), surface_->depth - descriptor().first_layer());
 }
 
 Texel ImageView::size(uint32_t level) const {

@@ -8,21 +8,12 @@ namespace shaderd::interpreter {
 namespace {
 
 using Field = SamplerDescriptor;
+using enum SamplerDescriptor::AddressMode;
 
 // The hardware has eight bits below a texel and below a level. Vulkan lets a host take the length of a
 // gradient for anything from its largest component to their sum.
 constexpr Real kFractionError = 1 / 256.0;
 constexpr Real kGradientLodError = 0.5;
-
-enum AddressMode : uint32_t {
-  kRepeat,
-  kMirror,
-  kClamp,
-  kMirrorOnce,
-  kHalfBorder,
-  kMirrorOnceHalfBorder,
-  kBorder
-};
 
 // For each face of a cube, the directions of its normal and of growing s and t.
 constexpr std::array<std::array<Position, 3>, 6> kFaces{{{{{1, 0, 0}, {0, 0, -1}, {0, -1, 0}}},
@@ -115,9 +106,12 @@ Real Sampler::in_texels(const SampleAddress& address, uint32_t level, unsigned a
   Real position = bounded(address.position[axis]);
   if (is_cube()) position = std::clamp<Real>(position - 1, 0, is_seamless() ? 1 : position);
   if (unnormalised_ && !is_cube()) position /= view_.size(0)[axis];
+  const Real steps =
+      machine_.estimate(position * size, kFractionError + kF32.ulp(position * size)) / kFractionError;
   const Real texels =
-      machine_.estimate(position * size, kFractionError + kF32.ulp(position * size)) + address.offsets[axis];
-  const uint32_t mode = (*this)[Field::kAddressMode[axis]];
+      ((*this)[Field::kTruncates] != 0 ? std::floor(steps) : std::rint(steps)) * kFractionError +
+      address.offsets[axis];
+  const uint32_t mode = Field::address_mode(words_, axis);
   if (is_seamless() || (mode != kHalfBorder && mode != kMirrorOnceHalfBorder)) return texels;
   return std::clamp<Real>(texels, mode == kHalfBorder ? 0 : -size, std::nextafter(size, 0));
 }
@@ -126,7 +120,7 @@ Real Sampler::in_texels(const SampleAddress& address, uint32_t level, unsigned a
 std::optional<Texel> Sampler::wrap(uint32_t level, Texel at) const {
   const Texel extent = view_.size(level);
   for (unsigned axis = 0; axis < view_.axes(); ++axis) {
-    const uint32_t mode = is_seamless() ? kClamp : (*this)[Field::kAddressMode[axis]];
+    const uint32_t mode = is_seamless() ? kClamp : Field::address_mode(words_, axis);
     const int64_t size = extent[axis];
     int64_t& place = at[axis];
     const int64_t in_two = (place % (2 * size) + 2 * size) % (2 * size);
@@ -188,7 +182,7 @@ Colour Sampler::texel(const SampleAddress& address, uint32_t level, const Texel&
 
 // A texel of no weight is left out, in case it is infinite. One of full weight keeps its bits.
 void Sampler::accumulate(std::optional<Colour>& sum, const Colour& colour, Real weight) const {
-  enum Reduction : uint32_t { kMinimum = 1, kMaximum };
+  using enum SamplerDescriptor::Reduction;
   if (weight == 0) return;
   const uint32_t reduction = (*this)[Field::kReduction];
   Colour total = sum.value_or(colour);

@@ -126,6 +126,7 @@ class VectorAlu {
       const bool keeps = has(KeepsDenormalSources) ||
                          (wave_.mode.reads_denormals(format.width()) && !always_flushes(format.width()));
       *reals[slot] = keeps ? real : format.flush(real);
+      lane.truly_infinite |= std::isinf(real);
     }
     return lane;
   }
@@ -134,7 +135,8 @@ class VectorAlu {
   Int compute(Lane& lane, unsigned shift) const {
     if (operation_.real) return finish(lane, operation_.real(lane), shift);
     Int value = operation_.integer(lane);
-    for (unsigned at = 0; result_type_ == OperandType::PkF16 && at < 32; at += 16) {
+    const bool computes_halves = result_type_ == OperandType::PkF16 && inst_.opcode != Opcode::v_pack_b32_f16;
+    for (unsigned at = 0; computes_halves && at < 32; at += 16) {
       if (std::isnan(kF16.decode(uint64_t(field(value, at, 16)))))
         value = with_field(value, at, 16, any_nan(lane, kF16, field(value, at, 16), at));
     }
@@ -161,13 +163,11 @@ class VectorAlu {
     const Real scale = kScales[static_cast<size_t>(inst_.alu.omod)];
     const bool keeps = mode.writes_denormals(lane.width);
     const bool scales = scale != 1 && !mode.ieee() && (!keeps || (lane.width == 32 && has(ScalesAlways)));
-    const bool flushes = (!keeps && !has(KeepsDenormalResult)) || scales || always_flushes(lane.width);
+    const bool flushes = scales || ((!keeps || always_flushes(lane.width)) && !has(KeepsDenormalResult));
     Real value = flushes ? format.round_flushing(exact, lane.rounding) : format.round(exact, lane.rounding);
     if (scales) value = format.flush(format.round(value * scale, lane.rounding)) + 0;
-    if (lane.width == 16 && mode.fp16_overflow() && std::isinf(value)) {
-      const bool infinite_source = std::isinf(lane.x) || std::isinf(lane.y) || std::isinf(lane.z);
-      if (!infinite_source) value = std::copysign(format.largest(), value);
-    }
+    if (lane.width == 16 && mode.fp16_overflow() && std::isinf(value) && !lane.truly_infinite)
+      value = std::copysign(format.largest(), value);
     if (!inst_.alu.clamp) return value;
     if (std::isnan(value)) return mode.dx10_clamp() ? 0 : value;
     return value > 0 ? std::min<Real>(value, 1) : 0;
@@ -180,7 +180,11 @@ class VectorAlu {
       wave_.allow({inst_.dst.vgpr(), lane.index, shift, lane.width, low, high, false});
     };
     Real value = settle(lane, wave_.machine.estimate(exact, lane.error));
-    if (std::isnan(value)) return any_nan(lane, format, format.encode(value), shift);
+    if (std::isnan(value)) {
+      // An invalid operation's NaN is negative.
+      const bool passed_on = std::isnan(lane.x) || std::isnan(lane.y) || std::isnan(lane.z);
+      return any_nan(lane, format, format.encode(passed_on ? value : -kNan), shift);
+    }
     if (lane.any_zero && value == 0) {
       allow(0, 0);
       if (varies) value = -value;

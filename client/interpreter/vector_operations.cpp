@@ -133,6 +133,11 @@ Int half_toward_zero(L l, Real value) {
   return kF16.encode(l.mode.writes_denormals(16) ? rounded : kF16.flush(rounded));
 }
 
+// The half's own bits, unless the mode flushes it or makes it quiet.
+Int moved_half(L l, Int bits, Real value) {
+  return !std::isnan(value) ? Int{kF16.encode(value)} : l.mode.ieee() ? bits | 0x200 : bits;
+}
+
 Int frexp_exponent(L l) { return std::isfinite(l.x) && l.x != 0 ? std::ilogb(l.x) + 1 : 0; }
 
 const Table<Int> kIntegerOperations{
@@ -226,7 +231,7 @@ const Table<Int> kIntegerOperations{
     {"cvt_pk", {[](L l) { return pair(saturate(l.a, 16, l.is_signed), saturate(l.b, 16, l.is_signed)); }}},
     {"cvt_pk_u8", {insert_byte}},
     {"cvt_pkrtz", {[](L l) { return pair(half_toward_zero(l, l.x), half_toward_zero(l, l.y)); }}},
-    {"pack", {[](L l) { return pair(kF16.encode(l.x), kF16.encode(l.y)); }}},
+    {"pack", {[](L l) { return pair(moved_half(l, l.a, l.x), moved_half(l, l.b, l.y)); }}},
     {"frexp_exp", {frexp_exponent}},
     {"interp_mov", {[](L l) -> Int { return l.interpolant->words[l.inst.alu.simm16]; }}},
 };
@@ -325,6 +330,7 @@ Real divide_fmas(L l) {
 // x is the quotient, y the denominator and z the numerator.
 Real divide_fixup(L l) {
   const Real exact = l.z / l.y;
+  l.truly_infinite = std::isinf(exact);
   if (!std::isfinite(exact) || exact == 0) return exact;
   const int least = -l.format.bias() - int(l.format.fraction_bits);
   if (l.format.exponent(l.z) - l.format.exponent(l.y) < least && l.format.width() != 16) return exact;
@@ -361,7 +367,9 @@ Real exponential(L l) { return within(l, 3 + 2 * std::min<Real>(std::abs(l.x), 1
 
 Real of_turns(L l, Real (*function)(Real)) {
   if (std::isfinite(l.x)) l.error = 0x1p-11;
-  return function(2 * std::numbers::pi_v<Real> * std::fmod(l.x, 1));
+  // Whole turns leave +0, whatever their sign.
+  const Real turns = l.x == 0 ? l.x : std::fmod(l.x, 1) + 0;
+  return function(2 * std::numbers::pi_v<Real> * turns);
 }
 
 // 53 bits of 2 / pi, from the place that the segment and the first source's exponent select.
@@ -423,10 +431,10 @@ const Table<Real> kFloatOperations{
     {"min3", {[](L l) { return extreme3(l, false); }, KeepsDenormalResult}},
     {"max3", {[](L l) { return extreme3(l, true); }, KeepsDenormalResult}},
     {"med3", {median, KeepsDenormalResult}},
-    {"cubeid", {[](L l) { return cube_face(l).id; }}},
-    {"cubesc", {[](L l) { return cube_face(l).s; }, KeepsDenormalResult}},
-    {"cubetc", {[](L l) { return cube_face(l).t; }, KeepsDenormalResult}},
-    {"cubema", {[](L l) { return 2 * cube_face(l).major; }}},
+    {"cubeid", {[](L l) { return cube_face(l).id; }, FlushesAlways | ScalesAlways}},
+    {"cubesc", {[](L l) { return cube_face(l).s; }, FlushesAlways | ScalesAlways | KeepsDenormalResult}},
+    {"cubetc", {[](L l) { return cube_face(l).t; }, FlushesAlways | ScalesAlways | KeepsDenormalResult}},
+    {"cubema", {[](L l) { return sum(l, 2 * cube_face(l).major, 0); }, FlushesAlways | ScalesAlways}},
     {"div_scale", {divide_scale}},
     {"div_fmas", {divide_fmas, KeepsDenormalSources}},
     {"div_fixup", {divide_fixup, KeepsDenormalResult}},

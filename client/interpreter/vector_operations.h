@@ -23,6 +23,8 @@ struct Lane {
   bool carry = false;
   Real error = 0;         // how far the result may be from the value
   bool any_zero = false;  // a zero result may have either sign
+  // An infinite result is no overflow. By default, that holds if a source is infinite.
+  bool truly_infinite = false;
 };
 
 // An operation on one lane. It gives an exact value, which the caller rounds, clamps or cuts to size.

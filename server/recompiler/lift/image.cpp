@@ -101,7 +101,7 @@ uint32_t uses_of(const Instruction& inst, ImageAccess access) {
   if (op.has(OpFlag::Atomic)) return kImageAtomic;
   uint32_t uses = op.has(OpFlag::Unconverted) || op.count() > 1 ? uint32_t{kImageLayoutSeen} : 0;
   if (access.d16 && !op.has(OpFlag::Store)) uses |= kImageNarrowed;
-  if (op.has(OpFlag::Gather) && access.implicit) uses |= kImageGatheredByQuad;
+  if (op.has(OpFlag::Gather) && takes_gradients_from_quad(inst)) uses |= kImageGatheredByQuad;
   if (op.has(OpFlag::Sampler))
     return uses | kImageSampled | (op.has(OpFlag::DepthCompare) ? uint32_t{kImageCompared} : 0);
   if (op.has(OpFlag::Lod)) uses |= kImageLevelNamed;

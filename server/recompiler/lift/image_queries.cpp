@@ -192,13 +192,16 @@ Texel resource_info(Lifter& lifter, const Instruction& inst, ImageShape dim) {
   const Value level = b.select(multisampled, 0, b.bit_and(b.add(asked, t[T::kFirstLevel]), 31));
   const auto shrunk = [&](Value last) { return b.umax(b.shr(b.add(last, 1), level), 1); };
 
-  const Value layers = b.select(type_where(is_arrayed), count(t[T::kFirstLayer], t[T::kDepth]), 1);
+  const Value named = b.select(type_where(is_arrayed), count(t[T::kFirstLayer], t[T::kDepth]), 1);
+  const Value cube = type_where([](ImageShape shape) { return shape == ImageShape::CubeArray; });
+  const Value layers = b.select(b.logical_and(cube, b.equal(named, 1)), T::kCubeFaces, named);
   const Value line = type_where([](ImageShape shape) { return axes_of(shape) == 1; });
   const Value solid = type_where([](ImageShape shape) { return axes_of(shape) == 3; });
   const Value width = shrunk(b.bit_or(b.shl(t[T::kWidthHigh], T::kWidthLow.width), t[T::kWidthLow]));
   const Value height = b.select(line, layers, shrunk(t[T::kHeight]));
+  const bool has_third = is_arrayed(dim) || dim == ImageShape::D3;
   const Value depth =
-      b.select(solid, shrunk(t[T::kDepth]), is_arrayed(dim) ? b.select(line, 1, layers) : ir::kZero);
+      b.select(solid, shrunk(t[T::kDepth]), has_third ? b.select(line, 1, layers) : ir::kZero);
   const Value exists = b.uless(asked, levels);
   return {b.select(exists, width, 0), b.select(exists, height, 0), b.select(exists, depth, 0), levels};
 }

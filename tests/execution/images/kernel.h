@@ -17,6 +17,7 @@ Words random_words(size_t count, uint32_t seed);
 enum TextureType : uint32_t { k1d = 8, k2d, k3d, kCube, k1dArray, k2dArray, k2dMsaa, k2dMsaaArray };
 enum Format : uint32_t {
   kR8Unorm = 1,
+  kR8Uscaled = 3,
   kR8Uint = 5,
   kR16Unorm = 7,
   kR16Uint = 11,
@@ -58,7 +59,16 @@ struct Texture {
 };
 
 struct Sampler {
-  enum Wrap : uint32_t { kRepeat, kMirror, kClamp, kBorder = 6 };
+  enum Wrap : uint32_t {
+    kRepeat,
+    kMirror,
+    kClamp,
+    kMirrorOnce,
+    kHalfBorder,
+    kMirrorOnceHalfBorder,
+    kBorder,
+    kMirrorOnceBorder
+  };
   enum Comparison : uint32_t {
     kNever,
     kLess,
@@ -71,7 +81,9 @@ struct Sampler {
   };
   static constexpr uint32_t kUnnormalised = 1 << 15;
   static constexpr uint32_t kForceSrgb = 1 << 20;
+  static constexpr uint32_t kTruncate = 1 << 27;
   static constexpr uint32_t kNoCubeWrap = 1 << 28;
+  static constexpr uint32_t kMinimum = 1 << 29;
   static constexpr uint32_t kMaximum = 2 << 29;
   static constexpr uint32_t kSkipSrgb = 1U << 31;
 

@@ -239,26 +239,126 @@ TEST_CASE("every shape, on the host and converted in the shader") {
     kernel.step(code[i], kernel.add(textures[i]), kTrilinear.words());
   kernel.run();
   for (size_t i = 0; i < textures.size(); ++i) kScattered.check(kernel, i, {textures[i], kTrilinear});
-  CHECK(kernel.approximates("texel_filter") == (format == kRgba8Uscaled));
+  CHECK(!kernel.approximates("texel_filter"));
 }
 
 TEST_CASE("sampler state, on the host and converted in the shader") {
   const uint32_t format = GENERATE(kRgba32Float, kRgba8Uscaled);
   CAPTURE(format);
   const Texture texture = with_noise({.format = format, .width = 8, .height = 8, .levels = 4});
-  const std::array samplers{
-      Sampler{.wrap = Sampler::kMirror}, Sampler{.linear = true, .mip_filter = 0, .wrap = Sampler::kClamp},
-      Sampler{.linear = true, .wrap = Sampler::kBorder}, Sampler{.wrap = Sampler::kBorder, .border = 2},
-      Sampler{.mip_filter = 2, .bias = -0.75, .min_lod = 0.5, .max_lod = 2.25}};
+  const std::array samplers{Sampler{.wrap = Sampler::kMirror},
+                            Sampler{.linear = true, .mip_filter = 0, .wrap = Sampler::kClamp},
+                            Sampler{.linear = true, .wrap = Sampler::kBorder, .border = 1},
+                            Sampler{.wrap = Sampler::kBorder, .border = 2},
+                            Sampler{.linear = true, .wrap = Sampler::kMirrorOnce},
+                            Sampler{.mip_filter = 2, .bias = -0.75, .min_lod = 0.5, .max_lod = 2.25}};
   ImageKernel kernel(kScattered.lanes());
   const ImageWords image = kernel.add(texture);
-  // An opaque border of a converted format is a listed approximation.
-  std::vector<Sampler> used;
-  std::copy_if(samplers.begin(), samplers.end(), std::back_inserter(used),
-               [&](const Sampler& s) { return s.border == 0 || format == kRgba32Float; });
-  for (const Sampler& sampler : used) kernel.step(kSample2d, image, sampler.words());
+  for (const Sampler& sampler : samplers) kernel.step(kSample2d, image, sampler.words());
   kernel.run();
-  for (size_t i = 0; i < used.size(); ++i) kScattered.check(kernel, i, {texture, used[i]});
+  for (size_t i = 0; i < samplers.size(); ++i) kScattered.check(kernel, i, {texture, samplers[i]});
+}
+
+// Samples a row of four texels at positions in texels. The recompiler and the interpreter both have to give
+// `expected`.
+void check_row(const Texture& row, const Sampler& sampler, const std::vector<double>& positions,
+               const std::vector<double>& expected) {
+  const double scale = (sampler.flags & Sampler::kUnnormalised) != 0 ? 1 : 0.25;
+  Points points;
+  for (const double position : positions) points.rows.push_back({position * scale});
+  ImageKernel kernel(points.lanes());
+  kernel.step(kSample1d, kernel.add(row), sampler.words());
+  kernel.run();
+  for (size_t lane = 0; lane < positions.size(); ++lane) {
+    CAPTURE(row.format, sampler.wrap, positions[lane]);
+    CHECK(differences(kernel.result(0, lane), {expected[lane]}, kFiltered, 1) == "");
+    CHECK(SamplingModel{row, sampler}.sample({positions[lane] * scale}, 0)[0] == expected[lane]);
+  }
+}
+
+const Texture kRow{.type = k1d, .format = kR32Float, .width = 4, .texels = floats({11, 21, 31, 41})};
+const Texture kConvertedRow{.type = k1d, .format = kR8Uscaled, .width = 4, .texels = {0x291f150b}};
+
+TEST_CASE("the address modes that Vulkan lacks") {
+  const std::vector<double> positions{-9, -1.5, 0, 2.5, 9};
+  for (const Texture& row : {kRow, kConvertedRow}) {
+    check_row(row, {.linear = true, .wrap = Sampler::kHalfBorder, .border = 2}, positions, {6, 6, 6, 31, 21});
+    check_row(row, {.wrap = Sampler::kHalfBorder, .border = 2}, positions, {11, 11, 11, 31, 41});
+    check_row(row, {.linear = true, .wrap = Sampler::kMirrorOnceHalfBorder, .border = 2}, positions,
+              {21, 21, 11, 31, 21});
+    check_row(row, {.linear = true, .wrap = Sampler::kMirrorOnceBorder, .border = 2}, positions,
+              {1, 21, 11, 31, 1});
+  }
+}
+
+TEST_CASE("an S# with unnormalised coordinates does not repeat") {
+  const std::vector<double> positions{-6.5, -2, 1.5, 5.5};
+  for (const Texture& row : {kRow, kConvertedRow}) {
+    check_row(row, {.wrap = Sampler::kRepeat, .flags = Sampler::kUnnormalised}, positions, {11, 11, 21, 41});
+    check_row(row, {.wrap = Sampler::kMirror, .flags = Sampler::kUnnormalised}, positions, {41, 21, 21, 41});
+  }
+}
+
+TEST_CASE("a position has eight bits of fraction, rounded or truncated") {
+  const std::vector<double> positions{2 - 3 / 1024., 2 - 1 / 1024.};
+  check_row(kConvertedRow, {}, positions, {21, 31});
+  check_row(kConvertedRow, {.flags = Sampler::kTruncate}, positions, {21, 21});
+  check_row(kRow, {.flags = Sampler::kUnnormalised}, positions, {21, 31});
+  check_row(kRow, {.flags = Sampler::kUnnormalised | Sampler::kTruncate}, positions, {21, 21});
+  // A reduction leaves out a texel whose weight rounds to nothing.
+  const std::vector<double> off_centre{1.5 + 1 / 1024., 1.5 + 3 / 1024., 1.25};
+  check_row(kConvertedRow, {.linear = true, .flags = Sampler::kMaximum}, off_centre, {21, 31, 21});
+  check_row(kConvertedRow, {.linear = true, .flags = Sampler::kMinimum}, off_centre, {21, 21, 11});
+}
+
+TEST_CASE("a gather from an image of one level is the host's own") {
+  const uint32_t levels = GENERATE(1, 2);
+  const Texture texture = with_noise({.width = 8, .height = 8, .levels = levels});
+  // The quad's lanes lie two texels apart.
+  const Points quad{{{3 / 32., 5 / 32.}, {11 / 32., 5 / 32.}, {3 / 32., 13 / 32.}, {11 / 32., 13 / 32.}}};
+  ImageKernel kernel(quad.lanes());
+  kernel.step("image_gather4 v[20:23], v[0:1], $T, $S dmask:2 dim:2D", kernel.add(texture),
+              Sampler{}.words());
+  const std::vector<Binding>& bindings = kernel.run().variant.bindings;
+  CHECK(std::ranges::any_of(bindings, [](const Binding& b) { return b.sampler.ignores_lod; }) ==
+        (levels > 1));
+  quad.check(kernel, 0, [&](Position at, double) { return SamplingModel{texture}.gather(at, 1, 1); });
+}
+
+TEST_CASE("a sampler sees the first sample of a multisampled image") {
+  if (skip_without(Feature::StorageImageMultisample)) return;
+  // A case's multisampled image starts as zeros, so each lane stores two samples of one texel.
+  const Texture first_samples = with_noise({.format = kR32Float, .width = 2, .height = 2, .swizzle = "x001"});
+  std::vector<Words> lanes = kScattered.lanes();
+  for (uint32_t i = 0; i < lanes.size(); ++i)
+    lanes[i].insert(lanes[i].end(), {i % 2, i / 2 % 2, 0, 1, first_samples.texels[i % 4], bits(0.5)});
+  ImageKernel kernel(lanes);
+  const ImageWords stored =
+      kernel.add({.type = k2dMsaa, .format = kR32Float, .width = 2, .height = 2, .samples = 4});
+  ImageWords image = stored;
+  image[3] ^= selectors("xyzw") ^ selectors("x001");
+  kernel.step(R"(image_store v8, v[4:6], $T dmask:1 dim:2D_MSAA unorm
+                 image_store v9, [v4, v5, v7], $T dmask:1 dim:2D_MSAA unorm
+                 s_barrier)",
+              stored);
+  const std::array samplers{Sampler{.wrap = Sampler::kMirror}, Sampler{.linear = true},
+                            Sampler{.linear = true, .wrap = Sampler::kBorder, .border = 2}};
+  for (const Sampler& sampler : samplers) kernel.step(kSample2d, image, sampler.words());
+  const size_t gathered =
+      kernel.step("image_gather4_lz v[20:23], v[0:1], $T, $S dmask:1 dim:2D", image, Sampler{}.words());
+  const Sampler less{.linear = true, .comparison = Sampler::kLess};
+  const size_t compared =
+      kernel.step("image_sample_c_lz v20, [v9, v0, v1], $T, $S dmask:1 dim:2D", image, less.words());
+  CHECK(kernel.run().variant.approximations.empty());
+
+  for (size_t i = 0; i < samplers.size(); ++i) kScattered.check(kernel, i + 1, {first_samples, samplers[i]});
+  kScattered.check(kernel, gathered,
+                   [&](Position at, double) { return SamplingModel{first_samples}.gather(at, 0, 0); });
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    const Colour& at = kScattered.rows[lane];
+    const Colour expected = SamplingModel{first_samples, less, {}, 0.5}.sample({at[0], at[1]}, 0);
+    CHECK(differences(kernel.result(compared, lane), expected, kFiltered, 1) == "");
+  }
 }
 
 TEST_CASE("a 3D image may have a depth filter of its own") {

@@ -101,6 +101,17 @@ TEST_CASE("stores in the shader saturate") {
   CHECK(kernel.texels(shared) == Words{17U << 27 | 256});
 }
 
+TEST_CASE("the module saturates the integers that it stores, since a host need not") {
+  ImageKernel kernel({lane({0, 0}, {300, static_cast<uint32_t>(-200), 5, static_cast<uint32_t>(-5)})});
+  const ImageWords unsigned_bytes = kernel.add({.format = kRgba8Uint, .texels = {0}});
+  const ImageWords signed_bytes = kernel.add({.format = kRgba8Sint, .texels = {0}});
+  for (const ImageWords& image : {unsigned_bytes, signed_bytes}) kernel.step(kStore2d, image);
+  for (const Binding& binding : kernel.run().variant.bindings)
+    CHECK((binding.kind != BindingKind::StorageImage || binding.image.view_format == ViewFormat::R32Uint));
+  CHECK(kernel.texels(unsigned_bytes) == Words{0xff05ffff});
+  CHECK(kernel.texels(signed_bytes) == Words{0xfb05807f});
+}
+
 TEST_CASE("block-compressed images") {
   // BC1 with pure red and pure blue, and texels that alternate between them.
   ImageKernel kernel({{0, 0}, {1, 3}});
@@ -350,7 +361,8 @@ TEST_CASE("multisampled images and FMASK") {
   kernel.step("image_load v[20:21], v[0:3], $T dmask:3 dim:2D_MSAA_ARRAY unorm", image);
   kernel.step("image_load v[20:21], v[0:3], $T dmask:3 dim:2D_MSAA_ARRAY unorm", swapped);
   kernel.step("image_msaa_load v[20:22], v[0:3], $T dmask:13 dim:2D_MSAA_ARRAY unorm", swapped);
-  kernel.step("image_load v20, v[0:1], $T dmask:1 dim:2D unorm", kernel.add({.format = 161, .width = 2}));
+  kernel.step("image_load v[20:22], v[0:1], $T dmask:7 dim:2D unorm",
+              kernel.add({.format = 161, .width = 2, .swizzle = "x01x"}));
   kernel.step(
       "v_mov_b32 v4, 0x3f400000\nv_mov_b32 v5, 0.5\nv_mov_b32 v6, 1.0\nimage_sample_lz v[20:21], v[4:6], $T, "
       "$S dmask:3 dim:2D_ARRAY",
@@ -360,7 +372,7 @@ TEST_CASE("multisampled images and FMASK") {
   CHECK(kernel.result(1, 4) == Result{0, 0, kKept, kKept, kKept});
   CHECK(kernel.result(2, 3) == Result{23, 13, kKept, kKept, kKept});
   CHECK(kernel.result(3, 0) == Result{20, 22, 23, kKept, kKept});
-  CHECK(kernel.result(4, 0)[0] == 0x76543210);
+  CHECK(kernel.result(4, 0) == Result{0x76543210, 0, 1, kKept, kKept});
   CHECK(kernel.result(5, 2) == Result{20, 10, kKept, kKept, kKept});
 }
 

@@ -58,9 +58,18 @@ Value normalised_pair(const Operation& op, bool is_signed) {
   return pack_halves(op.b, low, normalised(op.b, op.y, is_signed));
 }
 
-Value half_pair(const Operation& op, Value mode) {
+Value half_pair_toward_zero(const Operation& op) {
+  const Value mode = op.b.bit_or(op.mode, fp::kHalf.rounding());
   const Value low = op.b.guest_narrow(op.x, mode);
   return pack_halves(op.b, low, op.b.guest_narrow(op.y, mode));
+}
+
+// The half's own bits, unless MODE flushes it or makes it quiet.
+Value moved_half(const Operation& op, Value bits) {
+  const Software s(op.b, fp::kHalf, op.mode);
+  const Wide half = s.input(op.b.bit_and(bits, 0xffff));
+  const bool may_quieten = (op.b.constant_of(op.mode).value_or(fp::kIeee) & fp::kIeee) != 0;
+  return (may_quieten ? s.nan_or(half, half) : half).value();
 }
 
 // `whole` is what the source rounds to. A NaN saturates by its sign.
@@ -101,8 +110,11 @@ Value conversion_result(Operation& op) {
   case v_cvt_f16_f32: return x;
   case v_cvt_f64_f32: return b.call(kToDouble, x, mode);
   case v_cvt_f32_f64: return b.call(kToSingle, x, mode);
-  case v_pack_b32_f16: return half_pair(op, b.bit_or(mode, fp::kHalf.keeps_outputs()));
-  case v_cvt_pkrtz_f16_f32: return half_pair(op, b.bit_or(mode, fp::kHalf.rounding()));
+  case v_pack_b32_f16: {
+    const Value low = moved_half(op, x);
+    return pack_halves(b, low, moved_half(op, op.y));
+  }
+  case v_cvt_pkrtz_f16_f32: return half_pair_toward_zero(op);
 
   case v_cvt_f16_u16: return b.u_to_float(x);
   case v_cvt_f16_i16: return b.s_to_float(x);

@@ -129,7 +129,7 @@ Value cube(const Operation& op, const Arithmetic& a) {
     return b.select(backward, by_axis(op.z, op.x, negated(op.x)), by_axis(negated(op.z), op.x, op.x));
   case Opcode::v_cubetc_f32:
     return by_axis(negated(op.y), b.select(backward, negated(op.z), op.z), negated(op.y));
-  default: return a.mul(major, 2.0F);
+  default: return a.add(a.mul(major, 2.0F), 0.0F);  // the sum gives a zero its sign
   }
 }
 
@@ -224,7 +224,7 @@ Value float_result(Operation& op) {
   case v_min3_f16: case v_min3_f32: return chosen(a.min(a.min(x, y), z));
   case v_max3_f16: case v_max3_f32: return chosen(a.max(a.max(x, y), z));
   case v_med3_f16: case v_med3_f32: return chosen(a.median(x, y, z));
-  case v_cubeid_f32: case v_cubesc_f32: case v_cubetc_f32: case v_cubema_f32: return cube(op, a);
+  case v_cubeid_f32: case v_cubesc_f32: case v_cubetc_f32: case v_cubema_f32: return cube(op, a.flushing());
 
   case v_floor_f16: case v_floor_f32: case v_floor_f64: return a.apply(Op::GuestFloor, x);
   case v_ceil_f16: case v_ceil_f32: case v_ceil_f64: return a.apply(Op::GuestCeil, x);

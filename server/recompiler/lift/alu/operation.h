@@ -9,7 +9,7 @@ namespace shaderd::alu {
 // destination. A packed instruction is two of these.
 //
 // A 16-bit integer arrives extended as its type says, a half as the single of the same value, and anything
-// wider than a word as a vector. Results return in the same way.
+// wider than a word as a vector. Results return in the same way. v_pack_b32_f16 gets the bits of its halves.
 struct Operation {
   ir::Builder& b;
   Opcode opcode;

@@ -127,7 +127,7 @@ Value VectorInstruction::modify(const Operand& source, Value bits) {
   if (source.type != Type::F16)
     return is_signed(source.type) ? b.sfield(bits, 0, 16) : b.bit_and(bits, 0xffff);
 
-  if (inst_.info().predicate() == Predicate::Class) return bits;
+  if (inst_.info().predicate() == Predicate::Class || inst_.opcode == Opcode::v_pack_b32_f16) return bits;
   const bool is_quotient = inst_.opcode == Opcode::v_div_fixup_f16 && &source == inst_.src.data();
   return b.guest_widen(bits, is_quotient ? b.bit_or(mode_, fp::kHalf.keeps_inputs()) : mode_);
 }

@@ -26,6 +26,7 @@ ElementLayout fields_of(Builder& b, ImageFormat format) {
   if (format.encoding == Encoding::Srgb) format.encoding = Encoding::Unorm;
   if (format.encoding == Encoding::SharedExponent || format.encoding == Encoding::FiniteFloat)
     format.encoding = Encoding::Uscaled;
+  if (format.encoding == Encoding::Fmask) format.encoding = Encoding::Uint;
   return ElementLayout::of(b, format);
 }
 
@@ -80,6 +81,19 @@ Value to_finite_float(Builder& b, Value value) {
   return b.select(b.fless(denormal, 64.0F), b.round_even(denormal), normal);
 }
 
+// To seven bits of fraction, with ties to even.
+Value to_eight_digits(Builder& b, Value x) {
+  return b.bit_and(b.add(b.add(x, b.ufield(x, 16, 1)), 0x7fff), 0xffff0000);
+}
+
+ir::Texel select_components(Builder& b, ImageKind kind, const ElementLayout& fields,
+                            const ir::Texel& channels) {
+  ir::Texel components;
+  for (uint32_t i = 0; i < components.size(); ++i)
+    components[i] = select_component(b, fields, channels, b.constant(kind.selectors), i);
+  return components;
+}
+
 }  // namespace
 
 ir::Texel decode(Builder& b, ImageKind kind, const ir::Texel& raw, bool skip_srgb) {
@@ -87,8 +101,10 @@ ir::Texel decode(Builder& b, ImageKind kind, const ir::Texel& raw, bool skip_srg
   const ElementLayout fields = fields_of(b, format);
   ir::Texel channels = decode_element(b, fields, raw);
   if (format.encoding == Encoding::Srgb && !skip_srgb) {
-    for (unsigned i = 0; i < std::min(kColours, format.channels()); ++i)
+    for (unsigned i = 0; i < std::min(kColours, format.channels()); ++i) {
       channels[i] = b.call(kSrgbToLinear, channels[i]);
+      if (format.channels() < kColours) channels[i] = to_eight_digits(b, channels[i]);
+    }
   } else if (format.encoding == Encoding::SharedExponent) {
     const Value scale =
         power_of_two(b, b.sub(b.shr(raw[0], kColours * kSharedBits), kSharedBias + kSharedBits));
@@ -98,10 +114,18 @@ ir::Texel decode(Builder& b, ImageKind kind, const ir::Texel& raw, bool skip_srg
     for (unsigned i = 0; i < kColours; ++i) channels[i] = from_finite_float(b, channels[i]);
     channels[3] = b.fmul(channels[3], 1 / 3.0F);
   }
-  ir::Texel components;
-  for (uint32_t i = 0; i < components.size(); ++i)
-    components[i] = select_component(b, fields, channels, b.constant(kind.selectors), i);
-  return components;
+  return select_components(b, kind, fields, channels);
+}
+
+ir::Texel border_colour(Builder& b, ImageKind kind, Value border) {
+  const ImageFormat& format = image_format(kind.format);
+  const Value one = format.number_class() == NumberClass::Float ? b.value_of(1.0F) : b.constant(1);
+  const Value white = b.equal(border, +SamplerDescriptor::kOpaqueWhite);
+  const Value opaque = b.logical_or(white, b.equal(border, +SamplerDescriptor::kOpaqueBlack));
+  ir::Texel channels{ir::kZero, ir::kZero, ir::kZero, one};
+  for (unsigned i = 0; i < format.channels(); ++i)
+    channels[i] = b.select(i < kColours ? white : opaque, one, 0);
+  return select_components(b, kind, fields_of(b, format), channels);
 }
 
 ir::Texel encode(Builder& b, const ImageFormat& format, ir::Texel channels) {

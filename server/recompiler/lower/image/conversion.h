@@ -9,6 +9,8 @@ namespace shaderd::images {
 // Applies the format, then the selectors.
 ir::Texel decode(ir::Builder& b, ImageKind kind, const ir::Texel& raw, bool skip_srgb = false);
 
+// What a sample finds off the image, after the selectors. `border` is the S#'s field.
+ir::Texel border_colour(ir::Builder& b, ImageKind kind, ir::Value border);
 // Applies the format alone.
 ir::Texel encode(ir::Builder& b, const ImageFormat& format, ir::Texel channels);
 

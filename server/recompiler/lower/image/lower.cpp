@@ -24,19 +24,23 @@ Candidates candidates_of(const Alternative& alternative) {
 
 bool is_fmask(ImageKind kind) { return image_format(kind.format).encoding == ImageFormat::Encoding::Fmask; }
 
-// Whether the hardware gives the access a meaning on such an image, and a host's view can show it.
-bool is_valid(ImageAccess access, ImageKind kind) {
+// Whether a host's view can show what the access needs.
+bool has_view_for(ImageAccess access, ImageKind kind) {
   const ImageFormat& format = image_format(kind.format);
-  if (is_fmask(kind)) return !access.has(OpFlag::Store | OpFlag::Atomic | OpFlag::Sampler);
+  if (is_fmask(kind)) return !access.has(OpFlag::Store | OpFlag::Atomic);
   if (access.has(OpFlag::Store | OpFlag::Atomic | OpFlag::Unconverted) && !format.has_raw_view())
     return false;
-  if (access.has(OpFlag::Atomic)) return format.bits == (access.as_atomic().wide ? 64 : 32);
-  if (access.has(OpFlag::Sampler))
-    return !is_multisampled(kind.shape()) ||
-           (access.opcode != Opcode::image_get_lod && !access.has(OpFlag::Gather | OpFlag::DepthCompare));
-  if (access.texels() == 1) return true;
-  if (access.has(OpFlag::Unconverted)) return format.bits * access.texels() <= kStreamBits;
-  return format.channels() != 0 && format.channels() * access.texels() <= 4;
+  return !access.has(OpFlag::Atomic) || format.bits == (access.as_atomic().wide ? 64 : 32);
+}
+
+// Whether the hardware reads zero and writes nothing.
+bool does_nothing(ImageAccess access, ImageKind kind) {
+  const ImageFormat& format = image_format(kind.format);
+  if (access.has(OpFlag::DepthCompare)) return !kind.depth && !is_comparable(kind.format);
+  if (access.has(OpFlag::Sampler | OpFlag::Atomic) || access.texels() == 1) return false;
+  // The row of texels has to fit in four registers.
+  if (access.has(OpFlag::Unconverted)) return format.bits * access.texels() > kStreamBits;
+  return format.channels() == 0 || format.channels() * access.texels() > 4;
 }
 
 class ImageLowering {
@@ -62,14 +66,18 @@ class ImageLowering {
     const Vector<Alternative> images = resources_.alternatives(inst_.args[1]);
     for (const Alternative& image : images) {
       const ImageKind kind = ImageKind::from(image.shape[0]);
-      if (image.shape[0] == 0 ||
-          (access_.has(OpFlag::DepthCompare) && !kind.depth && !is_comparable(kind.format)))
-        continue;
-      if (is_valid(access_, kind)) {
-        inst_.op == Op::ImageSample ? sample_each(image, images.size() == 1) : access_texels(image, kind);
-      } else {
+      if (image.shape[0] == 0 || does_nothing(access_, kind)) continue;
+      if (!has_view_for(access_, kind)) {
         lowering_.approximate("invalid_image_access",
                               "an access that does not suit its image reads zero and writes nothing");
+      } else if (is_fmask(kind)) {
+        const Texel fragments{b_.constant(kIdentityFmask[0]), b_.constant(kIdentityFmask[1]), ir::kZero,
+                              ir::kZero};
+        keep(image.chosen, deliver(kind, decode(b_, kind, fragments)));
+      } else if (inst_.op == Op::ImageSample) {
+        sample_each(image, images.size() == 1);
+      } else {
+        access_texels(image, kind);
       }
     }
     return inst_.op == Op::ImageStore ? Value{} : make_vector(b_, result_);
@@ -81,11 +89,7 @@ class ImageLowering {
     const Value lanes =
         inst_.op == Op::ImageLoad ? image.chosen : b_.logical_and(inst_.args[0], image.chosen);
     const TexelRequest request{access_, address_, candidates_of(image), lanes};
-    if (inst_.op == Op::ImageLoad) {
-      const Texel fragments{b_.constant(kIdentityFmask[0]), b_.constant(kIdentityFmask[1]), ir::kZero,
-                            ir::kZero};
-      return keep(lanes, deliver(kind, is_fmask(kind) ? fragments : load(lowering_, request)));
-    }
+    if (inst_.op == Op::ImageLoad) return keep(lanes, deliver(kind, load(lowering_, request)));
     const Texel data = split_vector(b_, inst_.args[3]);
     if (inst_.op == Op::ImageAtomic) return keep(image.chosen, atomic(lowering_, request, data));
     store(lowering_, request, from_registers(b_, access_, data, numbers_of(kind)));

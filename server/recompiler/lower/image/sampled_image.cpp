@@ -48,6 +48,14 @@ bool is_sampled_as_cube(const VariantContext& context, const SampleRequest& requ
   return wants_seamless_cube(request) && context.has(Feature::ImageCubeArray);
 }
 
+bool addresses_in_module(const VariantContext& context, const SampleRequest& request) {
+  const ImageShape shape = ImageKind::from(request.image.kind).shape();
+  const SamplerKind sampler = SamplerKind::from(request.sampler.kind);
+  return !is_sampled_as_cube(context, request) &&
+         (is_sampled_raw(request) || is_multisampled(shape) || sampler.own_plane ||
+          (sampler.own_depth && shape == ImageShape::D3));
+}
+
 SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, bool by_texel)
     : b_(lowering.b),
       request_(request),
@@ -71,13 +79,12 @@ SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, boo
     const Axes extent = size(ir::kZero);
     // A host may round a normalised position on a texel's edge either way, so a point sample takes the
     // centre.
-    const uint32_t linear =
-        1 << SamplerDescriptor::kMagFilter.offset | 1 << SamplerDescriptor::kMinFilter.offset;
-    const Value by_point = request.access.has(OpFlag::Gather)
-                               ? ir::kFalse
-                               : b_.equal(b_.bit_and(request.sampler_word(1), linear), 0);
+    const Value linear =
+        b_.bit_or(sampler_field(SamplerData::kMagLinear), sampler_field(SamplerData::kMinLinear));
+    const Value by_point = request.access.has(OpFlag::Gather) ? ir::kFalse : b_.equal(linear, 0);
     for (unsigned axis = 0; axis < axes(); ++axis) {
-      position_[axis] = b_.select(by_point, b_.fadd(b_.floor(position_[axis]), 0.5F), position_[axis]);
+      position_[axis] =
+          b_.select(by_point, b_.fadd(b_.floor(on_grid(position_[axis])), 0.5F), position_[axis]);
       const Value scale = b_.fdiv(kJustOverOne, extent[axis]);
       for (Axes* values : {&position_, &dx_, &dy_}) (*values)[axis] = b_.fmul((*values)[axis], scale);
     }
@@ -156,6 +163,17 @@ Axes SampledImage::size(Value level) const {
   return floats;
 }
 
+Value SampledImage::sampler_field(DescriptorField field) const {
+  return b_.ufield(request_.sampler_word(field.word), field.offset, field.width);
+}
+
+Value SampledImage::on_grid(Value texels) const {
+  constexpr float kSteps = 256;
+  const Value steps = b_.fmul(texels, kSteps);
+  const Value truncates = b_.not_equal(sampler_field(SamplerData::kTruncates), 0);
+  return b_.fmul(b_.select(truncates, b_.floor(steps), b_.round_even(steps)), 1 / kSteps);
+}
+
 Value SampledImage::texel_offset(unsigned axis) const {
   return b_.sfield(request_.address.offsets, 8 * axis, 6);
 }
@@ -173,6 +191,17 @@ Value SampledImage::gradient_lod() const {
   // Vulkan leaves the logarithm of zero undefined.
   const Value across = squared_length(dx_);
   return b_.fmul(b_.log2(b_.fmax(b_.fmax(across, squared_length(dy_)), 0x1p-64F)), 0.5F);
+}
+
+Texel SampledImage::first_sample(const Axes& texel) const {
+  const Texel extent = view_.size(view_.element(), ir::kZero);
+  Texel place{texel[0], texel[1], layer_ ? b_.round_even(layer_) : ir::kZero, ir::kZero};
+  const unsigned count = layer_ ? 3 : 2;
+  for (unsigned axis = 0; axis < count; ++axis)
+    place[axis] = b_.float_to_u(b_.fclamp(place[axis], 0.0F, b_.u_to_float(b_.sub(extent[axis], 1))));
+  return split_vector(b_,
+                      b_.view_read({view_.access().imm(), ir::Type::Vector4}, request_.lanes, view_.element(),
+                                   make_vector(b_, {place.data(), count + 1}), ir::kZero));
 }
 
 Texel SampledImage::sample(const HostSample& sample) {

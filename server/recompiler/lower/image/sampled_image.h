@@ -26,11 +26,17 @@ class SampledImage {
   const Axes& position() const { return position_; }
   // As floats.
   Axes size(ir::Value level) const;
+  // One of SamplerData's.
+  ir::Value sampler_field(DescriptorField field) const;
+  // A position in texels, with the eight bits of fraction that the hardware keeps.
+  ir::Value on_grid(ir::Value texels) const;
   ir::Value texel_offset(unsigned axis) const;
   // What the gradients give, before any bias or clamp.
   ir::Value gradient_lod() const;
 
   Texel sample(const HostSample& sample);
+  // Of a multisampled view, which takes no sampler. The texel is held inside it.
+  Texel first_sample(const Axes& texel) const;
 
  private:
   void take_gradients_from_quad();
@@ -57,5 +63,7 @@ class SampledImage {
 bool is_sampled_raw(const SampleRequest& request);
 // Whether the host's view is a cube array.
 bool is_sampled_as_cube(const VariantContext& context, const SampleRequest& request);
+// Whether the module applies the address modes, since the host lacks one or cannot give the border.
+bool addresses_in_module(const VariantContext& context, const SampleRequest& request);
 
 }  // namespace shaderd::images

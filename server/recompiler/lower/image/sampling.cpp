@@ -1,7 +1,6 @@
 #include "recompiler/lower/image/sampling.h"
 
 #include "recompiler/lower/image/texel_filter.h"
-#include "recompiler/lower/image/texels.h"
 
 namespace shaderd::images {
 namespace {
@@ -26,10 +25,11 @@ bool host_can_sample(const Lowering& lowering, const SampleRequest& request) {
   const ImageAccess access = request.access;
   const ImageKind image = ImageKind::from(request.image.kind);
   const unsigned axes = axes_of(image.shape());
-  if (is_sampled_raw(request) || (access.has(OpFlag::DepthCompare) && !image.depth)) return false;
+  if (addresses_in_module(lowering, request) || is_sampled_raw(request) ||
+      (access.has(OpFlag::DepthCompare) && !image.depth))
+    return false;
   if (access.has(OpFlag::Gather))
-    return (access.has(OpFlag::LodZero) || (access.implicit && image.last_level == 0)) && axes == 2;
-  if (axes == 3 && SamplerKind::from(request.sampler.kind).own_depth_filter) return false;
+    return (access.has(OpFlag::LodZero) || (!access.has(OpFlag::Lod) && image.last_level == 0)) && axes == 2;
   if (access.has(OpFlag::LodClamp) && !lowering.has(Feature::ResourceMinLod)) return false;
   // An offset is a shift of the position only where the level, and so the size of a texel, is known.
   return access.has(OpFlag::LodZero) || constant_offsets(lowering, request);
@@ -67,19 +67,10 @@ Texel sample(Lowering& lowering, const SampleRequest& request) {
   case Opcode::image_gather8h_pck: return TexelFilter(lowering, request).gather_row();
   default: break;
   }
-  if (is_multisampled(ImageKind::from(request.image.kind).shape())) {
-    lowering.approximate(
-        "multisampled_sample",
-        "a sample of a multisampled image takes the nearest texel inside it, whatever the S# says");
-    return load_nearest(lowering, {request.access, request.address, request.image, request.lanes},
-                        request.access.unnormalised || SamplerKind::from(request.sampler.kind).unnormalised);
-  }
   if (host_can_sample(lowering, request)) return sample_on_host(lowering, request);
   if (request.access.has(OpFlag::Gather)) return TexelFilter(lowering, request).gather();
-  lowering.approximate(
-      "texel_filter",
-      "the module filters some samples itself: without anisotropy or min and max reduction, and "
-      "for formats that it converts, with opaque borders taken as raw bits");
+  if (!request.access.has(OpFlag::Lod | OpFlag::LodZero))
+    lowering.approximate("texel_filter", "the module filters some samples itself, without anisotropy");
   return TexelFilter(lowering, request).sample();
 }
 

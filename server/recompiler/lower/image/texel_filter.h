@@ -5,7 +5,7 @@
 namespace shaderd::images {
 
 // Samples where the host cannot. It works out levels and weights from the S# at run time, and reads each
-// texel through a nearest sampler, which leaves address modes, borders and cube edges to the host.
+// texel through a nearest sampler, which leaves cube edges to the host, and most address modes and borders.
 class TexelFilter {
  public:
   TexelFilter(Lowering& lowering, const SampleRequest& request);
@@ -28,11 +28,19 @@ class TexelFilter {
   using Step = std::array<int, 3>;
   using Linear = std::array<ir::Value, 3>;
 
+  // A texel after any address mode that the module applies.
+  struct Place {
+    Axes texel;
+    ir::Value on_border = ir::kFalse;
+  };
+
   void choose_level();
-  ir::Value sampler_field(DescriptorField field) const;
+  ir::Value within_half_border(ir::Value texels, unsigned axis, ir::Value size, ir::Value linear) const;
   Footprint footprint(ir::Value level, const Linear& linear) const;
-  Texel read(const Footprint& footprint, Step step);
-  Texel convert(const Texel& texel) const;
+  Place locate(const Footprint& footprint, Step step) const;
+  Texel read(const Footprint& footprint, const Place& place);
+  Texel value_at(const Footprint& footprint, Step step);
+  Texel compare(const Texel& values) const;
   Texel blend(const Footprint& footprint, Step step, unsigned axes);
   Texel mix(const Texel& near, const Texel& far, ir::Value weight) const;
   ir::Value nearest_level() const;
@@ -40,7 +48,8 @@ class TexelFilter {
   ir::Builder& b_;
   const SampleRequest& request_;
   SampledImage image_;
-  std::array<ir::Value, 2> sampler_data_;
+  const bool addresses_;
+  const bool multisampled_;
   ir::Value unclamped_lod_;
   ir::Value level_;
   ir::Value last_level_;

@@ -69,11 +69,15 @@ class Texels {
     // An image that lacks the instruction's layer or slice has only number zero.
     const ImageShape dim = request_.access.shape();
     const unsigned last = axes_of(dim) + is_arrayed(dim) - 1;
-    if (last >= count && (is_arrayed(dim) || dim == ImageShape::D3) && !request_.access.has(OpFlag::Sampler))
+    if (last >= count && (is_arrayed(dim) || dim == ImageShape::D3))
       texel[0] = b_.select(b_.equal(address.coordinates[last], 0), texel[0], INT32_MAX);
 
+    if (const uint32_t layers = ImageKind::from(request_.image.kind).short_cube_layers(); layers != 0)
+      texel[0] = b_.select(b_.uless(texel[2], layers), texel[0], INT32_MAX);
     const bool checked = !lowering_.use(Feature::RobustImageAccess2);
-    if (checked)
+    const Binding& binding = view_.binding();
+    if (checked && binding.kind == BindingKind::SampledImage &&
+        binding.image.view_format == ViewFormat::Native)
       lowering_.approximate(
           "image_bounds",
           "without robustImageAccess2, a load out of range gives zero even where a selector says one");
@@ -164,20 +168,6 @@ Texel load(Lowering& lowering, const TexelRequest& request) {
       std::copy_n(converted(i).begin(), channels, &values[i * channels]);
   }
   return values;
-}
-
-Texel load_nearest(Lowering& lowering, TexelRequest request, bool unnormalised) {
-  ir::Builder& b = lowering.b;
-  request.address.sample = request.address.lod = ir::kZero;
-  const View view = texels_to_load(lowering, request).view();
-  const Texel size = view.size(view.element(), ir::kZero);
-  for (unsigned axis = 0; axis < 2U + is_arrayed(view.shape()); ++axis) {
-    Value& coordinate = request.address.coordinates[axis];
-    if (axis == 2) coordinate = b.round_even(coordinate);
-    if (axis < 2 && !unnormalised) coordinate = b.fmul(coordinate, b.u_to_float(size[axis]));
-    coordinate = b.float_to_u(b.fclamp(coordinate, 0.0F, b.u_to_float(b.sub(size[axis], 1))));
-  }
-  return load(lowering, request);
 }
 
 void store(Lowering& lowering, const TexelRequest& request, const Texel& values) {

@@ -18,7 +18,4 @@ Texel load(Lowering& lowering, const TexelRequest& request);
 void store(Lowering& lowering, const TexelRequest& request, const Texel& values);
 Texel atomic(Lowering& lowering, const TexelRequest& request, const Texel& data);
 
-// What a 2D sample finds in a multisampled image: the first sample of the nearest texel.
-Texel load_nearest(Lowering& lowering, TexelRequest request, bool unnormalised);
-
 }  // namespace shaderd::images

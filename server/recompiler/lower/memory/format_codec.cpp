@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "recompiler/ir/idioms.h"
+#include "recompiler/lower/float/emulation.h"
 
 namespace shaderd {
 namespace {
@@ -258,9 +259,16 @@ Words place_components(Builder& b, const Words& components, uint32_t count, Valu
 }
 
 Value narrow_component(Builder& b, const ElementLayout& layout, Value component) {
-  return choose(
-      b, layout.is_integer(b), [&] { return component; },
-      [&] { return b.call(kSingleToSmall, component, 16); });
+  const auto saturated = [&] {
+    return b.select(is_signed(b, layout.encoding), b.smax(b.smin(component, INT16_MAX), INT16_MIN),
+                    b.umin(component, UINT16_MAX));
+  };
+  const auto rounded = [&] {
+    const Value rounding = b.select(is(b, layout.encoding, Coding::Float), fp::kHalf.rounding(), 0);
+    return b.call(fp::emulation_of(ir::Op::GuestNarrow, fp::Width::Single), component,
+                  b.bit_or(rounding, fp::kHalf.denormals()));
+  };
+  return choose(b, layout.is_integer(b), saturated, rounded);
 }
 
 Value widen_component(Builder& b, const ElementLayout& layout, Value half) {

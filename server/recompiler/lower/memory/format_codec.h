@@ -33,7 +33,8 @@ ir::Value select_component(ir::Builder& b, const ElementLayout& layout, const Wo
                            ir::Value selectors, uint32_t component);
 Words place_components(ir::Builder& b, const Words& components, uint32_t count, ir::Value selectors);
 
-// Between a component's 32 bits and its 16 in a D16 instruction.
+// Between a component's 32 bits and its 16 in a D16 instruction. Integers saturate, floats round toward zero,
+// and all else rounds to the nearest.
 ir::Value narrow_component(ir::Builder& b, const ElementLayout& layout, ir::Value component);
 ir::Value widen_component(ir::Builder& b, const ElementLayout& layout, ir::Value half);
 
