@@ -25,6 +25,10 @@ constexpr bool is_dpp_control(unsigned control) {
   return control == 0x140 || control == 0x141 || (control >= 0x150 && control < 0x170);
 }
 
+bool can_load_to_lds(const OpcodeInfo& op) {
+  return op.has(OpFlag::Load) && dword_count(op.dst) == 1 && !op.has(OpFlag::D16);
+}
+
 unsigned image_address_count(const Instruction& in) {
   const OpcodeInfo& op = in.info();
   const ImageFields& image = in.image;
@@ -448,7 +452,7 @@ class Decoder {
                                                .dlc = bit(15),
                                                .lds = lds,
                                                .tfe = bit(55)};
-    require(!lds || (op_->has(OpFlag::Load) && dword_count(op_->dst) == 1), "the opcode cannot load to LDS");
+    require(!lds || can_load_to_lds(*op_), "the opcode cannot load to LDS");
     if (!lds) in_.dst = vgpr(field(47, 40), returned_type(memory.glc));
     if (memory.tfe && in_.dst.present()) require_vgprs(field(47, 40), dword_count(in_.dst.type) + 1);
     in_.src[0] = vgpr(field(39, 32), kRawTypes[memory.offen + memory.idxen]);
@@ -469,7 +473,7 @@ class Decoder {
         .slc = bit(17),
         .dlc = bit(12),
         .lds = lds};
-    require(!lds || (op_->has(OpFlag::Load) && dword_count(op_->dst) == 1), "the opcode cannot load to LDS");
+    require(!lds || can_load_to_lds(*op_), "the opcode cannot load to LDS");
     if (!lds) in_.dst = vgpr(field(63, 56), returned_type(bit(16)));
     in_.src[1] = vgpr(field(47, 40), op_->src[1]);
 
