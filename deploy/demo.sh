@@ -4,7 +4,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 case_file=${1:-$root/tests/corpus/compute/saxpy.aco64.json}
 
-"$root/deploy/build.sh" shaderd shaderd-worker shaderctl
+"$root/deploy/build.sh" shaderd-installable
 
 state=$(mktemp -d)
 "$root/build/bin/shaderd" --socket "$state/socket" --cache-dir "$state/cache" &

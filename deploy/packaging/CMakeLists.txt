@@ -1,10 +1,18 @@
 include(CMakePackageConfigHelpers)
 
-install(TARGETS libshaderd libshaderd_static EXPORT shaderd)
+# All that `cmake --install` needs, without the tests.
+add_custom_target(shaderd-installable)
+function(shaderd_install)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" EXPORT TARGETS)
+  install(${ARGV})
+  add_dependencies(shaderd-installable ${arg_TARGETS})
+endfunction()
+
+shaderd_install(TARGETS libshaderd libshaderd_static EXPORT shaderd)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/shaderd TYPE INCLUDE)
 if(SHADERD_BUILD_PROGRAMS)
   # The daemon looks for its worker beside itself.
-  install(TARGETS shaderd shaderd-worker shaderctl)
+  shaderd_install(TARGETS shaderd shaderd-worker shaderctl)
   install(FILES ../shaderd.service DESTINATION lib/systemd/user)
 endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/proto/shaderd/v1 DESTINATION ${CMAKE_INSTALL_DATADIR}/shaderd/proto/shaderd

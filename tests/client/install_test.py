@@ -54,6 +54,14 @@ class InstallTest(SiteTestCase):
         symbols = self.call("nm", "--demangle", BUILD / "lib/libshaderd.a").stdout
         self.assertEqual(re.findall(r"google::|grpc|shaderd::v1::", symbols), [])
 
+    def test_the_demo_builds_all_that_is_installed(self) -> None:
+        targets = re.findall(r'build\.sh" (.*)', (SOURCE / "deploy/demo.sh").read_text())[0].split()
+        commands = self.call("ninja", "-C", BUILD, "-t", "commands", *targets).stdout
+        prefix = self.install()
+        built = [path.name for path in (*prefix.glob("bin/*"), *prefix.glob("lib*/**/lib*.*"))]
+        self.assertGreater(len(built), 4)
+        self.assertEqual([name for name in built if f"/{name}" not in commands], [])
+
     def test_static_library(self) -> None:
         prefix = self.install()
         program = prefix / "bin/game_loop"
