@@ -1,6 +1,8 @@
 // Clients draw through libshaderd while their workers and their daemon are killed and stopped over and over.
 //
 //   soak REQUESTS SECONDS_BETWEEN_DAEMON_KILLS
+//
+// SIGINT ends it early, with its verdict so far.
 
 #include <fmt/core.h>
 #include <sys/prctl.h>
@@ -37,6 +39,8 @@ constexpr uint32_t kHurriedShare = 16;
 constexpr auto kHurriedTimeout = 20ms;
 constexpr auto kLateness = 5s;
 constexpr uint64_t kTableAddress = 0x40000;
+
+volatile std::sig_atomic_t interrupted = 0;
 
 struct Tally {
   std::atomic<bool> stop = false;
@@ -176,7 +180,7 @@ struct Reaper {
   void run(const Tally& tally, uint64_t requests, std::chrono::seconds daemon_period) {
     std::mt19937 random(0);
     Clock::time_point born = Clock::now();
-    for (auto tick = born; tally.requests < requests || daemons_killed == 0;) {
+    for (auto tick = born; (tally.requests < requests && interrupted == 0) || daemons_killed == 0;) {
       std::this_thread::sleep_until(tick += kWorkerKillPeriod);
       const bool late = tally.requests > requests / 2 && clients.descriptors[0] != 0;
       clients.sample(getpid(), late);
@@ -227,6 +231,7 @@ bool everything_ends() {
 
 bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
   prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGINT, [](int) { interrupted = 1; });
   const ScratchDirectory scratch;
   const std::string socket = scratch / "socket";
   const std::string cache = scratch / "cache";
