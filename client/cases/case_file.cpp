@@ -12,6 +12,7 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <set>
 
 #include "cases/implied_state.h"
 
@@ -59,12 +60,10 @@ struct FirstError final : pb::io::ErrorCollector {
 };
 
 // Returns what is wrong, or nothing.
-std::string parse(std::string bytes, Format format, v1::Case& test) {
+std::string parse(const std::string& bytes, Format format, v1::Case& test) {
   if (format == Format::Binary) {
     return test.ParseFromString(bytes) ? "" : "not a shaderd.v1.Case in binary form";
   }
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) return "is UTF-16; save it as UTF-8";
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.erase(0, 3);
   if (format == Format::Json) return pb::util::JsonStringToMessage(bytes, &test).message().ToString();
   FirstError error;
   pb::TextFormat::Parser parser;
@@ -118,6 +117,15 @@ Result<std::string> read_file(const fs::path& path, size_t most_bytes) {
   return bytes;
 }
 
+Result<std::string> read_text(const fs::path& path) {
+  Result<std::string> text = read_file(path);
+  if (!text) return text;
+  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
+    return fault(path, "is UTF-16; save it as UTF-8");
+  if (text->starts_with("\xef\xbb\xbf")) text->erase(0, 3);
+  return text;
+}
+
 std::optional<Error> write_file(const fs::path& path, std::string_view contents, Readers readers) {
   std::error_code ignored;
   // Renaming would replace a link or a device such as /dev/stdout.
@@ -134,13 +142,15 @@ std::optional<Error> write_file(const fs::path& path, std::string_view contents,
 }
 
 Result<v1::Case> load_case(const fs::path& path) {
-  Result<std::string> bytes = read_file(path);
+  const Extension* extension = extension_of(path);
+  const Result<std::string> bytes =
+      extension != nullptr && extension->format != Format::Binary ? read_text(path) : read_file(path);
   if (!bytes) return bytes.error();
-  if (auto error = check_name(path)) return *error;
+  if (extension == nullptr) return *check_name(path);
   if (bytes->empty()) return fault(path, "the file is empty");
 
   v1::Case test;
-  const std::string cause = parse(std::move(*bytes), extension_of(path)->format, test);
+  const std::string cause = parse(*bytes, extension->format, test);
   if (!cause.empty()) return fault(path, cause);
   if (test.requests().empty() && test.glsl().empty()) return fault(path, "the case has no requests");
   if (test.name().empty()) test.set_name(path.stem());
@@ -166,9 +176,12 @@ Result<std::vector<fs::path>> find_cases(std::span<const fs::path> paths) try {
       continue;
     }
     const auto first = static_cast<ptrdiff_t>(files.size());
-    for (fs::recursive_directory_iterator entry(path), end; entry != end; ++entry) {
+    std::set<fs::path> visited{canonical(path)};  // links may form a loop
+    constexpr auto kFollow = fs::directory_options::follow_directory_symlink;
+    for (fs::recursive_directory_iterator entry(path, kFollow), end; entry != end; ++entry) {
       const Extension* extension = extension_of(entry->path());
-      if (entry->path().filename().string().starts_with('.')) {
+      if (entry->path().filename().string().starts_with('.') ||
+          (entry->is_directory() && !visited.insert(canonical(entry->path())).second)) {
         entry.disable_recursion_pending();
       } else if (extension != nullptr && extension->distinctive && !entry->is_directory()) {
         files.push_back(entry->path());

@@ -34,6 +34,8 @@ Result<std::vector<std::filesystem::path>> find_cases(std::span<const std::files
 v1::RecompileRequest complete_request(const v1::Case& test, int index);
 
 Result<std::string> read_file(const std::filesystem::path& path, size_t most_bytes = kFileBytes);
+// UTF-8, less its byte order mark.
+Result<std::string> read_text(const std::filesystem::path& path);
 // A reader of a regular file sees its old contents or its new ones, never a part.
 std::optional<Error> write_file(const std::filesystem::path& path, std::string_view contents,
                                 Readers readers = Readers::AsUmaskAllows);

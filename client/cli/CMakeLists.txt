@@ -6,6 +6,7 @@ find_package(pugixml REQUIRED)
 add_executable(shaderctl
   admin.cpp
   baseline.cpp
+  baseline_file.cpp
   bench.cpp
   check.cpp
   compile.cpp
@@ -29,6 +30,6 @@ target_link_libraries(shaderctl PRIVATE
   shaderd_client shaderd_cases shaderd_check shaderd_wire shaderd_vulkan PkgConfig::grpc PkgConfig::xxhash
   CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
-set_property(SOURCE baseline.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)
+set_property(SOURCE baseline_file.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)
 set_property(SOURCE json.cpp PROPERTY COMPILE_OPTIONS -O1)  # likewise, but it runs for every case
 shaderd_build_as_one(shaderctl)

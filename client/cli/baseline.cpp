@@ -3,20 +3,14 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <fstream>
-#include <nlohmann/json.hpp>
+#include <set>
+
+#include "cases/case_file.h"
 
 namespace shaderd::cli {
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Baseline::Record, name, path, status, content_ids, spirv_words, compile_us)
-
 namespace {
 
-using Record = Baseline::Record;
-
-constexpr const char* kFormat = "shaderd-baseline";
-// Grows only if an older reader would misread a file. New fields are ignored.
-constexpr int kVersion = 1;
+using Record = BaselineFile::Record;
 
 Record record_of(const CaseReport& report) {
   Record record{report.name, report.path, report.verdict.status};
@@ -28,42 +22,34 @@ Record record_of(const CaseReport& report) {
   return record;
 }
 
-std::vector<Record> load(const std::filesystem::path& path) try {
-  std::ifstream file(path);
-  if (!file) throw std::system_error(errno, std::generic_category());
-  const nlohmann::json json = nlohmann::json::parse(file);
-  if (!json.is_object() || json.value("format", "") != kFormat) throw std::runtime_error("not a baseline");
-  if (const int version = json.at("version"); version > kVersion) {
-    throw std::runtime_error(
-        fmt::format("its format is version {}; this shaderctl reads up to {}", version, kVersion));
-  }
-  return json.at("cases");
-} catch (const std::exception& error) {
-  throw Fatal(Exit::BadInput, fmt::format("{}: {}", path.string(), error.what()));
-}
-
 double growth(double before, double after) { return before == 0 ? 0 : 100 * (after - before) / before; }
 
 }  // namespace
 
 Baseline::Baseline(const BaselineFlags& flags) : flags_(flags) {
+  std::set<std::pair<std::string, std::string>> seen;  // shards' baselines may overlap
   for (const auto& path : flags.compare) {
-    for (const Record& record : load(path)) records_.emplace(record.name, record);
+    BaselineFile file = BaselineFile::load(path);
+    build_ids_.merge(file.build_ids);
+    for (const Record& record : file.cases) {
+      if (seen.emplace(record.name, record.path).second) records_.emplace(record.name, record);
+    }
   }
+  if (!flags.compare.empty() && records_.empty())
+    throw Fatal(Exit::BadInput, flags.compare[0].string() + ": the baseline has no cases to compare with");
 }
 
 std::string Baseline::print(std::span<const CaseReport> reports) {
-  nlohmann::json json{{"format", kFormat}, {"version", kVersion}, {"cases", nlohmann::json::array()}};
-  for (const CaseReport& report : reports) json["cases"].push_back(record_of(report));
-  return json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  BaselineFile file{builds_in(reports)};
+  for (const CaseReport& report : reports) file.cases.push_back(record_of(report));
+  return file.print();
 }
 
-const Record* Baseline::find(const CaseReport& report) const {
+const Record* Baseline::find(const std::string& name, const std::string& path) const {
   // The same corpus may lie elsewhere now, so the path that ends most alike wins.
-  const std::string path = report.path;
   const Record* best = nullptr;
   ptrdiff_t best_length = -1;
-  for (auto [entry, end] = records_.equal_range(report.name); entry != end; ++entry) {
+  for (auto [entry, end] = records_.equal_range(name); entry != end; ++entry) {
     const std::string& other = entry->second.path;
     const ptrdiff_t length =
         std::mismatch(path.rbegin(), path.rend(), other.rbegin(), other.rend()).first - path.rbegin();
@@ -80,7 +66,7 @@ std::vector<Difference> Baseline::compare(const CaseReport& report) const {
     differences.push_back({change, std::move(detail), flags_.fail_on.contains(change)});
   };
   const Record now = record_of(report);
-  const Record* before = find(report);
+  const Record* before = find(report.name, report.path);
   if (!report.verdict.ok()) {
     if (before == nullptr) {
       note(Change::Failure, "new failure: the case is not in the baseline");
@@ -99,17 +85,45 @@ std::vector<Difference> Baseline::compare(const CaseReport& report) const {
   return differences;
 }
 
+std::vector<CaseReport> Baseline::missing(std::span<const CaseReport> reports,
+                                          std::span<const std::filesystem::path> other_shards) const {
+  std::set<const Record*> found;
+  for (const CaseReport& report : reports) found.insert(find(report.name, report.path));
+  // Only a file that has moved or is new need be read. If another holds a different case now, its own shard
+  // misses the old one.
+  std::multimap<std::string, const Record*> by_path;
+  for (const auto& [name, record] : records_) by_path.emplace(record.path, &record);
+  for (const std::filesystem::path& file : other_shards) {
+    auto [known, end] = by_path.equal_range(file);
+    if (known == end) {
+      const Result<v1::Case> test = cases::load_case(file);
+      found.insert(find(test ? test->name() : file.stem().string(), file));
+    }
+    for (; known != end; ++known) found.insert(known->second);
+  }
+
+  std::vector<CaseReport> missing;
+  for (const auto& [name, record] : records_) {
+    if (!found.contains(&record))
+      missing.push_back(
+          {name, record.path, {Verdict::kMissing, "the baseline has this case, but the paths do not"}});
+  }
+  return missing;
+}
+
 Baseline::Totals Baseline::compare_totals(std::span<const CaseReport> reports) const {
   std::map<Change, size_t> changed;
-  size_t matched = 0;
+  std::set<const Record*> matched;
+  size_t added = 0;
   size_t fixed = 0;
   Record then;
   Record now;
   for (const CaseReport& report : reports) {
     for (const Difference& difference : *report.differences) ++changed[difference.change];
-    const Record* before = find(report);
+    const Record* before = find(report.name, report.path);
+    added += before == nullptr ? 1 : 0;
     if (before == nullptr) continue;
-    ++matched;
+    matched.insert(before);
     if (!report.verdict.ok()) continue;
     if (before->status != Verdict::kOk) {
       ++fixed;
@@ -124,14 +138,18 @@ Baseline::Totals Baseline::compare_totals(std::span<const CaseReport> reports) c
 
   const double slower = growth(then.compile_us, now.compile_us);
   const bool too_slow = slower > flags_.time_tolerance;
-  return {fmt::format("Against the baseline: {} new failures, {} fixed, {} changed, {} grown; {} new cases, "
-                      "{} not replayed\n"
-                      "Size {:+.1f}% ({} to {} words), time {:+.1f}% ({:.0f} to {:.0f} µs){}\n",
-                      changed[Change::Failure], fixed, changed[Change::Output], changed[Change::Size],
-                      reports.size() - matched, records_.size() - std::min(matched, records_.size()),
-                      growth(static_cast<double>(then.spirv_words), static_cast<double>(now.spirv_words)),
-                      then.spirv_words, now.spirv_words, slower, then.compile_us, now.compile_us,
-                      too_slow ? ", which is past the tolerance" : ""),
+  std::string builds;
+  for (const std::string& build : build_ids_)
+    builds += fmt::format("Baseline of build {}\n", printable(build));
+  return {builds + fmt::format(
+                       "Against the baseline: {} new failures, {} fixed, {} changed, {} grown; {} new cases, "
+                       "{} not replayed\n"
+                       "Size {:+.1f}% ({} to {} words), time {:+.1f}% ({:.0f} to {:.0f} µs){}\n",
+                       changed[Change::Failure], fixed, changed[Change::Output], changed[Change::Size], added,
+                       records_.size() - matched.size(),
+                       growth(static_cast<double>(then.spirv_words), static_cast<double>(now.spirv_words)),
+                       then.spirv_words, now.spirv_words, slower, then.compile_us, now.compile_us,
+                       too_slow ? ", which is past the tolerance" : ""),
           too_slow && flags_.fail_on.contains(Change::Time)};
 }
 

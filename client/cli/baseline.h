@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/baseline_file.h"
 #include "cli/commands.h"
 #include "cli/report.h"
 
@@ -21,6 +22,10 @@ class Baseline {
 
   std::vector<Difference> compare(const CaseReport& report) const;
 
+  // A failure for each of its cases that is neither among the reports nor in a file of another shard.
+  std::vector<CaseReport> missing(std::span<const CaseReport> reports,
+                                  std::span<const std::filesystem::path> other_shards) const;
+
   struct Totals {
     std::string text;
     bool too_slow = false;  // and time is to fail the replay
@@ -28,19 +33,13 @@ class Baseline {
   // One case's time is too noisy to judge by, so time is compared over all of them.
   Totals compare_totals(std::span<const CaseReport> reports) const;
 
-  struct Record {
-    std::string name;
-    std::string path;
-    std::string status;
-    std::vector<std::string> content_ids;
-    uint64_t spirv_words = 0;
-    double compile_us = 0;
-  };
-
  private:
-  const Record* find(const CaseReport& report) const;
+  using Record = BaselineFile::Record;
+
+  const Record* find(const std::string& name, const std::string& path) const;
 
   BaselineFlags flags_;
+  std::set<std::string> build_ids_;
   std::multimap<std::string, Record> records_;
 };
 

@@ -69,6 +69,7 @@ struct BaselineFlags {
   std::vector<std::filesystem::path> compare;
   std::filesystem::path save;
   std::set<Change> fail_on{Change::Failure, Change::Output, Change::Size};
+  bool allow_missing = false;
   double size_tolerance = 2;  // per cent
   double time_tolerance = 25;
 };

@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include "cli/baseline_file.h"
 #include "cli/json.h"
 #include "cli/session.h"
 
@@ -41,13 +42,15 @@ Corpus::Corpus(const CorpusFlags& flags) : flags_(flags) {
     throw Fatal(Exit::BadInput,
                 fmt::format("--shard {}/{}: it takes I/N, with I from 1 to N", shard, shards));
   }
-  const std::vector<std::filesystem::path> all = value_or_exit(cases::find_cases(flags.paths));
+  std::vector<std::filesystem::path> all = value_or_exit(cases::find_cases(flags.paths));
+  std::erase_if(all, is_baseline);
   if (all.empty())
     throw Fatal(Exit::BadInput, "found no case file (.json, .txtpb or .binpb) under the paths");
-  for (size_t i = shard - 1; i < all.size(); i += shards) files_.push_back(all[i]);
+  for (size_t i = 0; i < all.size(); ++i)
+    (i % shards == shard - 1 ? files_ : other_shards_).push_back(all[i]);
 }
 
-Exit Corpus::run(std::string_view command, const Task& task, const Review& review) {
+Exit Corpus::run(std::string_view command, const Task& task, const Review& review, const Epilogue& epilogue) {
   std::vector<std::promise<CaseReport>> promises(files_.size());
   std::vector<std::future<CaseReport>> futures;
   for (auto& promise : promises) futures.push_back(promise.get_future());
@@ -62,12 +65,17 @@ Exit Corpus::run(std::string_view command, const Task& task, const Review& revie
   }
 
   Exit exit = Exit::Ok;
-  for (auto& future : futures) {
-    CaseReport& report = reports_.emplace_back(future.get());
-    if (review) review(report);
+  const auto add = [&](CaseReport report) {
     if (report.counts_as_failure()) exit = std::max({exit, Exit::CaseFailed, report.verdict.exit()});
-    print(report, reports_.size());
+    print(report, reports_.size() + 1);
+    reports_.push_back(std::move(report));
+  };
+  for (auto& future : futures) {
+    CaseReport report = future.get();
+    if (review) review(report);
+    add(std::move(report));
   }
+  for (CaseReport& report : epilogue ? epilogue() : std::vector<CaseReport>()) add(std::move(report));
   fmt::print(notes(), "{}", summarise(reports_));
   if (!flags_.junit.empty())
     write_or_exit(flags_.junit, junit_report(fmt::format("shaderctl {}", command), reports_));

@@ -21,12 +21,17 @@ class Corpus {
  public:
   using Task = std::function<void(const v1::Case&, CaseReport&)>;
   using Review = std::function<void(CaseReport&)>;
+  using Epilogue = std::function<std::vector<CaseReport>()>;
 
   // Throws Fatal if the paths hold no case.
   explicit Corpus(const CorpusFlags& flags);
 
   // `task` runs on several threads. `review` sees each report, unreadable cases' too, before it is printed.
-  Exit run(std::string_view command, const Task& task, const Review& review = {});
+  // `epilogue` adds reports of its own, once the cases have theirs.
+  Exit run(std::string_view command, const Task& task, const Review& review = {},
+           const Epilogue& epilogue = {});
+
+  const std::vector<std::filesystem::path>& other_shards() const { return other_shards_; }
 
   const std::vector<CaseReport>& reports() const { return reports_; }
   // Where text for a person goes: out of the way of JSON.
@@ -37,6 +42,7 @@ class Corpus {
 
   const CorpusFlags& flags_;
   std::vector<std::filesystem::path> files_;
+  std::vector<std::filesystem::path> other_shards_;
   std::vector<CaseReport> reports_;
 };
 

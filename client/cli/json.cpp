@@ -92,6 +92,7 @@ void add(Json& json, const RequestReport& request) {
     json["tools_us"] = rounded(compiled->tools_us);
     json["code_words"] = compiled->code_words;
     if (request.verdict.ok()) json["content_id"] = compiled->content_id;
+    if (!compiled->build_id.empty()) json["build_id"] = compiled->build_id;
     if (!compiled->approximations.empty()) json["approximations"] = compiled->approximations;
     if (!compiled->warnings.empty()) json["warnings"] = compiled->warnings;
   }

@@ -15,7 +15,7 @@ void set(pugi::xml_node node, const char* name, std::string_view value) {
 void add_case(pugi::xml_node suite, const CaseReport& report) {
   pugi::xml_node test = suite.append_child("testcase");
   set(test, "name", report.name);
-  set(test, "classname", absolute(report.path).parent_path().filename().string());
+  set(test, "classname", (std::filesystem::current_path() / report.path).parent_path().filename().string());
   set(test, "file", report.path.string());
   set(test, "time", fmt::format("{:.6f}", report.seconds));
   if (report.verdict.ok() && !report.counts_as_failure()) return;
@@ -32,6 +32,13 @@ void add_case(pugi::xml_node suite, const CaseReport& report) {
 std::string junit_report(std::string_view name, std::span<const CaseReport> reports) {
   pugi::xml_document document;
   pugi::xml_node suite = document.append_child("testsuites").append_child("testsuite");
+  pugi::xml_node properties;
+  for (const std::string& build : builds_in(reports)) {
+    if (!properties) properties = suite.append_child("properties");
+    const pugi::xml_node property = properties.append_child("property");
+    set(property, "name", "build_id");
+    set(property, "value", build);
+  }
   size_t failures = 0;
   size_t skipped = 0;
   double seconds = 0;

@@ -83,6 +83,10 @@ void add_baseline_flags(CLI::App& command, BaselineFlags& flags) {
       ->delimiter(',')
       ->allow_extra_args(false)
       ->needs(compare);
+  command
+      .add_flag("--allow-missing", flags.allow_missing,
+                "Pass though the paths lack some of the baseline's cases")
+      ->needs(compare);
   command.add_option("--size-tolerance", flags.size_tolerance, "Per cent by which a case's SPIR-V may grow")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
@@ -181,6 +185,18 @@ void add_program_flags(CLI::App& command, ProgramFlags& flags) {
       ->needs(essl)
       ->capture_default_str();
   command.add_flag("--remap-depth", flags.remap_depth, "Map GL's clip depth onto Vulkan's")->excludes(essl);
+}
+
+// CLI11 would say only that a subcommand is required.
+void refuse_unknown_command(const CLI::App& app) {
+  const CLI::App* parent = &app;
+  while (!parent->get_subcommands().empty()) parent = parent->get_subcommands()[0];
+  const std::vector<std::string> words = app.remaining(true);
+  if (parent->get_require_subcommand_min() == 0 || words.empty() || words[0].starts_with('-')) return;
+  std::string known;
+  for (const CLI::App* command : parent->get_subcommands({}))
+    known += (known.empty() ? "" : ", ") + command->get_name();
+  throw Fatal(Exit::BadInput, fmt::format("there is no command \"{}\"; there are {}", words[0], known));
 }
 
 Exit dispatch(int argc, char** argv) {
@@ -306,6 +322,7 @@ Exit dispatch(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0) refuse_unknown_command(app);
     return app.exit(error) == 0 ? Exit::Ok : Exit::BadInput;
   }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)

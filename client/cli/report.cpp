@@ -92,6 +92,17 @@ const char* name_of(Change change) {
   return "";
 }
 
+std::set<std::string> builds_in(std::span<const CaseReport> reports) {
+  std::set<std::string> builds;
+  for (const CaseReport& report : reports) {
+    for (const RequestReport& request : report.requests) {
+      if (request.compilation && !request.compilation->build_id.empty())
+        builds.insert(request.compilation->build_id);
+    }
+  }
+  return builds;
+}
+
 std::string printable(std::string_view text) {
   const bool utf8 =
       google::protobuf::internal::IsStructurallyValidUTF8(text.data(), static_cast<int>(text.size()));
@@ -163,6 +174,8 @@ std::string summarise(std::span<const CaseReport> reports) {
     for (size_t i = 1; i < std::min(names.size(), kNamesPerCause); ++i) text += ", " + printable(names[i]);
     text += names.size() > kNamesPerCause ? ", ...\n" : "\n";
   }
+  for (const std::string& build : builds_in(reports))
+    text += fmt::format("Worker build {}\n", printable(build));
   text += fmt::format("{} of {} ok, {} failed", others[std::string(Verdict::kOk)], reports.size(), failed);
   for (const auto& [status, count] : others) {
     if (status != Verdict::kOk) text += fmt::format(", {} {}", count, status);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,7 @@ struct Verdict {
   static constexpr std::string_view kUnreadable = "unreadable";
   static constexpr std::string_view kMismatch = "mismatch";
   static constexpr std::string_view kRunFailed = "run_failed";
+  static constexpr std::string_view kMissing = "missing";
   // These three show neither that a case is right nor that it is wrong.
   static constexpr std::string_view kNotRun = "not_run";
   static constexpr std::string_view kRacy = "racy";
@@ -44,6 +46,7 @@ struct Compilation {
   double tools_us = 0;
   uint64_t code_words = 0;
   std::string content_id;
+  std::string build_id;  // empty if the request reached no daemon
   std::vector<std::string> approximations;
   std::vector<std::string> warnings;
 };
@@ -110,6 +113,8 @@ struct CaseReport {
 };
 
 const char* name_of(Change change);
+// The workers' builds that answered. There are several only if the workers were replaced meanwhile.
+std::set<std::string> builds_in(std::span<const CaseReport> reports);
 
 // Spells out control characters and invalid UTF-8, so that text from a file cannot act on a terminal or
 // break a document.

@@ -45,6 +45,7 @@ void ask(const std::function<void()>& call, const Response& response, Compilatio
   if (const auto* level = v1::CacheLevel_descriptor()->FindValueByNumber(response.cache())) {
     compiled.cache = word_for(*level);
   }
+  compiled.build_id = response.build_id();
   compiled.compile_us = response.compile_us();
   compiled.tools_us = response.tools_us();
   compiled.warnings.assign(response.warnings().begin(), response.warnings().end());

@@ -54,6 +54,8 @@ class ShaderctlTest(SiteTestCase):
         self.assertIn("no case", self.shaderctl("replay", self.corpus, expect=2).stderr)
         self.assertIn("1 to N", self.shaderctl("replay", SAXPY, "--shard", "0/2", expect=2).stderr)
         self.assertIn("nowhere", self.shaderctl("--socket", self.site / "nowhere", "status", expect=3).stderr)
+        self.assertIn('"replya"', self.shaderctl("replya", SAXPY, expect=2).stderr)
+        self.assertIn('"reboot"; there are restart', self.shaderctl("workers", "reboot", expect=2).stderr)
         self.assertIsNone(self.daemon())
 
     def test_replay_reports_the_daemons_cache_level(self) -> None:
@@ -121,6 +123,61 @@ class ShaderctlTest(SiteTestCase):
 
         (self.site / "base.json").write_text(json.dumps(saved | {"version": 99}))
         self.assertIn("version 99", self.shaderctl("replay", SAXPY, "--baseline", "base.json", expect=2).stderr)
+
+    def test_a_case_that_the_baseline_has_may_not_go_missing(self) -> None:
+        def statuses(*arguments: str | Path, expect: int) -> dict[str, str]:
+            lines = self.lines("replay", *arguments, "--baseline", "base.json", expect=expect)
+            return {line["name"]: line["status"] for line in lines}
+
+        for name in "abc":
+            self.add(f"{name}.json", saxpy(name, [S_ENDPGM]))
+        self.shaderctl("replay", self.corpus, "--save-baseline", "base.json")
+        unrelated = statuses(SAXPY, "--fail-on", "size", "--junit", "report.xml", expect=1)
+        self.assertEqual(unrelated, {SAXPY.stem: "ok"} | dict.fromkeys("abc", "missing"))
+        failures = ElementTree.parse(self.site / "report.xml").iter("failure")
+        self.assertEqual([failure.get("type") for failure in failures], ["missing"] * 3)
+        statuses(SAXPY, "--allow-missing", expect=0)
+        self.assertEqual(statuses(self.corpus, "--shard", "2/2", "--baseline", "base.json", expect=0), {"b": "ok"})
+
+        self.corpus = self.corpus.rename(self.site / "moved")
+        (self.corpus / "c.json").rename(self.corpus / "renamed.json")
+        self.assertEqual(statuses(self.corpus, "--shard", "2/2", expect=0), {"b": "ok"})
+        (self.corpus / "renamed.json").unlink()
+        self.assertEqual(statuses(self.corpus, "--shard", "2/2", expect=1), {"b": "ok", "c": "missing"})
+
+    def test_reports_name_the_workers_build(self) -> None:
+        text = self.shaderctl("replay", SAXPY, "--junit", "report.xml", "--save-baseline", "base.json").stdout
+        build = self.lines("status")[0]["build_id"]
+        self.assertIn(f"Worker build {build}", text)
+        self.assertEqual(
+            [p.get("value") for p in ElementTree.parse(self.site / "report.xml").iter("property")], [build]
+        )
+        self.assertEqual(self.lines("replay", SAXPY)[0]["requests"][0]["build_id"], build)
+        self.assertIn(f"Baseline of build {build}", self.shaderctl("replay", SAXPY, "--baseline", "base.json").stdout)
+
+    def test_a_baseline_as_people_keep_and_edit_it(self) -> None:
+        baseline = self.corpus / "a baseline.json"
+
+        def replay_with(change: dict[str, Any], expect: int, encoding: str = "utf-8-sig") -> str:
+            edited = {key: value for key, value in (saved["cases"][0] | change).items() if value is not None}
+            text = json.dumps({"format": saved["format"], "version": 1, "cases": [edited]}, indent=4)
+            baseline.write_text(text, encoding, newline="\r\n")
+            done = self.shaderctl("replay", self.corpus, "--baseline", baseline, expect=expect)
+            return done.stdout + done.stderr
+
+        self.add("b.json", saxpy("shaderd-baseline", [S_ENDPGM]))
+        self.shaderctl("replay", self.corpus, "--save-baseline", baseline)
+        saved = json.loads(baseline.read_text())
+        self.assertEqual(len(self.lines("replay", self.corpus, "--shard", "1/2")), 1)
+        self.assertIn("1 of 1 ok", replay_with({}, 0))
+        self.assertIn("0 fixed, 1 changed", replay_with({"status": " OK", "content_ids": ["1"]}, 1))
+        self.assertIn('cases[0].status is "okay"', replay_with({"status": "okay"}, 2))
+        self.assertIn('cases[0].spirv_words is "12"', replay_with({"spirv_words": "12"}, 2))
+        self.assertIn("cases[0].content_ids[0] is 1", replay_with({"content_ids": [1]}, 2))
+        self.assertIn("cases[0].name is absent", replay_with({"name": None}, 2))
+        self.assertIn("UTF-16", replay_with({}, 2, "utf-16"))
+        baseline.write_text(json.dumps(saved | {"cases": []}))
+        self.assertIn("no cases", self.shaderctl("replay", self.corpus, "--baseline", baseline, expect=2).stderr)
 
     def test_compile_gives_the_same_module_for_a_case_and_its_raw_code(self) -> None:
         case = saxpy("../escape")

@@ -1,0 +1,147 @@
+#include "cli/baseline_file.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/stubs/strutil.h>
+
+#include <cmath>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "cases/case_file.h"
+#include "cli/report.h"
+#include "shaderd/v1/result.pb.h"
+
+namespace shaderd::cli {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BaselineFile::Record, name, path, status, content_ids, spirv_words,
+                                   compile_us)
+
+namespace {
+
+constexpr std::string_view kFormat = "shaderd-baseline";
+// Grows only if an older reader would misread a file. New fields are ignored.
+constexpr uint64_t kVersion = 1;
+
+// A value that knows where it is in its file.
+class Located {
+ public:
+  explicit Located(const nlohmann::json& value, std::string place = "")
+      : value_(value), place_(std::move(place)) {}
+
+  bool has(const char* name) const { return value_.contains(name); }
+
+  Located operator[](const char* name) const {
+    expect(value_.is_object(), "an object");
+    const std::string place = place_.empty() ? name : place_ + "." + name;
+    if (!has(name)) throw std::runtime_error(place + " is absent");
+    return Located(value_[name], place);
+  }
+
+  std::vector<Located> items() const {
+    expect(value_.is_array(), "an array");
+    std::vector<Located> items;
+    for (const nlohmann::json& item : value_)
+      items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()));
+    return items;
+  }
+
+  std::string text() const {
+    expect(value_.is_string(), "a string");
+    return value_;
+  }
+
+  double amount() const {
+    expect(value_.is_number() && value_ >= 0, "a number, zero or more");
+    return value_;
+  }
+
+  uint64_t count() const {
+    const double number = amount();
+    expect(number == std::floor(number) && number < 0x1p63, "a whole number");
+    return static_cast<uint64_t>(number);
+  }
+
+  void expect(bool holds, std::string_view what) const {
+    if (holds) return;
+    const std::string found =
+        value_.is_structured() ? std::string("an ") + value_.type_name() : value_.dump();
+    throw std::runtime_error(fmt::format("{} is {}; it must be {}", place_, found, what));
+  }
+
+ private:
+  const nlohmann::json& value_;
+  std::string place_;
+};
+
+std::string word_in(const Located& value) {
+  std::string word = value.text();
+  google::protobuf::StripWhitespace(&word);
+  google::protobuf::LowerString(&word);
+  return word;
+}
+
+// A misspelt "ok" would pass for a failure, and the case would then be compared with nothing.
+std::string status_in(const Located& value) {
+  const std::string status = word_in(value);
+  std::string enumerator = "ERROR_CODE_" + status;
+  google::protobuf::UpperString(&enumerator);
+  v1::ErrorCode code{};
+  value.expect(
+      status == Verdict::kOk || status == Verdict::kUnreadable || v1::ErrorCode_Parse(enumerator, &code),
+      "\"ok\" or the word for a failure");
+  return status;
+}
+
+BaselineFile::Record record_in(const Located& value) {
+  BaselineFile::Record record{value["name"].text(), value["path"].text(), status_in(value["status"])};
+  for (const Located& id : value["content_ids"].items()) record.content_ids.push_back(word_in(id));
+  record.spirv_words = value["spirv_words"].count();
+  record.compile_us = value["compile_us"].amount();
+  return record;
+}
+
+bool has_baseline_format(const nlohmann::json& json) {
+  return json.contains("format") && json["format"].is_string() && word_in(Located(json["format"])) == kFormat;
+}
+
+}  // namespace
+
+BaselineFile BaselineFile::load(const std::filesystem::path& path) {
+  const Result<std::string> text = cases::read_text(path);
+  if (!text) throw Fatal(Exit::BadInput, text.error().message);
+  try {
+    const nlohmann::json json = nlohmann::json::parse(*text, nullptr, true, /*ignore_comments=*/true);
+    if (!has_baseline_format(json))
+      throw std::runtime_error(fmt::format("not a baseline: it lacks \"format\": \"{}\"", kFormat));
+    const Located root(json);
+    if (const uint64_t version = root["version"].count(); version > kVersion) {
+      throw std::runtime_error(
+          fmt::format("its format is version {}; this shaderctl reads up to {}", version, kVersion));
+    }
+    BaselineFile file;
+    for (const Located& record : root["cases"].items()) file.cases.push_back(record_in(record));
+    if (!root.has("build_ids")) return file;
+    for (const Located& id : root["build_ids"].items()) file.build_ids.insert(id.text());
+    return file;
+  } catch (const std::exception& error) {
+    throw Fatal(Exit::BadInput, fmt::format("{}: {}", path.string(), error.what()));
+  }
+}
+
+std::string BaselineFile::print() const {
+  const nlohmann::json json{
+      {"format", kFormat}, {"version", kVersion}, {"build_ids", build_ids}, {"cases", cases}};
+  return json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+bool is_baseline(const std::filesystem::path& path) {
+  // Reading a pipe would leave nothing of it.
+  if (std::error_code ignored;
+      !is_regular_file(path, ignored) || strcasecmp(path.extension().c_str(), ".json") != 0)
+    return false;
+  const Result<std::string> text = cases::read_text(path);
+  return text && strcasestr(text->c_str(), kFormat.data()) != nullptr &&
+         has_baseline_format(nlohmann::json::parse(*text, nullptr, false, /*ignore_comments=*/true));
+}
+
+}  // namespace shaderd::cli
