@@ -1,6 +1,7 @@
 # The parts that need no messages.
 add_library(shaderd_client_core STATIC EXCLUDE_FROM_ALL
-  cache.cpp descriptors.cpp graphics.cpp header.cpp register_file.cpp register_state.cpp views.cpp)
+  cache.cpp code_size.cpp completions.cpp descriptors.cpp graphics.cpp header.cpp pointees.cpp register_file.cpp
+  register_state.cpp views.cpp)
 shaderd_export_headers(shaderd_client_core library)
 target_link_libraries(shaderd_client_core PUBLIC shaderd_common shaderd_headers Threads::Threads PRIVATE shaderd_fields)
 shaderd_build_as_one(shaderd_client_core)
@@ -12,14 +13,17 @@ add_library(shaderd_client STATIC EXCLUDE_FROM_ALL
   backlog.cpp
   capture.cpp
   captured_memory.cpp
+  catalogue.cpp
   client.cpp
   clues.cpp
   connection.cpp
   glsl_api.cpp
   glsl_job.cpp
   glsl_view.cpp
+  guess.cpp
   inputs.cpp
   launcher.cpp
+  likely_draw.cpp
   line.cpp
   local_link.cpp
   miss.cpp
@@ -28,6 +32,7 @@ add_library(shaderd_client STATIC EXCLUDE_FROM_ALL
   registration.cpp
   resolver.cpp
   shader.cpp
+  shader_table.cpp
   snapshot.cpp)
 target_link_libraries(shaderd_client PUBLIC shaderd_client_core shaderd_wire PRIVATE shaderd_fields PkgConfig::xxhash)
 file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})

@@ -25,7 +25,9 @@ void report(const Result<uint32_t>& loaded, uint32_t* count) {
 
 const shaderd_result& resolve(Resolver& resolver, shaderd_shader* shader, const shaderd_draw* draw) {
   shaderd_draw copy;
-  if (draw == nullptr || draw->struct_size != sizeof *draw) [[unlikely]] {
+  // A copy takes a third as long as a warm draw, and DrawMemory can tell whether the last field is there.
+  if (draw == nullptr || (draw->struct_size != sizeof *draw &&
+                          draw->struct_size != offsetof(shaderd_draw, try_read))) [[unlikely]] {
     copy = read_struct(draw, "draw");
     draw = &copy;
   }
@@ -42,6 +44,7 @@ const char* shaderd_version() { return SHADERD_VERSION; }
 const char* shaderd_status_name(shaderd_status status) {
   if (status == SHADERD_OK) return "ok";
   if (status == SHADERD_PENDING) return "pending";
+  if (status == SHADERD_NOT_CURRENT) return "not_current";
   if (!v1::ErrorCode_IsValid(status)) return "unknown";
   return name_of(static_cast<ErrorCode>(status));
 }
@@ -91,7 +94,8 @@ shaderd_status shaderd_client_statistics(shaderd_client* client, shaderd_statist
                                  .oversize = cache.oversize,
                                  .bytes = cache.bytes,
                                  .recorded_cases = recorder != nullptr ? recorder->recorded() : 0,
-                                 .recording_failures = recorder != nullptr ? recorder->failures() : 0};
+                                 .recording_failures = recorder != nullptr ? recorder->failures() : 0,
+                                 .in_background = shared.in_background()};
     std::memcpy(statistics, &all, std::min<size_t>(size, sizeof all));
   });
 }
@@ -109,6 +113,17 @@ void shaderd_shader_release(shaderd_shader* shader) { delete shader; }
 shaderd_status shaderd_shader_preload(shaderd_shader* shader, uint64_t timeout_us, uint32_t* variant_count,
                                       shaderd_error** error) {
   return guarded(error, [&] { report(required(shader, "shader").preload(timeout_us), variant_count); });
+}
+
+shaderd_status shaderd_shader_prepare(shaderd_shader* shader, shaderd_error** error) {
+  return guarded(error, [&] { required(shader, "shader").prepare(); });
+}
+
+shaderd_shader* shaderd_client_next_compiled(shaderd_client* client, uint64_t wait_us) {
+  if (client == nullptr) return nullptr;
+  // A child that is forked during the wait must not destroy what is waited on.
+  const std::shared_ptr<Client> held = client->shared;
+  return static_cast<shaderd_shader*>(held->completions().take(deadline_after(wait_us)));
 }
 
 void shaderd_shader_cancel(shaderd_shader* shader) {

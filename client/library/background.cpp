@@ -8,6 +8,8 @@
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
 #include "common/wire/validate.h"
+#include "library/guess.h"
+#include "library/pointees.h"
 #include "library/snapshot.h"
 #include "shaderd/v1/service.pb.h"
 
@@ -50,7 +52,7 @@ bool is_from_evaluation(const Answer& answer) {
 class Background::Job final : public Listener {
  public:
   Job(std::shared_ptr<Registration> shader, v1::RecompileRequest first)
-      : request(std::move(first)), ticket(&shader->calls), shader_(std::move(shader)) {}
+      : request(std::move(first)), ticket(&shader->calls->group), shader_(std::move(shader)) {}
 
   void receive(std::string_view reply, bool last) override {
     v1::RecompileResponse response;
@@ -59,15 +61,21 @@ class Background::Job final : public Listener {
     const bool refused_draw = !accepted.plan && accepted.error()->code <= ErrorCode::UnmappedMemory &&
                               response.reuse() != v1::REUSE_PLAN_KEY;
     depends_on_draw = accepted.plan ? !accepted.plan->plan.guards.empty() : refused_draw;
-    if (!refused_draw && !accepted.failed_with(ErrorCode::MissingMemory)) request.Clear();
+    const bool lacks_memory = accepted.failed_with(ErrorCode::MissingMemory);
+    // No draw may come after a warm-up, to bring what it lacks.
+    const bool goes_on = is_warm_up && lacks_memory && accepted.plan_cached && variant.empty() &&
+                         guess_the_rest(shader_, accepted.plan->plan, request, deadline, ticket);
+    if (!refused_draw && !lacks_memory) request.Clear();
     if (!accepted.outcome_cached) answer = std::move(accepted);
     running = false;
+    goes_on ? shader_->hand_call_on() : shader_->finish_call();
   }
 
   void fail(Error error) noexcept override {
     failure = std::move(error);
     depends_on_draw = false;
     running = false;
+    shader_->finish_call();
   }
 
   // What it is for: a plan and a specialisation, or else the plan for this draw.
@@ -77,6 +85,11 @@ class Background::Job final : public Listener {
 
   v1::RecompileRequest request;
   std::vector<AddressRange> carried;
+  // The request holds the draw's pointees as well, so `carried` is not all that its outcome may depend on.
+  bool has_pointees = false;
+  bool follows_misfit = false;
+  Clues::Words words;
+  Deadline deadline;
   const Ticket ticket;
   int rounds = 0;
   size_t draws_served = 0;
@@ -106,6 +119,7 @@ std::optional<Answer> Background::poll(Miss miss) {
     const Evaluation evaluation = miss.evaluator.run((*plan)->plan, miss.inputs, miss.memory);
     if (evaluation == Evaluation::Failed) return answer_of(miss.evaluator.error());
     if (evaluation == Evaluation::Ok) miss.plan = plan->get();
+    miss.has_misfit = true;
   }
 
   std::string variant = miss.plan != nullptr ? variant_key(*miss.plan, miss.evaluator.specialisation()) : "";
@@ -139,23 +153,41 @@ bool Background::review(const std::shared_ptr<Job>& job, const Miss& miss) {
 
   const Answer answer = *job->answer;
   if (answer.plan && !answer.plan_cached) remember(answer.plan);
-  if (answer.plan && job->variant.empty()) {
+  const bool lacks_memory = answer.failed_with(ErrorCode::MissingMemory);
+  // A guard holds for want of memory, so the daemon may answer with the very plan that does not fit.
+  if (answer.plan && job->variant.empty() && !(lacks_memory && job->follows_misfit)) {
     if (is_from_evaluation(answer)) return false;
     job->variant = variant_key(*answer.plan, answer.outcome->specialisation);
   }
-  if (answer.failed_with(ErrorCode::MissingMemory)) {
-    // The job stays with its own draw's inputs, and with the memory that it has already.
-    const std::vector<AddressRange>& missing = answer.error()->missing;
-    if (!answer.plan) clues_.learn(missing, {job->request.user_data().data(), miss.inputs.user_data.size()});
-    job->carried.insert(job->carried.end(), missing.begin(), missing.end());
+  if (lacks_memory || (job->has_pointees && !answer.plan && job->depends_on_draw)) {
     job->answer.reset();
-    const bool grew = job->rounds < Miss::kRounds && Snapshot(miss.memory, job->request).add(missing);
-    std::optional<Answer> refusal = grew ? send(job, miss) : Miss::too_much_memory();
+    std::optional<Answer> refusal = lacks_memory ? supply(job, answer, miss) : repeat_exactly(job, miss);
     if (!refusal) return true;
     job->answer = std::move(refusal);
   }
   job->reviewed = true;
   return true;
+}
+
+// The job stays with its own draw's inputs, and with the memory that it has already.
+std::optional<Answer> Background::supply(const std::shared_ptr<Job>& job, const Answer& answer,
+                                         const Miss& miss) {
+  const std::vector<AddressRange>& missing = answer.error()->missing;
+  if (!answer.plan && !missing.empty()) clues_.learn(missing[0], job->words);
+  job->carried.insert(job->carried.end(), missing.begin(), missing.end());
+  Snapshot snapshot(miss.memory, job->request);
+  const bool grew = job->rounds < Miss::kRounds && snapshot.add(missing);
+  // A range runs to the end of its page, and only its first word is sure to be needed.
+  return grew && !snapshot.is_stale(missing[0].address) ? send(job, miss) : Miss::ungathered(snapshot);
+}
+
+// A refusal goes only to draws that agree on the memory behind it, so the daemon has to say which that is.
+std::optional<Answer> Background::repeat_exactly(const std::shared_ptr<Job>& job, const Miss& miss) {
+  job->has_pointees = false;
+  job->request.clear_memory();
+  job->request.clear_unmapped();
+  job->carried.clear();
+  return send(job, miss);
 }
 
 void Background::remember(const std::shared_ptr<const KnownPlan>& plan) {
@@ -193,8 +225,17 @@ std::optional<Answer> Background::start(std::string variant, std::string draw, c
   job->draw = std::move(draw);
   job->is_warm_up = miss.is_warm_up();
   job->carried = miss.reads();
-  if (miss.plan == nullptr) clues_.append_ranges(miss.inputs.user_data, job->carried);
-  Snapshot(miss.memory, job->request).add(job->carried);
+  Snapshot snapshot(miss.memory, job->request);
+  if (miss.plan == nullptr) {
+    job->follows_misfit = miss.has_misfit;
+    job->words = clues_.follow(miss.inputs.user_data, miss.memory, job->carried);
+    // Clues come only from what the daemon has to ask for, so where pointees fall short they take turns.
+    job->has_pointees = !analysis_depends_on_draw_ || !last_had_pointees_;
+    last_had_pointees_ = job->has_pointees;
+  }
+  snapshot.add(job->carried);
+  if (const auto& code = job->request.shader().code(); job->has_pointees)
+    snapshot.add(pointees({code.data(), static_cast<size_t>(code.size())}, miss.inputs, miss.memory));
   std::optional<Answer> refusal = send(job, miss);
   if (!refusal) jobs_.push_back(job);
   return refusal;
@@ -204,10 +245,10 @@ std::optional<Answer> Background::send(const std::shared_ptr<Job>& job, const Mi
   if (auto fault = wire::validate(job->request)) return answer_of(*fault);
   has_started_calls_ = true;
   ++job->rounds;
+  job->deadline = shader_->client.deadline(miss.draw.timeout_us);
   job->running = true;
   try {
-    shader_->client.connection().start(job->request, shader_->client.deadline(miss.draw.timeout_us),
-                                       shader_->calls, job);
+    shader_->start_call(job->request, job->deadline, job->ticket, job);
   } catch (...) {
     job->running = false;
     throw;

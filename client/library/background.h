@@ -33,6 +33,8 @@ class Background {
   static constexpr size_t kMostAnalyses = 64;
 
   bool review(const std::shared_ptr<Job>& job, const Miss& miss);
+  std::optional<Answer> supply(const std::shared_ptr<Job>& job, const Answer& answer, const Miss& miss);
+  std::optional<Answer> repeat_exactly(const std::shared_ptr<Job>& job, const Miss& miss);
   void remember(const std::shared_ptr<const KnownPlan>& plan);
   bool is_for(const Job& job, const std::string& variant, const std::string& draw, const Miss& miss) const;
   std::optional<Answer> start(std::string variant, std::string draw, const Miss& miss);
@@ -45,6 +47,7 @@ class Background {
   Clues clues_;
   // Until the analysis has turned out to depend on the draw, all draws share one job for the plan.
   bool analysis_depends_on_draw_ = false;
+  bool last_had_pointees_ = false;
   bool has_started_calls_ = false;
 };
 

@@ -156,6 +156,12 @@ std::shared_ptr<const Outcome> Cache::find_settled(const Handle& handle) {
   return found;
 }
 
+bool Cache::has_outcome(const Handle& handle) const {
+  const std::lock_guard lock(mutex_);
+  const Contents* contents = handle.shelf_->contents.get();
+  return contents != nullptr && entries_in(*contents) > contents->rows.size();
+}
+
 CacheCounters Cache::counters() const {
   const std::lock_guard lock(mutex_);
   CacheCounters counters = counters_;

@@ -144,6 +144,9 @@ class Cache {
   // For a caller that is not drawing, and so can afford the lock. Null on a miss.
   std::shared_ptr<const Outcome> find_settled(const Handle& handle);
 
+  // Whether the shader has a variant or a refusal.
+  bool has_outcome(const Handle& handle) const;
+
   CacheCounters counters() const;
 
  private:

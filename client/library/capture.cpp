@@ -134,6 +134,10 @@ v1::RecompileRequest request_of(const Shader& shader, const DrawInputs& inputs) 
   return request;
 }
 
+Error not_current() {
+  return {ErrorCode::MissingMemory, "some of the work's memory is not current; flush it before a capture"};
+}
+
 v1::Case capture(shaderd_resolver& resolver, const shaderd_capture_info& info) {
   if (info.stages == nullptr || info.stage_count == 0 || info.stage_count > kMostStages)
     throw Error{ErrorCode::InvalidRequest, fmt::format("a capture has from 1 to {} stages", kMostStages)};
@@ -154,6 +158,7 @@ v1::Case capture(shaderd_resolver& resolver, const shaderd_capture_info& info) {
     draw.flags &= ~SHADERD_DRAW_NO_WAIT;
     const shaderd_result& result = *shaderd_resolve(&resolver, stage.shader, &draw);
     if (result.error != nullptr) throw Error{static_cast<ErrorCode>(result.status), result.error->message};
+    if (result.status == SHADERD_NOT_CURRENT) throw not_current();
     const DrawInputs inputs = inputs_of(draw, stage.shader->user_data_count());
     *test.add_requests() = request_of(*stage.shader, inputs);
     memory.want(result, inputs.user_data);
@@ -168,6 +173,7 @@ v1::Case capture(shaderd_resolver& resolver, const shaderd_capture_info& info) {
     memory.add({first.range.index_address, uint64_t{first.range.index_bytes} * first.range.count});
   }
   memory.move_to(test);
+  if (guest.has_met_stale_memory()) throw not_current();
   return test;
 }
 

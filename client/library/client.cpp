@@ -87,23 +87,31 @@ Answer Client::accept(const Cache::Handle& shader, const v1::RecompileResponse& 
 }
 
 Result<uint32_t> Client::preload(const v1::RecompileRequest& like, Deadline deadline) {
-  if (options_.no_cache) return 0U;
+  std::unordered_set<size_t> loaded;
+  const auto count = [&](const Answer& answer, std::string_view reply) {
+    if (answer.outcome_cached) loaded.insert(std::hash<std::string_view>()(reply));
+  };
+  if (auto failure = preload(like, deadline, {count})) return *failure;
+  return static_cast<uint32_t>(loaded.size());
+}
+
+std::optional<Error> Client::preload(const v1::RecompileRequest& like, Deadline deadline,
+                                     const Preloaded& preloaded) {
+  if (options_.no_cache) return std::nullopt;
   v1::PreloadRequest request;
   request.set_game(options_.game);
   *request.mutable_like() = like;
-  std::unordered_set<size_t> loaded;  // the next daemon sends again what one that died has sent
-  const auto failure = connection_.call(
+  request.set_catalogue(preloaded.pipeline != nullptr);
+  return connection_.call(
       {wire::Method::Preload, Connection::serialised(request), deadline}, [&](std::string_view reply) {
         v1::KnownVariant known;
         if (!wire::parse(reply, known)) throw bad_response("it is malformed");
+        if (known.has_pipeline() && preloaded.pipeline) return preloaded.pipeline(known.pipeline());
         // A later release may have stored shaders that this one cannot ask for.
         if (wire::validate(known.request())) return;
         const Answer answer = accept(Cache::Handle(cache_, key_of(known.request())), known.response());
-        if (answer.outcome_cached && answer.error() == nullptr)
-          loaded.insert(std::hash<std::string_view>()(reply));
+        if (answer.error() == nullptr) preloaded.variant(answer, reply);
       });
-  if (failure) return *failure;
-  return static_cast<uint32_t>(loaded.size());
 }
 
 }  // namespace shaderd::library

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -7,12 +8,14 @@
 #include <string>
 
 #include "library/cache.h"
+#include "library/completions.h"
 #include "library/connection.h"
 #include "library/recorder.h"
 
 namespace shaderd::v1 {
 class CallOptions;
-}
+class Pipeline;
+}  // namespace shaderd::v1
 
 namespace shaderd::library {
 
@@ -47,6 +50,10 @@ class Client {
   Cache& cache() { return cache_; }
   Connection& connection() { return connection_; }
   Recorder* recorder() { return recorder_.get(); }
+  Completions& completions() { return completions_; }
+  // How many calls in the background have yet to end, GLSL's aside.
+  std::atomic<uint64_t>& in_background() { return in_background_; }
+  const ClientOptions& options() const { return options_; }
 
   // Zero stands for the client's own time-out.
   Deadline deadline(uint64_t timeout_us) const;
@@ -61,11 +68,21 @@ class Client {
   // `like` is as in PreloadRequest. Returns how many variants were loaded.
   Result<uint32_t> preload(const v1::RecompileRequest& like, Deadline deadline);
 
+  // Either may hear of one twice, since the next daemon sends again what one that died has sent.
+  struct Preloaded {
+    std::function<void(const Answer&, std::string_view reply)> variant;
+    std::function<void(const v1::Pipeline&)> pipeline;  // if set, the call is for a catalogue
+  };
+  std::optional<Error> preload(const v1::RecompileRequest& like, Deadline deadline,
+                               const Preloaded& preloaded);
+
  private:
   const ClientOptions options_;
   Cache cache_;
   const std::unique_ptr<Recorder> recorder_;
-  Connection connection_;
+  Completions completions_;
+  std::atomic<uint64_t> in_background_ = 0;
+  Connection connection_;  // last, since its thread uses the rest
 };
 
 }  // namespace shaderd::library

@@ -69,9 +69,9 @@ void Connection::compile_glsl(const v1::GlslRequest& request, v1::GlslResponse& 
   set_failure(response, call(wire::Method::Compile, request, response, deadline));
 }
 
-void Connection::start(const v1::RecompileRequest& request, Deadline deadline, const CallGroup& group,
+void Connection::start(const v1::RecompileRequest& request, Deadline deadline, const Ticket& ticket,
                        std::shared_ptr<Listener> listener) {
-  local_->start({{wire::Method::Recompile, serialised(request), deadline, Ticket(&group)},
+  local_->start({{wire::Method::Recompile, serialised(request), deadline, ticket},
                  urgency_of(request.call()),
                  std::move(listener)});
 }

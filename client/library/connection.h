@@ -54,7 +54,7 @@ class Connection {
   void compile_glsl(const v1::GlslRequest&, v1::GlslResponse&, Deadline);
 
   // Never waits: the request is held until a daemon can take it. The listener must keep the group alive.
-  void start(const v1::RecompileRequest&, Deadline, const CallGroup&, std::shared_ptr<Listener>);
+  void start(const v1::RecompileRequest&, Deadline, const Ticket&, std::shared_ptr<Listener>);
   void start(const v1::GlslRequest&, const CallGroup&, std::shared_ptr<Listener>);
 
   static std::shared_ptr<const std::string> serialised(const auto& request) {

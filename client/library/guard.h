@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <span>
 
 #include "library/views.h"
 
@@ -53,6 +54,11 @@ template <typename T>
 T& required(T* pointer, const char* name) {
   if (pointer == nullptr) throw Error{ErrorCode::InvalidRequest, fmt::format("{} is NULL", name)};
   return *pointer;
+}
+
+template <typename T>
+std::span<const T> span_of(const T* items, size_t count, const char* name) {
+  return {count == 0 ? items : &required(items, name), count};
 }
 
 }  // namespace shaderd::library

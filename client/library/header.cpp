@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <string_view>
 
@@ -52,50 +53,72 @@ template <typename... Arguments>
   throw Error{ErrorCode::InvalidRequest, fmt::format(format, std::forward<Arguments>(arguments)...)};
 }
 
-class Reader {
- public:
-  Reader(std::span<const std::byte> bytes, uint64_t address) : bytes_(bytes), address_(address) {}
+}  // namespace
 
-  // The caller has checked that it lies within the bytes.
+// Offsets count from the header's start, and wrap round to what lies before it.
+class Header::Reader {
+ public:
+  Reader(std::span<const std::byte> bytes, uint64_t address) : bytes_(bytes), address_(address) {
+    if (bytes.size() < kFixedBytes)
+      refuse("a shader header has at least {} bytes, not {}", +kFixedBytes, bytes.size());
+  }
+  Reader(const CallbackMemory& memory, uint64_t address) : memory_(&memory), address_(address) {
+    if (std::array<std::byte, kFixedBytes> fixed; address == 0 || !copy(0, fixed))
+      throw Error{.code = ErrorCode::UnmappedMemory,
+                  .message = fmt::format("the shader header at {:#x} is not mapped", address),
+                  .address = address};
+  }
+
+  bool has_absolute_pointers() const { return address_ != 0; }
+
+  // The caller has checked that it can be read.
   template <typename T>
   T at(uint64_t offset) const {
-    T value;
-    std::memcpy(&value, &bytes_[offset], sizeof value);
+    T value{};
+    copy(offset, std::as_writable_bytes(std::span(&value, 1)));
     return value;
   }
 
-  // The offset of the `size` bytes that a pointer leads to.
-  uint64_t follow(uint64_t field, uint64_t size, std::string_view name) const {
-    const auto pointer = at<uint64_t>(field);
-    if (pointer == 0) refuse("the header counts {}, but has no pointer to them", name);
-    const uint64_t offset = address_ == 0 ? field + pointer : pointer - address_;
-    if (offset <= bytes_.size() && size <= bytes_.size() - offset) return offset;
-    refuse("the header's {} ({} bytes, pointer {:#x}) lie outside its {} bytes. {}", name, size, pointer,
-           bytes_.size(),
-           address_ == 0 ? "If its pointers are absolute, give its address"
-                         : fmt::format("Its pointers were taken as absolute, from {:#x}", address_));
+  // The offset that a pointer leads to.
+  uint64_t follow(uint64_t field) const {
+    return has_absolute_pointers() ? at<uint64_t>(field) - address_ : field + at<uint64_t>(field);
   }
 
   template <typename T>
   std::vector<T> table(uint64_t field, uint64_t count, std::string_view name) const {
+    constexpr uint64_t kLongest = 0xffff;
     if (count == 0) return {};
-    const uint64_t offset = follow(field, count * sizeof(T), name);
+    if (count > kLongest) refuse("the header counts {} {}; the limit is {}", count, name, kLongest);
+    const auto pointer = at<uint64_t>(field);
+    if (pointer == 0) refuse("the header counts {}, but has no pointer to them", name);
     std::vector<T> items(count);
-    std::memcpy(items.data(), &bytes_[offset], count * sizeof(T));
-    return items;
+    if (copy(follow(field), std::as_writable_bytes(std::span(items)))) return items;
+    if (memory_ != nullptr) refuse("the header's {} at {:#x} are not mapped", name, pointer);
+    refuse("the header's {} ({} bytes, pointer {:#x}) lie outside its {} bytes. {}", name, count * sizeof(T),
+           pointer, bytes_.size(),
+           has_absolute_pointers() ? fmt::format("Its pointers were taken as absolute, from {:#x}. A fused "
+                                                 "shader's header needs shaderd_header_read",
+                                                 address_)
+                                   : "If its pointers are absolute, give its address");
   }
 
  private:
+  bool copy(uint64_t offset, std::span<std::byte> out) const {
+    if (memory_ != nullptr) return memory_->read(address_ + offset, out);
+    if (offset > bytes_.size() || out.size() > bytes_.size() - offset) return false;
+    std::memcpy(out.data(), &bytes_[offset], out.size());
+    return true;
+  }
+
   std::span<const std::byte> bytes_;
+  const CallbackMemory* memory_ = nullptr;  // in place of the bytes
   uint64_t address_;
 };
 
-}  // namespace
+Header::Header(std::span<const std::byte> bytes, uint64_t address) : Header(Reader(bytes, address)) {}
+Header::Header(const CallbackMemory& memory, uint64_t address) : Header(Reader(memory, address)) {}
 
-Header::Header(std::span<const std::byte> bytes, uint64_t address) : shaderd_header{} {
-  if (bytes.size() < kFixedBytes)
-    refuse("a shader header has at least {} bytes, not {}", +kFixedBytes, bytes.size());
-  const Reader in(bytes, address);
+Header::Header(const Reader& in) : shaderd_header{} {
   if (in.at<uint32_t>(0) != kMagic) refuse("this is no shader header: it does not start with \"1234\"");
   if (const auto version = in.at<uint32_t>(kVersionField); version != kVersion)
     throw Error{ErrorCode::Unsupported,
@@ -103,7 +126,7 @@ Header::Header(std::span<const std::byte> bytes, uint64_t address) : shaderd_hea
   type = in.at<uint8_t>(kType);
   if (type > SHADERD_HEADER_FETCH) refuse("the header's shader type {} is unknown", type);
   code_bytes = in.at<uint32_t>(kCodeBytes);
-  if (address != 0) code_address = in.at<uint64_t>(kCodePointer);
+  if (in.has_absolute_pointers()) code_address = in.at<uint64_t>(kCodePointer);
   scratch_bytes = 4U * in.at<uint16_t>(kScratchDwords);
 
   context_registers_ = in.table<shaderd_register>(kContextRegistersPointer,
@@ -113,8 +136,8 @@ Header::Header(std::span<const std::byte> bytes, uint64_t address) : shaderd_hea
   input_semantics_ = in.table<uint32_t>(kInputsPointer, in.at<uint32_t>(kInputCount), "input semantics");
   output_semantics_ = in.table<uint32_t>(kOutputsPointer, in.at<uint16_t>(kOutputCount), "output semantics");
   if (in.at<uint64_t>(kUserDataPointer) != 0) {
-    const uint64_t block = in.follow(kUserDataPointer, kSlotCount + sizeof(uint16_t), "user-data fields");
-    direct_slots_ = in.table<uint16_t>(block, in.at<uint16_t>(block + kSlotCount), "direct slots");
+    const std::vector block = in.table<uint16_t>(kUserDataPointer, kSlotCount / 2 + 1, "user-data fields");
+    direct_slots_ = in.table<uint16_t>(in.follow(kUserDataPointer), block.back(), "direct slots");
   }
 
   const std::vector given =

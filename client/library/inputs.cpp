@@ -10,6 +10,8 @@
 #include "common/wire/protocol.h"
 #include "common/wire/validate.h"
 #include "library/views.h"
+#include "shaderd/catalogue.h"
+#include "shaderd/registers.h"
 #include "shaderd/v1/request.pb.h"
 
 namespace shaderd::library {
@@ -29,6 +31,8 @@ static_assert(std::has_unique_object_representations_v<shaderd_pixel_state>);
 static_assert(std::has_unique_object_representations_v<shaderd_linkage>);
 static_assert(std::has_unique_object_representations_v<shaderd_shader_info>);
 static_assert(std::has_unique_object_representations_v<shaderd_draw>);
+static_assert(std::has_unique_object_representations_v<shaderd_pipeline>);
+static_assert(std::has_unique_object_representations_v<shaderd_shader_table_options>);
 
 bool has(uint64_t flags, uint64_t flag) { return (flags & flag) != 0; }
 

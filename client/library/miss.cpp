@@ -9,14 +9,16 @@
 
 namespace shaderd::library {
 
-Answer Miss::too_much_memory() {
+Answer Miss::ungathered(const Snapshot& snapshot) {
+  if (std::vector stale = snapshot.stale(); !stale.empty())
+    return answer_of({.code = ErrorCode::MissingMemory, .missing = std::move(stale)});
   return answer_of({ErrorCode::LimitExceeded,
                     fmt::format("the draw needs more than {} MiB of guest memory, or {} calls to gather it",
                                 limits::kMemoryBytes >> 20, kRounds)});
 }
 
 std::vector<AddressRange> Miss::reads() const {
-  if (plan == nullptr) return {};
+  if (plan == nullptr && !has_misfit) return {};
   return {evaluator.reads().begin(), evaluator.reads().end()};
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/evaluator.h"
 #include "library/client.h"
+#include "library/snapshot.h"
 
 namespace shaderd::library {
 
@@ -11,10 +12,11 @@ namespace shaderd::library {
 struct Miss {
   // Calls for one draw. The daemon may learn of each callee only from the one before.
   static constexpr int kRounds = 1024;
-  static Answer too_much_memory();
+  // Why a request has stopped growing before it had all that it needs.
+  static Answer ungathered(const Snapshot& snapshot);
 
   bool is_warm_up() const { return (draw.flags & SHADERD_DRAW_WARM_UP) != 0; }
-  // What its plan has read, if it has one.
+  // What the last plan has read. If that does not fit, this is how the daemon can tell.
   std::vector<AddressRange> reads() const;
   // The registered request with this draw's inputs and priority, and no memory yet.
   v1::RecompileRequest request(const v1::RecompileRequest& registered) const;
@@ -27,6 +29,8 @@ struct Miss {
   Evaluator& evaluator;
   // A plan that fits, if one is known. The evaluator has just run it.
   const KnownPlan* plan;
+  // Otherwise, whether the evaluator has just run one that does not fit.
+  bool has_misfit = false;
 };
 
 }  // namespace shaderd::library

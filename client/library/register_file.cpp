@@ -15,6 +15,15 @@ using namespace hardware;
 
 constexpr uint32_t kNoOperation = 1U << 31;
 
+// The register that a packet's offset word means.
+uint32_t register_of(uint32_t space, uint32_t word) {
+  constexpr uint32_t kFirstInterpolant = 0x1000'0000;
+  constexpr uint32_t kSelector = 0x7000'0000;
+  if (space == SHADERD_SPACE_CONTEXT && word - kFirstInterpolant < kPixelAttributes)
+    return kSpiPsInputCntl.offset + (word - kFirstInterpolant);
+  return word & ~kSelector;
+}
+
 struct Semantic {
   uint32_t word;
 
@@ -63,13 +72,16 @@ void RegisterFile::set(uint32_t space, uint32_t offset, uint32_t value) {
 }
 
 void RegisterFile::write(uint32_t space, uint32_t first_offset, std::span<const uint32_t> values) {
-  check(space, first_offset + std::max<uint64_t>(values.size(), 1) - 1);
-  for (const uint32_t value : values) set(space, first_offset++, value);
+  if ((first_offset & kNoOperation) != 0) return check(space, 0);
+  uint32_t offset = register_of(space, first_offset);
+  check(space, offset + std::max<uint64_t>(values.size(), 1) - 1);
+  for (const uint32_t value : values) set(space, offset++, value);
 }
 
+// A game's array may count slots that it never filled, and the hardware drops what names no register.
 void RegisterFile::write(uint32_t space, std::span<const shaderd_register> pairs) {
-  for (const shaderd_register& pair : pairs) check(space, pair.offset & kNoOperation ? 0 : pair.offset);
-  for (const shaderd_register& pair : pairs) set(space, pair.offset, pair.value);
+  check(space, 0);
+  for (const shaderd_register& pair : pairs) set(space, register_of(space, pair.offset), pair.value);
 }
 
 void RegisterFile::load(const shaderd_header& header) {

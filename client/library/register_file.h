@@ -16,6 +16,7 @@ class RegisterFile {
   void link(const shaderd_header* geometry, const shaderd_header& pixel);
   void fill(uint32_t program, shaderd_draw& draw) const;
 
+  uint64_t code_address(hardware::Field low) const;
   uint32_t operator[](hardware::Field field) const {
     return whole(field) << (31 - field.high) >> (31 - field.high + field.low);
   }
@@ -27,7 +28,6 @@ class RegisterFile {
   static void check(uint32_t space, uint64_t offset);
   void set(uint32_t space, uint32_t offset, uint32_t value);
   const uint32_t& whole(hardware::Field field) const { return values_[field.space][field.offset]; }
-  uint64_t code_address(hardware::Field low) const;
 
   std::array<std::array<uint32_t, kKept>, 3> values_{};
 };

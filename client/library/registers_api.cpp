@@ -1,18 +1,14 @@
 // The C interface of registers.h.
 
+#include "library/code_size.h"
 #include "library/guard.h"
 #include "library/header.h"
 #include "library/inputs.h"
-#include "library/register_file.h"
+#include "library/shader_table.h"
 
 namespace {
 
 using namespace shaderd::library;
-
-template <typename T>
-std::span<const T> span_of(const T* items, size_t count, const char* name) {
-  return {count == 0 ? items : &required(items, name), count};
-}
 
 // Leaves the caller's struct as it was if `change` throws.
 template <typename Struct, typename Change>
@@ -29,6 +25,21 @@ shaderd_status shaderd_header_parse(const void* bytes, size_t size, uint64_t add
   return guarded(error, [&] {
     required(header, "header") = nullptr;
     *header = new Header(span_of(static_cast<const std::byte*>(bytes), size, "bytes"), address);
+  });
+}
+
+shaderd_status shaderd_header_read(shaderd_read_fn read, void* context, uint64_t address,
+                                   shaderd_header** header, shaderd_error** error) {
+  return guarded(error, [&] {
+    required(header, "header") = nullptr;
+    *header = new Header(CallbackMemory{&required(read, "read"), context}, address);
+  });
+}
+
+shaderd_status shaderd_code_size(shaderd_read_fn read, void* context, uint64_t address, uint32_t* bytes,
+                                 shaderd_error** error) {
+  return guarded(error, [&] {
+    required(bytes, "bytes") = code_size({&required(read, "read"), context}, address);
   });
 }
 
@@ -86,4 +97,41 @@ shaderd_status shaderd_registers_fill_draw(const shaderd_registers* registers, u
     update(draw, "draw",
            [&](shaderd_draw& copy) { required(registers, "registers").file.fill(program, copy); });
   });
+}
+
+shaderd_status shaderd_shader_table_create(shaderd_client* client,
+                                           const shaderd_shader_table_options* options,
+                                           shaderd_shader_table** table, shaderd_error** error) {
+  return guarded(error, [&] {
+    required(table, "table") = nullptr;
+    *table = new shaderd_shader_table(required(client, "client").shared, read_struct(options, "options"));
+  });
+}
+
+void shaderd_shader_table_destroy(shaderd_shader_table* table) { delete table; }
+
+shaderd_status shaderd_shader_table_add(shaderd_shader_table* table, const shaderd_header* header,
+                                        shaderd_error** error) {
+  return guarded(error, [&] { required(table, "table").add(required(header, "header")); });
+}
+
+void shaderd_shader_table_forget(shaderd_shader_table* table, uint64_t address, uint64_t size) {
+  if (table != nullptr) table->forget(address, size);
+}
+
+shaderd_status shaderd_shader_table_find(shaderd_shader_table* table, const shaderd_registers* registers,
+                                         uint32_t program, uint32_t flags, const shaderd_variant* previous,
+                                         const shaderd_variant* next, shaderd_shader** shader,
+                                         shaderd_error** error) {
+  return guarded(error, [&] {
+    required(shader, "shader") = nullptr;
+    *shader =
+        required(table, "table").find(required(registers, "registers").file, program, flags, previous, next);
+  });
+}
+
+shaderd_status shaderd_shader_table_prepare(shaderd_shader_table* table, const shaderd_registers* registers,
+                                            uint32_t program, shaderd_error** error) {
+  return guarded(error,
+                 [&] { required(table, "table").prepare(required(registers, "registers").file, program); });
 }

@@ -16,6 +16,10 @@ class Resolver {
   const shaderd_result& fail(Error error);
 
  private:
+  enum class StaleRanges : bool { Omitted, Listed };
+
+  const shaderd_result& look_up(Shader& shader, const shaderd_draw& draw, StaleRanges ranges);
+  const shaderd_result& work_round_stale_memory(Shader& shader, const shaderd_draw& draw);
   const shaderd_result& hit(const Outcome& outcome);
   const shaderd_result& miss(Shader& shader, const Miss& miss);
   const shaderd_result& give(const Outcome& outcome, uint32_t source);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 
@@ -18,7 +20,7 @@ namespace shaderd::library {
 class Shader {
  public:
   // The request must be valid. What it says about one draw is ignored.
-  Shader(std::shared_ptr<Client> client, v1::RecompileRequest request);
+  Shader(std::shared_ptr<Client> client, v1::RecompileRequest request, const Shader* twin_of = nullptr);
   ~Shader();
 
   const Client& client() const { return *client_; }
@@ -32,8 +34,13 @@ class Shader {
   // Takes the next step without waiting.
   std::optional<Answer> poll(const Miss& miss) { return background_.poll(miss); }
 
+  // The same shader with its constants loaded on the GPU, for draws in which the CPU's copy is stale. Null if
+  // this one loads them there already.
+  Shader* twin();
+
+  void prepare();
   Result<uint32_t> preload(uint64_t timeout_us);
-  void cancel() noexcept { client_->connection().cancel(registered_->calls); }
+  void cancel() noexcept { client_->connection().cancel(registered_->calls->group); }
 
  private:
   const std::shared_ptr<Client> client_;
@@ -44,6 +51,10 @@ class Shader {
 
   // Away from what warm draws read.
   alignas(64) Background background_;
+  std::atomic<bool> was_prepared_ = false;
+  std::mutex twin_mutex_;
+  std::unique_ptr<Shader> owned_twin_;
+  std::atomic<Shader*> twin_ = nullptr;
 };
 
 }  // namespace shaderd::library

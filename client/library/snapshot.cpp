@@ -11,6 +11,7 @@ namespace shaderd::library {
 bool Snapshot::add(std::span<const AddressRange> ranges) {
   constexpr size_t kMostPages = limits::kMemoryBytes / kPageBytes + 1;
   bool grew = false;
+  stale_words_.clear();
   for (const AddressRange& range : ranges) {
     uint64_t begin = range.address & kAddressMask;
     const uint64_t end = begin + std::min(range.size, kAddressMask + 1 - begin);
@@ -21,6 +22,15 @@ bool Snapshot::add(std::span<const AddressRange> ranges) {
     }
   }
   return grew;
+}
+
+std::vector<AddressRange> Snapshot::stale() const {
+  std::vector<AddressRange> ranges;
+  for (const uint64_t word : stale_words_) {
+    if (ranges.empty() || ranges.back().address + ranges.back().size != word) ranges.push_back({word});
+    ranges.back().size += 4;
+  }
+  return ranges;
 }
 
 bool Snapshot::add_in_page(uint64_t begin, uint64_t end) {
@@ -36,16 +46,19 @@ bool Snapshot::add_in_page(uint64_t begin, uint64_t end) {
   }
   bool grew = false;
   for (uint64_t word = (begin - page) / 4; page + word * 4 < end; ++word) {
-    if (taken[word]) continue;
-    add_word(page + word * 4);
-    taken[word] = grew = true;
+    if (!taken[word] && add_word(page + word * 4)) taken[word] = grew = true;
   }
   return grew;
 }
 
-void Snapshot::add_word(uint64_t address) {
+bool Snapshot::add_word(uint64_t address) {
   std::array<char, 4> word;
-  if (memory_.read(address, std::as_writable_bytes(std::span(word))) == ReadStatus::Ok) {
+  const ReadStatus status = memory_.read(address, std::as_writable_bytes(std::span(word)));
+  if (status == ReadStatus::Missing) {
+    stale_words_.insert(address);
+    return false;
+  }
+  if (status == ReadStatus::Ok) {
     auto& regions = *request_.mutable_memory();
     if (regions.empty() || regions.rbegin()->address() + regions.rbegin()->data().size() != address) {
       regions.Add()->set_address(address);
@@ -58,6 +71,7 @@ void Snapshot::add_word(uint64_t address) {
     }
     holes.rbegin()->set_size(holes.rbegin()->size() + word.size());
   }
+  return true;
 }
 
 }  // namespace shaderd::library

@@ -7,7 +7,14 @@
 namespace shaderd::daemon {
 
 // The step whose result a key names. The values are stored on disk.
-enum class Step : char { Analyse = 'a', Specialise = 's', Compile = 'c', Link = 'l', Essl = 'e' };
+enum class Step : char {
+  Analyse = 'a',
+  Specialise = 's',
+  Compile = 'c',
+  Link = 'l',
+  Essl = 'e',
+  Pipeline = 'p'
+};
 
 // The build id, a zero byte, the step, and that step's own key.
 struct CacheKey {

@@ -6,6 +6,7 @@
 #include "common/os/process.h"
 #include "common/plan.h"
 #include "common/wire/convert.h"
+#include "common/wire/pipelines.h"
 #include "common/wire/protocol.h"
 #include "common/wire/runtime.h"
 #include "common/wire/validate.h"
@@ -58,9 +59,22 @@ v1::HelloResponse hello(const Engine& engine, const std::filesystem::path& progr
   return response;
 }
 
-void send_known_variants(Engine& engine, const v1::PreloadRequest& request, IncomingCall& call) {
-  if (request.game().size() > wire::kNameBytes)
+void check_game(const std::string& game) {
+  if (game.size() > wire::kNameBytes)
     throw Error{ErrorCode::InvalidRequest, fmt::format("game has more than {} bytes", wire::kNameBytes)};
+}
+
+v1::NotePipelineResponse note(Engine& engine, const v1::NotePipelineRequest& request) {
+  check_game(request.game());
+  const v1::Pipeline& pipeline = request.pipeline();
+  if (auto fault = wire::check_pipeline(pipeline.content_ids_size(), pipeline.state().size()))
+    throw std::move(*fault);
+  note_pipeline(engine, request);
+  return {};
+}
+
+void send_known_variants(Engine& engine, const v1::PreloadRequest& request, IncomingCall& call) {
+  check_game(request.game());
   if (!request.like().shader().code().empty()) {
     if (const auto invalid = wire::validate(request.like()))
       throw Error{ErrorCode::InvalidRequest, invalid->message};
@@ -159,6 +173,9 @@ Dispatcher::Cancel Dispatcher::route(const std::shared_ptr<IncomingCall>& call, 
     return nullptr;
   case Method::Preload:
     send_known_variants(engine_, parsed<v1::PreloadRequest>(request), *call);
+    return nullptr;
+  case Method::NotePipeline:
+    send(*call, note(engine_, parsed<v1::NotePipelineRequest>(request)));
     return nullptr;
   case Method::Status: send(*call, status(engine_)); return nullptr;
   case Method::RestartWorkers:

@@ -10,4 +10,7 @@ namespace shaderd::daemon {
 void preload(Engine& engine, const v1::PreloadRequest& request,
              const std::function<bool(const v1::KnownVariant&)>& send);
 
+// The request must be valid.
+void note_pipeline(Engine& engine, const v1::NotePipelineRequest& request);
+
 }  // namespace shaderd::daemon

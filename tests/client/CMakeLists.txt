@@ -7,6 +7,7 @@ target_compile_options(client_fixture PRIVATE -O0)
 # The library as a game gets it.
 shaderd_test(client_test
   SOURCES allocations.cpp background_test.cpp c_caller.c host_test.cpp library_test.cpp registers_test.cpp
+          stale_memory_test.cpp stutter_test.cpp
   LIBRARIES client_fixture shaderd::shaderd)
 set_target_properties(client_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF)
 shaderd_test(client_fault_test SOURCES fault_test.cpp LIBRARIES client_fixture shaderd::static ${CMAKE_DL_LIBS})

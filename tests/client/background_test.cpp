@@ -1,6 +1,5 @@
 // Draws that do not wait.
 
-#include <cstring>
 #include <list>
 #include <map>
 
@@ -10,20 +9,8 @@ namespace shaderd::client::test {
 namespace {
 
 constexpr uint32_t kEndProgram = 0xbf810000;
-constexpr uint64_t kCallee = 0x700000;
-
-// Pages that come and go.
-struct Pages {
-  bool read(uint64_t address, void* out, size_t size) const {
-    const auto page = mapped.find(address / 4096);
-    if (page == mapped.end() || address % 4096 + size > 4096) return false;
-    std::memcpy(out, reinterpret_cast<const char*>(page->second.data()) + address % 4096, size);
-    return true;
-  }
-  uint32_t& at(uint64_t address) { return mapped[address / 4096][address % 4096 / 4]; }
-
-  std::map<uint64_t, std::array<uint32_t, 1024>> mapped;
-};
+constexpr uint32_t kJump = 0xbe802000;  // s_setpc_b64 s[0:1]
+constexpr uint32_t kCallee = 0x700000;
 
 // Jumps to the address that lies behind `pointers` pointers, of which the first is the user data.
 struct JumpingGame : Game {
@@ -32,7 +19,7 @@ struct JumpingGame : Game {
     for (int n = 0; n < pointers; ++n)
       words.insert(words.end(),
                    {0xf4040000, 0xfa000010, 0xbf8cc07f});  // s_load_dwordx2 s[0:1], s[0:1], 16; s_waitcnt
-    words.push_back(0xbe802000);                           // s_setpc_b64 s[0:1]
+    words.push_back(kJump);
     return words;
   }
 
@@ -51,21 +38,100 @@ struct JumpingGame : Game {
 };
 
 TEST_CASE("a callee is found through a ring buffer that moves on each frame") {
+  static constexpr uint32_t kRing = 0x1000000, kFixed = Guest::kPage, kFar = 0x20000;
+  constexpr uint32_t kClearS1 = 0xbe810380;   // s_mov_b32 s1, 0
+  constexpr uint32_t kLoadPair = 0xf4040000;  // s_load_dwordx2 s[0:1], s[0:1], and then its offset
+  constexpr uint32_t kLoadS2 = 0xf4000080;    // s_load_dword s2, s[0:1], likewise
+  constexpr uint32_t kAt = 0xfa000000, kAtS2 = 2 << 25;
+  // Each lays a frame's slot out, and gives the user data.
+  using UserData = std::array<uint32_t, 2>;
+  struct Ring {
+    const char* name;
+    std::vector<uint32_t> code;
+    UserData (*lay_out)(Pages&, uint32_t slot);
+  };
+  const Ring ring = GENERATE_COPY(values<Ring>({
+      {"a pointer",
+       {kLoadPair, kAt | 16},
+       [](Pages& memory, uint32_t slot) { return memory.at(slot + 16) = kCallee, UserData{slot}; }},
+      {"a pointer of one word, far before the slot",
+       {kClearS1, kLoadPair, kAt | kFar},
+       [](Pages& memory, uint32_t slot) {
+         return memory.at(slot) = kCallee, UserData{slot - kFar, ~slot};
+       }},
+      {"an index",
+       {0x8f028601, kClearS1, kLoadPair, kAtS2},  // s_lshl_b32 s2, s1, 6
+       [](Pages& memory, uint32_t slot) {
+         return memory.at(slot) = kCallee, UserData{kRing, (slot - kRing) / 64};
+       }},
+      {"a pointer in memory",
+       {kLoadPair, kAt | 16, kLoadPair, kAt | 16},
+       [](Pages& memory, uint32_t slot) {
+         memory.at(kFixed + 16) = slot;
+         return memory.at(slot + 16) = kCallee, UserData{kFixed};
+       }},
+      {"an offset in memory",
+       {kLoadS2, kAt | 16, kLoadPair, kAtS2},
+       [](Pages& memory, uint32_t slot) {
+         memory.at(kFixed + 16) = slot - kFixed;
+         return memory.at(slot) = kCallee, UserData{kFixed};
+       }},
+      {"one ring that leads far into another",
+       {kLoadPair, kAt | kFar, kLoadPair, kAt | kFar},
+       [](Pages& memory, uint32_t slot) {
+         memory.at(slot) = 3 * slot - kFar;
+         return memory.at(3 * slot) = kCallee, UserData{slot - kFar};
+       }},
+  }));
+  CAPTURE(ring.name);
   const Site site;
-  const int pointers = GENERATE(1, 2);
-  JumpingGame game(site.options(GENERATE(0, SHADERD_CLIENT_NO_CACHE)), pointers);
-  uint32_t slot = 0x1000000;
+  std::vector<uint32_t> code = ring.code;
+  code.push_back(kJump);
+  Game game(site.options(GENERATE(0, SHADERD_CLIENT_NO_CACHE)), code);
+  Pages memory;
+  read_from(memory, game.guest.draw);
+  game.guest.draw.flags = SHADERD_DRAW_NO_WAIT;
+  game.client.connect();
+
+  uint32_t slot = kRing;
   shaderd_status status = SHADERD_PENDING;
-  eventually([&] {
-    // A slot that the user data points to is gone by the next frame. One that memory points to stays.
-    if (pointers == 1) game.memory.mapped.erase(slot / 4096);
-    slot += 0x3040;
-    slot -= slot % 4096 > 4000 ? 256 : 0;
-    game.memory.at(slot + 16) = kCallee;
-    game.memory.at(Guest::kPage + 16) = slot;
-    return (status = game.draw_with(pointers == 1 ? slot : Guest::kPage)) != SHADERD_PENDING;
-  });
+  for (uint32_t frame = 0; frame < 24 && status == SHADERD_PENDING; ++frame) {
+    // Nothing is left of the last frame, and no two take the same room.
+    memory.mapped.clear();
+    memory.at(kCallee) = kEndProgram;
+    game.guest.user_data = ring.lay_out(memory, slot += 0x13040 + frame * frame % 7 * 0x1000);
+    status = game.draw().status();
+    REQUIRE(settles(game.client));
+  }
   CHECK(status == SHADERD_OK);
+}
+
+TEST_CASE("a draw that the known plan does not fit gets another") {
+  constexpr uint32_t kFar = 0x20000;  // from any pointer, so that nothing but a plan leads there
+  const Site site;
+  const bool jumps = GENERATE(false, true);
+  std::vector<uint32_t> code = jumps ? std::vector<uint32_t>{0xf4040000, 0, kJump} : adding_code(1);
+  code[1] = 0xfa000000 | kFar;
+  Game game(site.options(), code);
+  Pages memory;
+  read_from(memory, game.guest.draw);
+  memory.put(kCallee, {0xbf800000, kEndProgram});
+  // A new slot of a ring each time, with a callee or a V#. One of type 2 is inert.
+  const auto draw = [&](bool is_second) {
+    memory.mapped.erase((game.guest.user_data[0] + kFar) / 4096);
+    game.guest.user_data[0] += 0x3000;
+    memory.put(game.guest.user_data[0] + kFar,
+               {kCallee + (is_second ? 4 : 0), 0, 256, is_second ? 0xb1016fac : 0x31016facU});
+    return game.draw();
+  };
+  id_of(draw(false));
+  game.guest.draw.flags = SHADERD_DRAW_NO_WAIT;
+  // A callee's code takes one more call.
+  for (int frame = 0; frame < (jumps ? 2 : 1); ++frame) {
+    REQUIRE(draw(true).pending());
+    REQUIRE(settles(game.client));
+  }
+  id_of(draw(true));
 }
 
 TEST_CASE("a draw with an unmapped callee keeps its error to itself") {

@@ -1,10 +1,12 @@
 // Case files, and the corpus drawn through the library.
 
+#include <fmt/core.h>
 #include <seccomp.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <bit>
 #include <catch2/catch.hpp>
 #include <csignal>
 #include <list>
@@ -13,6 +15,7 @@
 #include "common/wire/convert.h"
 #include "common/wire/snapshot_memory.h"
 #include "library/handles.h"
+#include "library/likely_draw.h"
 #include "shaderd/v1/service.pb.h"
 #include "tests/client/fixture.h"
 
@@ -34,6 +37,12 @@ TEST_CASE("a case survives each format") {
   cases::write_file(site.directory() / "notes.txt", "");
   const std::array paths{site.directory()};
   CHECK(cases::find_cases(paths)->size() == 4);
+
+  const Site linked;
+  cases::save_case(original, linked.directory() / "e.json");
+  fs::create_directory_symlink(linked.directory(), site.directory() / "link");
+  fs::create_directory_symlink(site.directory(), linked.directory() / "loop");
+  CHECK(cases::find_cases(paths)->size() == 5);
 }
 
 TEST_CASE("a case may be written as editors and other tools write it") {
@@ -65,8 +74,13 @@ struct CorpusDraw {
       : request(std::move(complete)), memory(request), shader(client.get()->shared, request) {
     draw.user_data = request.user_data().data();
     draw.code_address = request.shader().address();
-    const auto threads = wire::draw_inputs(request).dispatch_threads;
-    std::copy(threads.begin(), threads.end(), draw.dispatch_threads);
+    const DrawInputs inputs = wire::draw_inputs(request);
+    std::copy(inputs.dispatch_threads.begin(), inputs.dispatch_threads.end(), draw.dispatch_threads);
+    draw.range = std::bit_cast<shaderd_draw_range>(inputs.range);
+    draw.back_code_address = inputs.back_address;
+    draw.user_data_address = inputs.user_data_address;
+    draw.back_user_data = inputs.back_user_data.data();
+    draw.back_user_data_count = inputs.back_user_data.size();
     read_from(*this, draw);
   }
 
@@ -150,6 +164,60 @@ TEST_CASE("the corpus drawn through the library") {
   const size_t after = allocations();
   CHECK(status == SHADERD_OK);
   CHECK(after > before);
+}
+
+TEST_CASE("a guess reads no more of a plan than is verified") {
+  Plan plan;
+  plan.nodes.push_back({.op = PlanOp::UserData});
+  plan.nodes.push_back({PlanOp::Load, PlanNode::kWanted, 2, 0, {2, kZeroNode, kZeroNode, kOneNode}});
+  plan.nodes.push_back({PlanOp::Load, PlanNode::kWanted, 64, 0, {1U << 30, 1U << 30}});
+  plan.constants = {3, 4};
+  REQUIRE(static_cast<bool>(parse_plan(serialise(plan))));
+  v1::RecompileRequest request;
+  request.add_user_data(0);
+  REQUIRE(library::complete_as_likely(plan, library::UserData::Invented, request));
+  CHECK(request.memory(0).address() == request.user_data(0));
+  CHECK(request.memory(0).data().size() == 8);
+}
+
+// Of the first draws of the cases whose names end in `suffix`, the share that is warm.
+double warm_share(std::string_view suffix, bool has_warm_up) {
+  const Site site;
+  const std::vector<fs::path> files = *cases::find_cases(std::array{kCorpus});
+  std::map<std::string, std::array<int, 2>> counts;  // warm and all, by directory
+  for (const fs::path& file : files) {
+    if (!file.string().ends_with(suffix)) continue;
+    const v1::Case test = *cases::load_case(file);
+    for (int index = 0; index < test.requests_size(); ++index) {
+      v1::RecompileRequest request = cases::complete_request(test, index);
+      request.mutable_options()->set_skip_validation(true);
+      // Cases share some shaders, and a first draw must find nothing of another's.
+      const Client client(site.options());
+      const Resolver resolver(client);
+      CorpusDraw draw(client, request);
+      draw.draw.flags = SHADERD_DRAW_NO_WAIT | SHADERD_DRAW_WARM_UP;
+      has_warm_up ? void(draw.resolve(resolver)) : draw.shader.prepare();
+      REQUIRE(client.next_compiled(std::chrono::minutes(1)) == &draw.shader);
+      draw.draw.flags = 0;
+      const Result result = draw.resolve(resolver);
+      for (const std::string& name : {file.parent_path().filename().string(), std::string("all")}) {
+        counts[name][0] += result && result->source == SHADERD_SOURCE_CLIENT ? 1 : 0;
+        ++counts[name][1];
+      }
+    }
+  }
+  for (const auto& [name, count] : counts) fmt::print("{}: {} of {} warm\n", name, count[0], count[1]);
+  return static_cast<double>(counts["all"][0]) / counts["all"][1];
+}
+
+TEST_CASE("most of the corpus's first draws are warm") {
+  CHECK(warm_share(".aco64.json", false) >= 0.8);
+  CHECK(warm_share(".aco64.json", true) >= 0.95);
+}
+
+TEST_CASE("the share of all first draws that are warm", "[.first-draws]") {
+  CHECK(warm_share(".json", false) >= 0.8);
+  CHECK(warm_share(".json", true) >= 0.95);
 }
 
 }  // namespace

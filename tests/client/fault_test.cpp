@@ -17,6 +17,7 @@
 #include <thread>
 
 #include "shaderd/glsl.hpp"
+#include "shaderd/registers.h"
 #include "tests/client/game.h"
 
 namespace {
@@ -138,12 +139,14 @@ class Scenario {
     if (!only_connect) {
       draw(client, 0, 0);
       draw(client, 1, SHADERD_DRAW_NO_WAIT);
+      prepare_from_registers(client);
       until_right("preload", [&] {
         uint32_t count = 0;
         const shaderd_status status = shaderd_client_preload(client, nullptr, 0, &count, &error_);
-        expect(status != SHADERD_OK || count == 2, "preload's count");
+        expect(status != SHADERD_OK || count == 3, "preload's count");
         return status;
       });
+      until_right("catalogue", [&] { return load_catalogue(client); });
       until_right("GLSL", [&] { return link_program(client); });
     }
     shaderd_client_destroy(client);
@@ -200,6 +203,40 @@ class Scenario {
     }
     shaderd_resolver_destroy(resolver);
     shaderd_shader_release(shader);
+  }
+
+  void prepare_from_registers(shaderd_client* client) {
+    const auto read_code = [](void*, uint64_t address, void* out, size_t size) {
+      constexpr std::array<uint32_t, 2> kCode{0xbf810000, 0xbf9f0000};
+      if (address + size > sizeof kCode) return false;
+      return std::memcpy(out, &kCode[address / 4], size) != nullptr;
+    };
+    const shaderd_shader_table_options options{.struct_size = sizeof options, .read = read_code};
+    shaderd_registers* registers = nullptr;
+    shaderd_shader_table* table = nullptr;
+    shaderd_shader* shader = nullptr;
+    constexpr uint32_t kProgram = SHADERD_PROGRAM_COMPUTE;
+    until_right("registers", [&] { return shaderd_registers_create(&registers, &error_); });
+    until_right("table", [&] { return shaderd_shader_table_create(client, &options, &table, &error_); });
+    until_right("prepare", [&] { return shaderd_shader_table_prepare(table, registers, kProgram, &error_); });
+    until_right("find", [&] {
+      return shaderd_shader_table_find(table, registers, kProgram, 0, nullptr, nullptr, &shader, &error_);
+    });
+    expect(shaderd_client_next_compiled(client, 60'000'000) == shader, "the compiled shader");
+    shaderd_shader_table_destroy(table);
+    shaderd_registers_destroy(registers);
+  }
+
+  shaderd_status load_catalogue(shaderd_client* client) {
+    shaderd_catalogue* catalogue = nullptr;
+    shaderd_status status = shaderd_catalogue_load(client, nullptr, 0, &catalogue, &error_);
+    if (status == SHADERD_OK) {
+      expect(catalogue->variant_count == 3, "the catalogue's count");
+      const shaderd_pipeline pipeline{sizeof pipeline, 1, catalogue->variants};
+      status = shaderd_client_note_pipeline(client, &pipeline, &error_);
+    }
+    shaderd_catalogue_free(catalogue);
+    return status;
   }
 
   shaderd_status link_program(shaderd_client* client) {

@@ -180,7 +180,7 @@ TEST_CASE_METHOD(Caller, "every field of a request gets from the C structs to th
   vary(draw.code_address);
   vary(draw.dispatch_threads);
   vary(&draw, offsetof(shaderd_draw, range), offsetof(shaderd_draw, back_user_data));
-  vary(&draw, offsetof(shaderd_draw, back_user_data_count) + sizeof(size_t), sizeof draw);
+  vary(&draw, offsetof(shaderd_draw, try_read) + sizeof draw.try_read, sizeof draw);
 
   info.geometry = nullptr;
   info.tessellator = &tessellator;

@@ -65,6 +65,11 @@ Shader make_shader(const Client& client, const std::vector<uint32_t>& code, uint
 // Waits, for as long as a loaded machine could need.
 bool eventually(const std::function<bool()>& condition);
 
+// Waits until the client has nothing in the background.
+inline bool settles(const Client& client) {
+  return eventually([&] { return client.statistics().in_background == 0; });
+}
+
 // Calls of malloc and its kin on this thread.
 size_t allocations();
 

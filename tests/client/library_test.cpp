@@ -219,13 +219,16 @@ TEST_CASE("structs of older and newer releases are understood") {
   newer.later_field = 1;
   CHECK(game.resolver.resolve(game.shader, newer.draw).status() == SHADERD_ERROR_VERSION_MISMATCH);
 
+  game.guest.draw.struct_size = offsetof(shaderd_draw, try_read);
+  game.guest.draw.try_read = [](void*, uint64_t, void*, size_t) { return SHADERD_READ_UNMAPPED; };
+  id_of(game.draw());
   game.guest.draw.struct_size = offsetof(shaderd_draw, timeout_us);
   game.guest.draw.reserved = 0xdeadbeef;
   id_of(game.draw());
 
   shaderd_statistics older{.struct_size = offsetof(shaderd_statistics, misses), .misses = 99};
   REQUIRE(shaderd_client_statistics(game.client.get(), &older) == SHADERD_OK);
-  CHECK(older.hits == 1);
+  CHECK(older.hits == 2);
   CHECK(older.misses == 99);
 }
 

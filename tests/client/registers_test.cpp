@@ -6,7 +6,7 @@
 #include <catch2/catch.hpp>
 #include <cstring>
 
-#include "tests/client/fixture.h"
+#include "tests/client/game.h"
 
 namespace shaderd::client::test {
 namespace {
@@ -18,6 +18,13 @@ using Words = std::vector<uint32_t>;
 constexpr uint32_t kStagesEnable = 0x2d5;
 constexpr uint32_t kPrimitiveType = 0x242;
 constexpr uint32_t kPassthrough = 0x02002000;
+constexpr uint32_t kEndProgram = 0xbf810000;
+constexpr uint32_t kCodeEnd = 0xbf9f0000;
+
+Words padded(Words code) {
+  code.insert(code.end(), 4, kCodeEnd);
+  return code;
+}
 
 // The bytes of a header. With an address its pointers are absolute.
 class HeaderBytes {
@@ -54,6 +61,12 @@ class HeaderBytes {
   void direct_slots(const std::vector<uint16_t>& slots) {
     const size_t block = table<uint8_t>(0x08, 0x5f, std::vector<uint8_t>(0x38));
     table<uint16_t>(block, block + 0x2c, slots);
+  }
+
+  void store(Pages& memory) const {
+    Words words((bytes.size() + 3) / 4);
+    std::memcpy(words.data(), bytes.data(), bytes.size());
+    memory.put(address_, words);
   }
 
   Header parse() const { return {bytes.data(), bytes.size(), address_}; }
@@ -122,11 +135,29 @@ TEST_CASE("a bad header is refused with its cause") {
   CHECK_THROWS_WITH(spoilt(0x50, ~0U), Contains("input semantics"));
 }
 
-TEST_CASE("a write beyond its space changes nothing") {
+TEST_CASE("offsets are taken as games write them") {
+  Registers registers = registers_with({{0x10000001, 0x403},  // an interpolant
+                                        {0x28000, 1},         // stale slots
+                                        {0xdeadbeef, 1},
+                                        {0x3f800000, 1},
+                                        {0x10000020, 1},
+                                        {0x200001b4, 2},  // with a selector
+                                        {0x1b6, 32}});
+  registers.write(SHADERD_SPACE_CONTEXT, 0x1000001e, Words{5, 6}.data(), 2);
+  registers.write(SHADERD_SPACE_USER_CONFIG, 0x10000000 | kPrimitiveType, 1);
+  registers.write(SHADERD_SPACE_USER_CONFIG, 0x20000243, 0x400);
+  registers.write(SHADERD_SPACE_CONTEXT, 0x800001b4, 7);
+  const shaderd_pixel_state& pixel = *registers.describe(SHADERD_PROGRAM_PIXEL).pixel;
+  Words expected(32);
+  expected[1] = 0x403, expected[30] = 5, expected[31] = 6;
+  CHECK(Words(pixel.inputs, pixel.inputs + pixel.input_count) == expected);
+  CHECK(Words{pixel.input_addr, pixel.primitive} == Words{2, SHADERD_PRIMITIVE_POINTS});
+}
+
+TEST_CASE("a run of registers that leaves its space changes nothing") {
   Registers registers;
-  const Pairs pairs{{0x1b4, 2}, {0x28000, 1}};
-  CHECK_THROWS_WITH(registers.write_pairs(SHADERD_SPACE_CONTEXT, pairs.data(), 2),
-                    Contains("no context register 0x28000"));
+  CHECK_THROWS_WITH(registers.write(SHADERD_SPACE_CONTEXT, 0x1b4, Words(0x400, 2).data(), 0x400),
+                    Contains("no context register 0x5b3"));
   CHECK(registers.describe(SHADERD_PROGRAM_PIXEL).pixel->input_addr == 0);
   CHECK_THROWS_WITH(registers.write(SHADERD_SPACE_SHADER, 0x3ff, Words{1, 2}.data(), 2), Contains("0x400"));
   CHECK_THROWS_WITH(registers.write(3, 0, 0), Contains("space 3"));
@@ -312,6 +343,150 @@ TEST_CASE("a linked program's halves and their user data may move without a new 
     CHECK(result.descriptor(0).address == 0x200000 + shift);
     CHECK((result->source == SHADERD_SOURCE_CLIENT) == (shift != 0));
   }
+}
+
+TEST_CASE("a fused shader's header is read where its tables lie") {
+  constexpr uint64_t kBack = 0x20000, kFused = 0x50000, kScratch = 0x8000;
+  HeaderBytes back(SHADERD_HEADER_GEOMETRY_BACK, kBack);
+  back.shader_registers({{0x8b, 1 << 1}});
+  back.outputs({7});
+  back.specials(kPassthrough, 0);
+  Pages memory;
+  back.store(memory);
+  HeaderBytes fused(SHADERD_HEADER_GEOMETRY, kFused);
+  fused.bytes = back.bytes.substr(0, 0x60);
+  fused.put(0x5a, uint8_t{SHADERD_HEADER_GEOMETRY});
+  fused.put(0x20, kScratch);
+  fused.store(memory);
+  CHECK_THROWS_WITH(fused.parse(), Contains("shaderd_header_read"));
+  CHECK_THROWS_WITH(Header::read(memory, kFused), Contains("shader registers at 0x8000"));
+  CHECK_THROWS_WITH(Header::read(memory, 0x90000), Contains("0x90000 is not mapped"));
+
+  memory.put(kScratch, {0x8b, 5 << 1});
+  const Header header = Header::read(memory, kFused);
+  CHECK(Words{header->shader_stages, header->output_semantics[0]} == Words{kPassthrough, 7});
+  Registers registers;
+  registers.load(header);
+  CHECK(registers.describe(SHADERD_PROGRAM_GEOMETRY, header.get()).user_data_count == 5);
+}
+
+TEST_CASE("a shader's length is found from its address") {
+  constexpr uint64_t kCode = 0x40000;
+  const Words code = padded({0x7e0002ff, kCodeEnd, kEndProgram});  // the first s_code_end is a literal
+  const Words trailer{0x65726162, 0x746f6f66, 0, 0, 0, static_cast<uint32_t>(4 * code.size())};
+  Pages memory;
+  memory.put(kCode, code);
+  memory.put(kCode + 28, {1, 2, 3});
+  CHECK(code_size(memory, kCode) == 28);
+  // The next shader's trailer is not this one's.
+  memory.put(kCode + 256, code);
+  memory.put(kCode + 256 + 28, trailer);
+  CHECK(code_size(memory, kCode) == 28);
+  memory.put(kCode + 40, trailer);
+  CHECK(code_size(memory, kCode) == 40);
+
+  memory.put(0x80ff8, {kEndProgram, kCodeEnd});
+  CHECK(code_size(memory, 0x80ff8) == 8);
+  memory.at(0x90000) = kEndProgram;
+  CHECK_THROWS_WITH(code_size(memory, 0x90000), Contains("4096 bytes that are mapped"));
+}
+
+TEST_CASE("a table keeps the shader for each state of the registers") {
+  constexpr uint32_t kCode = 0x400000;
+  const Site site;
+  const Client client(site.options());
+  Resolver resolver(client);
+  Pages memory;
+  memory.put(Guest::kPage, {0x200000, 0, 256, 0x31016fac});
+  memory.put(kCode, padded(adding_code(1)));
+  Registers registers =
+      registers_with({}, {{0x20c, kCode >> 8}, {0x213, 2 << 1}, {0x207, 64}, {0x240, Guest::kPage}});
+  ShaderTable table(client, memory);
+  const auto find = [&] { return table.find(registers, SHADERD_PROGRAM_COMPUTE); };
+  auto draw = make<shaderd_draw>();
+  read_from(memory, draw);
+  const auto resolve = [&] {
+    registers.fill(SHADERD_PROGRAM_COMPUTE, draw);
+    return resolver.resolve(find(), draw);
+  };
+
+  const uint64_t first = id_of(resolve());
+  const shaderd_shader* const handle = find();
+  registers.write(SHADERD_SPACE_SHADER, 0x207, 32);
+  CHECK(id_of(resolve()) != first);
+  const size_t before = allocations();
+  registers.write(SHADERD_SPACE_SHADER, 0x207, 64);
+  registers.write(SHADERD_SPACE_SHADER, 0x242, 99);
+  const Result warm = resolve();
+  const size_t allocated = allocations() - before;
+  CHECK(allocated == 0);
+  CHECK(id_of(warm) == first);
+  CHECK(find() == handle);
+
+  // Nobody has said that the code is replaced.
+  memory.put(kCode, adding_code(2));
+  const uint64_t second = id_of(resolve());
+  CHECK(second != first);
+
+  HeaderBytes header(SHADERD_HEADER_COMPUTE, 0x30000);
+  CHECK_THROWS_WITH(table.add(header.parse()), Contains("no code"));
+  header.put(0x10, uint64_t{kCode});
+  header.put(0x44, uint32_t{56});
+  table.add(header.parse());
+  memory.put(kCode, adding_code(1));
+  table.forget(kCode + 56, 100);
+  table.forget(0, kCode);
+  CHECK(id_of(resolve()) == second);
+  table.forget(kCode + 52, 1);
+  CHECK(id_of(resolve()) == first);
+
+  memory.put(kCode, adding_code(3));
+  table.add(header.parse());
+  table.prepare(registers, SHADERD_PROGRAM_COMPUTE);
+  CHECK(client.next_compiled(std::chrono::minutes(1)) == find());
+  memory.at(Guest::kPage + 12) = 0x3104dfac;  // four floats
+  CHECK(resolve()->source == SHADERD_SOURCE_CLIENT);
+
+  registers.write(SHADERD_SPACE_SHADER, 0x20c, 0x9000);
+  CHECK_THROWS_WITH(find(), Contains("0x900000"));
+}
+
+TEST_CASE("a table joins a program's halves, and links it to a pixel shader") {
+  const Words exports{0xf80008cf, 0x03020100, kEndProgram};  // exp pos0 v0, v1, v2, v3 done
+  Pages memory;
+  memory.put(0x400000, padded({0xbe802006}));  // s_setpc_b64 s[6:7]
+  memory.put(0x500000, padded(exports));
+  // v_interp_mov_f32 v0, p0, attr0.x; exp mrt0 v0, v0, v0, v0 done vm
+  memory.put(0x600000, padded({0xc8020002, 0xf800180f, 0x00000000, kEndProgram}));
+  Registers registers = registers_with(
+      {{kStagesEnable, kPassthrough}, {0x1b6, 1}, {0x191, 0x403}, {0x1c5, 9}, {0x1b3, 2}, {0x1b4, 2}},
+      {{0xc8, 0x4000}, {0x88, 0x5000}, {0x8, 0x6000}});
+  const Site site;
+  const Client client(site.options());
+  const shaderd_binding_layout second_set{
+      .struct_size = sizeof second_set, .set = 1, .push_offset = 64, .push_size = 64};
+  auto options = make<shaderd_shader_table_options>();
+  options.layouts[SHADERD_PROGRAM_PIXEL] = &second_set;
+  ShaderTable table(client, memory, options);
+  std::array resolvers{Resolver(client), Resolver(client)};
+  const auto resolve = [&](uint32_t program, const shaderd_variant* previous, const shaderd_variant* next) {
+    auto draw = make<shaderd_draw>();
+    registers.fill(program, draw);
+    const Result result = resolvers[program == SHADERD_PROGRAM_PIXEL].resolve(
+        table.find(registers, program, 0, previous, next), draw);
+    id_of(result);
+    return &result.variant();
+  };
+
+  const shaderd_variant* vertex = resolve(SHADERD_PROGRAM_GEOMETRY, nullptr, nullptr);
+  const shaderd_variant* pixel = resolve(SHADERD_PROGRAM_PIXEL, vertex, nullptr);
+  CHECK(pixel->push_offset == 64);
+  CHECK(!shaderd_variants_link(vertex, pixel));
+  CHECK(shaderd_variants_link(resolve(SHADERD_PROGRAM_GEOMETRY, nullptr, pixel), pixel));
+
+  // A whole program takes no notice of the back half's register.
+  registers.write_pairs(SHADERD_SPACE_SHADER, Pairs{{0xc8, 0x5000}, {0x88, 0x9000}}.data(), 2);
+  resolve(SHADERD_PROGRAM_GEOMETRY, nullptr, nullptr);
 }
 
 }  // namespace

@@ -66,6 +66,16 @@ bool use_library(const std::filesystem::path& socket) {
   uint32_t preloaded = 0;
   shaderd_client_preload(client.get(), nullptr, 0, &preloaded, nullptr);
 
+  shaderd_catalogue* catalogue = nullptr;
+  if (shaderd_catalogue_load(client.get(), nullptr, 0, &catalogue, nullptr) == SHADERD_OK &&
+      catalogue->variant_count != 0)
+    client.note({sizeof(shaderd_pipeline), 1, catalogue->variants});
+  shaderd_catalogue_free(catalogue);
+  // The daemon's plan decides what is invented.
+  const client::Shader prepared = client::test::make_shader(client, client::test::adding_code(2));
+  prepared.prepare();
+  require(client.next_compiled(std::chrono::minutes(1)) == prepared.get(), "a prepared shader is reported");
+
   const auto stage = client::GlslJob::compile(client, SHADERD_GLSL_VERTEX, kGlsl);
   const auto link = client::GlslJob::link(
       client, {&stage}, {.struct_size = sizeof(shaderd_glsl_program), .flags = SHADERD_GLSL_SEPARABLE});

@@ -324,6 +324,27 @@ TEST_CASE_METHOD(Rig, "a daemon that cannot serve says why") {
   CHECK_THAT(read_text(log), Contains("requires --tls-"));
 }
 
+TEST_CASE_METHOD(EitherDoor, "a noted pipeline follows its variant, but only in a catalogue") {
+  start();
+  v1::NotePipelineRequest note;
+  call(&Stub::NotePipeline, note);  // refused, since it has no variants
+  note.mutable_pipeline()->add_content_ids(recompile(request_with({kEndProgram})).variant().content_id());
+  note.mutable_pipeline()->set_state("blend");
+  call(&Stub::NotePipeline, note);
+
+  for (const bool catalogue : {false, true}) {
+    v1::PreloadRequest request;
+    request.set_catalogue(catalogue);
+    grpc::ClientContext context;
+    const auto stream = stub->Preload(&context, request);
+    std::string seen;
+    for (v1::KnownVariant known; stream->Read(&known);)
+      seen += known.has_pipeline() ? known.pipeline().state() : "variant ";
+    CHECK(stream->Finish().ok());
+    CHECK(seen == (catalogue ? "variant blend" : "variant "));
+  }
+}
+
 TEST_CASE_METHOD(EitherDoor, "two daemons share a cache directory") {
   start_misbehaving();
   CHECK(recompile(request_that(Behaviour::Compile)).cache() == v1::CACHE_LEVEL_MISS);

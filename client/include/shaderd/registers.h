@@ -58,7 +58,15 @@ typedef struct shaderd_header {
  * which made them absolute, and the header lies at that address. */
 SHADERD_API shaderd_status shaderd_header_parse(const void* bytes, size_t size, uint64_t address,
                                                 shaderd_header** header, shaderd_error** error);
+/* The same for a header that the guest has created or fused, whose tables may lie anywhere. */
+SHADERD_API shaderd_status shaderd_header_read(shaderd_read_fn read, void* context, uint64_t address,
+                                               shaderd_header** header, shaderd_error** error);
 SHADERD_API void shaderd_header_free(shaderd_header* header);
+
+/* For a caller that has no header. The code runs up to its trailer, which takes its constants in, or without
+ * one to the end of its s_code_end padding. */
+SHADERD_API shaderd_status shaderd_code_size(shaderd_read_fn read, void* context, uint64_t address,
+                                             uint32_t* bytes, shaderd_error** error);
 
 /* ---- Register files ---- */
 
@@ -74,7 +82,8 @@ enum { SHADERD_SPACE_CONTEXT = 0, SHADERD_SPACE_SHADER = 1, SHADERD_SPACE_USER_C
 /* Write each dispatch's initiator to this register of the shader space. */
 enum { SHADERD_COMPUTE_DISPATCH_INITIATOR = 0x200 };
 
-/* Neither allocates, and one that fails writes nothing. A pair whose offset has bit 31 set is skipped. */
+/* Offsets are the packets' own words, selectors and all. Neither call allocates. A run that leaves its space
+ * fails and writes nothing; a pair that names no register is dropped. */
 SHADERD_API shaderd_status shaderd_registers_write(shaderd_registers* registers, uint32_t space,
                                                    uint32_t first_offset, const uint32_t* values,
                                                    size_t count, shaderd_error** error);
@@ -116,6 +125,62 @@ SHADERD_API shaderd_status shaderd_registers_describe(shaderd_registers* registe
  * It allocates nothing. */
 SHADERD_API shaderd_status shaderd_registers_fill_draw(const shaderd_registers* registers, uint32_t program,
                                                        shaderd_draw* draw, shaderd_error** error);
+
+/* ---- Shader tables ---- */
+
+/* Keeps a registered shader for each binary and each state that registers have given it. Thread-safe, but
+ * give each thread that draws its own, since a find ends the life of the handle from the one before. */
+typedef struct shaderd_shader_table shaderd_shader_table;
+
+/* The formats of your colour attachments put the channels in order, so the pixel shader must not. */
+enum { SHADERD_TABLE_ATTACHMENTS_SWAP = 1 << 0 };
+
+typedef struct shaderd_shader_table_options {
+  uint32_t struct_size;
+  uint32_t flags;
+  /* As in shaderd_shader_info, with a layout for each SHADERD_PROGRAM_*. */
+  uint32_t chip;
+  uint32_t options;
+  const shaderd_target* target;
+  const shaderd_binding_layout* layouts[4];
+  /* For code. The table keeps these two, and calls `read` inside its add and find. */
+  shaderd_read_fn read;
+  void* read_context;
+} shaderd_shader_table_options;
+
+SHADERD_API shaderd_status shaderd_shader_table_create(shaderd_client* client,
+                                                       const shaderd_shader_table_options* options,
+                                                       shaderd_shader_table** table, shaderd_error** error);
+SHADERD_API void shaderd_shader_table_destroy(shaderd_shader_table* table);
+
+/* Call it when the guest creates a shader. It copies the code, which then stands for that address until it is
+ * added again or forgotten. Code that was never added is found too, but without what its header adds, and
+ * each find compares it with guest memory. */
+SHADERD_API shaderd_status shaderd_shader_table_add(shaderd_shader_table* table, const shaderd_header* header,
+                                                    shaderd_error** error);
+
+/* Drops the binaries that overlap a range which the guest has freed or written. */
+SHADERD_API void shaderd_shader_table_forget(shaderd_shader_table* table, uint64_t address, uint64_t size);
+
+enum { SHADERD_FIND_INDIRECT = 1 << 0 /* the draw is indirect */ };
+
+/* For when the guest has just created a shader: finds it for these registers, and prepares it as
+ * shaderd_shader_prepare does. No handle's life ends, so any thread may call it. */
+SHADERD_API shaderd_status shaderd_shader_table_prepare(shaderd_shader_table* table,
+                                                        const shaderd_registers* registers, uint32_t program,
+                                                        shaderd_error** error);
+
+/* Gives the shader that the registers select, and allocates only for one that is new. The handle is the
+ * table's: do not release it, or use it after the next find for the same program. If
+ * shaderd_client_next_compiled gives one, only compare it.
+ *
+ * `previous` is as in shaderd_registers_describe. `next` is NULL, unless shaderd_variants_link has refused
+ * this stage's variant: then it is the pixel shader's. */
+SHADERD_API shaderd_status shaderd_shader_table_find(shaderd_shader_table* table,
+                                                     const shaderd_registers* registers, uint32_t program,
+                                                     uint32_t flags, const shaderd_variant* previous,
+                                                     const shaderd_variant* next, shaderd_shader** shader,
+                                                     shaderd_error** error);
 
 #ifdef __cplusplus
 }

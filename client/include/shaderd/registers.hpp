@@ -13,12 +13,28 @@ class Header {
   Header(const void* bytes, size_t size, uint64_t address = 0)
       : handle_(detail::create<shaderd_header>(shaderd_header_parse, bytes, size, address)) {}
 
+  // `memory` is as in read_from.
+  template <typename Memory>
+  static Header read(Memory& memory, uint64_t address) {
+    return Header(detail::create<shaderd_header>(shaderd_header_read, detail::read<Memory>,
+                                                 detail::context_of(memory), address));
+  }
+
   const shaderd_header* operator->() const noexcept { return get(); }
   const shaderd_header* get() const noexcept { return handle_.get(); }
 
  private:
+  explicit Header(shaderd_header* header) : handle_(header) {}
+
   detail::Handle<shaderd_header, shaderd_header_free> handle_;
 };
+
+template <typename Memory>
+uint32_t code_size(Memory& memory, uint64_t address) {
+  uint32_t bytes = 0;
+  detail::call(shaderd_code_size, detail::read<Memory>, detail::context_of(memory), address, &bytes);
+  return bytes;
+}
 
 class Registers {
  public:
@@ -53,6 +69,35 @@ class Registers {
 
  private:
   detail::Handle<shaderd_registers, shaderd_registers_destroy> handle_;
+};
+
+class ShaderTable {
+ public:
+  // `memory` is as in read_from, and must outlive the table.
+  template <typename Memory>
+  ShaderTable(const Client& client, Memory& memory,
+              shaderd_shader_table_options options = make<shaderd_shader_table_options>()) {
+    options.read = detail::read<Memory>;
+    options.read_context = detail::context_of(memory);
+    handle_.reset(detail::create<shaderd_shader_table>(shaderd_shader_table_create, client.get(), &options));
+  }
+
+  void add(const Header& header) { detail::call(shaderd_shader_table_add, get(), header.get()); }
+  void forget(uint64_t address, uint64_t size) noexcept { shaderd_shader_table_forget(get(), address, size); }
+  void prepare(const Registers& registers, uint32_t program) {
+    detail::call(shaderd_shader_table_prepare, get(), registers.get(), program);
+  }
+
+  shaderd_shader* find(const Registers& registers, uint32_t program, uint32_t flags = 0,
+                       const shaderd_variant* previous = nullptr, const shaderd_variant* next = nullptr) {
+    return detail::create<shaderd_shader>(shaderd_shader_table_find, get(), registers.get(), program, flags,
+                                          previous, next);
+  }
+
+  shaderd_shader_table* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Handle<shaderd_shader_table, shaderd_shader_table_destroy> handle_;
 };
 
 }  // namespace shaderd::client

@@ -32,6 +32,9 @@ SHADERD_API const char* shaderd_version(void);
 
 typedef int32_t shaderd_status;
 enum {
+  /* Not a failure: the draw needs memory that the GPU has yet to write. Flush shaderd_result.stale, and ask
+   * again. Only a draw with try_read gets this. */
+  SHADERD_NOT_CURRENT = -2,
   /* Not a failure: a draw that would not wait is being compiled. Ask again later. */
   SHADERD_PENDING = -1,
   SHADERD_OK = 0,
@@ -125,6 +128,8 @@ typedef struct shaderd_statistics {
   uint64_t bytes;
   uint64_t recorded_cases;
   uint64_t recording_failures;
+  /* Compiles for draws that do not wait or for shaderd_shader_prepare, and pipelines being noted. */
+  uint64_t in_background;
 } shaderd_statistics;
 
 /* Set struct_size first. */
@@ -323,6 +328,16 @@ SHADERD_API shaderd_status shaderd_client_preload(shaderd_client* client, const 
 SHADERD_API shaderd_status shaderd_shader_preload(shaderd_shader* shader, uint64_t timeout_us,
                                                   uint32_t* variant_count, shaderd_error** error);
 
+/* For when the game creates the shader, and there is no draw yet. Analyses it in the background, at the
+ * priority of a warm-up, and compiles the variant that its draws are likeliest to need. A wrong guess costs
+ * only that work, and a refusal is left for the first draw to give. */
+SHADERD_API shaderd_status shaderd_shader_prepare(shaderd_shader* shader, shaderd_error** error);
+
+/* Gives a shader for which a compile in the background has ended, in whatever way, so that its pending draws
+ * are worth resolving again. If there is none it waits for `wait_us`, which may be zero, and gives NULL.
+ * A shader is in line at most once, and leaves when it is released. */
+SHADERD_API shaderd_shader* shaderd_client_next_compiled(shaderd_client* client, uint64_t wait_us);
+
 /* Gives up the compiles in progress for this handle. Draws that wait for one fail with
  * SHADERD_ERROR_CANCELLED. */
 SHADERD_API void shaderd_shader_cancel(shaderd_shader* shader);
@@ -486,13 +501,22 @@ SHADERD_API shaderd_status shaderd_resolver_create(shaderd_client* client, shade
 SHADERD_API void shaderd_resolver_destroy(shaderd_resolver* resolver);
 
 /* Copies `size` bytes of guest memory to `out`, or returns false if any of them is unmapped. The address
- * comes from guest data and may be anything. It is called only inside shaderd_resolve, on that thread. */
+ * comes from guest data and may be anything. It is called only inside the call that it is given to, on
+ * that thread. */
 typedef bool (*shaderd_read_fn)(void* context, uint64_t address, void* out, size_t size);
+
+/* The same, for an emulator that knows which memory the GPU has yet to write. */
+typedef enum shaderd_read_status {
+  SHADERD_READ_UNMAPPED = 0,
+  SHADERD_READ_OK = 1,
+  SHADERD_READ_NOT_CURRENT = 2 /* all is mapped, but some of the CPU's copy is stale */
+} shaderd_read_status;
+typedef shaderd_read_status (*shaderd_try_read_fn)(void* context, uint64_t address, void* out, size_t size);
 
 enum {
   /* On a miss, compile in the background and give SHADERD_PENDING. */
   SHADERD_DRAW_NO_WAIT = 1 << 0,
-  /* No frame needs this draw yet, so others go first. */
+  /* No frame needs this draw yet, so others go first. With NO_WAIT, one call is enough. */
   SHADERD_DRAW_WARM_UP = 1 << 1
 };
 
@@ -524,6 +548,9 @@ typedef struct shaderd_draw {
   uint64_t user_data_address;
   const uint32_t* back_user_data;
   size_t back_user_data_count;
+  /* If set, it is called in place of `read`. A draw whose constants are not current gets a variant that loads
+   * them through SHADERD_BINDING_PAGE_TABLE; one whose descriptors are not gets SHADERD_NOT_CURRENT. */
+  shaderd_try_read_fn try_read;
 } shaderd_draw;
 
 enum {
@@ -566,8 +593,8 @@ enum {
 typedef struct shaderd_result {
   shaderd_status status;
   uint32_t source;
-  const shaderd_error* error; /* NULL with SHADERD_OK and SHADERD_PENDING */
-  /* The rest is set only with SHADERD_OK. */
+  const shaderd_error* error; /* NULL with SHADERD_OK, SHADERD_PENDING and SHADERD_NOT_CURRENT */
+  /* From here to table_count, set only with SHADERD_OK. */
   const shaderd_variant* variant;
   const void* descriptors; /* see shaderd_result_descriptor */
   uint32_t descriptor_count;
@@ -581,6 +608,9 @@ typedef struct shaderd_result {
   /* See shaderd_binding.table. */
   const shaderd_descriptor_range* tables;
   uint32_t table_count;
+  /* With SHADERD_NOT_CURRENT, what to flush. Where that holds pointers, the next resolve may name more. */
+  uint32_t stale_count;
+  const shaderd_range* stale;
 } shaderd_result;
 
 static inline const shaderd_descriptor* shaderd_result_descriptor(const shaderd_result* result,

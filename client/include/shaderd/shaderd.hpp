@@ -8,8 +8,10 @@
 #include <memory>
 #include <stdexcept>
 #include <string_view>
+#include <type_traits>
 
 #include "shaderd/capture.h"
+#include "shaderd/catalogue.h"
 #include "shaderd/graphics.h"
 
 namespace shaderd::client {
@@ -59,6 +61,22 @@ T* create(Function function, Arguments... arguments) {
   return handle;
 }
 
+template <typename Memory>
+void* context_of(Memory& memory) noexcept {
+  return const_cast<void*>(static_cast<const void*>(&memory));
+}
+
+// Where the answer is a Boolean, memory that is not current cannot be read.
+template <typename Memory, typename Answer = bool>
+Answer read(void* context, uint64_t address, void* out, size_t size) {
+  const auto answer = static_cast<Memory*>(context)->read(address, out, size);
+  if constexpr (std::is_same_v<Answer, bool> && std::is_same_v<decltype(answer), const shaderd_read_status>) {
+    return answer == SHADERD_READ_OK;
+  } else {
+    return answer;
+  }
+}
+
 }  // namespace detail
 
 // A view of one draw's outcome, valid until its resolver is next used.
@@ -68,6 +86,7 @@ class Result {
 
   explicit operator bool() const noexcept { return result_->status == SHADERD_OK; }
   bool pending() const noexcept { return result_->status == SHADERD_PENDING; }
+  bool not_current() const noexcept { return result_->status == SHADERD_NOT_CURRENT; }
   shaderd_status status() const noexcept { return result_->status; }
   std::string_view message() const noexcept { return result_->error ? result_->error->message : ""; }
 
@@ -108,6 +127,15 @@ class Client {
     return count;
   }
 
+  void note(const shaderd_pipeline& pipeline) const {
+    detail::call(shaderd_client_note_pipeline, get(), &pipeline);
+  }
+
+  // Null if there is none.
+  shaderd_shader* next_compiled(std::chrono::microseconds wait = {}) const noexcept {
+    return shaderd_client_next_compiled(get(), wait.count() > 0 ? static_cast<uint64_t>(wait.count()) : 0);
+  }
+
   shaderd_statistics statistics() const noexcept {
     auto statistics = make<shaderd_statistics>();
     shaderd_client_statistics(get(), &statistics);
@@ -118,6 +146,20 @@ class Client {
 
  private:
   detail::Handle<shaderd_client, shaderd_client_destroy> handle_;
+};
+
+class Catalogue {
+ public:
+  explicit Catalogue(const Client& client, const shaderd_target* target = nullptr,
+                     std::chrono::microseconds timeout = {})
+      : handle_(detail::create<shaderd_catalogue>(shaderd_catalogue_load, client.get(), target,
+                                                  static_cast<uint64_t>(timeout.count()))) {}
+
+  const shaderd_catalogue* operator->() const noexcept { return get(); }
+  const shaderd_catalogue* get() const noexcept { return handle_.get(); }
+
+ private:
+  detail::Handle<shaderd_catalogue, shaderd_catalogue_free> handle_;
 };
 
 class Shader {
@@ -132,6 +174,7 @@ class Shader {
     return count;
   }
 
+  void prepare() const { detail::call(shaderd_shader_prepare, get()); }
   void cancel() const noexcept { shaderd_shader_cancel(get()); }
 
   shaderd_shader* get() const noexcept { return handle_.get(); }
@@ -146,7 +189,10 @@ class Resolver {
       : handle_(detail::create<shaderd_resolver>(shaderd_resolver_create, client.get())) {}
 
   Result resolve(const Shader& shader, const shaderd_draw& draw) noexcept {
-    return Result(shaderd_resolve(get(), shader.get(), &draw));
+    return resolve(shader.get(), draw);
+  }
+  Result resolve(shaderd_shader* shader, const shaderd_draw& draw) noexcept {
+    return Result(shaderd_resolve(get(), shader, &draw));
   }
 
   void capture(const shaderd_capture_info& info, const char* path) {
@@ -160,13 +206,17 @@ class Resolver {
 };
 
 // Makes the draw read through memory.read(uint64_t address, void* out, size_t size), which returns whether
-// all of the range is mapped.
+// all of the range is mapped, or else a shaderd_read_status.
 template <typename Memory>
 void read_from(Memory& memory, shaderd_draw& draw) noexcept {
-  draw.read_context = const_cast<void*>(static_cast<const void*>(&memory));
-  draw.read = [](void* context, uint64_t address, void* out, size_t size) -> bool {
-    return static_cast<Memory*>(context)->read(address, out, size);
-  };
+  draw.read_context = detail::context_of(memory);
+  if constexpr (std::is_same_v<decltype(memory.read(uint64_t{}, draw.read_context, size_t{})),
+                               shaderd_read_status>) {
+    draw.try_read = detail::read<Memory, shaderd_read_status>;
+  } else {
+    draw.read = detail::read<Memory>;
+    draw.try_read = nullptr;
+  }
 }
 
 }  // namespace shaderd::client
