@@ -7,9 +7,13 @@ add_library(shaderd_common STATIC
   host_sampler.cpp
   image_descriptor.cpp
   image_format.cpp
+  named_targets.cpp
   plan.cpp
   plan_machine.cpp
   table.cpp
+  table_misses.cpp
+  table_scan.cpp
+  watched_memory.cpp
   vertex_input.cpp
 )
 shaderd_export_headers(shaderd_common common)

@@ -48,6 +48,7 @@ struct DrawInputs {
   uint64_t back_address = 0;
   std::span<const uint32_t> back_user_data{};
   uint64_t user_data_address = 0;
+  std::span<const uint64_t> table_misses{};
 
   uint64_t address_of(Half half) const { return half == Half::Front ? code_address : back_address; }
   // The low and the high word of each half's address in turn.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 
 namespace shaderd {
 
@@ -55,15 +56,19 @@ enum class Feature : uint8_t {
   MeshShader = 48,
   MeshSubgroupOperations,
   MeshSubgroupSizeControl,
+  MaximalReconvergence,
+  SubgroupUniformControlFlow,
+  DeviceClock,
   NativeFloatEdges = 61,
 };
 
 struct Features {
   uint64_t bits = 0;  // bit n is the feature numbered n
 
-  // The features numbered from `first` to `last`.
-  static constexpr Features between(Feature first, Feature last) {
-    return {(uint64_t{2} << static_cast<int>(last)) - (uint64_t{1} << static_cast<int>(first))};
+  static constexpr Features of(std::initializer_list<Feature> list) {
+    Features all;
+    for (const Feature feature : list) all.add(feature);
+    return all;
   }
   constexpr Features operator|(Features other) const { return {bits | other.bits}; }
   constexpr Features without(Feature feature) const {

@@ -10,6 +10,7 @@ inline constexpr size_t kCodeBytes = 4 << 20;
 inline constexpr size_t kMemoryBytes = 64 << 20;
 inline constexpr size_t kMemoryRegions = 1 << 16;
 inline constexpr size_t kUserDataWords = 64;
+inline constexpr size_t kTableMisses = 1 << 18;
 inline constexpr uint32_t kGroupThreads = 1024;
 inline constexpr uint32_t kLdsBytes = 64 << 10;
 inline constexpr uint32_t kScratchBytes = 128 << 10;

@@ -100,7 +100,8 @@ const char* verify_nodes(const Plan& plan, Scope scope) {
       return "an input does not exist";
     const bool is_input = node.op >= PlanOp::UserData && node.op <= PlanOp::LaunchWord;
     if (is_input && at >= scope.common_end) return "a table reads an input for itself";
-    if ((node.op == PlanOp::Key) != (at == scope.begin && at != 0)) return "a key is out of place";
+    if (node.op == PlanOp::Key && (at < scope.common_end || node.imm >= TableSource::kMaxWidth))
+      return "a key is out of place";
   }
   return nullptr;
 }
@@ -138,6 +139,11 @@ const char* verify(const Plan& plan) {
         (resource.is_table() && resource.first_source != sources))
       return "a table's sources are out of place";
     sources += resource.source_count;
+    if (sources > plan.sources.size() || resource.miss_width > TableSource::kMaxWidth)
+      return "a table is too large";
+    for (uint32_t at = sources - resource.source_count; at < sources; ++at) {
+      if (plan.sources[at].fallback >= resource.source_count) return "a table's fallback is out of place";
+    }
   }
   if (sources != plan.sources.size()) return "its tables and sources do not match";
   if (!common.sees(plan.constants)) return "a constant uses a bad node";

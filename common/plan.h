@@ -26,7 +26,7 @@ enum class PlanOp : uint8_t {
   UserData,     // imm: the index
   CodeAddress,  // imm: see DrawInputs::code_address_word
   LaunchWord,   // imm: a LaunchWord
-  Key,          // opens a table source's nodes, which run once for each key
+  Key,          // imm: which of a table source's keys
   Select,       // condition, if true, if false
   BufferSize,   // of a scalar buffer, from words 1 and 2 of its V#
   // Address low and high, offset, and whether the shader may get there. `imm` adds to the offset. It
@@ -55,11 +55,18 @@ struct PlanNode {
   std::array<NodeId, 5> operands{};  // earlier nodes
 };
 
-// Descriptors that follow from one key, which is first + n * stride for some n below `keys` and `limit`.
+// Descriptors that follow from a key. Its nodes run for first + n * stride, for each n below `keys` and
+// `limit`, and for each key that a module has reported as a miss.
 struct TableSource {
-  // More keys than this are not looked up.
+  // More keys than this are listed only behind a V# that bounds them.
   static constexpr uint32_t kMaxKeys = 1 << 16;
   static constexpr uint32_t kMaxNodes = 256;
+  static constexpr uint32_t kMaxWidth = 8;
+
+  enum Flags : uint32_t {
+    kUnbounded = 1 << 0,  // the key may be past the last
+    kSparse = 1 << 1,     // or between two
+  };
 
   NodeId begin = 0;
   NodeId end = 0;
@@ -68,6 +75,9 @@ struct TableSource {
   uint32_t keys = 1;
   NodeId limit = kZeroNode;  // zero is no limit
   std::array<NodeId, 8> words{};
+  uint32_t flags = 0;
+  // The table's source that takes this one's misses. Only such a source has several keys.
+  uint32_t fallback = 0;
 
   bool operator==(const TableSource&) const = default;
 };
@@ -82,7 +92,7 @@ inline constexpr uint32_t kWords = 3;
 
 // One descriptor, or a table of those that the shader picks from at run time.
 struct PlanResource {
-  static constexpr uint32_t kMaxSources = 256;
+  static constexpr uint32_t kMaxSources = 512;
 
   ResourceUse use;
   // False on a draw that cannot reach any use.
@@ -91,10 +101,16 @@ struct PlanResource {
   // A table has at least one source, and no words of its own.
   uint32_t first_source = 0;
   uint32_t source_count = 0;
+  // A miss has this tag plus its source's number, and so many words.
+  uint32_t first_miss_tag = 0;
+  uint32_t miss_width = 0;
 
   bool is_table() const { return source_count != 0; }
   bool is_variable() const { return is_table() && (use.flags & kVariableTable) != 0; }
-  uint32_t data_size() const { return is_table() ? table_head::kWords * source_count : data_words(use.kind); }
+  // A table's heads are followed by where the data has the index of its misses.
+  uint32_t data_size() const {
+    return is_table() ? table_head::kWords * source_count + 1 : data_words(use.kind);
+  }
 };
 
 struct PlanGuard {
@@ -110,9 +126,9 @@ struct CodeGuard {
 
 // A loop-free program over user data and guest memory that yields one draw's resources:
 //
-//   descriptors     one for a plain resource, and for a table its capacity for each shape; those of
+//   descriptors     one for a plain resource, and for a small table its keys for each shape; those of
 //                   variable tables come after all others
-//   specialisation  a Shape for a plain resource; for a table its capacity, its number of shapes, and those
+//   specialisation  a Shape for a plain resource; for a table its Misses, its number of shapes, and those
 //   data            each resource's words, then `constants`, then the tables' records and maps
 struct Plan {
   static constexpr uint32_t kMaxResources = 4096;
@@ -132,13 +148,22 @@ struct Plan {
   NodeId common_end() const { return sources.empty() ? static_cast<NodeId>(nodes.size()) : sources[0].begin; }
 };
 
-// What a table's map leads to, as offsets in the draw's data. A key without a record gets zeros.
+// Whether a table's list of records is complete, in this draw.
+enum class Misses : uint32_t {
+  Impossible,
+  Reported,  // a module reports any other key through the fault buffer
+  Indexed,   // but first looks it up among those that were reported before
+};
+
+// What a table's map leads to, as offsets in the draw's data. A key without a record gets zeros, but for
+// kMissed.
 namespace table_record {
 inline constexpr uint32_t kElement = 0;
 inline constexpr uint32_t kShapeNumber = 1;  // counted from one; zero if the record is poisoned
-inline constexpr uint32_t kData = 2;
-inline constexpr uint32_t kShape = 4;
-inline constexpr uint32_t kWords = 6;
+inline constexpr uint32_t kMissed = 2;       // for a key that is not listed, its fallback source plus one
+inline constexpr uint32_t kData = 3;
+inline constexpr uint32_t kShape = 5;
+constexpr uint32_t words(ResourceKind kind) { return kind == ResourceKind::Image ? kData : kShape + 2; }
 }  // namespace table_record
 
 std::string serialise(const Plan& plan);

@@ -57,7 +57,7 @@ void PlanMachine::Log::clear() {
   reads.clear();
   missing.clear();
   unmapped = fault = std::nullopt;
-  past_buffer = false;
+  first_in_buffer = std::nullopt;
 }
 
 bool PlanMachine::start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log) {
@@ -68,9 +68,11 @@ bool PlanMachine::start(const Plan& plan, const DrawInputs& draw, GuestMemory& m
   return run(0, plan.common_end(), memory, log);
 }
 
-void PlanMachine::run_source(const TableSource& source, uint32_t key, GuestMemory& memory, Log& log) {
-  results_[source.begin] = {key, taint(source.first)};
-  run(source.begin + 1, source.end, memory, log);
+void PlanMachine::run_source(const TableSource& source, const TableKeys& keys, GuestMemory& memory,
+                             Log& log) {
+  keys_ = &keys;
+  key_taint_ = taint(source.first);
+  run(source.begin, source.end, memory, log);
 }
 
 bool PlanMachine::run(NodeId begin, NodeId end, GuestMemory& memory, Log& log) {
@@ -86,6 +88,7 @@ bool PlanMachine::run(NodeId begin, NodeId end, GuestMemory& memory, Log& log) {
       break;
     case PlanOp::CodeAddress: results[at] = {draw_->code_address_word(node.imm), 0}; break;
     case PlanOp::LaunchWord: results[at] = {draw_->word(static_cast<LaunchWord>(node.imm)), 0}; break;
+    case PlanOp::Key: results[at] = {(*keys_)[node.imm], key_taint_}; break;
     case PlanOp::Select:
       results[at] = operand(operand(0).value != 0 ? 1 : 2);
       results[at].taint |= operand(0).taint & ~kSkipped;
@@ -114,7 +117,8 @@ void PlanMachine::load(NodeId at, GuestMemory& memory, Log& log) {
   uint32_t words = inherited == 0 ? node.words : 0;
   if (node.op == PlanOp::BufferLoad && words != 0) {
     words = base != 0 && offset < value(size) ? std::min(words, (value(size) - offset) / 4) : 0;
-    log.past_buffer |= words == 0;
+    if (log.reads.empty() && !log.first_in_buffer)
+      log.first_in_buffer = {offset, base != 0 ? value(size) : 0};
   }
   std::fill_n(results_.data() + at + words, node.words - words, Tainted{0, inherited});
   if (words == 0) return;
@@ -165,33 +169,6 @@ bool PlanMachine::suits_inert_buffers(const Plan& plan) const {
     }
   }
   return !tests;
-}
-
-bool PlanMachine::suits_overlap(const Plan& plan) {
-  bool orders = false;
-  extents_.clear();
-  for (const PlanResource& resource : plan.resources) {
-    const uint32_t flags = resource.use.flags;
-    if (!is_buffer(resource.use.kind) || (flags & (kBufferTakenAsApart | kBufferMayOverlap)) == 0) continue;
-    orders = (flags & kBufferMayOverlap) != 0;
-    if (value(resource.reached) == 0) continue;
-    // The run goes on to ask for what is missing.
-    if ((taint(resource.words[0]) & kMissing) != 0) return true;
-    Descriptor descriptor;
-    read_descriptor(resource.use.kind, resource.words, descriptor);
-    resolve(resource.use, descriptor);
-    if (descriptor.size != 0)
-      extents_.push_back(
-          {descriptor.address, descriptor.address + descriptor.size, (flags & kBufferWritten) != 0});
-  }
-  std::ranges::sort(extents_, {}, &Extent::begin);
-  uint64_t end = 0, written_end = 0;
-  for (const Extent& extent : extents_) {
-    if (extent.begin < (extent.written ? end : written_end)) return orders;
-    end = std::max(end, extent.end);
-    if (extent.written) written_end = std::max(written_end, extent.end);
-  }
-  return !orders;
 }
 
 void PlanMachine::read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words,

@@ -10,6 +10,8 @@
 
 namespace shaderd {
 
+using TableKeys = std::array<uint32_t, TableSource::kMaxWidth>;
+
 // Runs a plan's nodes. A dword that could not be loaded is zero, and taints all that follows from it.
 class PlanMachine {
  public:
@@ -31,8 +33,12 @@ class PlanMachine {
     // The first unmapped address, and the first that the shader is sure to load from.
     std::optional<uint64_t> unmapped;
     std::optional<uint64_t> fault;
-    // A buffer load began past its buffer's end.
-    bool past_buffer = false;
+    // Where the first load that was tried lay in its buffer, if it had one.
+    struct InBuffer {
+      uint32_t offset;
+      uint32_t size;
+    };
+    std::optional<InBuffer> first_in_buffer;
 
    private:
     ReadStatus last_status_ = ReadStatus::Ok;
@@ -40,7 +46,7 @@ class PlanMachine {
 
   // Runs the common nodes. Returns false if the draw lacks some user data.
   bool start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log);
-  void run_source(const TableSource& source, uint32_t key, GuestMemory& memory, Log& log);
+  void run_source(const TableSource& source, const TableKeys& keys, GuestMemory& memory, Log& log);
 
   uint32_t value(NodeId node) const { return results_[node].value; }
   uint32_t taint(NodeId node) const { return results_[node].taint; }
@@ -48,19 +54,11 @@ class PlanMachine {
   void read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words, Descriptor& descriptor) const;
   // Whether the plan's code treats inert V#s as this draw needs: it tests for them only if there is one.
   bool suits_inert_buffers(const Plan& plan) const;
-  // Likewise for V#s that overlap.
-  bool suits_overlap(const Plan& plan);
 
  private:
   struct Tainted {
     uint32_t value;
     uint32_t taint;
-  };
-
-  struct Extent {
-    uint64_t begin;
-    uint64_t end;
-    bool written;
   };
 
   bool run(NodeId begin, NodeId end, GuestMemory& memory, Log& log);
@@ -70,7 +68,8 @@ class PlanMachine {
   const PlanNode* nodes_ = nullptr;
   const DrawInputs* draw_ = nullptr;
   std::vector<Tainted> results_;
-  std::vector<Extent> extents_;
+  const TableKeys* keys_ = nullptr;
+  uint32_t key_taint_ = 0;
 };
 
 }  // namespace shaderd

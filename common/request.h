@@ -49,7 +49,6 @@ struct ShaderInfo {
   HullState hull;
   Tessellator tessellator;
   bool keep_constant_loads = false;
-  bool variable_tables = false;
 
   uint32_t waves_in_group() const { return (compute.threads() + wave_size - 1) / wave_size; }
   std::span<const uint32_t> code_of(Half half) const { return half == Half::Front ? code : back_code; }

@@ -1,284 +1,221 @@
 #include "common/table.h"
 
 #include <algorithm>
-#include <array>
 #include <bit>
-#include <cstring>
-#include <utility>
+#include <numeric>
+
+#include "common/hash.h"
+#include "common/table_scan.h"
 
 namespace shaderd {
 namespace {
 
-constexpr uint64_t kPageBytes = 4096;
-// A table with no more keys than this may have holes. A longer one ends at the first.
-constexpr uint32_t kShortTableKeys = 256;
-// One with more than this is read a page at a time.
-constexpr uint32_t kTinyTableKeys = 16;
-
-uint64_t hash_of(const Descriptor& descriptor) {
-  uint64_t hash = static_cast<uint64_t>(descriptor.poison);
-  for (const uint32_t word : descriptor.words) hash = (std::rotl(hash, 29) ^ word) * 0x9e3779b97f4a7c15;
-  return hash;
+std::span<const TableSource> sources_of(const Plan& plan, const PlanResource& resource) {
+  return std::span(plan.sources).subspan(resource.first_source, resource.source_count);
 }
 
 }  // namespace
 
-// Guest memory as a scan sees it. It keeps all that it reads in the table.
-class Table::Recorder final : public GuestMemory {
+// The first records, one for each source, are those of the keys that it does not list. One for each slot
+// follows.
+class Table::Builder {
  public:
-  Recorder(Table& table, GuestMemory& memory) : table_(table), memory_(memory) {}
+  Builder(Table& table, const Plan& plan, const PlanResource& resource, PlanMachine& machine)
+      : table_(table),
+        resource_(resource),
+        sources_(sources_of(plan, resource)),
+        machine_(machine),
+        record_words_(table_record::words(resource.use.kind)) {
+    table.shapes_.clear();
+    table.keys_.clear();
+    table.map_.clear();
+    table.records_.assign(sources_.size() * record_words_, 0);
+    table.misses_ = Misses::Impossible;
+  }
 
-  bool by_pages = false;
-
-  ReadStatus read(uint64_t address, std::span<std::byte> out) override {
-    const uint64_t within = address % kPageBytes;
-    if (by_pages && within + out.size() <= kPageBytes) {
-      if (const Page& page = page_at(address - within); page.whole) {
-        std::memcpy(out.data(), table_.snapshot_.data() + page.copy + within, out.size());
-        return ReadStatus::Ok;
-      }
+  void list_keys(WatchedMemory::Reader& memory) {
+    std::vector<uint32_t>& map = table_.map_;
+    for (uint32_t number = 0; number < sources_.size(); ++number) {
+      const TableSource& source = sources_[number];
+      const uint32_t unlisted = number * record_words_;
+      const size_t start = map.size();
+      bool has_all_shapes = true;
+      const auto found = [&](uint32_t n) {
+        const std::optional<uint32_t> record = add_record(source, kMaxListedShapes);
+        has_all_shapes &= record.has_value();
+        map.resize(start + n, unlisted);
+        map.push_back(record.value_or(unlisted));
+      };
+      const bool complete = !is_reached() || scan_source(source, machine_, table_.watched_, memory, found);
+      table_.keys_.push_back({machine_.value(source.first), static_cast<uint32_t>(map.size() - start)});
+      map.push_back(unlisted);
+      if ((complete && has_all_shapes) || resource_.miss_width == 0) continue;
+      table_.records_[unlisted + table_record::kMissed] = source.fallback + 1;
+      table_.misses_ = Misses::Reported;
     }
-    const ReadStatus status = memory_.read(address, out);
-    // A failed load is tried again by dwords, which tells exactly where memory ends.
-    if (status == ReadStatus::Ok || out.size() == 4) keep(address, out, status);
-    return status;
+  }
+
+  void list_misses(std::span<const table_miss::Miss> misses, WatchedMemory::Reader& memory) {
+    table_.index_.clear();
+    if (misses.empty() || table_.misses_ == Misses::Impossible) return;
+    memory.by_pages = false;
+    std::vector<uint32_t> records;
+    for (const auto& [source, keys] : misses) {
+      PlanMachine::Log log;
+      machine_.run_source(sources_[source], keys, memory, log);
+      records.push_back(add_record(sources_[source], UINT32_MAX).value());
+    }
+    table_.index_ = table_miss::make_index(misses, resource_.miss_width, records);
+    table_.misses_ = Misses::Indexed;
+  }
+
+  // A module reads a buffer's shape at run time. Each shape of image or sampler has an array of its own, and
+  // their order must not depend on that of the records.
+  void arrange() {
+    std::vector<Shape>& shapes = table_.shapes_;
+    if (shapes.empty()) shapes.emplace_back();
+    std::vector<uint32_t> counts(shapes.size());
+    for (Slot& slot : slots_) {
+      if (has_own_shape(slot.descriptor))
+        slot.shape =
+            static_cast<uint32_t>(std::ranges::lower_bound(shapes, slot.resolution.shape) - shapes.begin());
+      slot.element = counts[slot.shape]++;
+    }
+    uint32_t keys = 0;
+    for (const TableSource& source : sources_) keys += source.keys;
+    table_.runs_.clear();
+    uint32_t end = 0;
+    // A key without a record leads to element 0.
+    for (const uint32_t count : counts)
+      end +=
+          table_.runs_
+              .emplace_back(DescriptorRange{end, std::max({count, resource_.is_variable() ? 0 : keys, 1U})})
+              .count;
+    const ResourceKind kind = resource_.use.kind;
+    table_.descriptors_.assign(end,
+                               {.word_count = descriptor_words(kind), .poison = Poison::Null, .kind = kind});
+    table_.usable_ = false;
+    for (const Slot& slot : slots_) {
+      table_.descriptors_[table_.runs_[slot.shape].first + slot.element] = slot.descriptor;
+      table_.usable_ |= slot.descriptor.poison != Poison::Unmapped;
+      write_record(slot);
+    }
   }
 
  private:
-  struct Page {
-    uint64_t address = 1;
-    size_t copy = 0;
-    bool whole = false;
+  struct Slot {
+    Descriptor descriptor;
+    Resolution resolution;
+    uint32_t shape = 0;    // its place in shapes_
+    uint32_t element = 0;  // among the slots of that shape
   };
 
-  const Page& page_at(uint64_t address) {
-    Page& page = pages_[address / kPageBytes % pages_.size()];
-    if (page.address == address) return page;
-    // Records that are scattered would otherwise cost a page each.
-    if (table_.snapshot_.size() > kMaxPageBytes) return page = {address};
-    std::array<std::byte, kPageBytes> bytes;
-    page = {address, table_.snapshot_.size(), memory_.read(address, bytes) == ReadStatus::Ok};
-    if (page.whole) keep(address, bytes, ReadStatus::Ok);
-    return page;
+  bool is_reached() const { return machine_.value(resource_.reached) != 0; }
+  bool has_own_shape(const Descriptor& descriptor) const {
+    return !is_buffer(resource_.use.kind) && descriptor.poison == Poison::None;
   }
 
-  void keep(uint64_t address, std::span<const std::byte> bytes, ReadStatus status) {
-    std::vector<Read>& reads = table_.reads_;
-    if (status == ReadStatus::Ok) table_.snapshot_.insert(table_.snapshot_.end(), bytes.begin(), bytes.end());
-    if (!reads.empty() && reads.back().status == status &&
-        reads.back().range.address + reads.back().range.size == address) {
-      reads.back().range.size += bytes.size();
-    } else {
-      reads.push_back({{address, bytes.size()}, status});
+  // For the descriptor that the machine holds, unless that would make more than `most_shapes`.
+  std::optional<uint32_t> add_record(const TableSource& source, uint32_t most_shapes) {
+    Slot slot;
+    machine_.read_descriptor(resource_.use.kind, source.words, slot.descriptor);
+    slot.resolution = resolve(resource_.use, slot.descriptor);
+    // Garbage takes one slot for each reason, however much of it there is.
+    if (slot.descriptor.poison != Poison::None) slot.descriptor.words = {}, slot.descriptor.address = 0;
+    std::vector<Shape>& shapes = table_.shapes_;
+    if (has_own_shape(slot.descriptor) && !std::ranges::binary_search(shapes, slot.resolution.shape)) {
+      if (shapes.size() >= most_shapes) return std::nullopt;
+      shapes.insert(std::ranges::lower_bound(shapes, slot.resolution.shape), slot.resolution.shape);
+    }
+    if (2 * slots_.size() >= buckets_.size()) {
+      buckets_.assign(std::max<size_t>(4 * buckets_.size(), 64), 0);
+      for (uint32_t known = 0; known < slots_.size(); ++known)
+        bucket_of(slots_[known].descriptor) = known + 1;
+    }
+    uint32_t& bucket = bucket_of(slot.descriptor);
+    if (bucket == 0) {
+      slots_.push_back(slot);
+      bucket = static_cast<uint32_t>(slots_.size());
+    }
+    return (static_cast<uint32_t>(sources_.size()) + bucket - 1) * record_words_;
+  }
+
+  uint32_t& bucket_of(const Descriptor& descriptor) {
+    const uint64_t hash = std::accumulate(descriptor.words.begin(), descriptor.words.end(),
+                                          static_cast<uint64_t>(descriptor.poison), hash_step);
+    const size_t mask = buckets_.size() - 1;
+    for (size_t at = hash >> std::countl_zero(mask);; at = (at + 1) & mask) {
+      if (buckets_[at] == 0) return buckets_[at];
+      const Descriptor& known = slots_[buckets_[at] - 1].descriptor;
+      if (known.words == descriptor.words && known.poison == descriptor.poison) return buckets_[at];
     }
   }
 
-  static constexpr size_t kMaxPageBytes = 8 << 20;
+  void write_record(const Slot& slot) {
+    const auto [shape, data] = slot.resolution;
+    std::array record{slot.element, slot.shape + 1, 0U, data[0], data[1], shape[0], shape[1]};
+    static_assert(record.size() == table_record::words(ResourceKind::Buffer));
+    if (slot.descriptor.poison != Poison::None) record = {};
+    table_.records_.insert(table_.records_.end(), record.begin(), record.begin() + record_words_);
+  }
 
   Table& table_;
-  GuestMemory& memory_;
-  std::array<Page, 16> pages_;
+  const PlanResource& resource_;
+  std::span<const TableSource> sources_;
+  PlanMachine& machine_;
+  uint32_t record_words_;
+  std::vector<Slot> slots_;
+  std::vector<uint32_t> buckets_;  // a slot plus one, by hash
 };
 
-void Table::describe(const Plan& plan, const PlanResource& resource, const PlanMachine& machine,
-                     std::vector<uint32_t>& description) {
+void Table::Description::assign(const Plan& plan, const PlanResource& resource, const PlanMachine& machine,
+                                std::span<const uint64_t> faults) {
   const ResourceUse& use = resource.use;
-  description.assign({static_cast<uint32_t>(use.kind), use.flags, use.offset_reach, use.scalar_reach,
-                      machine.value(resource.reached)});
-  for (const TableSource& source :
-       std::span(plan.sources).subspan(resource.first_source, resource.source_count)) {
+  words.assign({static_cast<uint32_t>(use.kind), use.flags, use.offset_reach, use.scalar_reach,
+                machine.value(resource.reached), resource.miss_width});
+  for (const TableSource& source : sources_of(plan, resource)) {
     const auto add = [&](NodeId node) {
       const bool own = node >= source.begin;
-      description.push_back(own ? node - source.begin : machine.value(node));
-      description.push_back(own ? ~0U : machine.taint(node));
+      words.push_back(own ? node - source.begin : machine.value(node));
+      words.push_back(own ? ~0U : machine.taint(node));
     };
-    description.insert(description.end(), {source.stride, source.keys, source.end - source.begin});
+    words.insert(words.end(),
+                 {source.stride, source.keys, source.flags, source.fallback, source.end - source.begin});
     add(source.first);
     add(source.limit);
     std::for_each(source.words.begin(), source.words.end(), add);
     for (NodeId at = source.begin; at < source.end;) {
       const PlanNode& node = plan.nodes[at];
-      description.insert(description.end(), {static_cast<uint32_t>(node.op), node.words, node.imm});
+      words.insert(words.end(), {static_cast<uint32_t>(node.op), node.words, node.imm});
       std::for_each(node.operands.begin(), node.operands.end(), add);
-      for (const NodeId end = at + node.words; at < end; ++at) description.push_back(plan.nodes[at].flags);
+      for (const NodeId end = at + node.words; at < end; ++at) words.push_back(plan.nodes[at].flags);
     }
   }
+  table_miss::find_misses(resource, faults, misses);
 }
 
-bool Table::is_current(GuestMemory& memory) {
-  std::array<std::byte, 4 * kPageBytes> bytes;
-  const std::byte* copy = snapshot_.data();
-  for (const auto& [range, status] : reads_) {
-    if (status == ReadStatus::Missing) return false;
-    const uint64_t step = status == ReadStatus::Ok ? bytes.size() : 4;
-    for (uint64_t done = 0; done < range.size; done += step) {
-      const std::span part(bytes.data(), std::min(step, range.size - done));
-      if (memory.read(range.address + done, part) != status) return false;
-      if (status != ReadStatus::Ok) continue;
-      if (std::memcmp(part.data(), copy, part.size()) != 0) return false;
-      copy += part.size();
-    }
-  }
-  return true;
-}
-
-void Table::scan(const Plan& plan, const PlanResource& resource, PlanMachine& machine, GuestMemory& memory) {
-  describe(plan, resource, machine, description_);
+void Table::scan(const Plan& plan, const PlanResource& resource, const Description& description,
+                 PlanMachine& machine, GuestMemory& memory) {
   // If a read or an allocation throws, what is left must not pass for the table.
-  std::vector<uint32_t> description = std::exchange(description_, {});
-  reads_.clear();
-  snapshot_.clear();
-  ask_ahead_ = {};
-  slots_.clear();
-  buckets_.assign(64, 0);
-  keys_.clear();
-  map_.clear();
-
-  Recorder recorder(*this, memory);
-  uint32_t keys = 0;
-  for (const TableSource& source :
-       std::span(plan.sources).subspan(resource.first_source, resource.source_count)) {
-    const size_t start = map_.size();
-    if (machine.value(resource.reached) != 0) scan_source(source, resource.use, machine, recorder);
-    keys_.push_back({machine.value(source.first), static_cast<uint32_t>(map_.size() - start)});
-    map_.push_back(0);
-    keys += source.keys;
-  }
-  arrange(resource, keys);
-  description_ = std::move(description);
-}
-
-void Table::scan_source(const TableSource& source, const ResourceUse& use, PlanMachine& machine,
-                        Recorder& memory) {
-  const uint32_t limit = machine.value(source.limit);
-  const uint32_t keys = limit == 0 ? source.keys : std::min(source.keys, limit);
-  memory.by_pages = keys > kTinyTableKeys;
-  for (uint32_t n = 0; n < keys; ++n) {
-    key_log_.clear();
-    const uint32_t key = machine.value(source.first) + n * source.stride;
-    machine.run_source(source, key, memory, key_log_);
-    // Only the first load walks the table. Later ones follow what it holds.
-    const bool ran_out = key_log_.reads.empty() ? key_log_.past_buffer || machine.taint(source.end - 1) != 0
-                                                : key_log_.unmapped == key_log_.reads[0].address;
-    Descriptor descriptor;
-    machine.read_descriptor(use.kind, source.words, descriptor);
-    map_.push_back((slot_of(use, descriptor) + 1) * table_record::kWords);
-    if (keys <= kShortTableKeys) continue;
-    // Where ids count from one or more, the first keys lie before the table.
-    if (ran_out && static_cast<int32_t>(key) < 0 && 0 - key <= (keys - n) * uint64_t{source.stride}) continue;
-    if (ran_out) return;
-    if (!key_log_.missing.empty() && key_log_.missing[0].address == key_log_.reads[0].address) {
-      // Asking for each record would take as many ranges. Twice what has been seen takes few rounds.
-      const uint64_t address = key_log_.missing[0].address;
-      const uint64_t size = std::max<uint64_t>(snapshot_.size(), 16 * kPageBytes);
-      ask_ahead_ = {address, size - address % kPageBytes};
-      return;
-    }
-  }
-}
-
-uint32_t& Table::bucket_of(const Descriptor& descriptor) {
-  const size_t mask = buckets_.size() - 1;
-  for (size_t at = hash_of(descriptor) >> std::countl_zero(mask);; at = (at + 1) & mask) {
-    if (buckets_[at] == 0) return buckets_[at];
-    const Descriptor& known = slots_[buckets_[at] - 1].descriptor;
-    if (known.words == descriptor.words && known.poison == descriptor.poison) return buckets_[at];
-  }
-}
-
-uint32_t Table::slot_of(const ResourceUse& use, Descriptor descriptor) {
-  Resolution resolution = resolve(use, descriptor);
-  // Garbage takes one slot for each reason, however much of it there is.
-  if (descriptor.poison != Poison::None) {
-    descriptor.words = {};
-    descriptor.address = 0;
-    resolution = {};
-  }
-  if (2 * slots_.size() >= buckets_.size()) {
-    buckets_.assign(4 * buckets_.size(), 0);
-    for (uint32_t slot = 0; slot < slots_.size(); ++slot) bucket_of(slots_[slot].descriptor) = slot + 1;
-  }
-  uint32_t& bucket = bucket_of(descriptor);
-  if (bucket == 0) {
-    slots_.push_back({descriptor, resolution});
-    bucket = static_cast<uint32_t>(slots_.size());
-  }
-  return bucket - 1;
-}
-
-// A module reads a buffer's shape at run time. Each shape of image or sampler needs code and an array of
-// its own, and their order must not depend on that of the records.
-void Table::arrange(const PlanResource& resource, uint32_t keys) {
-  const ResourceKind kind = resource.use.kind;
-  shapes_.clear();
-  for (Slot& slot : slots_) {
-    if (is_buffer(kind) || slot.descriptor.poison != Poison::None) continue;
-    const auto place = std::lower_bound(shapes_.begin(), shapes_.end(), slot.resolution.shape);
-    if (place != shapes_.end() && *place == slot.resolution.shape) continue;
-    if (shapes_.size() < kMaxShapes) {
-      shapes_.insert(place, slot.resolution.shape);
-    } else {
-      slot.descriptor.poison = Poison::BadFormat;
-    }
-  }
-  if (shapes_.empty()) shapes_.push_back({});
-
-  counts_ = {};
-  for (Slot& slot : slots_) {
-    if (!is_buffer(kind) && slot.descriptor.poison == Poison::None) {
-      slot.shape = static_cast<uint32_t>(
-          std::lower_bound(shapes_.begin(), shapes_.end(), slot.resolution.shape) - shapes_.begin());
-    }
-    slot.element = counts_[slot.shape]++;
-  }
-  capacity_ = resource.is_variable() ? Plan::kMaxTableKeys : kFirstCapacity;
-  while (capacity_ < *std::max_element(counts_.begin(), counts_.end())) capacity_ *= 16;
-  capacity_ = std::clamp(keys, 1U, capacity_);
-  kind_ = kind;
+  description_.words.clear();
+  WatchedMemory::Reader reader(watched_, memory);
+  Builder builder(*this, plan, resource, machine);
+  builder.list_keys(reader);
+  builder.list_misses(description.misses, reader);
+  builder.arrange();
+  description_.misses = description.misses;
+  description_.words = description.words;
 }
 
 void Table::write_specialisation(std::vector<uint32_t>& specialisation) const {
-  specialisation.insert(specialisation.end(), {capacity_, static_cast<uint32_t>(shapes_.size())});
+  specialisation.insert(specialisation.end(),
+                        {static_cast<uint32_t>(misses_), static_cast<uint32_t>(shapes_.size())});
   for (const Shape& shape : shapes_) specialisation.insert(specialisation.end(), shape.begin(), shape.end());
 }
 
-Descriptor Table::unused_slot() const {
-  return {.word_count = descriptor_words(kind_), .poison = Poison::Null, .kind = kind_};
-}
-
-void Table::write_descriptors(std::vector<Descriptor>& descriptors) const {
-  const size_t first = descriptors.size();
-  descriptors.resize(first + capacity_ * shapes_.size(), unused_slot());
-  for (const Slot& slot : slots_)
-    descriptors[first + slot.shape * capacity_ + slot.element] = slot.descriptor;
-}
-
-void Table::write_descriptors(std::vector<Descriptor>& descriptors,
-                              std::vector<DescriptorRange>& ranges) const {
-  const size_t first = ranges.size();
-  auto end = static_cast<uint32_t>(descriptors.size());
-  // A key without a record leads to element 0.
-  for (size_t shape = 0; shape < shapes_.size(); ++shape)
-    end += ranges.emplace_back(DescriptorRange{end, std::max(counts_[shape], 1U)}).count;
-  descriptors.resize(end, unused_slot());
-  for (const Slot& slot : slots_)
-    descriptors[ranges[first + slot.shape].first + slot.element] = slot.descriptor;
-}
-
-void Table::write_data(uint32_t head, std::vector<uint32_t>& data) const {
-  const auto records = static_cast<uint32_t>(data.size());
-  auto map = static_cast<uint32_t>(records + (slots_.size() + 1) * table_record::kWords);
-  data.resize(map + map_.size());
-  uint32_t* record = data.data() + records;
-  for (const Slot& slot : slots_) {
-    record += table_record::kWords;
-    if (slot.descriptor.poison != Poison::None) continue;
-    record[table_record::kElement] = slot.element;
-    record[table_record::kShapeNumber] = slot.shape + 1;
-    std::copy_n(slot.resolution.data.begin(), 2, record + table_record::kData);
-    std::copy_n(slot.resolution.shape.begin(), 2, record + table_record::kShape);
-  }
-  std::transform(map_.begin(), map_.end(), data.begin() + map, [&](uint32_t at) { return records + at; });
+// The body is the index, the records and the maps. So the index's own offsets lead on to the records.
+void Table::write_head(uint32_t head, uint32_t body, std::span<uint32_t> data) const {
+  auto map = static_cast<uint32_t>(body + index_.size() + records_.size());
   for (const Keys& keys : keys_) {
     data[head + table_head::kFirstKey] = keys.first;
     data[head + table_head::kKeys] = keys.count;
@@ -286,16 +223,14 @@ void Table::write_data(uint32_t head, std::vector<uint32_t>& data) const {
     head += table_head::kWords;
     map += keys.count + 1;
   }
+  data[head] = body;
 }
 
-void Table::report_reads(PlanMachine::Log& log) const {
-  for (const auto& [range, status] : reads_) log.note(range.address, range.size, status);
-  if (ask_ahead_.size != 0) log.missing.push_back(ask_ahead_);
-}
-
-bool Table::is_usable() const {
-  return std::any_of(slots_.begin(), slots_.end(),
-                     [](const Slot& slot) { return slot.descriptor.poison != Poison::Unmapped; });
+void Table::write_body(uint32_t body, std::span<uint32_t> data) const {
+  const auto records = static_cast<uint32_t>(body + index_.size());
+  auto out = std::copy(index_.begin(), index_.end(), data.begin() + body);
+  out = std::copy(records_.begin(), records_.end(), out);
+  std::transform(map_.begin(), map_.end(), out, [&](uint32_t at) { return records + at; });
 }
 
 }  // namespace shaderd

@@ -24,6 +24,7 @@ enum class BindingKind : uint8_t {
   Gds,
   PageTable,
   FaultBuffer,
+  Workspace,
   PatchMemory = 40,
 };
 

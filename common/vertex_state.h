@@ -19,6 +19,10 @@ struct OutputControl {
   constexpr bool has_layer() const { return has_misc_vector() && bit(18); }
   constexpr bool has_viewport() const { return has_misc_vector() && bit(19); }
   constexpr bool has_kill_flag() const { return has_misc_vector() && bit(20); }
+  // The flag shares channel z of the misc vector with the layer and the viewport.
+  constexpr uint32_t kill_bits() const {
+    return ~((has_layer() ? 0x7ffU : 0) | (has_viewport() ? 0xf0000U : 0));
+  }
 
  private:
   constexpr bool bit(uint32_t number) const { return (bits >> number & 1) != 0; }

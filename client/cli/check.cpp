@@ -21,12 +21,10 @@ class CheckedDevice final : public check::Device {
   }
 
   Result<interpreter::Memory> run(const v1::Case& test) override try {
-    const DeviceRunner::Resolved resolved = runner_.resolve(test, report = {});
-    if (report.verdict.cause) return *report.verdict.cause;
+    const std::optional<vulkan::RunReport> outcome = runner_.run(test, report = {});
+    if (!outcome) return report.verdict.cause.value_or(Error{.message = report.verdict.message});
     interpreter::Memory memory;
-    for (const cases::MemoryContents& range :
-         vulkan::run_case(runner_.device(), test, resolved.results).actual)
-      memory.map(range.address, range.bytes);
+    for (const cases::MemoryContents& range : outcome->actual) memory.map(range.address, range.bytes);
     return memory;
   } catch (const vulkan::Failure& failure) {
     report.verdict = {Verdict::kRunFailed, failure.what()};

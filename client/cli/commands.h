@@ -41,7 +41,7 @@ struct RequestFlags {
   bool fast_math = false;
   bool force_full_wave = false;
   bool keep_constant_loads = false;
-  bool variable_tables = false;
+  std::string target;  // one of named_targets(), in place of the request's own
   bool verify_ir = false;
 };
 

@@ -67,4 +67,14 @@ DeviceRunner::Resolved DeviceRunner::resolve(const v1::Case& test, CaseReport& r
   return resolved;
 }
 
+std::optional<vulkan::RunReport> DeviceRunner::run(const v1::Case& test, CaseReport& report) {
+  const CaseReport before = report;
+  for (v1::Case attempt = test;; report = before) {
+    const Resolved resolved = resolve(attempt, report);
+    if (!report.verdict.ok()) return std::nullopt;
+    vulkan::RunReport outcome = vulkan::run_case(device_, attempt, resolved.results);
+    if (!vulkan::add_table_misses(attempt, outcome.table_misses)) return outcome;
+  }
+}
+
 }  // namespace shaderd::cli

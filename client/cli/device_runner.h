@@ -21,6 +21,8 @@ class DeviceRunner {
 
   // Draws each of the case's requests through the library, and adds it to the report.
   Resolved resolve(const v1::Case& test, CaseReport& report) const;
+  // Resolves and runs it, and does so again while its tables miss keys. Nothing if a request fails.
+  std::optional<vulkan::RunReport> run(const v1::Case& test, CaseReport& report);
   vulkan::Device& device() { return device_; }
 
  private:

@@ -7,6 +7,7 @@
 
 #include "cli/commands.h"
 #include "cli/report.h"
+#include "common/named_targets.h"
 
 namespace shaderd::cli {
 namespace {
@@ -37,7 +38,9 @@ void add_request_flags(CLI::App& command, RequestFlags& flags) {
   command.add_flag("--fast-math", flags.fast_math, "Leave floating-point edge cases to the host");
   command.add_flag("--force-full-wave", flags.force_full_wave, "Use the full-wave model throughout");
   command.add_flag("--keep-constant-loads", flags.keep_constant_loads, "Load constants on the GPU");
-  command.add_flag("--variable-tables", flags.variable_tables, "Bind large tables as runtime arrays");
+  command.add_flag("--variable-tables")->group("");
+  command.add_option("--target", flags.target, "Compile for this kind of GPU")
+      ->transform(CLI::IsMember(named_targets(), CLI::ignore_case));
 }
 
 void add_corpus_flags(CLI::App& command, CorpusFlags& flags) {

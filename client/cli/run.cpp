@@ -25,15 +25,17 @@ void report_comparison(const v1::Case& test, cases::Comparison comparison, const
 void run_on_device(DeviceRunner& runner, const RunFlags& flags, const v1::Case& test,
                    CaseReport& report) try {
   report.actual.emplace();
+  if (!has_nothing_to_run(test) && flags.repeats == 0) {
+    if (auto outcome = runner.run(test, report)) report_comparison(test, std::move(*outcome), flags, report);
+    return;
+  }
   const DeviceRunner::Resolved resolved = runner.resolve(test, report);
   if (!report.verdict.ok()) return;
   if (has_nothing_to_run(test)) {
     report.verdict = {Verdict::kNotRun, "the case has no dispatch or draw, so it was only compiled"};
-  } else if (flags.repeats != 0) {
+  } else {
     const vulkan::Times times = vulkan::time_case(runner.device(), test, resolved.results, flags.repeats);
     report.times = {times.pipeline_seconds * 1e6, times.device_seconds * 1e6};
-  } else {
-    report_comparison(test, vulkan::run_case(runner.device(), test, resolved.results), flags, report);
   }
 } catch (const vulkan::Failure& failure) {
   report.verdict = {Verdict::kRunFailed, failure.what()};

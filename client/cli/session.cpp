@@ -7,6 +7,7 @@
 
 #include "cli/json.h"
 #include "cli/remote.h"
+#include "common/named_targets.h"
 #include "common/wire/convert.h"
 #include "common/wire/glsl.h"
 #include "common/wire/validate.h"
@@ -134,7 +135,7 @@ v1::RecompileRequest with_flags(v1::RecompileRequest request, const RequestFlags
   if (flags.fast_math) request.mutable_options()->set_fast_math(true);
   if (flags.force_full_wave) request.mutable_options()->set_force_full_wave(true);
   if (flags.keep_constant_loads) request.mutable_analysis()->set_keep_constant_loads(true);
-  if (flags.variable_tables) request.mutable_analysis()->set_variable_tables(true);
+  if (!flags.target.empty()) wire::to_proto(named_targets().at(flags.target), *request.mutable_target());
   if (flags.verify_ir) request.mutable_call()->set_verify_ir(true);
   return request;
 }
@@ -156,7 +157,9 @@ CaseDraw::CaseDraw(const Session& session, v1::RecompileRequest request)
            .back_code_address = inputs.back_address,
            .user_data_address = inputs.user_data_address,
            .back_user_data = inputs.back_user_data.data(),
-           .back_user_data_count = inputs.back_user_data.size()};
+           .back_user_data_count = inputs.back_user_data.size(),
+           .table_misses = inputs.table_misses.data(),
+           .table_miss_count = inputs.table_misses.size()};
 }
 
 Verdict verdict_of(const shaderd_result& result) {

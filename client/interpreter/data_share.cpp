@@ -17,7 +17,8 @@ Cell shared_cell(const Wave& wave, const Instruction& inst, uint32_t address, un
 // One access for the whole wave, whose lanes all get the old value.
 void update_counter(Wave& wave, const Instruction& inst) {
   const bool ordered = inst.opcode == Opcode::ds_ordered_count;
-  wave.ordered_counts += ordered;
+  if (ordered && bit(inst.memory.offset, 8))
+    wave.released_counters |= uint64_t{1} << (inst.memory.offset & 0xfc) / 4;
   if (wave.exec() == 0) return;
   const uint32_t offset = ordered ? inst.memory.offset & 0xfc : inst.memory.offset;
   const Cell cell = ordered || inst.memory.gds

@@ -52,7 +52,7 @@ std::shared_ptr<const Vertex> read_vertex(const Group& group, uint32_t thread, c
     if (control.has_point_size()) vertex->point_size = kF32.decode(misc[0]);
     if (control.has_layer()) vertex->layer = uint32_t(field(misc[2], 0, 11));
     if (control.has_viewport()) vertex->viewport = uint32_t(field(misc[2], 16, 4));
-    vertex->killed = control.has_kill_flag() && misc[3] != 0;
+    vertex->killed = control.has_kill_flag() && (misc[2] & control.kill_bits()) != 0;
   }
   for (unsigned i = 0; i < 8; ++i) {
     if (!control.has_distance_vector(i / 4)) continue;

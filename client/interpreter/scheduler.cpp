@@ -85,14 +85,17 @@ class Scheduler {
     throw;
   }
 
-  // ds_ordered_count serves the waves in the order of their launch.
+  // Each counter of ds_ordered_count serves the waves in the order of their launch, each until it releases
+  // it.
   bool awaits_order(Wave& wave) const {
-    if (wave.program.fetch(wave.pc, machine_.memory).opcode != Opcode::ds_ordered_count) return false;
+    const Instruction& inst = wave.program.fetch(wave.pc, machine_.memory);
+    if (inst.opcode != Opcode::ds_ordered_count) return false;
     if (reverses() && launched_ < count_) return true;
     for (const auto& [number, group] : resident_) {
       for (const std::unique_ptr<Wave>& earlier : group->waves) {
         if (earlier.get() == &wave) return false;
-        if (!has_ended(earlier) && earlier->ordered_counts <= wave.ordered_counts) return true;
+        if (!has_ended(earlier) && !bit(earlier->released_counters, (inst.memory.offset & 0xfc) / 4))
+          return true;
       }
     }
     return false;

@@ -109,7 +109,7 @@ struct Wave {
 
   State state = State::Running;
   uint64_t pc = 0;
-  unsigned ordered_counts = 0;  // how many ds_ordered_count it has done
+  uint64_t released_counters = 0;  // of ds_ordered_count, as bits
   Mode mode;
   bool scc = false;
   std::array<uint32_t, 128> sgprs{};  // by operand code, so with VCC, M0 and EXEC

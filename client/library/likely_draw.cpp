@@ -119,7 +119,7 @@ class InventedMemory final : public GuestMemory {
     PlanMachine::Log log;
     if (!machine_.start(plan, inputs, *this, log)) return false;
     for (const TableSource& source : plan.sources)
-      machine_.run_source(source, machine_.value(source.first), *this, log);
+      machine_.run_source(source, {machine_.value(source.first)}, *this, log);
     for (const NodeId at : operations_of(plan)) {
       if (is_load(plan.nodes[at])) supply(plan.nodes[at], at, wishes);
     }

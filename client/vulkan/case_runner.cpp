@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "cases/case_file.h"
+#include "common/table_misses.h"
 #include "common/tessellation_state.h"
 #include "common/wire/convert.h"
 #include "library/views.h"
@@ -24,7 +25,7 @@ namespace shaderd::vulkan {
 namespace {
 
 constexpr size_t kGdsBytes = 64 << 10;
-constexpr size_t kFaultBytes = 4 << 10;
+constexpr size_t kFaultBytes = 256 << 10;
 // A GPU that has been idle needs a while to reach its full clock.
 constexpr std::chrono::milliseconds kTimingSpan{600};
 
@@ -94,6 +95,7 @@ class CaseResources final : public Resources {
   }
 
   VkDescriptorBufferInfo gds() override { return shared(gds_, kGdsBytes); }
+  VkDescriptorBufferInfo workspace() override { return shared(workspace_, SHADERD_WORKSPACE_BYTES); }
   VkDescriptorBufferInfo fault_buffer() override { return shared(faults_, kFaultBytes); }
   VkDescriptorBufferInfo patch_memory() override {
     if (!patch_memory_) throw Failure("a domain shader has to follow a hull program");
@@ -141,6 +143,7 @@ class CaseResources final : public Resources {
   std::deque<HostBuffer> buffers_;
   std::array<VkDescriptorBufferInfo, 2> dummies_{};
   const HostBuffer* gds_ = nullptr;
+  const HostBuffer* workspace_ = nullptr;
   const HostBuffer* faults_ = nullptr;
   const HostBuffer* patch_memory_ = nullptr;
 };
@@ -177,8 +180,11 @@ class Run {
       return std::string_view(reinterpret_cast<const char*>(resources_.memory().bytes(address, size).data()),
                               size);
     };
-    const std::vector<uint64_t> faults = resources_.faults();
-    return {cases::check_expectations(test_, read, faults), faults, resources_.patches_overran()};
+    std::vector<uint64_t> addresses, misses;
+    for (const uint64_t record : resources_.faults())
+      (SHADERD_IS_TABLE_MISS(record) ? misses : addresses).push_back(record);
+    return {cases::check_expectations(test_, read, addresses), addresses, misses,
+            resources_.patches_overran()};
   }
 
   const Times& times() const { return times_; }
@@ -298,6 +304,16 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
 RunReport run_case(Device& device, const v1::Case& test, Results results,
                    std::optional<uint64_t> patch_bytes) {
   return Run(device, test, results, 0, patch_bytes).report();
+}
+
+bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses) {
+  if (misses.empty()) return false;
+  const auto& earlier = test.requests(0).table_misses();
+  const std::vector<uint64_t> before(earlier.begin(), earlier.end());
+  const std::vector<uint64_t> all = table_miss::merge(before, misses);
+  for (v1::RecompileRequest& request : *test.mutable_requests())
+    request.mutable_table_misses()->Assign(all.begin(), all.end());
+  return all.size() != before.size();
 }
 
 Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {

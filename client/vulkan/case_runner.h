@@ -20,6 +20,8 @@ namespace shaderd::vulkan {
 struct RunReport : cases::Comparison {
   // The first unmapped addresses that the shader reached through pointers.
   std::vector<uint64_t> faults;
+  // Its reports of keys that their tables did not list.
+  std::vector<uint64_t> table_misses;
   // A patch lost its place in patch memory to a later one.
   bool patches_overran = false;
 };
@@ -42,6 +44,10 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
 // patch memory that the draw calls for.
 RunReport run_case(Device& device, const v1::Case& test, Results results,
                    std::optional<uint64_t> patch_bytes = {});
+
+// Passes a run's misses to the case's requests, as an emulator would. If any is new, the case should be
+// resolved and run again.
+bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses);
 
 // Does the case's work on the same memory in batches of `repeats`, and gives the fastest batch. It checks
 // nothing.

@@ -24,9 +24,26 @@ std::vector<T> enumerate(Function function, Arguments... arguments) {
   return items;
 }
 
+// VK_KHR_shader_maximal_reconvergence is newer than Debian 12's headers and validation layer.
+struct MaximalReconvergenceFeatures {
+  VkStructureType sType = static_cast<VkStructureType>(1000434000);
+  void* pNext = nullptr;
+  VkBool32 shaderMaximalReconvergence = VK_FALSE;
+};
+constexpr uint32_t kFirstLayerWithReconvergence = VK_MAKE_API_VERSION(0, 1, 3, 277);
+constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
+
+bool layer_knows_reconvergence() {
+  return std::ranges::any_of(enumerate<VkLayerProperties>(vkEnumerateInstanceLayerProperties),
+                             [](const auto& layer) {
+                               return std::string_view(layer.layerName) == kValidationLayer &&
+                                      layer.specVersion >= kFirstLayerWithReconvergence;
+                             });
+}
+
 // What a device offers. The feature structures, chained, also serve to enable it.
 struct Abilities {
-  explicit Abilities(VkPhysicalDevice device) {
+  Abilities(VkPhysicalDevice device, Features without) {
     const auto offered =
         enumerate<VkExtensionProperties>(vkEnumerateDeviceExtensionProperties, device, nullptr);
     const auto enable = [&](const char* name) {
@@ -49,6 +66,9 @@ struct Abilities {
     use(VK_EXT_PROVOKING_VERTEX_EXTENSION_NAME, provoking);
     use(VK_EXT_PRIMITIVE_TOPOLOGY_LIST_RESTART_EXTENSION_NAME, list_restart);
     use(VK_EXT_TRANSFORM_FEEDBACK_EXTENSION_NAME, feedback);
+    use(VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME, uniform_flow);
+    if (!without.has(Feature::MaximalReconvergence))
+      use("VK_KHR_shader_maximal_reconvergence", reconvergence);
     stencil_export = enable(VK_EXT_SHADER_STENCIL_EXPORT_EXTENSION_NAME);
     post_depth_coverage = enable(VK_EXT_POST_DEPTH_COVERAGE_EXTENSION_NAME);
     vkGetPhysicalDeviceFeatures2(device, &features);
@@ -73,6 +93,9 @@ struct Abilities {
   std::vector<const char*> extensions;
   bool stencil_export = false;
   bool post_depth_coverage = false;
+  MaximalReconvergenceFeatures reconvergence;
+  VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR uniform_flow{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR};
   VkPhysicalDeviceMeshShaderFeaturesEXT mesh{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT};
   VkPhysicalDeviceImageViewMinLodFeaturesEXT min_lod{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_VIEW_MIN_LOD_FEATURES_EXT};
@@ -114,6 +137,18 @@ struct Abilities {
 bool fuses_multiply_add(VkDriverId driver) {
   return driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY || driver == VK_DRIVER_ID_AMD_PROPRIETARY ||
          driver == VK_DRIVER_ID_AMD_OPEN_SOURCE;
+}
+
+// Nor for this.
+uint32_t device_clock_mhz(VkDriverId driver) {
+  switch (driver) {
+  case VK_DRIVER_ID_NVIDIA_PROPRIETARY:
+  case VK_DRIVER_ID_MESA_LLVMPIPE: return 1000;
+  case VK_DRIVER_ID_AMD_PROPRIETARY:
+  case VK_DRIVER_ID_AMD_OPEN_SOURCE:
+  case VK_DRIVER_ID_MESA_RADV: return 100;
+  default: return 0;
+  }
 }
 
 Features Abilities::settle(Features without) {
@@ -160,6 +195,9 @@ Features Abilities::settle(Features without) {
   offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageWriteWithoutFormat);
   offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);
   offer(Feature::ShaderClock, true, clock.shaderSubgroupClock);
+  offer(Feature::DeviceClock, true, clock.shaderDeviceClock);
+  offer(Feature::MaximalReconvergence, true, reconvergence.shaderMaximalReconvergence);
+  offer(Feature::SubgroupUniformControlFlow, true, uniform_flow.shaderSubgroupUniformControlFlow);
   offer(Feature::RobustImageAccess2, true, robustness.robustImageAccess2, features13.robustImageAccess);
   offer(Feature::ImageCubeArray, true, core.imageCubeArray);
   offer(Feature::StorageImageMultisample, true, core.shaderStorageImageMultisample);
@@ -206,6 +244,14 @@ Target Abilities::target(Features without) {
       .storage_buffer_alignment = static_cast<uint32_t>(limits.minStorageBufferOffsetAlignment),
       .max_shared_bytes = limits.maxComputeSharedMemorySize,
       .max_group_invocations = limits.maxComputeWorkGroupInvocations,
+      .max_group_size_x = limits.maxComputeWorkGroupSize[0],
+      .max_group_size_y = limits.maxComputeWorkGroupSize[1],
+      .max_group_size_z = limits.maxComputeWorkGroupSize[2],
+      .max_stage_storage_buffers = limits.maxPerStageDescriptorStorageBuffers,
+      .max_stage_sampled_images = limits.maxPerStageDescriptorSampledImages,
+      .max_stage_storage_images = limits.maxPerStageDescriptorStorageImages,
+      .max_stage_samplers = limits.maxPerStageDescriptorSamplers,
+      .device_clock_mhz = device_clock_mhz(properties12.driverID),
       .max_vertex_attributes = std::min(limits.maxVertexInputAttributes, limits.maxVertexInputBindings)};
   const VkDriverId driver = properties12.driverID;
   target.absent_quirks = Quirks::absent_from(driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? Driver::Nvidia
@@ -247,7 +293,9 @@ Device::Device(const DeviceOptions& options) {
   try {
     create_instance(options.validate);
     choose_physical_device();
-    create_device(options.without);
+    Features without = options.without;
+    if (options.validate && !layer_knows_reconvergence()) without.add(Feature::MaximalReconvergence);
+    create_device(without);
   } catch (...) {
     destroy();
     throw;
@@ -268,7 +316,7 @@ void Device::destroy() {
 void Device::create_instance(bool validate) {
   // lavapipe's disk cache ignores the vector width, so it would mix up the code of different widths.
   if (std::getenv("LP_NATIVE_VECTOR_WIDTH")) setenv("MESA_SHADER_CACHE_DISABLE", "true", 1);
-  const char* layer = "VK_LAYER_KHRONOS_validation";
+  const char* layer = kValidationLayer;
   const char* extension = VK_EXT_DEBUG_UTILS_EXTENSION_NAME;
   const VkApplicationInfo application{.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                       .pApplicationName = "shaderd",
@@ -324,7 +372,7 @@ void Device::choose_physical_device() {
 }
 
 void Device::create_device(Features without) {
-  Abilities abilities(physical_);
+  Abilities abilities(physical_, without);
   target_ = abilities.target(without);
   last_vertex_provokes_ = abilities.provoking.provokingVertexLast;
   view_min_lod_ = abilities.min_lod.minLod;

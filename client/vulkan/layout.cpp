@@ -47,6 +47,7 @@ class Writer {
         buffers.push_back(resources_.upload({result_.data, result_.data_words}));
         break;
       case SHADERD_BINDING_GDS: buffers.push_back(resources_.gds()); break;
+      case SHADERD_BINDING_WORKSPACE: buffers.push_back(resources_.workspace()); break;
       case SHADERD_BINDING_PAGE_TABLE: buffers.push_back(resources_.page_table()); break;
       case SHADERD_BINDING_FAULT_BUFFER: buffers.push_back(resources_.fault_buffer()); break;
       case SHADERD_BINDING_PATCH_MEMORY: buffers.push_back(resources_.patch_memory()); break;

@@ -27,6 +27,8 @@ class Resources {
   virtual VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) = 0;
   virtual VkDescriptorBufferInfo upload(std::span<const uint32_t> data) = 0;
   virtual VkDescriptorBufferInfo gds() = 0;
+  // Of SHADERD_WORKSPACE_BYTES, zeroed once.
+  virtual VkDescriptorBufferInfo workspace() = 0;
   // See page_table.h.
   virtual VkDescriptorBufferInfo page_table() = 0;
   virtual VkDescriptorBufferInfo fault_buffer() = 0;

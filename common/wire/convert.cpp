@@ -29,7 +29,8 @@ void write_special(Special, const Features& features, auto& out) {
 }
 
 void read_special(Special, const v1::Target& message, Target& out) {
-  if (message.subgroup_size() != 0) out.min_subgroup_size = out.max_subgroup_size = message.subgroup_size();
+  out.min_subgroup_size = out.max_subgroup_size =
+      message.subgroup_size() != 0 ? message.subgroup_size() : out.subgroup_size;
   read_fields(message, out);
 }
 
@@ -98,8 +99,8 @@ void for_each_shader_field(const auto& visit) {
                  // The host's.
                  target, layout, options, next_stage_reads,
                  // One draw's or one call's.
-                 dispatch_threads, draw_range, user_data_address, memory, unmapped, memory_is_complete, call>(
-      visit);
+                 dispatch_threads, draw_range, user_data_address, table_misses, memory, unmapped,
+                 memory_is_complete, call>(visit);
 }
 
 void read_stage(const v1::RecompileRequest& request, ShaderInfo& info) {
@@ -140,7 +141,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
   ShaderInfo info;
   for_each_shader_field([&](auto name) { read_field(name, request, info); });
   read_fields<field::address>(request.shader(), info);
-  read_fields(request.analysis(), info);
+  read_fields<field::variable_tables>(request.analysis(), info);
   read_value(request.back().code(), info.back_code);
   info.user_data_count = request.user_data_size();
   read_stage(request, info);
@@ -150,7 +151,7 @@ ShaderInfo shader_info(const v1::RecompileRequest& request) {
 void to_proto(const ShaderInfo& info, v1::RecompileRequest& out) {
   for_each_shader_field([&]<typename Field>(Field name) { write_field<Field>(member(name, info), out); });
   write_fields<field::address>(info, *out.mutable_shader());
-  write_fields(info, *out.mutable_analysis());
+  write_fields<field::variable_tables>(info, *out.mutable_analysis());
   if (!info.back_code.empty()) write_value(info.back_code, *out.mutable_back()->mutable_code());
   out.mutable_user_data()->Resize(static_cast<int>(info.user_data_count), 0);
   write_stage(info, out);
@@ -165,6 +166,7 @@ DrawInputs draw_inputs(const v1::RecompileRequest& request) {
   if (!request.dispatch_threads().empty()) draw.dispatch_threads = {1, 1, 1};
   read_value(request.dispatch_threads(), draw.dispatch_threads);
   read_value(request.draw_range(), draw.range);
+  read_value(request.table_misses(), draw.table_misses);
   draw.range.index_address &= kAddressMask;
   return draw;
 }
@@ -177,6 +179,7 @@ void to_proto(const DrawInputs& draw, v1::RecompileRequest& out) {
     out.mutable_back()->set_address(draw.back_address);
     write_value(draw.back_user_data, *out.mutable_back()->mutable_user_data());
   }
+  write_value(draw.table_misses, *out.mutable_table_misses());
   out.clear_draw_range();
   if (draw.range != DrawRange()) write_value(draw.range, *out.mutable_draw_range());
   out.clear_dispatch_threads();

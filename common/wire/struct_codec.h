@@ -52,7 +52,8 @@ void read_value(const From& from, To& to) {
     assign(to, from);
   } else if constexpr (!std::ranges::range<From>) {
     read_fields(from, to);
-  } else if constexpr (std::is_same_v<To, std::span<const uint32_t>>) {
+  } else if constexpr (std::is_same_v<To, std::span<const uint32_t>> ||
+                       std::is_same_v<To, std::span<const uint64_t>>) {
     to = {from.data(), static_cast<size_t>(from.size())};
   } else if constexpr (requires { to.assign(from.begin(), from.end()); } && Number<typename To::value_type>) {
     to.assign(from.begin(), from.end());

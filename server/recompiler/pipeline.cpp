@@ -1,14 +1,17 @@
 #include "recompiler/pipeline.h"
 
 #include "common/buffer_descriptor.h"
-#include "common/plan_machine.h"
+#include "common/evaluator.h"
 #include "recompiler/analysis/convergence.h"
+#include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/patch_branches.h"
+#include "recompiler/lower/lanes/barrier_rounds.h"
 #include "recompiler/lower/lanes/expand.h"
 #include "recompiler/lower/lanes/wave_model.h"
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
 #include "recompiler/opt/lockstep.h"
+#include "recompiler/opt/loop_masks.h"
 #include "recompiler/opt/masks.h"
 #include "recompiler/opt/patch_constants.h"
 #include "recompiler/opt/patch_memory.h"
@@ -41,8 +44,7 @@ bool in(const AnalysisJob& job) {
 bool is_program(const ModuleJob& job) { return !job.is_companion; }
 
 void decode(AnalysisJob& job) {
-  job.program =
-      Program(job.shader.info, job.targets, job.memory, in<Mesh>(job) ? mesh_scaffold() : Scaffold{});
+  job.program = Program(job.shader.info, job.targets, job.memory, scaffold_for(job.shader.stage));
 }
 
 void lift_program(AnalysisJob& job) {
@@ -92,24 +94,71 @@ void place_patch_memory(AnalysisJob& job) {
   shader.lane_observer = "the threads of a patch share memory";
 }
 
-bool takes_buffers_as_live(const AnalysisJob& job) {
-  const auto is_taken = [](const PlanResource& resource) {
-    return (resource.use.flags & kBufferTakenAsLive) != 0;
-  };
-  return !job.tests_for_inert_buffers && std::ranges::any_of(job.shader.plan.resources, is_taken);
+bool may_lack_lanes(const AnalysisJob& job) {
+  const ShaderInfo& info = job.shader.info;
+  if (in<Compute>(job))
+    return info.compute.partial_groups && info.waves_in_group() > 1 && !job.shader.stage.ends_empty_waves;
+  return in<Fragment, Vertex, TessellationEvaluation>(job);
 }
 
-void check_for_inert_buffers(AnalysisJob& job) {
-  PlanMachine machine;
-  PlanMachine::Log log;
-  const Plan& plan = job.shader.plan;
-  job.start_over = job.tests_for_inert_buffers =
-      machine.start(plan, job.draw, job.memory, log) && !machine.suits_inert_buffers(plan);
+void find_missing_lanes(AnalysisJob& job) {
+  StageFacts& stage = job.shader.stage;
+  if (in<Compute>(job)) {
+    job.start_over = stage.ends_empty_waves = empty_wave_may_write(job.function, job.lifted.starting_lanes);
+  } else if (in<Fragment>(job)) {
+    stage.helpers_write = stage.writes_memory && helper_may_write(job.function);
+    stage.whole_wave_mode =
+        stage.helpers_write || needs_unlaunched_pixels(job.function, job.lifted.moving_lanes);
+    if (stage.helpers_write) job.shader.lane_observer = "a helper lane may write memory";
+  } else {
+    stage.whole_wave_mode = needs_unlaunched_vertices(job.function, job.lifted.moving_lanes);
+  }
+}
+
+void place_lds(AnalysisJob& job) {
+  StageFacts& stage = job.shader.stage;
+  job.shader.pixel_lds = place_pixel_lds(job.function, stage.whole_wave_mode ? job.shader.info.wave_size : 4);
+  if (!job.shader.pixel_lds.is_replicated) return;
+  stage.whole_wave_mode = true;
+  job.shader.lane_observer = "pixels share LDS";
+}
+
+// One run of the plan shows both whether this draw has an inert V#, and whether its V#s overlap.
+void suit_buffers(AnalysisJob& job) {
+  Plan& plan = job.shader.plan;
+  const bool is_ordered = job.shader.stage.writes_memory && !in<TessellationControl>(job);
+  const Overlap overlap = is_ordered ? guard_against_overlap(job.function, plan) : Overlap::Harmless;
+  job.shader.resources.buffers_overlap = overlap == Overlap::Unknown;
+  const auto is_taken_as_live = [](const PlanResource& resource) {
+    return is_buffer(resource.use.kind) && (resource.use.flags & kBufferTakenAsLive) != 0;
+  };
+  if (overlap != Overlap::Checked && std::ranges::none_of(plan.resources, is_taken_as_live)) return;
+  Evaluator evaluator;
+  if (evaluator.run(plan, job.draw, job.memory) != Evaluation::GuardFailed) return;
+  if (evaluator.found_overlap()) {
+    allow_overlap(plan);
+    job.shader.resources.buffers_overlap = true;
+  } else {
+    job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
+  }
 }
 
 bool lanes_may_run_alone(AnalysisJob& job) {
   job.shader.lane_observer = find_lane_observer(job.function, job.shader.lone_lane);
   return job.shader.lane_observer.empty();
+}
+
+void put_barriers_back(AnalysisJob& job) {
+  AnalysedShader& shader = job.shader;
+  // Nothing but a look at another lane tells which vertices share a wave.
+  const bool has_waves =
+      !in<Vertex, TessellationEvaluation>(job) || !shader.lane_observer.empty() || !lanes_may_run_alone(job);
+  if (!has_waves) return;
+  const bool waits_freely = !shader.barriers_diverge && !shader.stage.waves_take_turns;
+  restore_lockstep(
+      job.function, shader.info,
+      {shader.resources.buffers_overlap, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
+      [&] { return lanes_may_run_alone(job); });
 }
 
 void specialise_program(ModuleJob& job) {
@@ -150,6 +199,10 @@ const Pipeline& pipeline() {
 
     // These leave copies and dead integers behind, which simplify drops.
     {"masks", kAlways, Phase::Lifted, [](A& job) { recover_masks(job.function, job.lifted.scalar_tests); }},
+    {"loop_masks", [](const A& job) { return job.function.has_phis() && job.guards.values.empty(); }, Phase::Lifted,
+     [](A& job) { restore_masks_after_loops(job.function); }},
+    // It may start over too, with an exit for waves that hold no thread.
+    {"missing_lanes", may_lack_lanes, {}, find_missing_lanes},
     {"patch_constants", in<TessellationControl>, Phase::Lifted, [](A& job) {
        job.shader.stage.patch_lanes = fold_patch_constants(job.function, job.shader.info.hull.threads_per_patch());
      }},
@@ -160,16 +213,14 @@ const Pipeline& pipeline() {
     {"barriers", [](const A& job) { return job.shader.stage.waves_meet; }, {},
      [](A& job) { job.shader.barriers_diverge = has_divergent_barrier(job.function); }},
     {"vertex_inputs", in<Vertex, TessellationControl>, Phase::Simplified, find_vertex_inputs},
+    {"pixel_lds", in<Fragment>, Phase::Simplified, place_lds},
     {"patch_memory", in<TessellationControl, TessellationEvaluation>, Phase::Simplified, place_patch_memory},
     {"resources", kAlways, Phase::Planned, [](A& job) {
        job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
      }},
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
-    // Inert V#s are rare and costly to allow for, so only a draw that has one starts over to get code that does.
-    {"inert_buffers", takes_buffers_as_live, {}, check_for_inert_buffers},
-    {"overlap", in<Compute, Mesh>, {}, [](A& job) {
-       job.shader.resources.buffers_overlap = find_overlap(job.function, job.shader.plan, job.draw, job.memory);
-     }},
+    // Inert and overlapping V#s are rare and costly to allow for, so only a draw that has them gets code that does.
+    {"buffers", kAlways, {}, suit_buffers},
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
     {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},
@@ -177,10 +228,7 @@ const Pipeline& pipeline() {
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
     {"atomics", in<Compute>, Phase::Planned,
      [](A& job) { job.shader.aggregated_atomics = spread_aggregated_atomics(job.function); }},
-    {"lockstep", in<Compute, Mesh, TessellationControl>, Phase::Planned, [](A& job) {
-       restore_lockstep(job.function, job.shader.info, job.shader.resources.buffers_overlap,
-                        [&] { return lanes_may_run_alone(job); });
-     }},
+    {"lockstep", [](const A& job) { return job.shader.stage.writes_memory; }, Phase::Planned, put_barriers_back},
     // Last, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {},
      [](A& job) { lanes_may_run_alone(job); }},
@@ -192,7 +240,10 @@ const Pipeline& pipeline() {
     {"relay", [](const M& job) { return is_program(job) && job.lowering.stage == TessellationControl; },
      Phase::Specialised, [](M& job) { relay_vertex_inputs(job.function, job.lowering); }},
     {"lanes", [](const M& job) { return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane; },
-     Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering); }},
+     Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
+    // Last, since its graph hides the program's loops. NVIDIA 580 appears to hang on it in a mesh shader.
+    {"barrier_rounds", [](const M& job) { return job.lowering.stage == Compute && job.shader.barriers_diverge; }, Phase::Host,
+     [](M& job) { job.function = meet_at_one_barrier(job.function, job.own_graph.emplace()); }},
     {"generate", [](const M& job) { return job.is_companion; }, Phase::Host, generate_companion},
     {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},
     {"spirv", kAlways, {},

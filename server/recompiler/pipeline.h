@@ -33,6 +33,7 @@ struct ModuleJob {
   bool is_companion = false;
 
   ir::Function function;
+  std::optional<Graph> own_graph;  // where the function's is not the shader's
   Structure structure;
   std::vector<uint32_t> spirv;
 };

@@ -5,6 +5,8 @@
 #include <spirv-tools/libspirv.hpp>
 #include <spirv-tools/optimizer.hpp>
 
+#include "common/reconvergence.h"
+
 namespace shaderd::worker {
 namespace {
 
@@ -27,10 +29,12 @@ SpirvTools::~SpirvTools() = default;
 
 SpirvTools::Outcome SpirvTools::finish(std::vector<uint32_t>& module, bool optimised, Progress& progress) {
   progress.begin_pass("validate");
-  if (const auto complaint = validate(module)) {
+  const auto plain = without_maximal_reconvergence(module);
+  if (const auto complaint = validate(plain ? *plain : module)) {
     return {Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"}};
   }
   if (!optimised) return {};
+  if (plain) return {.warning = "the module is unoptimised: the optimiser would not keep its reconvergence"};
   if (module.size() > kOptimisedWords) {
     return {.warning =
                 fmt::format("the module is unoptimised: it has {} words, and the optimiser's limit is {}",

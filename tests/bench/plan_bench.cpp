@@ -75,6 +75,30 @@ void measure_table(uint32_t keys, uint32_t distinct) {
   measure(name + ".unchanged", request, 1, [] {});
 }
 
+// Four tables, each over a heap of its own with so many different T#s.
+void measure_heaps(uint32_t textures) {
+  v1::RecompileRequest request;
+  request.set_memory_is_complete(true);
+  v1::Shader& shader = *request.mutable_shader();
+  shader.set_wave_size(32);
+  shader.add_code(0x8f028502U);  // s_lshl_b32 s2, s2, 5
+  request.mutable_compute()->add_group_id_enabled(true);
+  for (const uint32_t word : {0U, 0U}) request.add_user_data(word);
+  for (uint64_t heap = 1; heap <= 4; ++heap) {
+    // s_add_u32 s1, s1, 1; s_load_dwordx8 s[4:11], s[0:1], s2; image_store v0, v[0:1], s[4:11]
+    for (const uint32_t word : {0x80018101U, 0xf40c0100U, 0x04000000U, 0xf0200108U, 0x00010000U})
+      shader.add_code(word);
+    std::vector<uint32_t> words;
+    for (uint32_t n = 0; n < textures; ++n)
+      words.insert(words.end(), {0x1000 + n, 20 << 20, 0, 0x90000fac, 0, 0, 0, 0});
+    v1::MemoryRegion& region = *request.add_memory();
+    region.set_address(heap << 32);
+    region.set_data(words.data(), 4 * words.size());
+  }
+  shader.add_code(0xbf810000U);  // s_endpgm
+  measure(fmt::format("heaps.{}_textures.unchanged", textures), request, 10, [] {});
+}
+
 }  // namespace
 }  // namespace shaderd
 
@@ -98,5 +122,6 @@ int main(int argc, char** argv) {
   }
   for (const uint32_t keys : key_counts) {
     for (const uint32_t distinct : {std::min(keys, 200U), keys}) measure_table(keys, distinct);
+    measure_heaps(keys);
   }
 }

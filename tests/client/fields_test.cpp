@@ -71,6 +71,8 @@ struct Caller {
     draw.user_data = user_data.data();
     draw.back_user_data = back_user_data.data();
     draw.back_user_data_count = back_user_data.size();
+    draw.table_misses = table_misses.data();
+    draw.table_miss_count = table_misses.size();
   }
 
   // The request as the worker's conversions see it.
@@ -136,6 +138,7 @@ struct Caller {
 
   std::array<uint32_t, 1> code{}, back_code{}, back_user_data{};
   std::array<uint32_t, 4> user_data{};
+  std::array<uint64_t, 1> table_misses{};
   shaderd_target target = make<shaderd_target>();
   shaderd_binding_layout layout = make<shaderd_binding_layout>();
   shaderd_linkage linkage = make<shaderd_linkage>();
@@ -177,10 +180,11 @@ TEST_CASE_METHOD(Caller, "every field of a request gets from the C structs to th
   vary(geometry);
   vary(back_code);
   vary(back_user_data);
+  vary(table_misses);
   vary(draw.code_address);
   vary(draw.dispatch_threads);
   vary(&draw, offsetof(shaderd_draw, range), offsetof(shaderd_draw, back_user_data));
-  vary(&draw, offsetof(shaderd_draw, try_read) + sizeof draw.try_read, sizeof draw);
+  vary(&draw, offsetof(shaderd_draw, table_miss_count) + sizeof draw.table_miss_count, sizeof draw);
 
   info.geometry = nullptr;
   info.tessellator = &tessellator;
@@ -195,7 +199,7 @@ TEST_CASE_METHOD(Caller, "every field of a request gets from the C structs to th
        {v1::MemoryRegion::descriptor(), v1::AddressRange::descriptor(), v1::CallOptions::descriptor()})
     add_leaf_names(*message, carried);
   carried.insert({"shaderd.v1.RecompileRequest.memory_is_complete", "shaderd.v1.PixelInput.parameter",
-                  "shaderd.v1.PixelInput.flat"});
+                  "shaderd.v1.PixelInput.flat", "shaderd.v1.AnalysisOptions.variable_tables"});
   for (const std::string& name : wanted) {
     CAPTURE(name);
     CHECK(carried.count(name) == 1);

@@ -1,6 +1,8 @@
 // libshaderd through its public interface, against a real daemon.
 
 #include <unistd.h>
+#include <algorithm>
+#include <span>
 
 #include <csignal>
 #include <future>
@@ -95,8 +97,7 @@ TEST_CASE("a variable table grows without a call to the daemon") {
                                         0xf4080100, 0x04000000,  // s_load_dwordx4 s[4:7], s[0:1], s2
                                         0xe0700000, 0x80010000,  // buffer_store_dword v0, off, s[4:7], 0
                                         0xbf810000,              // s_endpgm
-                                    },
-                                    SHADERD_OPTION_VARIABLE_TABLES);
+                                    });
   Resolver resolver(client);
   Guest guest;
   for (const uint32_t records : {2, 256}) {
@@ -105,10 +106,10 @@ TEST_CASE("a variable table grows without a call to the daemon") {
     guest.mapped_bytes = 16 * records;
     const Result result = resolver.resolve(shader, guest.draw);
     id_of(result);
-    const shaderd_binding& binding = *result.variant().bindings[0];
-    REQUIRE((binding.table == 1 && result->table_count == 1));
-    // The last is for where memory ends.
-    CHECK(result->tables[0].count == records + 1);
+    const std::span bindings(result.variant().bindings, result.variant().binding_count);
+    REQUIRE(std::ranges::count(bindings, 1, &shaderd_binding::table) == 1);
+    REQUIRE(result->table_count == 1);
+    CHECK(result->tables[0].count == records);
     CHECK(result.descriptor(result->tables[0].first + records - 1).address == 0x200000 + records - 1);
   }
   CHECK(client.statistics().misses == 1);

@@ -98,6 +98,10 @@ foreach(size 4 8)
   shaderd_corpus_test(draw.partial ${size} --full-wave ${partial})
 endforeach()
 
+# The validation layer may be too old for maximal reconvergence, without which a wave of pixels is one quad.
+file(GLOB pixel_waves RELATIVE ${corpus} ${corpus}/pixel/pixel_*.json)
+shaderd_corpus_test(reconvergent 8 --no-layer ${pixel_waves})
+
 shaderd_execution_test(mesh_test SOURCES mesh_test.cpp)
 shaderd_execution_test(pixel_test SOURCES pixel_test.cpp)
 shaderd_execution_test(float_test SOURCES float_test.cpp)

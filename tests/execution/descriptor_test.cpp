@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <catch2/catch.hpp>
+#include <set>
 
 #include "execution/resource_support.h"
 
@@ -31,11 +32,6 @@ size_t usable(const Outcome& outcome) {
 bool was_read(const Outcome& outcome, uint64_t address) {
   return std::any_of(outcome.reads.begin(), outcome.reads.end(),
                      [&](AddressRange r) { return address - r.address < r.size; });
-}
-
-bool lists(const Variant& variant, std::string_view name) {
-  return std::any_of(variant.approximations.begin(), variant.approximations.end(),
-                     [&](const Approximation& a) { return a.name == name; });
 }
 
 TEST_CASE("Constants behind a chain arrive in the caller's layout, or stay loads") {
@@ -204,7 +200,7 @@ TEST_CASE("A table is bounded by what is known of its key") {
   for (uint32_t id = 0; id < 20; ++id) expected.push_back(100 + idiom.key(id));
   CHECK(outcome.words(picking.out) == expected);
   CHECK(usable(outcome) == 1 + idiom.records);
-  CHECK_FALSE(lists(outcome.variant, "table_cap"));
+  CHECK(find_binding(outcome.variant, BindingKind::FaultBuffer) == nullptr);
 }
 
 TEST_CASE("A table with no bound in the code ends with its V#, a clamp in user data, or memory") {
@@ -221,14 +217,35 @@ TEST_CASE("A table with no bound in the code ends with its V#, a clamp in user d
     CHECK(outcome.words(picking.out) == Words{100, 101, 102, 102, 102});
     CHECK(usable(outcome) == 4);
   }
-  SECTION("memory, past the room for records that a variant starts with") {
+  SECTION("memory, and a key past that is reported") {
     Picking picking("s_lshl_b32 s9, s8, 4\ns_load_dwordx4 s[12:15], s[4:5], s9", 302);
-    const Outcome outcome = picking.run(numbered_buffers(picking.snippet, 300));
+    const Outcome outcome =
+        picking.run(numbered_buffers(picking.snippet, 300), 0, {.passes_misses_back = false});
     Words expected = counting(300, 100);
     expected.resize(302);
     CHECK(outcome.words(picking.out) == expected);
-    CHECK(lists(outcome.variant, "table_cap"));
+    std::set<uint32_t> missed(outcome.table_misses.begin(), outcome.table_misses.end());
+    CHECK(missed == std::set<uint32_t>{300 * 16, 301 * 16});
   }
+}
+
+TEST_CASE("A table goes on past a hole") {
+  if (skip_without(Feature::DescriptorIndexing)) return;
+  // Groups 0 and 1 pick the first record, and 2 and 3 one that lies past 64 KiB of unmapped memory.
+  const bool has_bound = GENERATE(true, false);
+  Picking picking(fmt::format("s_lshr_b32 s9, s8, 1\ns_mul_i32 s9, s9, s6\ns_lshl_b32 s9, s9, 4\n{}",
+                              has_bound ? "s_mov_b32 s6, 0x10020\ns_buffer_load_dwordx4 s[12:15], s[4:7], s9"
+                                        : "s_load_dwordx4 s[12:15], s[4:5], s9"),
+                  4);
+  constexpr uint64_t kTable = 0x7'0000'0000;
+  const Words records = numbered_buffers(picking.snippet, 2);
+  picking.snippet.memory[kTable] = {records.begin(), records.begin() + 4};
+  picking.snippet.memory[kTable + 0x10010] = {records.begin() + 4, records.end()};
+  picking.snippet.push_pointer(kTable);
+  picking.snippet.push(Words{0x1001, 0x31016fac});
+  const Outcome outcome = picking.snippet.run();
+  CHECK(outcome.words(picking.out) == Words{100, 100, 101, 101});
+  CHECK(outcome.attempts == (has_bound ? 1 : 2));
 }
 
 TEST_CASE("Equal records share a slot, bad ones are poisoned, and neither makes a variant") {
@@ -452,13 +469,13 @@ TEST_CASE("A variable table makes no new variant, however many records it has") 
   if (skip_without(Feature::DescriptorIndexing)) return;
   const auto run = [](uint32_t records) {
     Picking picking("s_lshl_b32 s9, s8, 4\ns_load_dwordx4 s[12:15], s[4:5], s9", records + 2);
-    picking.snippet.shader.variable_tables = true;
-    Outcome outcome = picking.run(numbered_buffers(picking.snippet, records));
+    Outcome outcome =
+        picking.run(numbered_buffers(picking.snippet, records), 0, {.passes_misses_back = false});
     Words expected = counting(records, 100);
     expected.resize(records + 2);
     CHECK(outcome.words(picking.out) == expected);
-    // The output, the records, and one for where memory ends.
-    CHECK(outcome.descriptors.size() == 1 + records + 1);
+    // The output and the records.
+    CHECK(outcome.descriptors.size() == 1 + records);
     return outcome;
   };
   const Outcome small = run(1);

@@ -283,8 +283,22 @@ const std::vector<std::string> kChoices{"v_min_f32 v8, v2, v4",
         s_sub_u32 s9, s9, 1
         s_cbranch_scc0 trip)"};
 
+Target with_float_controls() {
+  using enum Feature;
+  return {.features =
+              Target::common_features() | features({FusedMultiplyAdd, PreserveSpecials64, DenormFlush32,
+                                                    DenormPreserve32, DenormFlush64, DenormPreserve64})};
+}
+
+TEST_CASE("the default target counts on no float control, fused multiply-add or double") {
+  const Outcome outcome = compile(program("v_fma_f32 v8, v2, v4, v6"), {.target = Target{}});
+  const Features unsure = features(
+      {Feature::FusedMultiplyAdd, Feature::Float64, Feature::DenormFlush32, Feature::ImplicitFlush32});
+  CHECK((outcome.variant.required_features.bits & unsure.bits) == 0);
+}
+
 TEST_CASE("a target with native edges gets no repairs") {
-  Target native;
+  Target native = with_float_controls();
   native.features.add(Feature::NativeFloatEdges);
   for (const char* body :
        {"v_rsq_f32 v8, v2", "v_mul_f32 v8, v2, v6\nv_min_f32 v8, v8, v4", "v_cvt_i32_f32 v8, v2"}) {
@@ -292,7 +306,7 @@ TEST_CASE("a target with native edges gets no repairs") {
     const Outcome bare = compile(program(body), {.target = native});
     CHECK(count(bare, spv::OpFunctionCall) == 0);
     CHECK(bare.variant.required_features.has(Feature::NativeFloatEdges));
-    CHECK(count(compile(program(body), {.target = Target{}}), spv::OpFunctionCall) != 0);
+    CHECK(count(compile(program(body), {.target = with_float_controls()}), spv::OpFunctionCall) != 0);
   }
 }
 
@@ -403,7 +417,7 @@ TEST_CASE("fast mode agrees on ordinary numbers and needs no routines") {
 }
 
 TEST_CASE("a target with float controls gets the host's own instructions") {
-  const RunOptions desktop{.target = Target{}};
+  const RunOptions desktop{.target = with_float_controls()};
   for (const Arithmetic& arithmetic : kArithmetic) {
     for (const uint32_t float_mode : {0x00, 0xf0}) {
       for (const std::string& instruction : {arithmetic.singles, arithmetic.doubles}) {
@@ -426,7 +440,7 @@ TEST_CASE("a loop that puts MODE back costs nothing outside the change") {
           s_sub_u32 s8, s8, 1
           s_cbranch_scc0 trip
           v_mov_b32 v8, v2)");
-  CHECK(count(compile(snippet, {.target = Target{}}), spv::OpFunctionCall) == 0);
+  CHECK(count(compile(snippet, {.target = with_float_controls()}), spv::OpFunctionCall) == 0);
 }
 
 TEST_CASE("what a target cannot give is refused or listed by name") {

@@ -8,6 +8,7 @@
 #include <list>
 
 #include "cases/case_file.h"
+#include "common/reconvergence.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
@@ -22,10 +23,10 @@ namespace shaderd::test {
 namespace {
 
 // Devices are slow to make. They are never destroyed, since drivers do not expect that during exit.
-vulkan::Device& device_without(Features without) {
-  static auto& devices = *new std::map<uint64_t, vulkan::Device>;
-  return devices.try_emplace(without.bits, vulkan::DeviceOptions{.validate = true, .without = without})
-      .first->second;
+vulkan::Device& device_for(const RunOptions& options) {
+  static auto& devices = *new std::map<std::pair<uint64_t, bool>, vulkan::Device>;
+  const vulkan::DeviceOptions wanted{.validate = options.validation_layer, .without = options.without};
+  return devices.try_emplace({wanted.without.bits, wanted.validate}, wanted).first->second;
 }
 
 class Checker final : public Observer {
@@ -44,7 +45,8 @@ class Checker final : public Observer {
   std::filesystem::path directory_;
 };
 
-std::optional<Error> validate_spirv(const std::vector<uint32_t>& module) {
+std::optional<Error> validate_spirv(const std::vector<uint32_t>& given) {
+  const std::vector<uint32_t> module = without_maximal_reconvergence(given).value_or(given);
   Error error{.code = ErrorCode::InvalidSpirv};
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_2);
   tools.SetMessageConsumer([&](auto, auto, const auto&, const char* message) { error.message += message; });
@@ -88,8 +90,9 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   keep(outcome.reads, evaluator.reads());
 
   HostInfo host = wire::host_info(request);
-  host.target = options.target ? *options.target : device_without(options.without).target();
+  host.target = options.target ? *options.target : device_for(options).target();
   host.target.features.bits = (host.target.features.bits | options.with.bits) & ~options.without.bits;
+  if (options.adjust_target) options.adjust_target(host.target);
   host.layout = options.layout.value_or(host.layout);
   host.force_full_wave |= options.force_full_wave;
   host.fast_math |= options.fast_math;
@@ -128,10 +131,10 @@ struct Resolved {
 
 void execute(const v1::Case& test, const RunOptions& options, vulkan::Results results, Outcome& outcome) {
   try {
-    vulkan::RunReport report =
-        vulkan::run_case(device_without(options.without), test, results, options.patch_bytes);
+    vulkan::RunReport report = vulkan::run_case(device_for(options), test, results, options.patch_bytes);
     outcome.mismatch = std::move(report.mismatch);
     outcome.faults = std::move(report.faults);
+    outcome.table_misses = std::move(report.table_misses);
     outcome.patches_overran = report.patches_overran;
     for (cases::MemoryContents& range : report.actual) outcome.memory[range.address] = std::move(range.bytes);
   } catch (const vulkan::Failure& failure) {
@@ -139,27 +142,7 @@ void execute(const v1::Case& test, const RunOptions& options, vulkan::Results re
   }
 }
 
-}  // namespace
-
-std::vector<uint32_t> Outcome::words(uint64_t address) const {
-  if (error) throw std::runtime_error(problem());
-  auto range = memory.upper_bound(address);
-  if (range == memory.begin() || (--range, address - range->first >= range->second.size())) {
-    throw std::runtime_error(fmt::format("nothing was read back at {:#x}", address));
-  }
-  const std::string_view bytes = std::string_view(range->second).substr(address - range->first);
-  std::vector<uint32_t> result((bytes.size() + 3) / 4);
-  bytes.copy(reinterpret_cast<char*>(result.data()), bytes.size());
-  return result;
-}
-
-std::vector<float> Outcome::floats(uint64_t address) const {
-  std::vector<float> values;
-  for (const uint32_t word : words(address)) values.push_back(std::bit_cast<float>(word));
-  return values;
-}
-
-Outcome run(const v1::Case& test, const RunOptions& options) {
+Outcome run_once(const v1::Case& test, const RunOptions& options) {
   Outcome outcome;
   outcome.stages.resize(test.requests_size());
   std::list<Resolved> resolved;
@@ -183,18 +166,42 @@ Outcome run(const v1::Case& test, const RunOptions& options) {
   return outcome;
 }
 
-const Target& device_target() { return device_without({}).target(); }
+}  // namespace
+
+std::vector<uint32_t> Outcome::words(uint64_t address) const {
+  if (error) throw std::runtime_error(problem());
+  auto range = memory.upper_bound(address);
+  if (range == memory.begin() || (--range, address - range->first >= range->second.size())) {
+    throw std::runtime_error(fmt::format("nothing was read back at {:#x}", address));
+  }
+  const std::string_view bytes = std::string_view(range->second).substr(address - range->first);
+  std::vector<uint32_t> result((bytes.size() + 3) / 4);
+  bytes.copy(reinterpret_cast<char*>(result.data()), bytes.size());
+  return result;
+}
+
+std::vector<float> Outcome::floats(uint64_t address) const {
+  std::vector<float> values;
+  for (const uint32_t word : words(address)) values.push_back(std::bit_cast<float>(word));
+  return values;
+}
+
+Outcome run(const v1::Case& test, const RunOptions& options) {
+  Outcome outcome = run_once(test, options);
+  if (outcome.table_misses.empty() || !options.passes_misses_back) return outcome;
+  for (v1::Case again = test; vulkan::add_table_misses(again, outcome.table_misses);) {
+    const int attempts = outcome.attempts + 1;
+    (outcome = run_once(again, options)).attempts = attempts;
+  }
+  return outcome;
+}
+
+const Target& device_target() { return device_for({}).target(); }
 
 bool skip_without(Feature feature) {
   if (device_target().features.has(feature)) return false;
   fmt::print("Skipped: the device lacks {}\n", v1::Feature_Name(static_cast<v1::Feature>(feature)));
   return true;
-}
-
-Features features(std::initializer_list<Feature> list) {
-  Features all;
-  for (const Feature feature : list) all.add(feature);
-  return all;
 }
 
 }  // namespace shaderd::test

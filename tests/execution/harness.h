@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -31,6 +32,12 @@ struct RunOptions {
   std::optional<BindingLayout> layout;  // for a dispatch
   std::optional<uint64_t> patch_bytes;  // in place of shaderd_patch_memory_bytes()
   bool compile_only = false;
+  // The layer may be too old for maximal reconvergence, which the device then goes without.
+  bool validation_layer = true;
+  // Whether a case whose tables miss keys is run again with those.
+  bool passes_misses_back = true;
+  // Lowers the limits that the device reports.
+  std::function<void(Target&)> adjust_target;
   // Stands in for the device's own target. Another device's module cannot run here, so this implies
   // compile_only.
   std::optional<Target> target;
@@ -63,6 +70,8 @@ struct Outcome : Compiled {
   std::map<uint64_t, std::string> memory;
   // What the fault buffer recorded.
   std::vector<uint64_t> faults;
+  std::vector<uint64_t> table_misses;
+  int attempts = 1;
   bool patches_overran = false;
 
   // Empty if all went well, so CHECK(outcome.problem() == "") shows the cause.
@@ -83,6 +92,6 @@ const Target& device_target();
 // unless something else in it fails.
 bool skip_without(Feature feature);
 
-Features features(std::initializer_list<Feature> list);
+inline Features features(std::initializer_list<Feature> list) { return Features::of(list); }
 
 }  // namespace shaderd::test

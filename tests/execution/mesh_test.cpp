@@ -553,10 +553,8 @@ TEST_CASE("a program past one of the target's mesh limits is refused by that lim
       32, {.launch = Launch::Fast, .primitives_per_group = 1, .amplification = 96, .lds_bytes = 4096},
       "v_mov_b32 v14, v5\n ds_swizzle_b32 v14, v10 offset:0x41f\n" + kPointForEachLane);
   using Limit = uint32_t MeshLimits::*;
-  // Two vec4s for each of 96 vertices, and three words that the waves share.
+  // Two vec4s for each of 96 vertices.
   const auto [limit, needed, name] = GENERATE(table<Limit, uint32_t, std::string>({
-      {&MeshLimits::max_invocations, 96, "maxMeshWorkGroupInvocations"},
-      {&MeshLimits::max_shared_bytes, 4096 + 12, "maxMeshSharedMemorySize"},
       {&MeshLimits::max_output_vertices, 96, "maxMeshOutputVertices"},
       {&MeshLimits::max_output_primitives, 96, "maxMeshOutputPrimitives"},
       {&MeshLimits::max_output_components, 8, "maxMeshOutputComponents"},

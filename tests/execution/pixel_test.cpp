@@ -162,7 +162,10 @@ void run_both_ways(const Drawing& drawing, Check check) {
   CHECK(emulated.variant.further_modules.size() == 1);
 
   const bool runs = device_target().features.has(Feature::FragmentBarycentric);
-  const Outcome native = drawing.run({.target = runs ? std::nullopt : std::optional(Target{})});
+  const Outcome native = drawing.run(
+      {.target = runs ? std::nullopt
+                      : std::optional(Target{.features = Target::common_features() |
+                                                         features({Feature::FragmentBarycentric})})});
   REQUIRE(native.problem() == "");
   CHECK(native.variant.further_modules.empty());
   CHECK(native.variant.required_features.has(Feature::FragmentBarycentric));
@@ -932,7 +935,6 @@ TEST_CASE("What a fragment shader cannot do is a typed error") {
     ErrorCode code;
   };
   const Row row = GENERATE(values<Row>({
-      {"ds_read_b32 v0, v1", {}, ErrorCode::Unsupported},
       {"exp pos0 v0, v0, v0, v0", {}, ErrorCode::Unsupported},
       {"v_interp_mov_f32 v0, p0, attr32.x", {}, ErrorCode::InvalidOperand},
       {"", features({Feature::FragmentBarycentric, Feature::GeometryShader}), ErrorCode::UnsupportedTarget},

@@ -200,7 +200,8 @@ void change_each_field(Message& message, const std::function<void(const std::str
                : reflection.SetUInt32(&message, field, reflection.GetUInt32(message, field) ^ change);
         break;
       case FieldDescriptor::CPPTYPE_UINT64:
-        reflection.SetUInt64(&message, field, reflection.GetUInt64(message, field) ^ change << 6);
+        list ? reflection.AddUInt64(&message, field, change)
+             : reflection.SetUInt64(&message, field, reflection.GetUInt64(message, field) ^ change << 6);
         break;
       case FieldDescriptor::CPPTYPE_INT32:
         reflection.SetInt32(&message, field, static_cast<int32_t>(change));

@@ -11,9 +11,7 @@ PROGRAMS = 80
 class FuzzGuests(SiteTestCase):
     def test_the_sample_agrees(self) -> None:
         generator = SOURCE / "tests/tools/random_guest/random-guest"
-        self.call(
-            sys.executable, "-B", generator, "0", "--count", str(PROGRAMS), "--without-known-faults", "-o", "guests"
-        )
+        self.call(sys.executable, "-B", generator, "0", "--count", str(PROGRAMS), "-o", "guests")
         # A racy or undefined result would be the generator's fault, and would hide the recompiler's.
         self.assertEqual([line["status"] for line in self.lines("check", "guests", "--validate")], ["ok"] * PROGRAMS)
 

@@ -6,6 +6,7 @@
 
 #include "cases/case_file.h"
 #include "common/evaluator.h"
+#include "common/named_targets.h"
 #include "common/wire/convert.h"
 #include "common/wire/snapshot_memory.h"
 
@@ -39,6 +40,7 @@ std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_
       if (evaluator.run(plan_of(*shader), draw, memory) != Evaluation::Ok)
         throw std::runtime_error(name + " is unresolved");
       HostInfo host = wire::host_info(request);
+      if (!request.has_target()) host.target = named_targets().at("nvidia");
       host.force_full_wave |= force_full_wave;
       compiled.push_back(
           {name, value_of(specialise(*shader, evaluator.specialisation(), host, observer), name)});

@@ -1,4 +1,4 @@
-// A pass can get worse and stay right, so each request's wave model and size are pinned in a table.
+// A pass can get worse and stay right, so each request's wave model and size on NVIDIA are pinned in a table.
 // `quality_test '[update]'` writes the table afresh.
 
 #include <fmt/core.h>

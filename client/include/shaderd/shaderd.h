@@ -190,6 +190,9 @@ enum {
   SHADERD_FEATURE_MESH_SHADER = 48,
   SHADERD_FEATURE_MESH_SUBGROUP_OPERATIONS = 49,
   SHADERD_FEATURE_MESH_SUBGROUP_SIZE_CONTROL = 50,
+  SHADERD_FEATURE_MAXIMAL_RECONVERGENCE = 51,
+  SHADERD_FEATURE_SUBGROUP_UNIFORM_CONTROL_FLOW = 52,
+  SHADERD_FEATURE_DEVICE_CLOCK = 53,
   SHADERD_FEATURE_NATIVE_FLOAT_EDGES = 61
 };
 #define SHADERD_FEATURE_BIT(feature) (UINT64_C(1) << (feature))
@@ -219,6 +222,14 @@ typedef struct shaderd_target {
   uint32_t mesh_vertex_granularity;
   uint32_t mesh_primitive_granularity;
   uint64_t absent_quirks; /* zero works round every driver's quirks */
+  uint32_t max_group_size_x;
+  uint32_t max_group_size_y;
+  uint32_t max_group_size_z;
+  uint32_t max_stage_storage_buffers;
+  uint32_t max_stage_sampled_images;
+  uint32_t max_stage_storage_images;
+  uint32_t max_stage_samplers;
+  uint32_t device_clock_mhz;
 } shaderd_target;
 
 typedef struct shaderd_binding_layout {
@@ -273,7 +284,7 @@ enum {
   SHADERD_OPTION_OPTIMISE = 1 << 2,
   SHADERD_OPTION_FAST_MATH = 1 << 3,
   SHADERD_OPTION_FORCE_FULL_WAVE = 1 << 4,
-  SHADERD_OPTION_VARIABLE_TABLES = 1 << 5
+  SHADERD_OPTION_VARIABLE_TABLES = 1 << 5 /* has no effect: large tables are always runtime arrays */
 };
 
 /* All that stays the same from draw to draw. */
@@ -290,7 +301,7 @@ typedef struct shaderd_shader_info {
   uint32_t user_data_count;
   uint32_t options;
   uint32_t first_shared_vgpr;
-  const shaderd_target* target;         /* NULL: a current desktop GPU */
+  const shaderd_target* target;         /* NULL: any desktop GPU with Vulkan 1.3 */
   const shaderd_binding_layout* layout; /* NULL: set 0 from binding 0, and 128 bytes of push constants */
   /* Those of these that are set say what the program is:
    *   compute shader   compute
@@ -353,8 +364,15 @@ enum {
   SHADERD_BINDING_GDS = 6,
   SHADERD_BINDING_PAGE_TABLE = 7,
   SHADERD_BINDING_FAULT_BUFFER = 8,
+  SHADERD_BINDING_WORKSPACE = 9,
   SHADERD_BINDING_PATCH_MEMORY = 40
 };
+
+/* A good size for SHADERD_BINDING_WORKSPACE. */
+#define SHADERD_WORKSPACE_BYTES (8u << 20)
+
+/* Whether a record of the fault buffer belongs in shaderd_draw.table_misses. Any other is an address. */
+#define SHADERD_IS_TABLE_MISS(record) (((record) >> 63) != 0)
 
 enum {
   SHADERD_SHAPE_1D = 1,
@@ -405,7 +423,7 @@ typedef struct shaderd_binding {
   bool ignores_lod;
   bool integer_border;
   /* If not zero, a runtime array of the descriptors in shaderd_result.tables[table - 1]. `count` is then only
-   * the most that any draw can have. This happens only with SHADERD_OPTION_VARIABLE_TABLES. */
+   * the most that any draw can have. */
   uint32_t table;
 } shaderd_binding;
 
@@ -551,6 +569,9 @@ typedef struct shaderd_draw {
   /* If set, it is called in place of `read`. A draw whose constants are not current gets a variant that loads
    * them through SHADERD_BINDING_PAGE_TABLE; one whose descriptors are not gets SHADERD_NOT_CURRENT. */
   shaderd_try_read_fn try_read;
+  /* What this draw's shaders have reported through the fault buffer so far, in its order. */
+  const uint64_t* table_misses;
+  size_t table_miss_count;
 } shaderd_draw;
 
 enum {

@@ -97,19 +97,22 @@ void IdleLanes::start(BlockId branch) {
 bool IdleLanes::detour_is_harmless(BlockId branch) {
   summarise(branch);
   if (prove(branch, Literal::of(true))) return true;
-  const Literal outer = enclosing_mask(vote_of(function_, branch).mask, budget::kMaskDepth);
-  return outer && prove(branch, outer) && prove(branch, ~outer);
+  const Vector<Literal> masks = enclosing_masks(vote_of(function_, branch).mask, budget::kMaskDepth);
+  return std::ranges::any_of(masks,
+                             [&](Literal outer) { return prove(branch, outer) && prove(branch, ~outer); });
 }
 
-// The oldest unknown of a conjunction.
-Literal IdleLanes::enclosing_mask(Value mask, int depth) const {
+// The oldest unknown of a conjunction, and then the terms between that and the whole.
+Vector<Literal> IdleLanes::enclosing_masks(Value mask, int depth) const {
   const Literal literal = facts_.at(mask, branch_);
   const ir::Inst& inst = function_[literal.root()];
   if (literal.is_constant_bool()) return {};
-  if (depth == 0 || (inst.op != Op::LogicalAnd && inst.op != Op::LogicalOr)) return literal;
-  const Literal x = enclosing_mask(inst.args[0], depth - 1);
-  const Literal y = enclosing_mask(inst.args[1], depth - 1);
-  return !y || (x && x.root().id < y.root().id) ? x : y;
+  if (depth == 0 || (inst.op != Op::LogicalAnd && inst.op != Op::LogicalOr)) return {literal};
+  Vector<Literal> x = enclosing_masks(inst.args[0], depth - 1);
+  Vector<Literal> y = enclosing_masks(inst.args[1], depth - 1);
+  if (!y.empty() && (x.empty() || y[0].root().id <= x[0].root().id)) x.swap(y);
+  if (depth != budget::kMaskDepth) x.push_back(literal);
+  return x;
 }
 
 // A region that nests others would be walked again for every branch around it, so it is walked once with no

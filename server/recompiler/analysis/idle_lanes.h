@@ -98,7 +98,7 @@ class IdleLanes {
   bool be_dragged(const Arrival& from, uint32_t side);
   void arrive(Way& way, const Arrival& arrival);
   bool prove(BlockId branch, Literal assumed, bool to_the_end = false);
-  Literal enclosing_mask(ir::Value mask, int depth) const;
+  Vector<Literal> enclosing_masks(ir::Value mask, int depth) const;
   void start(BlockId branch);
   bool run();
   bool taint_differences();

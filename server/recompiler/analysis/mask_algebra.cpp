@@ -14,12 +14,11 @@ using Column = uint64_t;
 constexpr std::array<Column, 6> kUnknowns{0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0,
                                           0xff00ff00ff00ff00, 0xffff0000ffff0000, 0xffffffff00000000};
 
-// Tries every case of the few Bools that two masks were last combined from.
+// Tries every case of the few Bools that some masks were last combined from.
 class TruthTable {
  public:
-  TruthTable(const ir::Function& function, Value x, Value y) : function_(function) {
-    add(x);
-    add(y);
+  TruthTable(const ir::Function& function, std::initializer_list<Value> masks) : function_(function) {
+    for (const Value mask : masks) add(mask);
     while (Term* term = newest_to_open()) {
       term->open = true;
       --unknowns_;
@@ -132,8 +131,16 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide) {
   if (conjunction(narrow, ~wide).is(false)) return true;
   if (!narrow.negated() && !wide.negated() && Narrowing{function, wide.root()}.lies_within(narrow.root()))
     return true;
-  TruthTable table(function, narrow.root(), wide.root());
+  TruthTable table(function, {narrow.root(), wide.root()});
   return (table.column_of(narrow) & ~table.column_of(wide)) == 0;
+}
+
+bool have_same_union(const ir::Function& function, std::array<Value, 2> some, std::array<Value, 2> others) {
+  TruthTable table(function, {some[0], some[1], others[0], others[1]});
+  const auto union_of = [&](std::array<Value, 2> masks) {
+    return table.column_of(Literal(masks[0])) | table.column_of(Literal(masks[1]));
+  };
+  return union_of(some) == union_of(others);
 }
 
 }  // namespace shaderd

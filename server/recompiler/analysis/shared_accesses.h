@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/request.h"
-#include "recompiler/ir/function.h"
+#include "recompiler/analysis/records.h"
 
 namespace shaderd {
 
@@ -12,16 +12,6 @@ struct Footprint {
   bool operator==(const Footprint&) const = default;
 };
 inline constexpr Footprint kAnywhere{4, 1};
-
-// The place that each lane picks in a buffer or an image. Two accesses with the same one are taken to leave
-// each lane to itself.
-struct Record {
-  ir::Value view;        // absent for no access
-  uint64_t address = 0;  // a hash of how it is computed
-  bool operator==(const Record&) const = default;
-};
-// One that lanes may have in common.
-inline constexpr Record kSharedRecord{ir::kTrue};
 
 // What an instruction does to memory that other lanes can reach.
 struct SharedAccess {

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+
+#include "recompiler/analysis/agreement.h"
 #include "recompiler/analysis/idle_lanes.h"
 #include "recompiler/analysis/uniformity.h"
 
@@ -45,11 +47,14 @@ class WaveAnalysis {
   bool follows_from_keys(Value value, BlockId block, int& steps);
   // Whether a vote comes out as the lane's own bit, whatever other lanes do.
   bool is_own_bit(Value mask, BlockId block);
+  bool active_lanes_agree(Value mask, BlockId block, bool thoroughly);
 
   const ir::Function& function_;
   LaneFacts& facts_;
   LaneUses& uses_;
   bool covered_;
+  // Set once a branch has proved harmful that its lanes agree on, as only agrees_within() can tell.
+  bool thorough_ = false;
   std::optional<Uniformity> uniformity_;
   std::optional<IdleLanes> idle_lanes_;
   Vector<Value> opaque_;
@@ -85,7 +90,7 @@ std::string WaveAnalysis::attempt() {
     }
     const Vote vote = vote_of(function_, block);
     if (vote.any && !is_own_bit(vote.mask, block))
-      idle_lanes_->add_branch(block, uniformity().agrees(vote.mask, block));
+      idle_lanes_->add_branch(block, active_lanes_agree(vote.mask, block, thorough_));
   }
 
   for (const Garbage& garbage : garbage_) {
@@ -96,6 +101,11 @@ std::string WaveAnalysis::attempt() {
   if (has_absent_lanes && !idle_lanes_->absent_lanes_are_harmless())
     return "lanes past the end of the group may run";
   if (const BlockId block = idle_lanes_->find_harmful_branch(); block != kNoBlock) {
+    if (!thorough_ && !uniformity().agrees(vote_of(function_, block).mask, block) &&
+        active_lanes_agree(vote_of(function_, block).mask, block, true)) {
+      thorough_ = true;
+      return attempt();
+    }
     return fmt::format("the branch on a mask in block {} may do more than skip masked work", block);
   }
   return {};
@@ -105,8 +115,10 @@ const char* WaveAnalysis::check_instruction(Value value) {
   const ir::Inst& inst = function_[value];
   const Value x = inst.args[0];
   if (inst.op == Op::WaveBarrier) return "memory is shared between lanes with no barrier";
+  if (inst.op == Op::AwaitTurn) return "waves take turns";
   if (!inst.is(ir::kAcrossLanes) || uniformity().is_uniform(x)) return nullptr;
   switch (inst.op) {
+  case Op::GatherShuffle: return nullptr;
   case Op::Ballot:
     // A register that once held a mask may stand in for an undefined number.
     garbage_.push_back({value, Literal::of(true), "a mask is used as a number"});
@@ -114,7 +126,7 @@ const char* WaveAnalysis::check_instruction(Value value) {
   case Op::Any:
     if (is_own_bit(x, inst.block)) return nullptr;
     idle_lanes_->trust(value);
-    return uniformity().agrees(x, inst.block) ? nullptr : "a vote is used as a value";
+    return active_lanes_agree(x, inst.block, true) ? nullptr : "a vote is used as a value";
   case Op::ReadFirstLane: {
     // It follows from the reads that its third operand is made of, and those are checked.
     if (inst.args[2]) return nullptr;
@@ -165,6 +177,17 @@ bool WaveAnalysis::follows_from_keys(Value value, BlockId block, int& steps) {
 
 bool WaveAnalysis::is_own_bit(Value mask, BlockId block) {
   return uniformity().is_uniform(mask) || facts_.at(mask, block).is(true);
+}
+
+// A vote is on EXEC and a condition.
+bool WaveAnalysis::active_lanes_agree(Value mask, BlockId block, bool thoroughly) {
+  if (uniformity().agrees(mask, block)) return true;
+  const ir::Inst& inst = function_[mask];
+  for (int exec = 0; thoroughly && inst.op == Op::LogicalAnd && exec < 2; ++exec) {
+    if (facts_.at(inst.args[exec], block).is(true))
+      return agrees_within(function_, uniformity(), inst.args[1 - exec], inst.args[exec]);
+  }
+  return false;
 }
 
 }  // namespace

@@ -254,8 +254,9 @@ void Program::surround(const Scaffold& scaffold) {
   const auto first = static_cast<uint32_t>(blocks_.size());
   for (const Run& run : runs_) {
     const Opcode last = instructions_[run.end - 1].opcode;
-    if (last == Opcode::s_endpgm || last == Opcode::s_endpgm_ordered_ps_done)
-      successors_[block_at_[run.end - 1]][0] = first + scaffold.ending;
+    const bool ends = last == Opcode::s_endpgm || last == Opcode::s_endpgm_ordered_ps_done ||
+                      (last == Opcode::s_setkill && run.target_count == 0);
+    if (ends && scaffold.ending != kNoBlock) successors_[block_at_[run.end - 1]][0] = first + scaffold.ending;
   }
   const uint32_t code = std::exchange(successors_[kEntryBlock][0], first);
   for (BlockId block = 0; block < scaffold.blocks.size(); ++block) {

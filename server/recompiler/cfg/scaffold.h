@@ -13,7 +13,7 @@ struct Scaffold {
   static constexpr BlockId kCode = kNoBlock - 1;
 
   std::span<const Successors> blocks;
-  // Where each s_endpgm leads.
+  // Where each s_endpgm leads, if anywhere.
   BlockId ending = kNoBlock;
 };
 

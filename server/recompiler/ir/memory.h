@@ -65,7 +65,7 @@ struct Access : Immediate<Access> {
   bool halves = false;  // converted components have 16 bits, each in a Word of its own
   bool indexed = false;
   bool coherent = false;  // other groups may be writing the memory
-  bool ordered = false;   // waves should be served in the order of their launch
+  bool ordered = false;   // waves should be served in the order of their launch, which this stage hides
   bool returns = false;   // an atomic's old value goes to a register
   uint32_t flushes = 0;
 
@@ -81,12 +81,13 @@ struct Access : Immediate<Access> {
   }
 };
 
-enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults };
+enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults, Workspace };
 
 // What an access to the host's memory does.
 struct HostAccess : Immediate<HostAccess> {
   HostSpace space = HostSpace::Buffer;
   bool paired = false;  // LDS is an array of 64-bit words, since some atomic needs that
+  bool locked = false;  // a 64-bit atomic takes a lock, since the host has none
   bool coherent = false;
   Number number = Number::Unsigned;
   AtomicOp atomic = AtomicOp::Swap;
@@ -94,7 +95,8 @@ struct HostAccess : Immediate<HostAccess> {
   uint16_t binding = 0;  // a buffer's place in Variant::bindings
 
   constexpr void each_field(auto visit) {
-    visit("space", space, 3), visit("paired", paired, 1), visit("coherent", coherent, 1);
+    visit("space", space, 3), visit("paired", paired, 1), visit("locked", locked, 1),
+        visit("coherent", coherent, 1);
     visit("number", number, 2), visit("atomic", atomic, 4), visit("flushes", flushes, 2),
         visit("binding", binding, 16);
   }
@@ -107,6 +109,10 @@ enum class Direction : uint8_t { Load, Store, Atomic };
 
 // Whether it is a guest's load, store or atomic, in any kind of memory.
 constexpr bool is_access(Op op) { return (~info(op).flags & (kMemory | kPredicated)) == 0; }
+inline bool is_in_lds(const Function& function, const Inst& inst) {
+  return inst.is(kShared) && !inst.is(kGlobal) && function[inst.args[1]].op == Op::Space &&
+         function[inst.args[1]].imm == static_cast<uint32_t>(MemorySpace::Lds);
+}
 constexpr Direction direction_of(Op op) {
   if ((info(op).flags & kEffect) == 0) return Direction::Load;
   return (info(op).flags & kReads) == 0 ? Direction::Store : Direction::Atomic;

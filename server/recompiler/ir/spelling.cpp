@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "recompiler/ir/float_mode.h"
+#include "recompiler/ir/group.h"
 #include "recompiler/ir/image.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/stage.h"
@@ -25,7 +26,8 @@ template <> constexpr std::string_view kWords<ImageDim> = "d1 d2 d3 cube d1_arra
 template <> constexpr std::string_view kWords<Conversion> = "none by_descriptor by_instruction";
 template <> constexpr std::string_view kWords<ResourceKind> = "buffer scalar_buffer image sampler";
 template <> constexpr std::string_view kWords<MemorySpace> = "lds gds scratch guest";
-template <> constexpr std::string_view kWords<HostSpace> = "buffer shared private device gds page_table faults";
+template <> constexpr std::string_view kWords<HostSpace> = "buffer shared private device gds page_table faults workspace";
+template <> constexpr std::string_view kWords<Timer> = "cycles real_time";
 template <> constexpr std::string_view kWords<Port::Interpolation> = "perspective linear flat";
 template <> constexpr std::string_view kWords<Port::Sampling> = "centre centroid sample";
 template <> constexpr std::string_view kWords<Port::Rate> = "single per_patch per_vertex per_primitive";

@@ -66,7 +66,7 @@ Route by_table(ir::Builder& b, uint32_t span, uint32_t selects) {
 Value move(Lifter& lifter, Value data, const Route& route) {
   if (route.quad && lifter.shader().stage == Stage::Pixel) return lifter.b.quad_read({*route.quad}, data);
   if (route.lane == lifter.b.lane_id()) return data;
-  lifter.whole_wave_mode |= lifter.exec() == ir::kTrue;
+  lifter.moving_lanes.push_back(lifter.exec());
   return lifter.b.shuffle({route.span}, data, route.lane);
 }
 

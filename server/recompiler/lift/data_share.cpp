@@ -2,6 +2,7 @@
 
 #include "recompiler/lift/families.h"
 #include "recompiler/lift/memory_access.h"
+#include "recompiler/lift/turns.h"
 
 namespace shaderd {
 namespace {
@@ -113,10 +114,14 @@ class DataShare {
     for (unsigned i = 0; i < 2; ++i) write(old[i], 1, i);
   }
 
+  // A lane that EXEC leaves out may be one that the host does not run.
   void once_for_the_wave(Value address, bool gds, ir::Access access, Value data) {
-    const Value lanes = b_.logical_and(b_.equal(b_.lane_id(), 0), lifter_.any_bit(operand::kExecLo));
-    write(b_.read_lane(emit_access(b_, unchecked(lanes, address, gds), Direction::Atomic, access, data), 0),
-          1);
+    const Value active = lifter_.exec();
+    const Value first = b_.read_first_lane(b_.lane_id(), active, Value{});
+    const Value lanes = b_.logical_and(active, b_.equal(b_.lane_id(), first));
+    write(
+        b_.read_lane(emit_access(b_, unchecked(lanes, address, gds), Direction::Atomic, access, data), first),
+        1);
   }
 
   void count_lanes(AtomicOp op) {
@@ -131,9 +136,12 @@ class DataShare {
   void ordered_count() {
     const bool swaps = (inst_.memory.offset & 0x1000) != 0;
     const Value data = b_.read_first_lane(read(inst_.address()), lifter_.exec(), Value{});
-    once_for_the_wave(
-        b_.add(m0_high(), inst_.memory.offset & 0xfc), true,
-        ir::Access{.atomic = swaps ? AtomicOp::Swap : AtomicOp::Add, .ordered = true, .returns = true}, data);
+    const bool releases = (inst_.memory.offset & 0x100) != 0;
+    const ir::Access access{
+        .atomic = swaps ? AtomicOp::Swap : AtomicOp::Add, .ordered = !lifter_.wave_number, .returns = true};
+    await_turn(lifter_, counter_of(inst_));
+    once_for_the_wave(b_.add(m0_high(), 4 * counter_of(inst_)), true, access, data);
+    if (releases) pass_turn(lifter_, counter_of(inst_));
   }
 
   Lifter& lifter_;

@@ -85,8 +85,10 @@ class AddressReader {
   // Four lanes in a row are a 2x2 quad, in a compute shader too. Each level of bias doubles the gradient.
   Value quad_difference(Value coordinate, uint32_t neighbour, Value bias) const {
     const Value corner = b_.bit_and(b_.lane_id(), ~3U);
-    const Value start = b_.shuffle({4}, coordinate, corner);
-    const Value difference = b_.fsub(b_.shuffle({4}, coordinate, b_.bit_or(corner, neighbour)), start);
+    const bool gathers = inst_.info().has(OpFlag::Gather) && lifter_.shader().stage != Stage::Hull;
+    const Op shuffle = gathers ? Op::GatherShuffle : Op::Shuffle;
+    const Value start = b_.emit(shuffle, {4}, coordinate, corner);
+    const Value difference = b_.fsub(b_.emit(shuffle, {4}, coordinate, b_.bit_or(corner, neighbour)), start);
     return bias ? b_.fmul(difference, b_.exp2(bias)) : difference;
   }
 

@@ -171,7 +171,8 @@ LiftedValues lift(const Program& program, ShaderInfo& shader, StageFacts& stage,
   const std::unique_ptr<StageLifter> stage_lifter =
       enter_stage({lifter, shader, program.instructions(), stage});
 
-  LiftedValues values{.jump_indices = Vector<Value>(program.jumps().size())};
+  LiftedValues values{.jump_indices = Vector<Value>(program.jumps().size()),
+                      .starting_lanes = stage_lifter->starting_lanes()};
   BlockLifter blocks(program, *stage_lifter, lifter, values.jump_indices);
   for (BlockId block = 0; block < program.graph().size(); ++block) {
     lifter.variables().enter(block);
@@ -179,7 +180,9 @@ LiftedValues lift(const Program& program, ShaderInfo& shader, StageFacts& stage,
     lifter.variables().leave();
   }
   lifter.variables().finish();
-  stage.whole_wave_mode = lifter.whole_wave_mode;
+  values.moving_lanes = std::move(lifter.moving_lanes);
+  stage.writes_memory = lifter.writes_memory();
+  stage.waves_take_turns = lifter.wave_number && lifter.ordered_counters() != 0;
   values.scalar_tests.assign(lifter.scalar_tests().begin(), lifter.scalar_tests().end());
   return values;
 }

@@ -9,6 +9,8 @@ namespace shaderd {
 struct LiftedValues {
   Vector<ir::Value> jump_indices;  // the JumpIndex of each of the program's jumps
   Vector<ir::Value> scalar_tests;
+  Vector<ir::Value> moving_lanes;
+  ir::Value starting_lanes;
 };
 
 // Translates each instruction into SSA, in a new function over the program's graph. For

@@ -6,6 +6,7 @@
 #include "recompiler/ir/memory.h"
 #include "recompiler/lift/alu/registers.h"
 #include "recompiler/lift/families.h"
+#include "recompiler/lift/turns.h"
 #include "recompiler/support/refusal.h"
 
 namespace shaderd {
@@ -39,10 +40,16 @@ void Lifter::begin(const ShaderInfo& shader, std::span<const Instruction> instru
   shader_ = &shader;
   variables_.declare_bool(kScc);
   variables_.begin(b, kSpill0 + kSpillSlots);
-  find_spills(instructions);
-  has_scalar_stores_ = std::any_of(instructions.begin(), instructions.end(), changes_scalar_memory);
   entry_mode_ = b.constant(mode_at_entry(shader));
-  for (const Instruction& inst : instructions) varying_mode_bits_ |= alu::mode_bits_written(inst);
+  bool writes_lanes = false;
+  for (const Instruction& inst : instructions) {
+    writes_lanes |= inst.opcode == Opcode::v_writelane_b32;
+    has_scalar_stores_ |= changes_scalar_memory(inst);
+    writes_memory_ |= inst.info().has(OpFlag::Store | OpFlag::Atomic) || inst.info().encoding == Encoding::Ds;
+    if (inst.info().encoding <= Encoding::Sopp) varying_mode_bits_ |= alu::mode_bits_written(inst);
+    if (inst.opcode == Opcode::ds_ordered_count) ordered_counters_ |= uint64_t{1} << counter_of(inst);
+  }
+  if (writes_lanes) find_spills(instructions);
   if (varying_mode_bits_ != 0) variables_.write(kMode, entry_mode_);
 }
 

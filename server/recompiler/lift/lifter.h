@@ -56,6 +56,12 @@ class Lifter {
   ir::Value flat_scratch(unsigned half) { return variables_.read(kFlatScratch + half); }
   void set_flat_scratch(unsigned half, ir::Value value) { variables_.write(kFlatScratch + half, value); }
 
+  // The counters of ds_ordered_count, as bits: all that the program uses, and those that the wave has
+  // released.
+  uint64_t ordered_counters() const { return ordered_counters_; }
+  ir::Value released_counters(unsigned half) { return variables_.read(kReleased + half); }
+  void set_released_counters(unsigned half, ir::Value bits) { variables_.write(kReleased + half, bits); }
+
   // Words that the stage keeps from instruction to instruction. They start as zero.
   static constexpr uint32_t kStageVariables = 192;
   ir::Value stage_variable(uint32_t index) { return variables_.read(kStage0 + index); }
@@ -63,19 +69,24 @@ class Lifter {
 
   // Then scalar loads have to keep their order, and cannot be left to the plan.
   bool has_scalar_stores() const { return has_scalar_stores_; }
+  bool writes_memory() const { return writes_memory_; }
 
   ir::Builder& b;
   // Whether a load keeps its registers' old values in case its V# is inert. That keeps them all alive.
   bool tests_for_inert_buffers = false;
-  // Whether data moves between lanes with all of EXEC set, as in a reduction.
-  bool whole_wave_mode = false;
+  // EXEC at each instruction that moves data between lanes.
+  Vector<ir::Value> moving_lanes;
+  // The wave's place among all that the work launches, and their number, in a stage that has such an order.
+  ir::Value wave_number;
+  ir::Value wave_count;
 
  private:
   // Variables::Name: scalar registers by operand code, and then these.
   static constexpr uint32_t kScc = 128;
   static constexpr uint32_t kMode = 129;
   static constexpr uint32_t kFlatScratch = 130;
-  static constexpr uint32_t kVgpr0 = 132;
+  static constexpr uint32_t kReleased = 132;
+  static constexpr uint32_t kVgpr0 = 134;
   static constexpr uint32_t kStage0 = kVgpr0 + operand::kVgprCount;
   static constexpr uint32_t kSpill0 = kStage0 + kStageVariables;
   static constexpr uint32_t kSpillSlots = 1024;
@@ -94,6 +105,8 @@ class Lifter {
 
   const ShaderInfo* shader_ = nullptr;
   bool has_scalar_stores_ = false;
+  bool writes_memory_ = false;
+  uint64_t ordered_counters_ = 0;
   Variables variables_;
   Vector<ir::Value> scalar_tests_;
   std::array<Spills, operand::kVgprCount> spills_{};

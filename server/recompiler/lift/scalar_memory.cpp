@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "recompiler/ir/group.h"
 #include "recompiler/lift/memory_access.h"
 
 namespace shaderd {
@@ -81,7 +82,8 @@ void lift_scalar_memory(Lifter& lifter, const Instruction& inst) {
   switch (inst.opcode) {
   case Opcode::s_memtime:
   case Opcode::s_memrealtime: {
-    const Value time = b.clock({.type = ir::Type::Vector2});
+    const Value time =
+        b.clock({inst.opcode == Opcode::s_memtime ? ir::kCycles : ir::kRealTime, ir::Type::Vector2});
     for (uint32_t i = 0; i < 2; ++i) lifter.write(inst.dst, b.extract({i}, time), i);
     break;
   }

@@ -7,6 +7,7 @@
 #include "common/request.h"
 #include "common/variant.h"
 #include "recompiler/ir/builder.h"
+#include "recompiler/ir/memory.h"
 #include "recompiler/ir/port.h"
 
 namespace shaderd {
@@ -18,6 +19,9 @@ struct VariantContext {
   Variant& variant;
   // More than one where a host subgroup is narrower than the wave that it runs.
   uint32_t lanes_per_invocation = 1;
+  // The invocations that run a wave, and whether several full waves may share a subgroup.
+  uint32_t wave_width = 0;
+  bool packs_waves = false;
   // The module being made, and the sizes of its arrayed ports.
   HostStage stage = HostStage::Compute;
   uint32_t input_vertices = 3;
@@ -28,6 +32,31 @@ struct VariantContext {
 
   // One buffer may show what was stored through another.
   bool buffers_overlap = false;
+
+  // The bytes of LDS that the host has room for, and the words that the group shares besides.
+  uint32_t shared_bytes = 0;
+  uint32_t group_words = 0;
+  uint32_t slot_bytes = 0;  // what each lane of a pixel shader keeps in LDS for itself
+
+  // Each invocation of a pixel shader has its own copy of LDS.
+  bool is_private(ir::HostSpace space) const {
+    return space == ir::HostSpace::Private ||
+           (space == ir::HostSpace::Shared && stage == HostStage::Fragment);
+  }
+  uint32_t private_dwords() const {
+    return ir::array_dwords(shader.scratch_bytes) + (slot_bytes + 7) / 8 * 2;
+  }
+
+  // Of a compute or mesh shader on the host. It is a row wherever it is not the guest's.
+  std::array<uint32_t, 3> workgroup_size() const {
+    if (variant.wave_model == WaveModel::FullWave)
+      return {shader.waves_in_group() * (packs_waves ? wave_width : variant.subgroup_size), 1, 1};
+    const auto [x, y, z] = shader.compute.group_size;
+    const Target& target = host.target;
+    const bool fits =
+        x <= target.max_group_size_x && y <= target.max_group_size_y && z <= target.max_group_size_z;
+    return fits ? shader.compute.group_size : std::array{x * y * z, 1U, 1U};
+  }
 
   // For a module that is generated to go with the last.
   void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1; }

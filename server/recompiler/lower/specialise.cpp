@@ -2,9 +2,11 @@
 
 #include "recompiler/analysis/lane_demand.h"
 #include "recompiler/ir/rewriter.h"
+#include "recompiler/lower/clock.h"
 #include "recompiler/lower/float/lower.h"
 #include "recompiler/lower/image/lower.h"
 #include "recompiler/lower/lanes/quads.h"
+#include "recompiler/lower/lanes/thread_id.h"
 
 namespace shaderd {
 namespace {
@@ -34,13 +36,17 @@ class Specialiser : public ir::Rewriter<Pass> {
       if (const Value derivative = quads::as_derivative(lowering_, inst)) return derivative;
     }
     if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
+    if (inst.op == Op::Clock) return read_timer(lowering_, static_cast<ir::Timer>(inst.imm));
+    if (inst.op == Op::Resource) return resources_.look_up(inst);
+    if (inst.is(ir::kMemory | ir::kGlobal)) resources_.report_misses(inst);
     if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
     if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, run_time_, inst);
     return inst.is(ir::kMemory) ? resources_.lower(inst) : this->b_.emit(inst);
   }
 
- private:
   Lowering& lowering_;
+
+ private:
   StageLowering& stage_;
   ResourceLowering resources_;
   fp::RunTimeValues run_time_{this->to_};
@@ -98,8 +104,12 @@ class LaneSpecialiser : public Specialiser<LaneSpecialiser> {
     switch (inst.op) {
     case Op::ReadLane:
     case Op::ReadFirstLane:
+    case Op::GatherShuffle:
     case Op::Shuffle: return inst.args[0];
     case Op::LaneCount: return b_.constant(1);
+    case Op::LocalId:
+      if (lowering_.workgroup_size() == lowering_.shader.compute.group_size) return lower(inst);
+      return local_id_of(b_, lowering_.shader.compute, b_.local_index(), inst.imm);
     case Op::Ballot: return b_.select(inst.args[0], ~0U, 0);
     case Op::LaneBit: {
       const Value word = b_.select(b_.uless(b_.lane_id(), 32), inst.args[0], inst.args[1]);

@@ -16,8 +16,11 @@ using ir::Value;
 
 class Lockstep {
  public:
-  Lockstep(ir::Function& function, const ShaderInfo& shader, bool buffers_overlap)
-      : function_(function), shader_(shader), accesses_(function, shader, buffers_overlap) {}
+  Lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules)
+      : function_(function),
+        shader_(shader),
+        group_may_meet_(rules.group_may_meet),
+        accesses_(function, shader, rules.buffers_overlap) {}
   void run(const std::function<bool()>& lanes_may_run_alone);
 
  private:
@@ -40,6 +43,7 @@ class Lockstep {
 
   ir::Function& function_;
   const ShaderInfo& shader_;
+  bool group_may_meet_;
   const SharedAccesses accesses_;
   std::optional<ir::LiveValues> live_;  // all, if absent
   Vector<Hazards> at_start_;
@@ -108,10 +112,10 @@ void Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
   const Vector<bool> unavoidable = unavoidable_blocks(function_);
   for (Barrier& barrier : barriers_) {
     const bool once_for_all = unavoidable[barrier.block] && function_.graph()[barrier.block].loop == kNoBlock;
-    barrier.whole_group = once_for_all || shader_.waves_in_group() == 1;
+    barrier.whole_group = group_may_meet_ && (once_for_all || shader_.waves_in_group() == 1);
   }
 
-  if (shader_.stage == Stage::Compute && !barriers_.empty()) {
+  if (shader_.stage == Stage::Compute && group_may_meet_ && !barriers_.empty()) {
     const Convergence lanes(function_, Convergence::Members::Lanes);
     const auto needs_whole_waves = [&](const Barrier& barrier) {
       return shader_.waves_in_group() > 1 ? !barrier.whole_group : !lanes.is_converged(barrier.block);
@@ -181,9 +185,9 @@ void Lockstep::guard_stretches_after(BlockId block, const Convergence& lanes, Ha
 
 }  // namespace
 
-void restore_lockstep(ir::Function& function, const ShaderInfo& shader, bool buffers_overlap,
+void restore_lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules,
                       const std::function<bool()>& lanes_may_run_alone) {
-  Lockstep(function, shader, buffers_overlap).run(lanes_may_run_alone);
+  Lockstep(function, shader, rules).run(lanes_may_run_alone);
 }
 
 }  // namespace shaderd

@@ -7,6 +7,13 @@
 
 namespace shaderd {
 
+struct LockstepRules {
+  bool buffers_overlap = false;
+  // False where there is no group, or where a further GroupBarrier could hold up a wave that another waits
+  // for.
+  bool group_may_meet = true;
+};
+
 // Lanes of one wave run in lockstep, so compilers put no barrier between one lane's write and another's
 // access. This finds each access that may depend on that, and puts a barrier before it.
 //
@@ -15,7 +22,7 @@ namespace shaderd {
 //
 // Barriers that suit lanes which run by themselves cost more. `lanes_may_run_alone` is asked, before any is
 // added, whether those are worth having.
-void restore_lockstep(ir::Function& function, const ShaderInfo& shader, bool buffers_overlap,
+void restore_lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules,
                       const std::function<bool()>& lanes_may_run_alone);
 
 }  // namespace shaderd

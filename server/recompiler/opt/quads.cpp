@@ -93,9 +93,19 @@ class QuadKeeper {
     if (around.size() > budget::kBranchesAroundSample ||
         home_of_coordinates(inst) < regions_[around.back()].first)
       return true;
-    return !std::all_of(around.begin(), around.end(), [&](BlockId branch) {
-      return implies(function_, Literal(inst.args[0]), Literal(vote_of(function_, branch).mask));
-    });
+    return !std::ranges::all_of(around, [&](BlockId branch) { return lets_in(branch, inst.args[0]); });
+  }
+
+  // Whether the branch's mask has all of `lanes`. That of a back edge is a phi on the next trip.
+  bool lets_in(BlockId branch, Value lanes) const {
+    const Vote vote = vote_of(function_, branch);
+    const BlockId target = graph_[branch].successors[vote.side_if_set];
+    for (const Value phi : function_.phis(target)) {
+      const bool comes_round =
+          target <= branch && function_.incoming(phi)[graph_[branch].slots[vote.side_if_set]] == vote.mask;
+      if (comes_round && implies(function_, Literal(lanes), Literal(phi))) return true;
+    }
+    return implies(function_, Literal(lanes), Literal(vote.mask));
   }
 
   // A loop's phi counts as what it starts with, since a waterfall loop carries its coordinates round.

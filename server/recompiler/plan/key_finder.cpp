@@ -20,6 +20,17 @@ bool scales(const ir::Function& function, const ir::Inst& inst) {
   return inst.op == Op::Mul || inst.op == Op::ShiftLeft;
 }
 
+// Whether `lanes` are only such as have what `read` found, as in a waterfall loop.
+bool have_its_value(const ir::Function& function, Value lanes, Value read, int depth = budget::kMaskDepth) {
+  const ir::Inst& inst = function[lanes];
+  if (inst.op == Op::Equal)
+    return std::ranges::is_permutation(std::span(inst.args).first(2),
+                                       std::array{read, function[read].args[0]});
+  return inst.op == Op::LogicalAnd && depth > 0 &&
+         (have_its_value(function, inst.args[0], read, depth - 1) ||
+          have_its_value(function, inst.args[1], read, depth - 1));
+}
+
 }  // namespace
 
 void KeyFinder::add_dynamic(Frontier& frontier, Value value) const {
@@ -52,6 +63,8 @@ std::optional<Key> KeyFinder::find(std::span<const Value> values, const Search& 
   std::for_each(values.begin(), values.end(), add);
   Key key;
   bool scaled = false;
+  bool loads_words = false;
+  bool is_indirect = false;
   for (uint32_t step = 0; step < budget::kKeyTraceSteps; ++step) {
     if (frontier.empty()) return Key{.range = {kZeroTerm, 1, 1}, .lanes = key.lanes};
     const Value latest = frontier.back();
@@ -59,6 +72,7 @@ std::optional<Key> KeyFinder::find(std::span<const Value> values, const Search& 
     if (frontier.size() == 1 && (search.only == 0 || origins_of(latest) == search.only)) {
       key.value = latest;
       key.range = ranges_.range_of(latest, key.lanes);
+      key.is_byte_offset = loads_words && !is_indirect;
       const bool bounded = key.range.count <= TableSource::kMaxKeys || key.range.limit != kZeroTerm;
       // A module is told where only one key of each table starts.
       const bool has_start = search.only == 0 || terms_.constant_of(key.range.first);
@@ -68,14 +82,17 @@ std::optional<Key> KeyFinder::find(std::span<const Value> values, const Search& 
       if (auto pointer = find_advancing_pointer(frontier[low], frontier[1 - low])) return pointer;
     }
     if (inst.op == Op::ReadFirstLane) {
-      if (key.lanes && key.lanes != inst.args[1]) break;
-      key.lanes = inst.args[1];
+      if (key.lanes && key.lanes != inst.args[1] && !have_its_value(function_, key.lanes, latest)) break;
+      if (!key.lanes) key.lanes = inst.args[1];
       key.reads.push_back(latest);
     }
     const auto inputs = evaluability_.inputs_of(latest, search.loads);
     if (inputs.count == 0 || inst.op == Op::ReadLane) break;
     frontier.pop_back();
     scaled = scales(function_, inst);
+    const bool is_word = std::ranges::count(values, latest) != 0;
+    loads_words |= inst.is(ir::kMemory) && is_word;
+    is_indirect |= scaled || (inst.is(ir::kMemory) && !is_word);
     for (const Value input : inputs.all()) add(ranges_.in_lanes(input, key.lanes));
   }
   return std::nullopt;

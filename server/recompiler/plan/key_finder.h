@@ -19,6 +19,8 @@ struct Key {
   Vector<ir::Value> reads;
   // If the key is the low word of a pointer that a loop advances: the high word.
   ir::Value high;
+  // Whether it counts bytes up to the descriptor itself.
+  bool is_byte_offset = false;
 };
 
 // Walks back from a descriptor's words to the values that decide them.

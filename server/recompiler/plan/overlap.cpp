@@ -6,34 +6,37 @@
 
 namespace shaderd {
 
-bool find_overlap(const ir::Function& function, Plan& plan, const DrawInputs& draw, GuestMemory& memory) {
+Overlap guard_against_overlap(const ir::Function& function, Plan& plan) {
+  const Vector<ir::Value> accesses =
+      function.find_all([](const ir::Inst& inst) { return inst.is(ir::kGlobal) && ir::is_access(inst.op); });
+  if (std::ranges::none_of(accesses, [&](ir::Value value) { return function[value].is(ir::kEffect); }))
+    return Overlap::Harmless;
   Vector<uint32_t> uses(plan.resources.size());
   Vector<ir::Value> by_pointer;
-  for (const ir::Value value :
-       function.find_all([](const ir::Inst& inst) { return ir::is_access(inst.op); })) {
+  for (const ir::Value value : accesses) {
     const ir::Inst& handle = function[function[value].args[1]];
-    if (function[value].is(ir::kGlobal) && handle.op != ir::Op::Resource) by_pointer.push_back(value);
-    if (handle.op != ir::Op::Resource || plan.resources[handle.imm].is_table()) continue;
-    uses[handle.imm] |= kBufferTakenAsApart | (function[value].is(ir::kEffect) ? kBufferWritten : 0U);
+    if (handle.op == ir::Op::Resource) {
+      uses[handle.imm] |= kBufferTakenAsApart | (function[value].is(ir::kEffect) ? kBufferWritten : 0U);
+    } else {
+      by_pointer.push_back(value);
+    }
   }
-  // Only the GPU knows where a pointer leads. Loads that the plan has taken over are dead.
+  // Loads that the plan has taken over are dead.
   if (!by_pointer.empty()) {
     const ir::LiveValues live = find_live(function);
-    if (std::ranges::any_of(by_pointer, [&](ir::Value value) { return live[value] != 0; })) return true;
+    if (std::ranges::any_of(by_pointer, [&](ir::Value value) { return live[value] != 0; }))
+      return Overlap::Unknown;
   }
-  const auto with = [&](BufferUse flag) {
-    return std::ranges::count_if(uses, [&](uint32_t flags) { return (flags & flag) != 0; });
-  };
-  if (with(kBufferTakenAsApart) < 2 || with(kBufferWritten) == 0) return false;
+  if (uses.size() - std::ranges::count(uses, 0) < 2) return Overlap::Harmless;
   for (size_t i = 0; i < uses.size(); ++i) plan.resources[i].use.flags |= uses[i];
+  return Overlap::Checked;
+}
 
-  PlanMachine machine;
-  PlanMachine::Log log;
-  if (!machine.start(plan, draw, memory, log) || machine.suits_overlap(plan)) return false;
-  for (size_t i = 0; i < uses.size(); ++i) {
-    if (uses[i] != 0) plan.resources[i].use.flags ^= kBufferTakenAsApart | kBufferMayOverlap;
+void allow_overlap(Plan& plan) {
+  for (PlanResource& resource : plan.resources) {
+    if (is_buffer(resource.use.kind) && (resource.use.flags & kBufferTakenAsApart) != 0)
+      resource.use.flags ^= kBufferTakenAsApart | kBufferMayOverlap;
   }
-  return true;
 }
 
 }  // namespace shaderd

@@ -1,13 +1,19 @@
 #pragma once
 
-#include "common/plan_machine.h"
+#include "common/plan.h"
 #include "recompiler/ir/function.h"
 
 namespace shaderd {
 
-// Whether in this draw memory that the shader writes may overlap another V# or pointer that it accesses. The
-// plan is marked so that it suits only draws with the same answer, and so the usual one pays for no order
-// between buffers.
-bool find_overlap(const ir::Function& function, Plan& plan, const DrawInputs& draw, GuestMemory& memory);
+enum class Overlap : uint8_t {
+  Harmless,  // nothing is written, or there is only one buffer
+  Checked,   // the plan now takes its V#s to be apart, and fails its guard on a draw where they are not
+  Unknown,   // only the GPU knows where a pointer leads
+};
+
+// Whether one buffer may show what the shader stores through another.
+Overlap guard_against_overlap(const ir::Function& function, Plan& plan);
+// Turns that guard round, for code that keeps all buffers in order.
+void allow_overlap(Plan& plan);
 
 }  // namespace shaderd

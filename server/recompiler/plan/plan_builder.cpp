@@ -46,7 +46,9 @@ Term PlanBuilder::intern(const Entry& entry) {
         if (operand == kZeroTerm) continue;
         cost += terms_[operand].cost;
         added.keyed |= terms_[operand].keyed;
+        added.loads_by_key |= terms_[operand].loads_by_key;
       }
+      added.loads_by_key |= added.keyed && entry.op == PlanOp::Continued;
       added.cost = static_cast<uint8_t>(std::min(cost, 255U));
       terms_.push_back(added);
       number = static_cast<uint32_t>(terms_.size());

@@ -43,6 +43,9 @@ class PlanBuilder {
   // About the number of nodes that it takes, up to 255.
   uint32_t cost(Term term) const { return terms_[term].cost; }
 
+  // Whether it needs memory at an address that follows from a key.
+  bool loads_by_key(Term term) const { return terms_[term].loads_by_key; }
+
   // Fills the nodes of a plan that names terms wherever it should name nodes, and puts that right.
   void finish(Plan& plan);
 
@@ -61,6 +64,7 @@ class PlanBuilder {
     Reach reach;
     uint8_t cost = 0;
     bool keyed = false;
+    bool loads_by_key = false;
     // While nodes are made.
     bool listed = false;
     NodeId node = 0;

@@ -14,10 +14,12 @@ struct Resources {
   struct Entry {
     ResourceUse use;
     bool is_table = false;
-    // Some key may be past those that a plan looks up.
-    bool capped = false;
     // Where its words of the draw's data start.
     uint32_t data = 0;
+    // Of a table. See PlanResource.
+    uint32_t keys = 0;
+    uint32_t index_word = 0;
+    uint32_t first_miss_tag = 0;
   };
 
   Vector<Entry> entries;  // in the order of Plan::resources

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/plan/resources.h"
+
 namespace shaderd {
 namespace {
 
@@ -12,6 +14,10 @@ using Loads = Evaluability::Loads;
 
 // Over the sources that several keys make.
 constexpr uint32_t kMaxCombinations = 4 * TableSource::kMaxKeys;
+// The rest are for fallbacks.
+constexpr uint32_t kMaxListedSources = PlanResource::kMaxSources / 2;
+// Descriptors are expected at multiples of this. What lies across two is garbage, and may look like one.
+constexpr uint32_t kRecordAlignmentBits = 4;
 
 }  // namespace
 
@@ -21,9 +27,53 @@ bool TableFinder::find(std::span<const Value> words, bool must) {
   picks_.clear();
   sources_.clear();
   steps_left_ = budget::kTableSteps;
-  capped_ = false;
   must_ = must;
-  return pick(0, values) && !sources_.empty();
+  const auto has_fallback = [&](const Pick& pick) {
+    return pick.keys.size() < 2 || !is_variable() || add_fallback(pick);
+  };
+  if (pick(0, values) && !sources_.empty() && std::ranges::all_of(picks_, has_fallback)) return true;
+  if (must) fill_by_words();
+  return must;
+}
+
+void TableFinder::fill_by_words() {
+  frames_.resize(1);
+  picks_.assign(1, {0, frames_[0].inputs, Pick::Kind::Source});
+  for (const Value word : keys_.dynamic_among(picks_[0].values))
+    picks_[0].keys.push_back({.value = word, .range = {.count = 0}});
+  sources_.clear();
+  add_fallback(picks_[0]);
+}
+
+// The source that takes all of a pick's keys as they come, and lists none.
+bool TableFinder::add_fallback(const Pick& pick) {
+  Bindings bindings;
+  const auto last = static_cast<uint32_t>(pick.keys.size() - 1);
+  for (uint32_t i = 0; i < last; ++i) bindings.emplace_back(pick.keys[i].value, terms_.input(PlanOp::Key, i));
+  steps_left_ = budget::kTableSteps;
+  auto source = source_for(pick, std::move(bindings), last);
+  if (!source) return false;
+  source->keys = 0;
+  source->flags = sources_.empty() ? TableSource::kUnbounded : 0U;
+  source->fallback = static_cast<uint32_t>(sources_.size());
+  uint64_t count = 1;
+  for (uint32_t i = 0; i < last; ++i) count *= pick.keys[i].range.count;
+  for (uint64_t n = 0; n < count && !sources_.empty(); ++n)
+    sources_[pick.source + n].fallback = source->fallback;
+  sources_.push_back(*source);
+  return sources_.size() <= PlanResource::kMaxSources;
+}
+
+bool TableFinder::is_variable() const {
+  uint32_t keys = 0;
+  for (const TableSource& source : sources_) keys += source.flags != 0 ? TableSource::kMaxKeys : source.keys;
+  return keys > kMaxUnrolledElements;
+}
+
+uint32_t TableFinder::miss_width() const {
+  size_t width = 1;
+  for (const Pick& pick : picks_) width = std::max(width, pick.keys.size());
+  return is_variable() ? static_cast<uint32_t>(width) : 0;
 }
 
 bool TableFinder::is_fork(Value value) const {
@@ -144,10 +194,10 @@ std::optional<Term> TableFinder::translate(Value value, Bindings& bindings, Valu
   return bindings.emplace_back(value, evaluability_.combine(value, terms)).second;
 }
 
-// `bindings` has the keys before the last.
-std::optional<TableSource> TableFinder::source_for(const Pick& pick, Bindings bindings) {
+// `bindings` has the keys before the last, which is the source's key numbered `last_key`.
+std::optional<TableSource> TableFinder::source_for(const Pick& pick, Bindings bindings, uint32_t last_key) {
   const Key& key = pick.keys.back();
-  const Term term = bindings.emplace_back(key.value, terms_.input(PlanOp::Key)).second;
+  const Term term = bindings.emplace_back(key.value, terms_.input(PlanOp::Key, last_key)).second;
   if (key.high) {
     const Term carry = terms_.apply(PlanOp::ULess, term, key.range.first);
     bindings.emplace_back(
@@ -179,20 +229,27 @@ std::optional<TableSource> TableFinder::source_for(const Pick& pick, Bindings bi
 // does.
 bool TableFinder::fill_sources(uint32_t at, Vector<Key> keys) {
   if (keys.empty()) return false;
-  bool capped = false;
-  const auto cap = [&](KeyRange& range, uint64_t most) {
-    capped |= range.count > most;
+  uint32_t flags = 0;
+  const auto cap = [&](KeyRange& range, uint64_t most, TableSource::Flags flag) {
+    if (range.count > most) flags |= flag;
     range.stride = std::max(range.stride, 1U);
     return range.count = std::min(range.count, most);
   };
   // Other paths need room too.
-  const uint64_t room = (PlanResource::kMaxSources - sources_.size()) / (at == 0 ? 1 : 2);
+  const uint64_t room = (kMaxListedSources - sources_.size()) / (at == 0 ? 1 : 2);
   uint64_t count = 1;
   for (size_t i = 0; i + 1 < keys.size(); ++i) {
     if (room / count < 2) return false;
-    count *= cap(keys[i].range, room / count);
+    count *= cap(keys[i].range, room / count, TableSource::kSparse);
   }
-  cap(keys.back().range, std::min<uint64_t>(kMaxCombinations / count, TableSource::kMaxKeys));
+  Key& last = keys.back();
+  last.is_byte_offset &=
+      must_ && last.range.count > TableSource::kMaxKeys && last.range.stride >> kRecordAlignmentBits == 0;
+  if (last.is_byte_offset)
+    last.range.stride = 1 << kRecordAlignmentBits, last.range.limit = kZeroTerm,
+    flags |= TableSource::kSparse;
+  cap(last.range, std::min<uint64_t>(kMaxCombinations / count, TableSource::kMaxKeys),
+      TableSource::kUnbounded);
 
   Pick& pick = picks_[at];
   pick.keys = std::move(keys);
@@ -207,53 +264,62 @@ bool TableFinder::fill_sources(uint32_t at, Vector<Key> keys) {
       rest /= values;
     }
     steps_left_ = steps;
-    const auto source = source_for(pick, std::move(bindings));
+    auto source = source_for(pick, std::move(bindings));
     if (!source) return false;
-    const auto known = count == 1 ? std::find(sources_.begin(), sources_.end(), *source) : sources_.end();
+    source->flags = flags;
+    // Counting through a word of the descriptor itself would only make garbage.
+    const auto loads = [&](Term word) { return terms_.loads_by_key(word); };
+    if ((flags & TableSource::kUnbounded) != 0 && source->limit == kZeroTerm &&
+        std::ranges::none_of(source->words, loads))
+      source->keys = 0;
+    const auto is_same = [&](const TableSource& other) {
+      source->fallback = other.fallback;
+      return other == *source;
+    };
+    const auto known = pick.keys.size() == 1 ? std::ranges::find_if(sources_, is_same) : sources_.end();
     if (known == sources_.end()) {
+      source->fallback = static_cast<uint32_t>(sources_.size());
       sources_.push_back(*source);
     } else {
       pick.source = static_cast<uint32_t>(known - sources_.begin());
     }
   }
   pick.kind = Pick::Kind::Source;
-  capped_ |= capped;
-  return sources_.size() <= PlanResource::kMaxSources;
+  return sources_.size() <= kMaxListedSources;
 }
 
-Value TableFinder::build_record(uint32_t head, Vector<Value>& used) { return build(0, head, used); }
+Vector<Value> TableFinder::build_record(uint32_t head, Vector<Value>& used) { return build(0, head, used); }
 
-Value TableFinder::build(uint32_t at, uint32_t head, Vector<Value>& used) {
+TableFinder::Tuple TableFinder::build(uint32_t at, uint32_t head, Vector<Value>& used) {
   Pick& pick = picks_[at];
-  if (pick.record) return pick.record;
-  switch (pick.kind) {
-  case Pick::Kind::Nothing:
-  case Pick::Kind::Source:
+  if (!pick.built.empty()) return pick.built;
+  if (pick.kind == Pick::Kind::Nothing || pick.kind == Pick::Kind::Source) {
     for (const Key& key : pick.keys) {
       if (key.value) used.push_back(key.value);
       used.insert(used.end(), key.reads.begin(), key.reads.end());
     }
-    return pick.record = build_lookup(pick, head);
-  case Pick::Kind::Phi:
-    pick.record = function_.add_phi(function_[pick.fork].block, Type::Word);
-    for (size_t arm = 0; arm < pick.arms.size(); ++arm) {
-      const Value record = pick.arms[arm] == kNone ? Value{} : build(pick.arms[arm], head, used);
-      function_.incoming(pick.record)[arm] = record;
-    }
-    return pick.record;
-  case Pick::Kind::Select: break;
+    return pick.built = build_lookup(pick, head);
   }
-  if (pick.arms.size() == 1) return build(pick.arms[0], head, used);
-  pick.record = function_.insert_after(pick.fork, Op::Select, Type::Word);
-  used.push_back(function_[pick.fork].args[0]);
-  const std::array arms{function_[pick.fork].args[0], build(pick.arms[0], head, used),
-                        build(pick.arms[1], head, used), Value{}};
-  function_[pick.record].args = arms;
-  return pick.record;
+  const bool is_phi = pick.kind == Pick::Kind::Phi;
+  if (!is_phi && pick.arms.size() == 1) return build(pick.arms[0], head, used);
+
+  const ir::Inst fork = function_[pick.fork];
+  if (!is_phi) used.push_back(fork.args[0]);
+  for (uint32_t word = 0; word <= miss_width(); ++word) {
+    pick.built.push_back(is_phi ? function_.add_phi(fork.block, Type::Word)
+                                : function_.insert_after(pick.fork, Op::Select, Type::Word, {fork.args[0]}));
+  }
+  for (size_t arm = 0; arm < pick.arms.size(); ++arm) {
+    const Tuple words = pick.arms[arm] == kNone ? Tuple{} : build(pick.arms[arm], head, used);
+    for (size_t word = 0; word < words.size(); ++word)
+      (is_phi ? function_.incoming(pick.built[word])[arm] : function_[pick.built[word]].args[1 + arm]) =
+          words[word];
+  }
+  return pick.built;
 }
 
 // data[map + min((key - first) / stride, keys)]
-Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
+TableFinder::Tuple TableFinder::build_lookup(const Pick& pick, uint32_t head) {
   Value last = ir::kZero;
   for (const Key& key : pick.keys) {
     const Value place = key.reads.empty() ? key.value : key.reads[0];
@@ -269,8 +335,9 @@ Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
   const auto head_word = [&](uint32_t word) {
     return add(Op::DataWord, add(Op::Add, source, constant(word)));
   };
+  Tuple built(1);
   const auto index_of = [&](const Key& key) {
-    if (!key.value) return ir::kZero;
+    if (!key.value) return built.emplace_back(ir::kZero);
     Value index = function_[key.value].type == Type::Bool ? add(Op::Select, key.value, constant(1), ir::kZero)
                                                           : key.value;
     if (key.lanes) {
@@ -278,9 +345,14 @@ Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
       for (size_t i = 1; i < key.reads.size(); ++i) all_reads = add(Op::Or, all_reads, key.reads[i]);
       index = add(Op::ReadFirstLane, index, key.lanes, all_reads);
     }
+    built.push_back(index);
+    if (key.range.count == 0) return ir::kZero;
     const auto first = terms_.constant_of(key.range.first);
     index = add(Op::Sub, index, first ? constant(*first) : head_word(table_head::kFirstKey));
-    return add(Op::UDiv, index, constant(key.range.stride));
+    const Value quotient = add(Op::UDiv, index, constant(key.range.stride));
+    // An offset between two records lies beyond them all.
+    if (!key.is_byte_offset || &key != &pick.keys.back()) return quotient;
+    return add(Op::Or, quotient, add(Op::ShiftLeft, index, constant(32 - kRecordAlignmentBits)));
   };
 
   Value beyond = pick.kind == Pick::Kind::Nothing ? ir::kAllOnes : ir::kZero;
@@ -288,6 +360,7 @@ Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
   for (size_t i = 0; i + 1 < pick.keys.size(); ++i) {
     const uint64_t count = pick.keys[i].range.count;
     const Value index = index_of(pick.keys[i]);
+    if (count == 0) continue;
     const Value inside = add(Op::ULess, index, constant(count));
     beyond = add(Op::Select, inside, beyond, ir::kAllOnes);
     source = add(Op::Add, source, add(Op::Select, inside, add(Op::Mul, index, constant(step)), ir::kZero));
@@ -295,7 +368,9 @@ Value TableFinder::build_lookup(const Pick& pick, uint32_t head) {
   }
   Value index = pick.keys.empty() ? beyond : add(Op::Or, index_of(pick.keys.back()), beyond);
   index = add(Op::UMin, index, head_word(table_head::kKeys));
-  return add(Op::DataWord, add(Op::Add, index, head_word(table_head::kMap)));
+  built[0] = add(Op::DataWord, add(Op::Add, index, head_word(table_head::kMap)));
+  built.resize(1 + miss_width(), ir::kZero);
+  return built;
 }
 
 }  // namespace shaderd

@@ -21,17 +21,18 @@ class TableFinder {
         keys_(function, evaluability, ranges_, terms) {}
 
   // `must` is for a descriptor that has no other way. It accepts several keys, one of which nothing is known,
-  // and words from a vector load.
+  // and words from a vector load. In the last resort the words are their own key, and every one is a miss.
   bool find(std::span<const ir::Value> words, bool must);
 
   // After find(). They name terms, not nodes.
   const Vector<TableSource>& sources() const { return sources_; }
-  // Some key may be past those that a plan looks up.
-  bool is_capped() const { return capped_; }
+  // Whether its arrays have the length of each draw's records. Only such a table can miss a key.
+  bool is_variable() const;
+  uint32_t miss_width() const;
 
-  // Adds the code that finds the record, given where the table's words of the data start. `used` gets the
-  // values that this code reads.
-  ir::Value build_record(uint32_t head, Vector<ir::Value>& used);
+  // Adds the code that finds the record, given where the table's words of the data start. Returns the record,
+  // and then the words of a miss. `used` gets the values that this code reads.
+  Vector<ir::Value> build_record(uint32_t head, Vector<ir::Value>& used);
 
  private:
   using Tuple = Vector<ir::Value>;
@@ -57,7 +58,7 @@ class TableFinder {
     Vector<Key> keys;
     ir::Value fork;
     Vector<uint32_t> arms;
-    ir::Value record;
+    Tuple built;  // see build_record
   };
 
   bool spend() { return steps_left_ != 0 && --steps_left_ != 0; }
@@ -66,13 +67,15 @@ class TableFinder {
   bool fill_fork(uint32_t at, ir::Value fork);
   bool fill_by_paths(uint32_t at);
   bool fill_sources(uint32_t at, Vector<Key> keys);
-  std::optional<TableSource> source_for(const Pick& pick, Bindings bindings);
+  void fill_by_words();
+  std::optional<TableSource> source_for(const Pick& pick, Bindings bindings, uint32_t last_key = 0);
+  bool add_fallback(const Pick& pick);
   bool is_fork(ir::Value value) const;
   bool is_leftover(const Tuple& values) const;
   std::optional<Term> translate(ir::Value value, Bindings& bindings, ir::Value lanes);
 
-  ir::Value build(uint32_t at, uint32_t head, Vector<ir::Value>& used);
-  ir::Value build_lookup(const Pick& pick, uint32_t head);
+  Tuple build(uint32_t at, uint32_t head, Vector<ir::Value>& used);
+  Tuple build_lookup(const Pick& pick, uint32_t head);
 
   ir::Function& function_;
   Evaluability& evaluability_;
@@ -84,7 +87,6 @@ class TableFinder {
   Vector<TableSource> sources_;
   uint32_t steps_left_ = 0;
   bool must_ = false;
-  bool capped_ = false;
 };
 
 }  // namespace shaderd

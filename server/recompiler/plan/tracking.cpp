@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/buffer_descriptor.h"
+#include "common/table_misses.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/plan/evaluability.h"
@@ -190,17 +191,27 @@ class Tracker {
       return handle;
     }
     if (finder_.find(words, !is_buffer(kind))) {
+      resource.miss_width = finder_.miss_width();
+      if (finder_.is_variable()) resource.use.flags |= kVariableTable;
       const uint32_t index = add_resource(resource, finder_.sources());
-      out_.entries[index].capped |= finder_.is_capped();
-      const Value record = finder_.build_record(out_.entries[index].data, pending_);
-      return function_.insert_after(descriptor, Op::Resource, Type::Handle, {record}, index);
-    }
-    if (!is_buffer(kind)) {
-      refuse(ErrorCode::Unsupported, "{} comes from no table that the CPU can list",
-             kind == ResourceKind::Image ? "an image's T#" : "a sampler's S#");
+      return add_table_handle(descriptor, index, finder_.build_record(out_.entries[index].data, pending_));
     }
     plan_.has_other_memory = true;
     return descriptor;
+  }
+
+  // `found` is a record, and then the words of its key.
+  Value add_table_handle(Value descriptor, uint32_t index, std::span<const Value> found) {
+    std::array<Value, 4> operands{found[0]};
+    Value last = descriptor;
+    for (size_t first = 1; first < found.size(); first += 4) {
+      std::array<Value, 4> words{};
+      const size_t count = std::min(found.size() - first, words.size());
+      std::copy_n(&found[first], count, words.begin());
+      if (count > 1) words[0] = last = function_.insert_after(last, Op::Vector, ir::vector_of(count), words);
+      operands[1 + first / 4] = words[0];
+    }
+    return function_.insert_after(last, Op::Resource, Type::Handle, operands, index);
   }
 
   uint32_t add_resource(PlanResource resource, std::span<const TableSource> sources) {
@@ -214,7 +225,8 @@ class Tracker {
       }
       const PlanResource& known = plan_.resources[number - 1];
       const auto known_sources = std::span(plan_.sources).subspan(known.first_source, known.source_count);
-      if (known.use.kind == resource.use.kind && known.words == resource.words &&
+      if (known.use.kind == resource.use.kind && known.miss_width == resource.miss_width &&
+          known.words == resource.words &&
           std::equal(sources.begin(), sources.end(), known_sources.begin(), known_sources.end()))
         return number - 1;
     }
@@ -223,7 +235,8 @@ class Tracker {
     plan_.sources.insert(plan_.sources.end(), sources.begin(), sources.end());
     uint32_t keys = 0;
     for (const TableSource& source : sources) keys += source.keys;
-    if (shader_.variable_tables && keys > kMaxUnrolledElements) resource.use.flags |= kVariableTable;
+    resource.first_miss_tag =
+        static_cast<uint32_t>(shader_.stage) << table_miss::kStageBit | resource.first_source;
     table_keys_ += keys;
     if (plan_.resources.size() == Plan::kMaxResources || table_keys_ > Plan::kMaxTableKeys) {
       refuse(ErrorCode::LimitExceeded,
@@ -231,9 +244,13 @@ class Tracker {
              Plan::kMaxTableKeys);
     }
     plan_.resources.push_back(resource);
-    out_.entries.push_back({.is_table = resource.is_table(), .data = resource_words_});
+    const uint32_t head = std::exchange(resource_words_, resource_words_ + resource.data_size());
+    out_.entries.push_back({.is_table = resource.is_table(),
+                            .data = head,
+                            .keys = keys,
+                            .index_word = resource_words_ - 1,
+                            .first_miss_tag = resource.first_miss_tag});
     plain_handles_.emplace_back();
-    resource_words_ += resource.data_size();
     return static_cast<uint32_t>(plan_.resources.size() - 1);
   }
 

@@ -53,6 +53,43 @@ spv::Op Atomics::native_op() const {
   }
 }
 
+Id Atomics::sum(Id x, Id y) {
+  const Id single = e_.module().float_type();
+  const Id left = e_.op(spv::OpBitcast, single, {x});
+  return e_.op(spv::OpBitcast, type_,
+               {e_.op(spv::OpFAdd, single, {left, e_.op(spv::OpBitcast, single, {y})})});
+}
+
+// The host may flush. A denormal counts only beside another tiny number, and then both are scaled up by 2^64.
+Id Atomics::sum_with_denormals(Id x, Id y) {
+  constexpr uint32_t kScale = 64 << 23;
+  const Id sign = constant(fp::kSingle.sign());
+  const Id least_normal = constant(fp::kSingle.least_normal());
+  const Id least_scaled = constant(fp::kSingle.least_normal() + kScale);
+  const auto magnitude = [&](Id z) { return op(spv::OpBitwiseAnd, z, constant(fp::kSingle.sign() - 1)); };
+  const auto negative = [&](Id z) { return op(spv::OpBitwiseOr, z, sign); };
+  const auto with_sign_of = [&](Id z, Id size) {
+    return op(spv::OpBitwiseOr, op(spv::OpBitwiseAnd, z, sign), size);
+  };
+  // A denormal is the normal number with its bits, less the least normal.
+  const auto scaled_up = [&](Id z) {
+    const Id size = magnitude(z);
+    const Id if_normal = op(spv::OpIAdd, size, constant(kScale));
+    const Id if_denormal = sum(op(spv::OpBitwiseOr, size, least_scaled), negative(least_scaled));
+    return with_sign_of(z, select(test(spv::OpULessThan, size, least_normal), if_denormal, if_normal));
+  };
+  const Id scaled_x = scaled_up(x);
+  const Id scaled = sum(scaled_x, scaled_up(y));
+  const Id size = magnitude(scaled);
+  const Id if_normal = op(spv::OpISub, size, constant(kScale));
+  const Id if_denormal = op(spv::OpISub, sum(size, least_scaled), least_scaled);
+  const Id tiny_sum =
+      with_sign_of(scaled, select(test(spv::OpULessThan, size, least_scaled), if_denormal, if_normal));
+  const Id plain_sum = sum(x, y);
+  return select(test(spv::OpULessThan, magnitude(op(spv::OpBitwiseOr, x, y)), constant(kScale)), tiny_sum,
+                plain_sum);
+}
+
 // A quiet NaN loses to any number, and a signalling one wins. Neither equals anything. -0 is less than +0,
 // and equals it.
 Id Atomics::combine_floats(Id old) {
@@ -71,10 +108,8 @@ Id Atomics::combine_floats(Id old) {
   const Id y = flushed(atomic_.has_two_operands() ? second_ : first_, ir::kFlushesOperands);
 
   if (atomic_.op == AtomicOp::Add) {
-    const Id single = e_.module().float_type();
-    const Id sum =
-        e_.op(spv::OpFAdd, single, {e_.op(spv::OpBitcast, single, {x}), e_.op(spv::OpBitcast, single, {y})});
-    return flushed(e_.op(spv::OpBitcast, type_, {sum}), ir::kFlushesResult);
+    constexpr uint32_t kFlushesAll = ir::kFlushesOperands | ir::kFlushesResult;
+    return flushed(atomic_.flushes == kFlushesAll ? sum(x, y) : sum_with_denormals(x, y), ir::kFlushesResult);
   }
   if (atomic_.op == AtomicOp::CompareSwap) {
     const Id zeros = is_below(op(spv::OpBitwiseOr, x, y), 1);

@@ -26,6 +26,8 @@ class Atomics {
   Id swap_until_stable(Id pointer, Id type, spv::Scope scope, Change change);
   spv::Op native_op() const;
   Id combine_floats(Id old);
+  Id sum(Id x, Id y);
+  Id sum_with_denormals(Id x, Id y);
   Id constant(uint64_t bits) const;
   Id op(spv::Op op, Id x, Id y) { return e_.op(op, type_, {x, y}); }
   Id test(spv::Op op, Id x, Id y) { return e_.op(op, e_.module().bool_type(), {x, y}); }

@@ -75,6 +75,7 @@ void ControlFlow::write(Operations& operations) {
       }
       write_edges(node.body);
     }
+    if (node.exit == Exit::Return) operations.leave();
     write_exit(node);
     last_labels_[id] = e_.current_label();
   }

@@ -61,9 +61,12 @@ class Emitter {
   // value, or zero where it did not run.
   template <typename Body>
   Id when(ir::Value predicate, Id type, Body body) {
-    if (predicate == ir::kTrue) return body();
+    return predicate == ir::kTrue ? body() : when(use(predicate), type, body);
+  }
+  template <typename Body>
+  Id when(Id condition, Id type, Body body) {
     const Id skipping = label_;
-    const Id merge = open_branch(use(predicate));
+    const Id merge = open_branch(condition);
     const Id result = body();
     const Id running = label_;
     statement(spv::OpBranch, {merge});
@@ -72,8 +75,29 @@ class Emitter {
     return op(spv::OpPhi, type, {result, running, module_->constant(spv::OpConstantNull, type), skipping});
   }
   template <typename Body>
-  void when(ir::Value predicate, Body body) {
+  void when(auto predicate, Body body) {
     when(predicate, 0, [&] { return body(), Id{0}; });
+  }
+
+  // Runs body(trip) until the Bool that it returns is true.
+  template <typename Body>
+  void repeat_until(Body body) {
+    const Id before = label_;
+    const Id header = module_->new_id(), first = module_->new_id(), latch = module_->new_id(),
+             after = module_->new_id();
+    const Id next = module_->new_id();
+    statement(spv::OpBranch, {header});
+    label(header);
+    const Id trip = op(spv::OpPhi, module_->uint_type(), {module_->uint(0), before, next, latch});
+    statement(spv::OpLoopMerge, {after, latch, spv::LoopControlMaskNone});
+    statement(spv::OpBranch, {first});
+    label(first);
+    const Id done = body(trip);
+    statement(spv::OpBranch, {latch});
+    label(latch);
+    statement(spv::OpIAdd, {module_->uint_type(), next, trip, module_->uint(1)});
+    statement(spv::OpBranchConditional, {done, after, header});
+    label(after);
   }
 
   Section& body() { return body_; }

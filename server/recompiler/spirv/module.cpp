@@ -42,7 +42,7 @@ Module::Module() {
 }
 
 std::vector<uint32_t> Module::finish(spv::ExecutionModel model) {
-  const bool has_pointers = contains(capabilities_, 0, spv::CapabilityPhysicalStorageBufferAddresses, {});
+  const bool has_pointers = has(spv::CapabilityPhysicalStorageBufferAddresses);
   const auto addressing =
       has_pointers ? spv::AddressingModelPhysicalStorageBuffer64 : spv::AddressingModelLogical;
   if (glsl_ != 0) entry_.add_with_text(spv::OpExtInstImport, {glsl_}, "GLSL.std.450");
@@ -60,8 +60,10 @@ std::vector<uint32_t> Module::finish(spv::ExecutionModel model) {
   return words;
 }
 
+bool Module::has(spv::Capability capability) const { return contains(capabilities_, 0, capability, {}); }
+
 void Module::capability(spv::Capability capability) {
-  if (!contains(capabilities_, 0, capability, {})) capabilities_.add(spv::OpCapability, {capability});
+  if (!has(capability)) capabilities_.add(spv::OpCapability, {capability});
 }
 
 void Module::extension(std::string_view name) {

@@ -51,6 +51,7 @@ class Module {
   Id entry_point() const { return kEntryPoint; }
   Id glsl() { return glsl_ != 0 ? glsl_ : glsl_ = new_id(); }
 
+  bool has(spv::Capability capability) const;
   // Each may be repeated.
   void capability(spv::Capability capability);
   void extension(std::string_view name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "recompiler/ir/group.h"
 #include "recompiler/spirv/quad_emitter.h"
 
 namespace shaderd::spirv {
@@ -10,7 +11,7 @@ namespace {
 using ir::Op;
 using ir::Type;
 
-enum class By : uint8_t { Core, Glsl, Plain, Memory, Image, Stage, Nothing };
+enum class By : uint8_t { Core, Glsl, Plain, Memory, Image, Sync, Stage, Nothing };
 
 struct Translation {
   By by;
@@ -47,6 +48,7 @@ void Operations::emit(ir::Value value) {
   case By::Plain: return emit_custom(value, inst);
   case By::Memory: return resources_.emit(value, inst);
   case By::Image: return images_.emit(value, inst);
+  case By::Sync: return synchronisation_.emit(value, inst);
   case By::Stage: return stage_.emit(e_, interface_, value);
   case By::Nothing: refuse(ErrorCode::Internal, "{} reached the SPIR-V writer", info(inst.op).name);
   }
@@ -137,6 +139,10 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::DoubleWord: return component(e_.op(spv::OpBitcast, e_.type_of(Type::Vector2), {e_.use(x)}));
 
   case Op::GroupId: return component(interface_.load(spv::BuiltInWorkgroupId));
+  case Op::GroupCount: return component(interface_.load(spv::BuiltInNumWorkgroups));
+  case Op::LoadLocal:
+    return e_.define(value, e_.op(spv::OpLoad, e_.type_of(inst.type), {local(inst.imm, inst.type)}));
+  case Op::StoreLocal: return e_.statement(spv::OpStore, {local(inst.imm, e_.function()[x].type), e_.use(x)});
   case Op::LocalId: return component(interface_.load(spv::BuiltInLocalInvocationId));
   case Op::LocalIndex:
     // A lane's number tells it its place in the quad.
@@ -154,11 +160,11 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   case Op::SubgroupId: return e_.define(value, interface_.load(spv::BuiltInSubgroupId));
   case Op::SubgroupLane: return e_.define(value, interface_.load(spv::BuiltInSubgroupLocalInvocationId));
   case Op::Clock:
-    e_.context().require(Feature::ShaderClock, "shaderSubgroupClock", "reading the clock");
     module.capability(spv::CapabilityShaderClockKHR);
     module.extension("SPV_KHR_shader_clock");
-    return e_.define(
-        value, e_.op(spv::OpReadClockKHR, e_.type_of(Type::Vector2), {module.uint(spv::ScopeSubgroup)}));
+    return e_.define(value,
+                     e_.op(spv::OpReadClockKHR, e_.type_of(Type::Vector2),
+                           {module.uint(inst.imm == ir::kRealTime ? spv::ScopeDevice : spv::ScopeSubgroup)}));
 
   case Op::SubgroupBallot:
     return e_.define(value, subgroup_op(spv::CapabilityGroupNonUniformBallot, spv::OpGroupNonUniformBallot,
@@ -217,6 +223,11 @@ Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id
   e_.module().capability(capability);
   const std::array operands{e_.module().uint(spv::ScopeSubgroup), x, y};
   return e_.op_from(op, e_.type_of(type), {operands.data(), y != 0 ? 3U : 2U});
+}
+
+Id Operations::local(uint32_t number, Type type) {
+  Id& variable = (locals_ ? *locals_ : locals_.emplace())[number];
+  return variable != 0 ? variable : variable = e_.local_variable(e_.type_of(type));
 }
 
 void Operations::emit_barrier(ir::Value value, const ir::Inst& inst) {

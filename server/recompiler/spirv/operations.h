@@ -4,6 +4,7 @@
 #include "recompiler/spirv/image_emitter.h"
 #include "recompiler/spirv/interface.h"
 #include "recompiler/spirv/resource_emitter.h"
+#include "recompiler/spirv/synchronisation.h"
 
 namespace shaderd::spirv {
 
@@ -33,9 +34,12 @@ class Operations {
         interface_(emitter),
         order_(emitter.function(), emitter.context()),
         resources_(emitter, order_),
-        images_(emitter) {}
+        images_(emitter),
+        synchronisation_(emitter, interface_, resources_) {}
 
   void emit(ir::Value value);
+  // Before each return.
+  void leave() { synchronisation_.leave(); }
 
   // The routines that have been called, which the module has yet to define.
   const Vector<Callee>& callees() const { return callees_; }
@@ -49,6 +53,7 @@ class Operations {
   void emit_call(ir::Value value, const ir::Inst& inst);
   Id high_product(spv::Op op, const ir::Inst& inst);
   Id subgroup_op(spv::Capability capability, spv::Op op, ir::Type type, Id x, Id y = 0);
+  Id local(uint32_t number, ir::Type type);
   void emit_barrier(ir::Value value, const ir::Inst& inst);
 
   Emitter& e_;
@@ -57,7 +62,9 @@ class Operations {
   MemoryOrder order_;
   ResourceEmitter resources_;
   ImageEmitter images_;
+  Synchronisation synchronisation_;
   Vector<Callee> callees_;
+  std::optional<FlatMap> locals_;
 };
 
 }  // namespace shaderd::spirv

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/workspace.h"
 #include "recompiler/spirv/atomics.h"
 #include "recompiler/spirv/bindings.h"
 
@@ -100,7 +101,8 @@ void ResourceEmitter::write(const Target& target, ir::Value data) {
 
 Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {
   const ir::HostAccess access = target.access;
-  if (access.space == HostSpace::Private) return update_private(target, wide, data);
+  if (e_.context().is_private(access.space)) return update_private(target, wide, data);
+  if (access.locked) return update_locked(target, data);
   Atomics atomics(e_, access.as_atomic(wide), data);
   const Id index = index_of(target, 0);
   const Id pointer = pointer_to(target, index, wide || access.paired);
@@ -113,15 +115,13 @@ Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {
 Id ResourceEmitter::update_private(const Target& target, bool wide, ir::Value data) {
   Atomics atomics(e_, target.access.as_atomic(wide), data);
   const Id uint = word_type(false);
-  const Id index = index_of(target, 0);
   if (!wide) {
-    const Id pointer = pointer_to(target, index, false);
+    const Id pointer = pointer_to(target, index_of(target, 0), false);
     const Id old = e_.op(spv::OpLoad, uint, {pointer});
     e_.statement(spv::OpStore, {pointer, atomics.combine(old)});
     return old;
   }
-  const Id low = pointer_to(target, e_.op(spv::OpBitwiseAnd, uint, {index, e_.module().uint(~1U)}), false);
-  const Id high = pointer_to(target, e_.op(spv::OpBitwiseOr, uint, {index, e_.module().uint(1)}), false);
+  const auto [low, high] = pointers_to_pair(target);
   const Id pair = e_.type_of(ir::Type::Vector2);
   const Id old_low = e_.op(spv::OpLoad, uint, {low});
   const Id old = e_.join_words(old_low, e_.op(spv::OpLoad, uint, {high}));
@@ -129,6 +129,57 @@ Id ResourceEmitter::update_private(const Target& target, bool wide, ir::Value da
   e_.statement(spv::OpStore, {low, e_.op(spv::OpCompositeExtract, uint, {changed, 0})});
   e_.statement(spv::OpStore, {high, e_.op(spv::OpCompositeExtract, uint, {changed, 1})});
   return e_.op(spv::OpBitcast, pair, {old});
+}
+
+std::array<Id, 2> ResourceEmitter::pointers_to_pair(const Target& target) {
+  const uint32_t unit = target.access.space == HostSpace::Device ? 4 : 1;
+  const Id index = index_of(target, 0);
+  const auto pointer = [&](spv::Op op, uint32_t bits) {
+    return pointer_to(target, e_.op(op, word_type(false), {index, e_.module().uint(bits)}), false);
+  };
+  return {pointer(spv::OpBitwiseAnd, ~unit), pointer(spv::OpBitwiseOr, unit)};
+}
+
+// The holder does its work within the loop, since those that wait may be lanes of its own subgroup.
+Id ResourceEmitter::update_locked(const Target& target, ir::Value data) {
+  Module& module = e_.module();
+  Atomics atomics(e_, target.access.as_atomic(true), data);
+  const Id uint = word_type(false);
+  const Id pair = e_.type_of(ir::Type::Vector2);
+  const std::array<Id, 2> halves = pointers_to_pair(target);
+  // Overlapping buffers have other indices for one place.
+  const bool one_lock = e_.context().buffers_overlap && target.access.space != HostSpace::Shared;
+  const uint32_t stripe_bits = one_lock ? 0 : std::countr_zero(workspace::kLockCount);
+  const Id stripe = e_.op(spv::OpBitFieldUExtract, uint,
+                          {index_of(target, 0), module.uint(target.access.space == HostSpace::Device ? 3 : 1),
+                           module.uint(stripe_bits)});
+  const Id lock = workspace_pointer(e_.op(spv::OpIAdd, uint, {stripe, module.uint(workspace::kLocks)}));
+  const Id device = module.uint(spv::ScopeDevice);
+  const Id scope = module.uint(scope_of(target.access.space));
+  const Id relaxed = module.uint(spv::MemorySemanticsMaskNone);
+  const auto ordered = [&](uint32_t order) {
+    return module.uint(order | spv::MemorySemanticsUniformMemoryMask |
+                       spv::MemorySemanticsWorkgroupMemoryMask);
+  };
+  Id old = 0;
+  e_.repeat_until([&](Id /*trip*/) {
+    const Id held = e_.op(spv::OpAtomicExchange, uint,
+                          {lock, device, ordered(spv::MemorySemanticsAcquireMask), module.uint(1)});
+    const Id taken = e_.op(spv::OpIEqual, module.bool_type(), {held, module.uint(0)});
+    old = e_.when(taken, pair, [&] {
+      const Id low = e_.op(spv::OpAtomicLoad, uint, {halves[0], scope, relaxed});
+      const Id before = e_.join_words(low, e_.op(spv::OpAtomicLoad, uint, {halves[1], scope, relaxed}));
+      const Id after = e_.op(spv::OpBitcast, pair, {atomics.combine(before)});
+      for (uint32_t half = 0; half < 2; ++half)
+        e_.statement(spv::OpAtomicStore,
+                     {halves[half], scope, relaxed, e_.op(spv::OpCompositeExtract, uint, {after, half})});
+      e_.statement(spv::OpAtomicStore,
+                   {lock, device, ordered(spv::MemorySemanticsReleaseMask), module.uint(0)});
+      return e_.op(spv::OpBitcast, pair, {before});
+    });
+    return taken;
+  });
+  return old;
 }
 
 Id ResourceEmitter::length(const Target& target) {
@@ -149,11 +200,13 @@ Id ResourceEmitter::pointer_to(const Target& target, Id index, bool wide) {
   const VariantContext& context = e_.context();
   switch (target.access.space) {
   case HostSpace::Shared:
-    return in_array(shared_, spv::StorageClassWorkgroup,
-                    ir::array_dwords(context.shader.compute.lds_bytes) / (wide ? 2 : 1));
+    return in_array(
+        shared_,
+        context.is_private(HostSpace::Shared) ? spv::StorageClassPrivate : spv::StorageClassWorkgroup,
+        ir::array_dwords(context.shared_bytes) / (wide ? 2 : 1));
   case HostSpace::Private:
     return in_array(private_, spv::StorageClassPrivate,
-                    ir::array_dwords(context.shader.scratch_bytes) * context.lanes_per_invocation);
+                    context.private_dwords() * context.lanes_per_invocation);
   default:
     return buffer_chain(binding_of(target.access), target.element, target.access.coherent, wide, item,
                         {module.uint(0), index});
@@ -209,6 +262,7 @@ uint32_t ResourceEmitter::binding_of(ir::HostAccess access) const {
   case HostSpace::Gds: return binding_of(BindingKind::Gds);
   case HostSpace::PageTable: return binding_of(BindingKind::PageTable);
   case HostSpace::Faults: return binding_of(BindingKind::FaultBuffer);
+  case HostSpace::Workspace: return binding_of(BindingKind::Workspace);
   default: return access.binding;
   }
 }

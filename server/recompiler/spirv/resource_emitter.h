@@ -15,6 +15,11 @@ class ResourceEmitter {
 
   void emit(ir::Value value, const ir::Inst& inst);
 
+  Id workspace_pointer(Id index) {
+    return pointer_to({{.space = ir::HostSpace::Workspace}, ir::kZero}, index, false);
+  }
+  Id workspace_length() { return length({{.space = ir::HostSpace::Workspace}, ir::kZero}); }
+
  private:
   // A storage buffer, as an array of dwords or of pairs of them.
   struct Declared {
@@ -34,6 +39,8 @@ class ResourceEmitter {
   void write(const Target& target, ir::Value data);
   Id update(const Target& target, bool wide, ir::Value data);
   Id update_private(const Target& target, bool wide, ir::Value data);
+  Id update_locked(const Target& target, ir::Value data);
+  std::array<Id, 2> pointers_to_pair(const Target& target);
   Id length(const Target& target);
 
   // To dword `index`, or if `wide` to the pair that holds it.

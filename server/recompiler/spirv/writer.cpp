@@ -1,5 +1,6 @@
 #include "recompiler/spirv/writer.h"
 
+#include "common/reconvergence.h"
 #include "recompiler/ir/liveness.h"
 #include "recompiler/spirv/control_flow.h"
 #include "recompiler/spirv/float_modes.h"
@@ -28,6 +29,22 @@ spv::ExecutionModel execution_model(Module& module, HostStage stage) {
     return spv::ExecutionModelMeshEXT;
   }
   return spv::ExecutionModelGLCompute;
+}
+
+// Core Vulkan lets invocations stay apart after a branch, unless their whole workgroup or draw took it
+// together.
+void ask_for_reconvergence(Module& module, const VariantContext& context) {
+  const WaveModel model = context.variant.wave_model;
+  const bool has_waves = (model == WaveModel::FullWave || model == WaveModel::Partial) &&
+                         module.has(spv::CapabilityGroupNonUniform);
+  if (!has_waves && !module.has(spv::CapabilityGroupNonUniformQuad)) return;
+  if (context.use(Feature::MaximalReconvergence)) {
+    module.extension("SPV_KHR_maximal_reconvergence");
+    module.execution_mode(static_cast<spv::ExecutionMode>(kMaximallyReconverges));
+  } else if (context.use(Feature::SubgroupUniformControlFlow)) {
+    module.extension("SPV_KHR_subgroup_uniform_control_flow");
+    module.execution_mode(spv::ExecutionModeSubgroupUniformControlFlowKHR);
+  }
 }
 
 // Variables and inputs turn up along the way, and belong just after the first label.
@@ -100,6 +117,7 @@ std::vector<uint32_t> write_module(const ir::Function& function, const Structure
     write_routine(operations.callees()[next], operations, emitter);
   declare_float_modes(module, context, context.variant.required_features.has(Feature::Float64));
   stage.declare(module, context);
+  ask_for_reconvergence(module, context);
   return module.finish(execution_model(module, context.stage));
 }
 

@@ -4,6 +4,7 @@
 #include "recompiler/analysis/wave_analysis.h"
 #include "recompiler/lift/stages/stage.h"
 #include "recompiler/opt/aggregated_atomics.h"
+#include "recompiler/opt/pixel_lds.h"
 #include "recompiler/plan/vertex_fetch.h"
 
 namespace shaderd {
@@ -27,6 +28,7 @@ struct AnalysedShader {
   LoneLane lone_lane;  // unless there is an observer
   Vector<FormerOperands> aggregated_atomics;
   bool barriers_diverge = false;
+  PixelLds pixel_lds;
 
   // Of a hull program.
   PatchMemory patch_memory;

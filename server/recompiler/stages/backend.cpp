@@ -1,12 +1,35 @@
 #include "recompiler/stages/backend.h"
 
+#include "recompiler/ir/group.h"
+
 namespace shaderd {
+namespace {
+
+// LDS that does not fit beside the group's words goes on in the workspace.
+void share_out_memory(const AnalysedShader& shader, VariantContext& context) {
+  const Target& target = context.host.target;
+  if (context.stage == HostStage::Fragment) {
+    (shader.pixel_lds.is_replicated ? context.shared_bytes : context.slot_bytes) = shader.pixel_lds.bytes;
+    return;
+  }
+  const uint32_t limit =
+      context.stage == HostStage::Mesh ? target.mesh.max_shared_bytes : target.max_shared_bytes;
+  context.shared_bytes = shader.info.compute.lds_bytes;
+  context.group_words = shader.stage.group_words;
+  const auto fits = [&] {
+    return 4 * (ir::array_dwords(context.shared_bytes) + context.group_words) <= limit;
+  };
+  if (shader.barriers_diverge || shader.stage.waves_take_turns || !fits())
+    context.group_words = std::max<uint32_t>(context.group_words, ir::kStageWords);
+  if (!fits())
+    context.shared_bytes = (std::max(limit, 4 * context.group_words) - 4 * context.group_words) & ~7U;
+}
+
+}  // namespace
 
 std::unique_ptr<Backend> make_backend(const AnalysedShader& shader, VariantContext& context) {
   context.stage = shader.stage.host_stage;
-  if (shader.barriers_diverge)
-    context.approximate("divergent_barrier",
-                        "some waves may skip a barrier that others wait at, which Vulkan leaves undefined");
+  share_out_memory(shader, context);
   switch (context.stage) {
   case HostStage::Compute: return make_compute_backend();
   case HostStage::TessellationControl: return make_hull_backend(shader, context);
@@ -17,11 +40,8 @@ std::unique_ptr<Backend> make_backend(const AnalysedShader& shader, VariantConte
 }
 
 std::array<uint32_t, 3> declare_workgroup(spirv::Module& module, const VariantContext& context) {
-  std::array<uint32_t, 3> size = context.shader.compute.group_size;
-  if (context.variant.wave_model == WaveModel::FullWave) {
-    size = {context.shader.waves_in_group() * context.variant.subgroup_size, 1, 1};
-    module.capability(spv::CapabilityGroupNonUniform);
-  }
+  const std::array size = context.workgroup_size();
+  if (context.variant.wave_model == WaveModel::FullWave) module.capability(spv::CapabilityGroupNonUniform);
   module.execution_mode(spv::ExecutionModeLocalSize, {size[0], size[1], size[2]});
   return size;
 }

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "recompiler/ir/memory.h"
 #include "recompiler/stages/backend.h"
 #include "recompiler/stages/vertex_outputs.h"
 
@@ -40,6 +39,9 @@ class MeshBackend final : public Backend {
       if (!context.variant.writes->viewport)
         context.approximate("primitive_viewport", "the target has one viewport, which every primitive takes");
     }
+    if (shader.barriers_diverge)
+      context.approximate("divergent_barrier",
+                          "some waves may skip a barrier that others wait at, which Vulkan leaves undefined");
     if (facts_.geometry_is_assumed) {
       context.approximate(
           "assumed_geometry_state",
@@ -69,27 +71,8 @@ class MeshBackend final : public Backend {
   }
 
   void emit(spirv::Emitter& emitter, spirv::Interface& /*interface*/, Value value) override {
-    spirv::Module& module = emitter.module();
-    const ir::Inst& inst = emitter.function()[value];
-    const auto word_at = [&](Value index) {
-      if (group_memory_ == 0) {
-        const spirv::Id array =
-            module.type(spv::OpTypeArray, {module.uint_type(), module.uint(facts_.group_words)});
-        group_memory_ = module.variable(spv::StorageClassWorkgroup, array);
-      }
-      return emitter.op(spv::OpAccessChain,
-                        module.pointer_type(spv::StorageClassWorkgroup, module.uint_type()),
-                        {group_memory_, emitter.use(index)});
-    };
-    if (inst.op == ir::Op::SetMeshOutputs) {
-      emitter.statement(spv::OpSetMeshOutputsEXT, {emitter.use(inst.args[0]), emitter.use(inst.args[1])});
-    } else if (inst.op == ir::Op::ReadGroupWord) {
-      emitter.define(value, emitter.op(spv::OpLoad, module.uint_type(), {word_at(inst.args[0])}));
-    } else {
-      emitter.when(inst.args[0], [&] {
-        emitter.statement(spv::OpStore, {word_at(inst.args[1]), emitter.use(inst.args[2])});
-      });
-    }
+    const ir::Inst& counts = emitter.function()[value];
+    emitter.statement(spv::OpSetMeshOutputsEXT, {emitter.use(counts.args[0]), emitter.use(counts.args[1])});
   }
 
   void declare(spirv::Module& module, const VariantContext& context) override {
@@ -111,8 +94,6 @@ class MeshBackend final : public Backend {
                 limits.max_output_vertices);
     check_limit(shape_.output_primitives, "output primitives", "maxMeshOutputPrimitives",
                 limits.max_output_primitives);
-    check_limit(4 * (ir::array_dwords(context.shader.compute.lds_bytes) + facts_.group_words),
-                "bytes of shared memory", "maxMeshSharedMemorySize", limits.max_shared_bytes);
 
     const auto count = [](std::initializer_list<bool> outputs) {
       return static_cast<uint32_t>(std::count(outputs.begin(), outputs.end(), true));
@@ -161,7 +142,6 @@ class MeshBackend final : public Backend {
   const StageFacts& facts_;
   const GroupShape& shape_;
   VertexOutputs outputs_;
-  spirv::Id group_memory_ = 0;
 };
 
 }  // namespace

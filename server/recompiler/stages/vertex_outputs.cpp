@@ -75,8 +75,6 @@ VertexOutputs::VertexOutputs(const AnalysedShader& shader, VariantContext& conte
         "point_size",
         "the target lacks shaderTessellationAndGeometryPointSize, so points have a size of one");
   }
-  if (control_.has_kill_flag())
-    context.approximate("vertex_kill", "the kill flag in the misc vector is ignored");
 
   if (guard == Guard::ClipDistance && position_may_be_zero(shader.function)) place_guard(context, writes);
 }

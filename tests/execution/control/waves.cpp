@@ -282,17 +282,117 @@ TEST_CASE("a mask may have anything in the lanes that skipped its write, if they
         WaveModel::OneLane);
 }
 
-TEST_CASE("a barrier that some waves may miss is listed") {
-  const auto is_listed = [](const std::string& before) {
-    Threads threads(32, 64);
-    threads.source =
-        before + "\ns_barrier\nv_lshlrev_b32 v1, 2, v0\nbuffer_store_dword v0, v1, s[0:3], 0 offen";
-    const auto listed = threads.run().variant.approximations;
-    return std::any_of(listed.begin(), listed.end(),
-                       [](const auto& one) { return one.name == "divergent_barrier"; });
-  };
-  CHECK(is_listed("v_cmp_lt_u32 vcc_lo, 31, v0\ns_cbranch_vccnz stay\ns_endpgm\nstay:"));
-  CHECK_FALSE(is_listed("v_cmp_lt_u32 vcc_lo, 31, v0\ns_cbranch_vccnz stay\nv_not_b32 v2, v0\nstay:"));
+TEST_CASE("waves meet at different barriers, and wait for none that has ended") {
+  Threads threads(32, 96);
+  threads.shader.compute.lds_bytes = 512;
+  // Wave n passes n + 1 barriers in a loop. Before each it adds one to its word, and after it reads the last
+  // wave's.
+  threads.check(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_or_b32 v3, 256, v2
+    v_and_b32 v3, 0x17c, v3
+    v_readfirstlane_b32 s20, v0
+    s_lshr_b32 s20, s20, 5
+    v_mov_b32 v1, 0
+    v_mov_b32 v4, 0
+  again:
+    v_add_nc_u32 v4, 1, v4
+    ds_write_b32 v2, v4
+    s_barrier
+    ds_read_b32 v5, v3
+    v_mad_u32_u24 v1, v1, 10, v5
+    s_bitcmp1_b32 s20, 0
+    s_cbranch_scc1 odd
+    s_barrier
+    s_branch next
+  odd:
+    v_xor_b32 v6, 1, v6
+    s_barrier
+  next:
+    s_sub_u32 s20, s20, 1
+    s_cbranch_scc0 again)",
+                [](uint32_t t) { return t < 32   ? 1
+                                        : t < 64 ? 12
+                                                 : 123; });
+}
+
+TEST_CASE("ds_ordered_count serves waves in the order of their launch") {
+  Threads threads(32, 96);
+  // Wave n adds n + 1, and gets the sum of those before it.
+  threads.check(R"(
+    s_mov_b32 m0, 0
+    v_lshrrev_b32 v2, 5, v0
+    v_add_nc_u32 v2, 1, v2
+    s_barrier
+    ds_ordered_count v1, v2 offset:0x304 gds)",
+                [](uint32_t t) { return t < 32   ? 0
+                                        : t < 64 ? 1
+                                                 : 3; });
+}
+
+TEST_CASE("a group fits a host with little room") {
+  Threads threads(64, 256);
+  threads.shader.compute.lds_bytes = 64 << 10;
+  const uint32_t invocations = GENERATE(1024, 16);
+  const RunOptions small{.adjust_target = [&](Target& target) {
+    target.max_shared_bytes = 16 << 10;
+    target.max_group_invocations = invocations;
+  }};
+  threads.check(R"(
+    v_lshlrev_b32 v2, 8, v0
+    ds_write_b32 v2, v0
+    s_barrier
+    v_xor_b32 v2, 0xff00, v2
+    ds_read_b32 v1, v2)",
+                [](uint32_t t) { return t ^ 255; }, small);
+}
+
+TEST_CASE("64-bit atomics take a lock on a host that has none") {
+  Threads threads(32, 64);
+  threads.shader.compute.lds_bytes = 8;
+  const RunOptions without{.without = features({Feature::BufferInt64Atomics, Feature::SharedInt64Atomics})};
+  // Each thread adds 2^31, so the high word counts pairs.
+  threads.check(R"(
+    v_mov_b32 v2, 0
+    v_mov_b32 v3, 0
+    ds_write_b64 v2, v[2:3]
+    s_barrier
+    v_mov_b32 v4, 0x80000000
+    v_mov_b32 v5, 0
+    ds_add_u64 v2, v[4:5]
+    s_barrier
+    ds_read_b32 v1, v2 offset:4)",
+                [](uint32_t /*t*/) { return 32; }, without);
+}
+
+TEST_CASE("ds_add_f32 keeps denormals where MODE does") {
+  Threads threads(32, 32);
+  threads.shader.float_mode = 0xf0;
+  threads.shader.compute.lds_bytes = 128;
+  threads.check(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_mov_b32 v3, 0x7ffff0
+    ds_write_b32 v2, v3
+    ds_add_f32 v2, v0
+    ds_read_b32 v1, v2)",
+                [](uint32_t t) { return 0x7ffff0 + t; });
+}
+
+TEST_CASE("a later trip of a loop stores over what another lane stored") {
+  Threads threads(32, 32);
+  threads.check(R"(
+    s_mov_b32 s20, 0
+  again:
+    v_add_nc_u32 v2, s20, v0
+    v_and_b32 v2, 31, v2
+    v_lshlrev_b32 v2, 2, v2
+    buffer_store_dword v0, v2, s[0:3], 0 offen
+    s_add_u32 s20, s20, 1
+    s_cmp_lt_u32 s20, 3
+    s_cbranch_scc1 again
+    v_lshlrev_b32 v2, 2, v0
+    buffer_load_dword v1, v2, s[0:3], 0 offen glc)",
+                [](uint32_t t) { return (t - 2) % 32; });
 }
 
 TEST_CASE("lanes of one wave share memory with no barrier") {
@@ -393,7 +493,10 @@ TEST_CASE("the full-wave model asks only for what the target has") {
     const auto [least, most, chosen] =
         GENERATE(table<uint32_t, uint32_t, uint32_t>({{32, 128, 64}, {128, 128, 128}, {8, 32, 32}}));
     const Outcome outcome = snippet.run(
-        {.target = Target{.subgroup_size = most, .min_subgroup_size = least, .max_subgroup_size = most}});
+        {.target = Target{.features = features({Feature::SubgroupOperations, Feature::SubgroupSizeControl}),
+                          .subgroup_size = most,
+                          .min_subgroup_size = least,
+                          .max_subgroup_size = most}});
     CHECK(outcome.problem() == "");
     CHECK(outcome.variant.subgroup_size == chosen);
   }

@@ -319,7 +319,9 @@ TEST_CASE("a gather from an image of one level is the host's own") {
   ImageKernel kernel(quad.lanes());
   kernel.step("image_gather4 v[20:23], v[0:1], $T, $S dmask:2 dim:2D", kernel.add(texture),
               Sampler{}.words());
-  const std::vector<Binding>& bindings = kernel.run().variant.bindings;
+  const Variant& variant = kernel.run().variant;
+  CHECK((variant.wave_model == WaveModel::OneLane) == (levels == 1));
+  const std::vector<Binding>& bindings = variant.bindings;
   CHECK(std::ranges::any_of(bindings, [](const Binding& b) { return b.sampler.ignores_lod; }) ==
         (levels > 1));
   quad.check(kernel, 0, [&](Position at, double) { return SamplingModel{texture}.gather(at, 1, 1); });

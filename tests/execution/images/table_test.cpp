@@ -89,7 +89,7 @@ TEST_CASE("two keys pick a T#") {
                                 bound),
                     pointer_words(heap.kernel.snippet.place(pointers))) ==
           Words{103, 104, 105, 0, 0, 0, 104, 105, 0, 100, 101, 102});
-    CHECK(heap.kernel.approximates("table_cap"));
+    CHECK(find_binding(heap.kernel.run().variant, BindingKind::FaultBuffer) != nullptr);
   }
   SECTION("one is added to the pointer and the other is the offset") {
     CHECK(heap.load("", {2, 3}, R"(
@@ -102,7 +102,7 @@ TEST_CASE("two keys pick a T#") {
         s_load_dwordx8 s[32:39], s[24:25], s40)",
                     pointer_words(heap.address)) ==
           Words{100, 101, 101, 102, 103, 103, 104, 105, 105, 0, 0, 0});
-    CHECK_FALSE(heap.kernel.approximates("table_cap"));
+    CHECK(find_binding(heap.kernel.run().variant, BindingKind::FaultBuffer) == nullptr);
   }
   SECTION("one picks the record and the other patches its first layer") {
     CHECK(heap.load("", {2, 3}, R"(
@@ -184,10 +184,33 @@ TEST_CASE("an S# is loaded by vector") {
   CHECK(number(kernel.result(0, 1)[0]) == 3);
 }
 
+TEST_CASE("a T# that comes through LDS is found once its miss has been passed back") {
+  if (skip_without(Feature::DescriptorIndexing)) return;
+  Heap heap;
+  heap.kernel.snippet.shader.compute.lds_bytes = 1024;
+  CHECK(heap.load(R"(
+      v_lshlrev_b32 v2, 5, v2
+      buffer_load_dwordx4 v[4:7], v2, s[12:15], 0 offen
+      buffer_load_dwordx4 v[8:11], v2, s[12:15], 0 offen offset:16
+      v_mbcnt_lo_u32_b32 v3, -1, 0
+      v_lshlrev_b32 v3, 5, v3
+      ds_write_b128 v3, v[4:7]
+      ds_write_b128 v3, v[8:11] offset:16
+      s_barrier
+      ds_read_b128 v[4:7], v3
+      ds_read_b128 v[8:11], v3 offset:16)",
+                  counting(8, 4),
+                  "s_mov_b64 s[32:33], s[40:41]\ns_mov_b64 s[34:35], s[42:43]\n"
+                  "s_mov_b64 s[36:37], s[44:45]\ns_mov_b64 s[38:39], s[46:47]",
+                  [&] {
+                    const auto v = raw_buffer(heap.address, 3 * 32);
+                    return Words(v.begin(), v.end());
+                  }()) == Words{100, 101, 102, 100, 101, 102, 100, 101, 102, 100, 101, 102});
+}
+
 TEST_CASE("a variable table has a run of descriptors for each kind of image") {
   if (skip_without(Feature::DescriptorIndexing)) return;
   Heap heap;
-  heap.kernel.snippet.shader.variable_tables = true;
   Words table(heap.words.begin(), heap.words.begin() + 2 * 8);
   append(table, heap.kernel.add({.type = k1d, .format = kR32Uint, .texels = {7}}));
   CHECK(heap.load("v_add_nc_u32 v2, v2, v3", {2},

@@ -1,9 +1,11 @@
 #include <bit>
 
+#include "recompiler/ir/group.h"
 #include "recompiler/lift/stages/ngg.h"
 #include "recompiler/lift/stages/primitive_assembly.h"
 #include "recompiler/lift/stages/stage.h"
 #include "recompiler/lift/stages/vertex_exports.h"
+#include "recompiler/lift/turns.h"
 
 namespace shaderd {
 namespace {
@@ -31,13 +33,13 @@ enum Variable : uint32_t {
 static_assert(kAssembly + PrimitiveAssembly::kVariables <= Lifter::kStageVariables);
 
 // What the waves of a group tell each other. A route is a layer and a viewport, as the misc vector has them.
-enum GroupWord : uint32_t { kAllocationWord, kEvenBarrierWord, kOddBarrierWord, kFirstRouteWord };
+enum MeshWord : uint32_t { kAllocationWord = ir::kStageWords, kFirstRouteWord };
 
 // The position, the point size, two vectors of distances, and the layer and viewport of a primitive.
 constexpr uint32_t kBuiltInOutputs = 6;
 
 Value barrier_word(ir::Builder& b, Value number) {
-  return b.add(b.bit_and(number, 1), uint32_t{kEvenBarrierWord});
+  return b.add(b.bit_and(number, 1), uint32_t{ir::kEvenRoundWord});
 }
 
 // An NGG program as a Vulkan mesh shader, with one workgroup for each group.
@@ -68,6 +70,10 @@ class MeshLifter final : public StageLifter {
       facts_.primitives_route |= exports_primitive && (inst.exp.enable & 2) != 0 && !vertices_route_;
     }
 
+    if (lifter_.ordered_counters() != 0) {
+      const Value row = b_.add(b_.mul(b_.group_id({2}), b_.group_count({1})), b_.group_id({1}));
+      number_waves(lifter_, b_.add(b_.mul(row, b_.group_count({0})), b_.group_id({0})));
+    }
     pass_user_data();
     lifter_.write_mask(operand::kExecLo, ir::kTrue);
     lifter_.set_stage_variable(kPrimitive, b_.constant(ngg::kNullPrimitive));
@@ -83,6 +89,7 @@ class MeshLifter final : public StageLifter {
       lifter_.set_stage_variable(kAllocation, assembly_->counts());
       return has_primitives;
     }
+    case kEmptyGroup: leave(); break;
     case kPublish: publish(); break;
     case kWait: return wait_for_others();
     case kPutOut: put_out(); break;
@@ -90,6 +97,8 @@ class MeshLifter final : public StageLifter {
     }
     return {};
   }
+
+  void leave() override { pass_remaining_turns(lifter_); }
 
   void lift_export(const Instruction& inst) override {
     if (!gather_export(lifter_, inst)) return;

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "recompiler/ir/idioms.h"
 #include "recompiler/lift/stages/interpolation.h"
@@ -66,12 +65,6 @@ Value system_input(ir::Builder& b, const PixelState& state, uint32_t input, uint
   }
 }
 
-bool uses_lds(const Instruction& inst) {
-  return inst.info().encoding == Encoding::Ds && !inst.memory.gds && inst.opcode != Opcode::ds_swizzle_b32 &&
-         inst.opcode != Opcode::ds_permute_b32 && inst.opcode != Opcode::ds_bpermute_b32 &&
-         inst.opcode != Opcode::ds_nop;
-}
-
 uint32_t repeated_targets(std::span<const Instruction> code) {
   uint32_t seen = 0;
   uint32_t repeated = 0;
@@ -93,8 +86,6 @@ class PixelLifter final : public StageLifter {
   // that the centroid may differ from the centre.
   explicit PixelLifter(const StageEntry& entry)
       : StageLifter(entry), state_(shader_.pixel), interpolation_(state_, entry.code) {
-    if (std::ranges::any_of(entry.code, uses_lds))
-      refuse(ErrorCode::Unsupported, "a pixel shader uses LDS, which a fragment shader lacks");
     facts_.parameters = interpolation_.parameters();
     facts_.repeated_targets = repeated_targets(entry.code);
     b_.begin_pixel();

@@ -45,6 +45,11 @@ StageFacts choose_mesh_shader(ShaderInfo& shader, std::string_view reason) {
   return {.host_stage = HostStage::Mesh, .group_reason = reason, .geometry_is_assumed = assumed};
 }
 
+Scaffold scaffold_for(const StageFacts& stage) {
+  if (stage.host_stage == HostStage::Mesh) return mesh_scaffold();
+  return stage.ends_empty_waves ? empty_wave_scaffold() : Scaffold{};
+}
+
 uint32_t StageLifter::pass_user_data() {
   if (uint64_t{shader_.user_data_base} + shader_.user_data_count > operand::kSgprCount)
     refuse(ErrorCode::InvalidRequest, "user data runs past s105");

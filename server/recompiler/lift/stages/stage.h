@@ -16,9 +16,16 @@ struct StageFacts {
   uint32_t parameters = 0;
   // The targets that several instructions of a pixel shader export to.
   uint32_t repeated_targets = 0;
+  bool writes_memory = true;  // or may, LDS included
   // Whether some wave of a group may have to wait for another.
   bool waves_meet = false;
-  bool whole_wave_mode = false;  // see Lifter
+  bool waves_take_turns = false;  // see lift/turns.h
+  // Whether a compute shader would do something in a wave that holds no thread, which then has to end at
+  // once.
+  bool ends_empty_waves = false;
+  // Whether it depends on lanes that the host does not launch, as a reduction with all of EXEC set does.
+  bool whole_wave_mode = false;
+  bool helpers_write = false;  // to memory, which the host's helper invocations cannot
   // Why a vertex or domain program needs its whole group, which only a mesh shader has. Or nothing.
   std::string_view group_reason;
 
@@ -26,7 +33,7 @@ struct StageFacts {
 
   // Of a mesh shader.
   std::optional<GroupShape> group;
-  uint32_t group_words = 0;  // that its waves share, apart from LDS
+  uint32_t group_words = 0;  // see ir::GroupWord
   bool geometry_is_assumed = false;
   bool primitives_route = false;  // their export has a second word, with a layer and a viewport
 };
@@ -36,7 +43,9 @@ StageFacts choose_host_stage(ShaderInfo& shader);
 // For a program that has proved to need its whole group.
 StageFacts choose_mesh_shader(ShaderInfo& shader, std::string_view reason);
 
+Scaffold scaffold_for(const StageFacts& stage);
 Scaffold mesh_scaffold();
+Scaffold empty_wave_scaffold();
 
 // The start of a program. `code` is all of it.
 struct StageEntry {
@@ -64,6 +73,9 @@ class StageLifter {
   virtual void leave() {}
   // Fills one of the scaffold's blocks, and returns its condition if it branches.
   virtual ir::Value lift_scaffold(BlockId /*block*/) { return {}; }
+
+  // Of a compute shader, EXEC at entry.
+  virtual ir::Value starting_lanes() const { return {}; }
 
  protected:
   // Puts the user data in its SGPRs, and returns the number of the next one.

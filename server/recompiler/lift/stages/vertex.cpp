@@ -46,6 +46,9 @@ class VertexLifter final : public StageLifter {
     }
     facts_.parameters = exported_parameters(entry.code);
     facts_.group_reason = std::ranges::any_of(entry.code, reaches_lds) ? "it uses LDS" : "";
+    const bool may_be_mesh =
+        shader_.stage == Stage::Vertex && !shader_.vertex.indirect && !shader_.vertex.rectangles;
+    if (lifter_.ordered_counters() != 0 && may_be_mesh) facts_.group_reason = "its waves count in order";
   }
 
   void lift_export(const Instruction& inst) override {

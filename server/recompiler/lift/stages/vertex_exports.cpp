@@ -25,6 +25,15 @@ std::optional<uint32_t> position_vector(OutputControl control, uint32_t target) 
   return std::nullopt;
 }
 
+// A primitive with an all-zero position is dropped, as one with a killed vertex is.
+void zero_killed_position(Lifter& lifter) {
+  ir::Builder& b = lifter.b;
+  const uint32_t flag = lifter.shader().vertex.output_control.kill_bits();
+  const Value lives = b.equal(b.bit_and(lifter.stage_variable(4 * ir::kMisc + 2), flag), 0);
+  for (uint32_t variable = 4 * ir::kPosition; variable < 4 * ir::kPosition + 4; ++variable)
+    lifter.set_stage_variable(variable, b.select(lives, lifter.stage_variable(variable), 0));
+}
+
 }  // namespace
 
 uint32_t exported_parameters(std::span<const Instruction> code) {
@@ -57,6 +66,7 @@ bool gather_export(Lifter& lifter, const Instruction& inst) {
 }
 
 void send_exports(Lifter& lifter, uint32_t parameters, Value lanes) {
+  if (lifter.shader().vertex.output_control.has_kill_flag()) zero_killed_position(lifter);
   const auto send = [&](uint32_t vector) {
     std::array<Value, 4> channels;
     for (uint32_t i = 0; i < channels.size(); ++i) channels[i] = lifter.stage_variable(4 * vector + i);

@@ -221,7 +221,9 @@ Value FloatLowering::arithmetic(Native flushing) {
   if (denormals_agree() && !may_round_twice && !may_vanish) return host();
   const bool sums = op_ == Op::GuestAdd || op_ == Op::GuestSub;
   if (sums && (is_large_constant(args_[0]) || is_large_constant(args_[1]))) return host();
-  if (!flushes() || (may_round_twice && !context_.use(Feature::Float64))) return emulate();
+  if (!flushes() ||
+      (may_round_twice && !(context_.has(Feature::PreserveSpecials64) && context_.use(Feature::Float64))))
+    return emulate();
   flush_operands();
   return call(may_round_twice ? Native::FlushedFmaByDoubles : flushing);
 }

@@ -1,8 +1,11 @@
 #include "recompiler/lower/lanes/expand.h"
 
+#include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/rewriter.h"
+#include "recompiler/lower/lanes/helper_writes.h"
 #include "recompiler/lower/lanes/host_wave.h"
+#include "recompiler/lower/lanes/thread_id.h"
 
 namespace shaderd {
 namespace {
@@ -16,7 +19,7 @@ constexpr uint32_t kMostCopies = 64;
 class LaneExpander : public ir::Rewriter<LaneExpander> {
  public:
   LaneExpander(const ir::Function& from, const ir::LiveValues& live, const Uniformity& uniformity,
-               const VariantContext& context, ir::Builder& builder)
+               const VariantContext& context, bool helpers_write, ir::Builder& builder)
       : Rewriter(from, live, builder, context.lanes_per_invocation),
         uniformity_(uniformity),
         shader_(context.shader),
@@ -25,8 +28,8 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
         host_(b_, context),
         width_(host_.width()),
         position_(host_.position()) {
+    if (helpers_write) helper_.emplace(from, MissingLane::Kind::Helper);
     // Made in the entry block, so that every use shares them.
-    wave_ = partial_ || shader_.waves_in_group() == 1 ? ir::kZero : b_.subgroup_id();
     for (uint32_t copy = 0; copy < copies_; ++copy) {
       lanes_[copy] = b_.add(position_, copy * width_);
       lane_bits_[copy] = b_.shl(1, b_.bit_and(lanes_[copy], 31));
@@ -48,11 +51,11 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     const ir::Inst& old = from_[value];
     const Value x = old.args[0];
     switch (old.op) {
-    case Op::WaveIndex: return wave_;
+    case Op::WaveIndex: return host_.index();
     case Op::LaneId: return lanes_[copy];
     case Op::LaneCopy: return b_.constant(copy);
     case Op::LocalIndex: return local_index(copy);
-    case Op::LocalId: return local_id(old.imm, copy);
+    case Op::LocalId: return local_id_of(b_, shader_.compute, local_index(copy), old.imm);
     case Op::LanePresent: return b_.uless(local_index(copy), shader_.compute.threads());
     case Op::Launched: return ir::Builder::boolean(copy == 0);
     case Op::Covered: return copy == 0 ? b_.covered() : ir::kFalse;
@@ -63,6 +66,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     case Op::Any: return any(x);
     case Op::ReadLane: return read_lane(x, operand(old.args[1]));
     case Op::ReadFirstLane: return read_lane(x, first_lane(old.args[1]));
+    case Op::GatherShuffle:
     case Op::Shuffle: return shuffle(x, operand(old.args[1], copy), old.imm, copy);
     case Op::GroupBarrier:
     case Op::PatchBarrier:
@@ -75,17 +79,11 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     ir::Inst inst = translated(value, copy);
     if (inst.is(ir::kPredicated) && inst.is(ir::kEffect))
       inst.args[0] = b_.logical_and(inst.args[0], host_.in_wave());
-    return b_.emit(inst);
+    const bool by_proxy = helper_ && is_dropped_in_helpers(inst) && !helper_->is_outside(x);
+    return by_proxy ? write_by_proxy(b_, host_, inst) : b_.emit(inst);
   }
 
-  Value local_index(uint32_t copy) { return b_.add(b_.mul(wave_, shader_.wave_size), lanes_[copy]); }
-
-  Value local_id(uint32_t axis, uint32_t copy) {
-    const auto& size = shader_.compute.group_size;
-    const uint32_t below = axis == 0 ? 1 : axis == 1 ? size[0] : size[0] * size[1];
-    const Value row = b_.udiv(local_index(copy), below);
-    return below * size[axis] == shader_.compute.threads() ? row : b_.umod(row, size[axis]);
-  }
+  Value local_index(uint32_t copy) { return b_.add(b_.mul(host_.index(), shader_.wave_size), lanes_[copy]); }
 
   Value lane_bit(Value low, Value high, uint32_t copy) {
     const Value word = width_ == 64         ? b_.select(b_.uless(position_, 32), low, high)
@@ -147,18 +145,18 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
   HostWave host_;
   uint32_t width_;
   Value position_;
-  Value wave_;
+  std::optional<MissingLane> helper_;
   std::array<Value, kMostCopies> lanes_;
   std::array<Value, kMostCopies> lane_bits_;
 };
 
 }  // namespace
 
-ir::Function expand_lanes(const ir::Function& from, const VariantContext& context) {
+ir::Function expand_lanes(const ir::Function& from, const VariantContext& context, bool helpers_write) {
   const Uniformity uniformity(from);
   const ir::LiveValues live = find_live(from);
   ir::Builder builder;
-  LaneExpander expander(from, live, uniformity, context, builder);
+  LaneExpander expander(from, live, uniformity, context, helpers_write, builder);
   expander.run();
   return expander.take();
 }

@@ -1,5 +1,7 @@
 #include "recompiler/lower/lanes/host_wave.h"
 
+#include "recompiler/lower/lanes/quads.h"
+
 namespace shaderd {
 namespace {
 
@@ -10,36 +12,30 @@ constexpr uint32_t kWord = 32;
 
 }  // namespace
 
-// Only a quad is sure to be launched whole, so it is the most that can carry the other lanes.
-uint32_t partial_width(const VariantContext& context, bool whole_wave_mode) {
-  if (context.stage == HostStage::Fragment) return whole_wave_mode ? kQuad : kWord;
-  return !whole_wave_mode && context.stage == HostStage::Vertex &&
-                 context.has(Feature::VertexSubgroupOperations)
-             ? kWord
-             : 1;
-}
-
-HostWave::HostWave(ir::Builder& b, const VariantContext& context) : b_(b), lane_count_(b.constant(1)) {
+HostWave::HostWave(ir::Builder& b, const VariantContext& context)
+    : b_(b), width_(context.wave_width), lane_count_(b.constant(1)) {
   if (context.variant.wave_model == WaveModel::Patch) {
     width_ = context.output_vertices == 1 ? 1 : kWord;
     position_ = patch_.emplace(b, context.output_vertices).position();
     return;
   }
-  if (context.variant.wave_model != WaveModel::Partial) {
-    width_ = std::min(context.variant.subgroup_size, context.shader.wave_size);
+  const bool is_full = context.variant.wave_model == WaveModel::FullWave;
+  if (is_full && context.shader.waves_in_group() > 1)
+    index_ = context.packs_waves ? b.udiv(b.local_index(), width_) : b.subgroup_id();
+  if (is_full && !context.packs_waves) {
     // Even where the mask changes nothing, it lets the driver tell the halves of a wave64 apart.
     position_ = b.bit_and(b.subgroup_lane(), width_ - 1);
     if (context.variant.subgroup_size != width_) in_wave_ = b.uless(b.subgroup_lane(), width_);
     return;
   }
-  width_ = partial_width(context, context.lanes_per_invocation > 1);
   if (width_ == 1) return;
+  is_quad_ = context.stage == HostStage::Fragment && width_ == kQuad;
   const Target& target = context.host.target;
   const Value invocation = b.subgroup_lane();
   any_word_ = std::max(target.subgroup_size, target.max_subgroup_size) > kWord;
   if (any_word_ || width_ < kWord) first_ = b.bit_and(invocation, ~(width_ - 1));
   members_ = b.constant(~0U >> (kWord - width_));
-  if (context.stage != HostStage::Fragment) close_gaps(invocation);
+  if (context.stage == HostStage::Vertex) close_gaps(invocation);
   position_ = b.sub(invocation, first_);
 }
 
@@ -57,11 +53,19 @@ Value HostWave::ballot(Value lanes, uint32_t word) const {
   if (patch_) return patch_->ballot(lanes);
   if (width_ == 1) return b_.select(lanes, 1, 0);
   if (lanes == ir::kFalse) return ir::kZero;
+  if (is_quad_) return quad_ballot(lanes);
   const Value words = b_.subgroup_ballot({.type = ir::Type::Vector4}, lanes);
   Value bits = b_.extract({word}, words);
   for (uint32_t other = 1; any_word_ && other < 4; ++other)
     bits = b_.select(b_.equal(b_.shr(first_, 5), other), b_.extract({other}, words), bits);
   return b_.bit_and(b_.shr(bits, b_.bit_and(first_, kWord - 1)), members_);
+}
+
+Value HostWave::quad_ballot(Value lanes) const {
+  Value bits = b_.select(lanes, b_.shl(1, position_), 0);
+  for (const uint32_t swap : {quads::pattern(1, 0, 3, 2), quads::pattern(2, 3, 0, 1)})
+    bits = b_.bit_or(bits, b_.quad_read({swap}, bits));
+  return bits;
 }
 
 Value HostWave::any(Value lanes) const {
@@ -72,7 +76,12 @@ Value HostWave::any(Value lanes) const {
 
 Value HostWave::read(Value x, Value position) const {
   if (patch_) return patch_->read(x, position);
-  return width_ == 1 || b_.constant_of(x) ? x : b_.subgroup_shuffle(x, b_.add(first_, position));
+  if (width_ == 1 || b_.constant_of(x)) return x;
+  if (!is_quad_) return b_.subgroup_shuffle(x, b_.add(first_, position));
+  Value chosen = b_.quad_read({quads::broadcast(0)}, x);
+  for (uint32_t lane = 1; lane < kQuad; ++lane)
+    chosen = b_.select(b_.equal(position, lane), b_.quad_read({quads::broadcast(lane)}, x), chosen);
+  return chosen;
 }
 
 }  // namespace shaderd

@@ -5,12 +5,7 @@
 
 namespace shaderd {
 
-// The invocations of a wave in the partial model. In whole-wave mode, lanes outside EXEC pass data on, so
-// those that the host does not launch have to be carried too.
-uint32_t partial_width(const VariantContext& context, bool whole_wave_mode);
-
-// The invocations that run one wave: a subgroup in the full-wave model, an aligned run within one in the
-// partial model, and a patch's in the patch model.
+// The invocations that run one wave: a subgroup, an aligned run within one, a quad, or those of a patch.
 class HostWave {
  public:
   // Emits into the entry block, so that every use shares it.
@@ -20,6 +15,8 @@ class HostWave {
   uint32_t width() const { return width_; }
   ir::Value in_wave() const { return in_wave_; }
   ir::Value position() const { return position_; }
+  // Which of its group's waves it is.
+  ir::Value index() const { return index_; }
   // Of a vertex shader's wave, whose lanes have no gaps.
   ir::Value lane_count() const { return lane_count_; }
 
@@ -31,16 +28,19 @@ class HostWave {
 
  private:
   void close_gaps(ir::Value invocation);
+  ir::Value quad_ballot(ir::Value lanes) const;
 
   ir::Builder& b_;
   std::optional<PatchWave> patch_;
   uint32_t width_;
   // Whether the run may lie past a subgroup's first 32 invocations.
   bool any_word_ = false;
+  bool is_quad_ = false;
   ir::Value first_ = ir::kZero;
   ir::Value members_ = ir::kAllOnes;
   ir::Value in_wave_ = ir::kTrue;
   ir::Value position_ = ir::kZero;
+  ir::Value index_ = ir::kZero;
   ir::Value lane_count_;
 };
 

@@ -2,20 +2,28 @@
 
 #include <bit>
 
-#include "recompiler/lower/lanes/host_wave.h"
 #include "recompiler/lower/memory/lower.h"
 
 namespace shaderd {
 namespace {
+
+bool has_room_for(const VariantContext& context, std::array<uint32_t, 3> size) {
+  const Target& target = context.host.target;
+  const uint32_t invocations = size[0] * size[1] * size[2];
+  return context.stage == HostStage::Mesh
+             ? invocations <= target.mesh.max_invocations
+             : invocations <= target.max_group_invocations && size[0] <= target.max_group_size_x;
+}
 
 std::string_view reason_for_whole_waves(std::string_view observer, const Resources& resources,
                                         const Lowering& lowering) {
   if (!observer.empty()) return observer;
   // Lanes then load different values from equal addresses, which the analysis took to be uniform.
   if (adds_lane_to_addresses(resources, lowering.specialisation)) return "a V# adds the lane to its index";
+  if (lowering.stage != HostStage::Fragment && gathers_by_quad(resources, lowering.specialisation))
+    return "a gather takes its level from its quad";
   if (lowering.host.force_full_wave) return "the request asks for it";
-  if (lowering.stage == HostStage::Mesh &&
-      lowering.shader.compute.threads() > lowering.host.target.mesh.max_invocations)
+  if (has_workgroups(lowering.stage) && !has_room_for(lowering, lowering.workgroup_size()))
     return "the group has more lanes than the target has invocations";
   return {};
 }
@@ -30,19 +38,43 @@ void choose_subgroup(VariantContext& context) {
     context.require(Feature::MeshSubgroupOperations, "subgroup operations in mesh shaders",
                     fmt::format("the full-wave model ({})", context.variant.wave_model_reason));
   }
-  uint32_t size = target.subgroup_size;
-  if ((!mesh || context.use(Feature::MeshSubgroupSizeControl)) && context.use(Feature::SubgroupSizeControl))
-    size = std::max(std::min(wave_size, target.max_subgroup_size), target.min_subgroup_size);
+  const auto fits = [&](uint32_t width) {
+    return has_room_for(context, {context.shader.waves_in_group() * width, 1, 1});
+  };
+  uint32_t size = std::max(std::min(wave_size, target.max_subgroup_size), target.min_subgroup_size);
+  const bool can_require =
+      context.has(Feature::SubgroupSizeControl) && (!mesh || context.has(Feature::MeshSubgroupSizeControl));
+  if (can_require && fits(size)) {
+    context.use(Feature::SubgroupSizeControl);
+    if (mesh) context.use(Feature::MeshSubgroupSizeControl);
+  } else {
+    size = target.subgroup_size;
+    context.packs_waves = size < target.max_subgroup_size || !fits(size);
+  }
   if (!std::has_single_bit(size))
     refuse(ErrorCode::InvalidRequest, "the target's subgroup size {} is not a power of two", size);
+  context.wave_width = std::min({size, wave_size, context.packs_waves ? 32 : wave_size});
+  while (context.wave_width > 1 && !fits(context.wave_width)) context.wave_width /= 2;
   context.variant.wave_model = WaveModel::FullWave;
   context.variant.subgroup_size = size;
-  context.lanes_per_invocation = std::max(wave_size / size, 1U);
+  context.lanes_per_invocation = wave_size / context.wave_width;
+}
+
+// Only a quad is sure to be launched whole, so it is the most that can carry the other lanes. Core Vulkan
+// also lets helpers drop out of all but quad operations, and invocations stay apart after a branch.
+uint32_t partial_width(const VariantContext& context, bool whole_wave_mode) {
+  const bool is_maximal = context.has(Feature::MaximalReconvergence);
+  if (context.stage == HostStage::Fragment) return whole_wave_mode || !is_maximal ? 4 : 32;
+  const bool reconverges = is_maximal || context.has(Feature::SubgroupUniformControlFlow);
+  return !whole_wave_mode && reconverges && context.stage == HostStage::Vertex &&
+                 context.has(Feature::VertexSubgroupOperations)
+             ? 32
+             : 1;
 }
 
 void choose_partial_wave(VariantContext& context, bool whole_wave_mode) {
   const uint32_t wave_size = context.shader.wave_size;
-  const uint32_t width = partial_width(context, whole_wave_mode);
+  const uint32_t width = context.wave_width = partial_width(context, whole_wave_mode);
   context.variant.wave_model = WaveModel::Partial;
   context.lanes_per_invocation = whole_wave_mode ? wave_size / width : 1;
   if (context.stage == HostStage::Fragment) {

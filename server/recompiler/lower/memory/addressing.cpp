@@ -41,15 +41,6 @@ Value dword_index(Builder& b, Value address) {
   return b.add(b.sar(sum.args[0], 2), *offset / 4);
 }
 
-void record_fault(Builder& b, Value lanes, Value low, Value high) {
-  const HostAccess faults{.space = HostSpace::Faults, .atomic = AtomicOp::Add};
-  const Value earlier = b.update_words({faults.imm()}, lanes, 0, page_table::kFaultCount, 1);
-  const Value index = b.add(b.shl(b.umin(earlier, 1 << 28), 1), page_table::kFirstFault);
-  const Value fits = b.uless(b.add(index, 1), b.binding_length({faults.imm()}, 0));
-  const Value address = b.vector({.type = Type::Vector2}, low, b.bit_and(high, 0xffff));
-  b.write_words({faults.imm()}, b.logical_and(lanes, fits), 0, index, address);
-}
-
 // From lanes, a guest address and an offset, to a device address and whether the lane reaches its page. If it
 // does not, the address is that of a zero.
 Value build_translate(Builder& b, const std::array<Value, 4>& parameters) {
@@ -70,7 +61,8 @@ Value build_translate(Builder& b, const std::array<Value, 4>& parameters) {
   const Value page_low = entry(last, slot);
   const Value page_high = entry(last, b.add(slot, 1));
   const Value mapped = b.not_equal(b.bit_or(page_low, page_high), 0);
-  record_fault(b, b.logical_and(lanes, b.logical_not(mapped)), low, high);
+  const Value address = b.vector({.type = Type::Vector2}, low, b.bit_and(high, 0xffff));
+  record_faults(b, b.logical_and(lanes, b.logical_not(mapped)), {&address, 1});
 
   const Value reaches = b.logical_and(lanes, mapped);
   const Value within = b.bit_and(low, page_table::kPageBytes - 4);
@@ -86,30 +78,14 @@ constexpr ir::Routine kTranslate{
 
 }  // namespace
 
-uint32_t add_binding(VariantContext& context, Binding binding) {
-  std::vector<Binding>& bindings = context.variant.bindings;
-  const auto index = static_cast<uint32_t>(bindings.size());
-  if (index > UINT16_MAX) refuse(ErrorCode::LimitExceeded, "the shader needs more than 65,536 bindings");
-  binding.set = context.host.layout.set;
-  binding.number = context.host.layout.first_binding + index;
-  bindings.push_back(binding);
-  return index;
-}
-
-uint32_t find_or_add_binding(VariantContext& context, BindingKind kind) {
-  const std::vector<Binding>& bindings = context.variant.bindings;
-  const auto known =
-      std::find_if(bindings.begin(), bindings.end(), [&](const Binding& b) { return b.kind == kind; });
-  return known != bindings.end() ? static_cast<uint32_t>(known - bindings.begin())
-                                 : add_binding(context, {.kind = kind});
-}
-
 Addressing::Addressing(Lowering& lowering, Location& location, bool has_wide_lds_atomics)
     : lowering_(lowering),
       b_(lowering.b),
       location_(location),
       ranges_(lowering.b.function(), last_thread(lowering)),
-      paired_(has_wide_lds_atomics) {}
+      paired_(has_wide_lds_atomics && has_workgroups(lowering.stage) &&
+              lowering.shared_bytes == lowering.shader.compute.lds_bytes &&
+              lowering.has(Feature::SharedInt64Atomics)) {}
 
 void Addressing::begin(Value lanes, ir::Direction direction, ir::Access access) {
   location_.reset(lanes);
@@ -206,36 +182,51 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
 }
 
 // An access that is partly outside is wholly so.
+Value Addressing::lies_within(uint32_t bytes, Value address, uint32_t dwords) {
+  const uint32_t size = (bytes + alignment() - 1) / alignment() * alignment();
+  if (size < 4 * dwords) return ir::kFalse;
+  const uint32_t limit = size - 4 * dwords + alignment();
+  return ranges_.of(address).upper_bound() < limit ? ir::kTrue : b_.uless(address, limit);
+}
+
 void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_t dwords, Value applies,
                        Value base) {
   location_.byte = address;
-  const uint32_t size = (bytes + alignment() - 1) / alignment() * alignment();
-  if (size < 4 * dwords) return location_.add({access, ir::kFalse, ir::kZero, ir::kZero, 0, dwords});
-  const uint32_t limit = size - 4 * dwords + alignment();
-  const Value fits = ranges_.of(address).upper_bound() < limit ? ir::kTrue : b_.uless(address, limit);
-  location_.add(
-      {access, b_.logical_and(applies, fits), ir::kZero, b_.add(dword_index(b_, address), base), 0, dwords});
+  const Value inside = b_.logical_and(applies, lies_within(bytes, address, dwords));
+  location_.add({access, inside, ir::kZero, b_.add(dword_index(b_, address), base), 0, dwords});
 }
 
 void Addressing::lds(Value address, uint32_t dwords, Value applies) {
-  const uint32_t bytes = lowering_.shader.compute.lds_bytes;
-  if (lowering_.stage == HostStage::Compute && bytes > lowering_.host.target.max_shared_bytes) {
-    refuse(ErrorCode::UnsupportedTarget,
-           "the shader has {} bytes of LDS, and maxComputeSharedMemorySize is {}", bytes,
-           lowering_.host.target.max_shared_bytes);
-  }
+  const uint32_t room = lowering_.shared_bytes;
+  const uint32_t bytes = std::max(lowering_.shader.compute.lds_bytes, room);
   if (paired_) {
     lowering_.require(Feature::Int64, "shaderInt64", "64-bit atomics in LDS");
-    lowering_.require(Feature::SharedInt64Atomics, "shaderSharedInt64Atomics", "64-bit atomics in LDS");
+    lowering_.use(Feature::SharedInt64Atomics);
   }
-  array(HostAccess{.space = HostSpace::Shared, .paired = paired_}, bytes, address, dwords, applies);
+  if (room == bytes || lies_within(room, address, dwords) == ir::kTrue)
+    return array(HostAccess{.space = HostSpace::Shared, .paired = paired_}, bytes, address, dwords, applies);
+
+  use_workspace(lowering_);
+  location_.byte = address;
+  const Value inside = b_.logical_and(applies, lies_within(bytes, address, dwords));
+  for (uint32_t dword = 0; dword < dwords; ++dword) {
+    const Value index = b_.add(b_.shr(address, 2), dword);
+    const Value has_room = b_.uless(index, room / 4);
+    location_.add({{.space = HostSpace::Shared}, b_.logical_and(inside, has_room), ir::kZero, index, dword});
+    location_.add({{.space = HostSpace::Workspace, .coherent = true},
+                   b_.logical_and(inside, b_.logical_not(has_room)),
+                   ir::kZero,
+                   b_.add(index, b_.spill_base()),
+                   dword});
+  }
 }
 
 void Addressing::gds(Value address, uint32_t dwords) {
   note_use(find_or_add_binding(lowering_, BindingKind::Gds));
   if (access_.ordered)
-    lowering_.approximate("ordered_count",
-                          "ds_ordered_count serves waves as they arrive, not in the order of their launch");
+    lowering_.approximate(
+        "ordered_count",
+        "the host does not tell in which order it launches this stage, so waves count as they arrive");
   array(HostAccess{.space = HostSpace::Gds, .coherent = true}, kGdsBytes, address, dwords, ir::kTrue);
 }
 
@@ -245,11 +236,19 @@ void Addressing::patch_memory(Value first, uint32_t bytes, Value address, uint32
   array(HostAccess{.coherent = true, .binding = binding}, bytes, address, dwords, ir::kTrue, first);
 }
 
+// Each lane that an invocation carries has its scratch memory, and then its slots.
+Value Addressing::private_base() {
+  return lowering_.lanes_per_invocation == 1 ? ir::kZero : b_.mul(b_.lane_copy(), lowering_.private_dwords());
+}
+
 void Addressing::scratch(Value address, uint32_t dwords, Value applies) {
-  const uint32_t bytes = lowering_.shader.scratch_bytes;
-  const Value base =
-      lowering_.lanes_per_invocation == 1 ? ir::kZero : b_.mul(b_.lane_copy(), ir::array_dwords(bytes));
-  array(HostAccess{.space = HostSpace::Private}, bytes, address, dwords, applies, base);
+  array(HostAccess{.space = HostSpace::Private}, lowering_.shader.scratch_bytes, address, dwords, applies,
+        private_base());
+}
+
+void Addressing::own_slot(Value address, uint32_t dwords) {
+  array(HostAccess{.space = HostSpace::Private}, lowering_.slot_bytes, address, dwords, ir::kTrue,
+        b_.add(private_base(), ir::array_dwords(lowering_.shader.scratch_bytes)));
 }
 
 void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dword, Value applies) {
@@ -257,9 +256,7 @@ void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dwor
   lowering_.require(Feature::BufferDeviceAddress, "bufferDeviceAddress", "addresses known only on the GPU");
   // Its flags tell what the shader does to the memory behind it.
   note_use(find_or_add_binding(lowering_, BindingKind::PageTable));
-  const uint32_t index = find_or_add_binding(lowering_, BindingKind::FaultBuffer);
-  Binding& faults = lowering_.variant.bindings[index];
-  faults.read = faults.written = faults.atomic = true;
+  use_fault_buffer(lowering_);
 
   const Value device = b_.call(kTranslate, b_.logical_and(location_.lanes(), applies), low, high, offset);
   const Value device_low = b_.extract({0}, device);

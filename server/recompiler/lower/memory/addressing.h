@@ -3,15 +3,11 @@
 #include <optional>
 
 #include "recompiler/ir/range.h"
+#include "recompiler/lower/memory/bindings.h"
 #include "recompiler/lower/memory/location.h"
 
 // Turns each kind of guest address into places on the host.
 namespace shaderd {
-
-// Appends a binding in the caller's layout, and returns its place in Variant::bindings.
-uint32_t add_binding(VariantContext& context, Binding binding);
-// Of a kind that a module has once.
-uint32_t find_or_add_binding(VariantContext& context, BindingKind kind);
 
 // A V# as a module knows it. Each part may be a constant.
 struct BufferView {
@@ -48,6 +44,7 @@ class Addressing {
   // `bytes` of it, from the dword `first`.
   void patch_memory(ir::Value first, uint32_t bytes, ir::Value address, uint32_t dwords);
   void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
+  void own_slot(ir::Value address, uint32_t dwords);
   void pointer(ir::Value low, ir::Value high, uint32_t dwords, ir::Value applies = ir::kTrue);
   void scalar_pointer(ir::Value low, ir::Value high, ir::Value offset);
   void flat(ir::Value low, ir::Value high, uint32_t dwords);
@@ -56,6 +53,8 @@ class Addressing {
   void array(ir::HostAccess access, uint32_t bytes, ir::Value address, uint32_t dwords, ir::Value applies,
              ir::Value base = ir::kZero);
   void device_dword(ir::Value low, ir::Value high, ir::Value offset, uint32_t dword, ir::Value applies);
+  ir::Value lies_within(uint32_t bytes, ir::Value address, uint32_t dwords);
+  ir::Value private_base();
   ir::Value remainder_of(const BufferView& view);
   void note_use(uint32_t binding);
   // What an address loses: the bits below a dword, or below the two of a 64-bit atomic.

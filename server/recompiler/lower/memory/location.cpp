@@ -1,6 +1,7 @@
 #include "recompiler/lower/memory/location.h"
 
 #include "common/buffer_descriptor.h"
+#include "recompiler/lower/memory/bindings.h"
 #include "recompiler/plan/resources.h"
 
 namespace shaderd {
@@ -110,10 +111,13 @@ void Location::write(const Words& words) {
   }
 }
 
-void Location::require_wide_atomics(HostSpace space) const {
+bool Location::needs_lock(ir::HostAccess access) const {
   lowering_.require(Feature::Int64, "shaderInt64", "64-bit atomics");
-  if (space != HostSpace::Shared && space != HostSpace::Private)
-    lowering_.require(Feature::BufferInt64Atomics, "shaderBufferInt64Atomics", "64-bit atomics");
+  if (lowering_.is_private(access.space)) return false;
+  if (access.space == HostSpace::Shared ? access.paired : lowering_.use(Feature::BufferInt64Atomics))
+    return false;
+  use_workspace(lowering_);
+  return true;
 }
 
 Value Location::update(ir::Atomic atomic, Value data) {
@@ -121,7 +125,10 @@ Value Location::update(ir::Atomic atomic, Value data) {
   Words old{ir::kZero, atomic.wide ? ir::kZero : Value{}};
   for (Place place : places_) {
     if (place.first != 0) continue;
-    if (atomic.wide) require_wide_atomics(place.access.space);
+    place.access.locked = atomic.wide && needs_lock(place.access);
+    // A helper invocation would never get the lock.
+    if (place.access.locked && lowering_.stage == HostStage::Fragment)
+      place.inside = b_.logical_and(place.inside, b_.covered());
     place.access.atomic = atomic.op;
     place.access.number = atomic.number;
     place.access.flushes = atomic.flushes;

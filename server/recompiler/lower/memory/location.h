@@ -49,7 +49,8 @@ class Location {
   ir::Value shift_of(ir::Value bits);
   template <typename Read>
   ir::Value read_guarded(const Place& place, uint32_t dword, Read read);
-  void require_wide_atomics(ir::HostSpace space) const;
+  // Of a 64-bit atomic.
+  bool needs_lock(ir::HostAccess access) const;
 
   Lowering& lowering_;
   ir::Builder& b_;

@@ -1,8 +1,8 @@
 #include "recompiler/lower/memory/lower.h"
 
 #include "common/buffer_descriptor.h"
-#include "common/plan.h"
-#include "common/table.h"
+#include "common/image_descriptor.h"
+#include "common/workspace.h"
 #include "recompiler/lower/memory/format_codec.h"
 
 namespace shaderd {
@@ -30,11 +30,14 @@ Vector<ResourceShare> share_out(const Resources& resources, std::span<const uint
   uint32_t descriptors = 0;
   uint32_t tables = 0;
   for (const Resources::Entry& entry : resources.entries) {
-    const uint32_t capacity = entry.is_table ? take(1)[0] : 1;
+    const auto misses = static_cast<Misses>(entry.is_table ? take(1)[0] : 0);
     const uint32_t shapes = entry.is_table ? take(1)[0] : 1;
-    expect(capacity - 1 < Plan::kMaxTableKeys && shapes - 1 < Table::kMaxShapes);
-    ResourceShare& share = shares.emplace_back(ResourceShare{take(shapes * kShapeWords), 0, capacity});
-    if ((entry.use.flags & kVariableTable) != 0) {
+    const bool is_variable = (entry.use.flags & kVariableTable) != 0;
+    expect(misses <= (is_variable ? Misses::Indexed : Misses::Impossible) && shapes != 0);
+    const uint32_t capacity = is_variable ? Plan::kMaxTableKeys : std::max(entry.keys, 1U);
+    ResourceShare& share = shares.emplace_back(
+        ResourceShare{.shapes = take(shapes * kShapeWords), .capacity = capacity, .misses = misses});
+    if (is_variable) {
       share.first_table = std::exchange(tables, tables + shapes) + 1;
     } else {
       share.first_descriptor = std::exchange(descriptors, descriptors + shapes * capacity);
@@ -56,6 +59,18 @@ bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t
   return false;
 }
 
+bool gathers_by_quad(const Resources& resources, std::span<const uint32_t> specialisation) {
+  const Vector<ResourceShare> shares = share_out(resources, specialisation);
+  for (size_t i = 0; i < shares.size(); ++i) {
+    const ResourceUse& use = resources.entries[i].use;
+    if (use.kind != ResourceKind::Image || (use.flags & kImageGatheredByQuad) == 0) continue;
+    for (size_t at = 0; at < shares[i].shapes.size(); at += kShapeWords) {
+      if (ImageKind::from(shares[i].shapes[at]).last_level != 0) return true;
+    }
+  }
+  return false;
+}
+
 ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resources)
     : lowering_(lowering),
       b_(lowering.b),
@@ -64,6 +79,7 @@ ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resource
       location_(lowering),
       addressing_(lowering, location_, resources.has_wide_lds_atomics) {
   lowering.buffers_overlap = resources.buffers_overlap;
+  for (const ResourceShare& share : shares_) any_table_misses_ |= share.misses != Misses::Impossible;
   // 64-bit atomics index a binding by pairs of dwords.
   lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
 }
@@ -74,9 +90,11 @@ void ResourceLowering::finish() {
   variant.push_words = push_words_;
   variant.user_data_read = resources_.user_data_read;
   if (resources_.fill) report_fill(*resources_.fill);
-  if (!needs_data_buffer_) return;
-  const uint32_t index = find_or_add_binding(lowering_, BindingKind::Data);
-  variant.bindings[index].read = true;
+  if (needs_data_buffer_) {
+    const uint32_t index = find_or_add_binding(lowering_, BindingKind::Data);
+    variant.bindings[index].read = true;
+  }
+  fit_descriptor_limits(lowering_);
 }
 
 void ResourceLowering::report_fill(const FillPattern& pattern) {
@@ -120,16 +138,9 @@ Value ResourceLowering::data_of(Value handle, uint32_t word) {
                         : data_word(b_.constant(entry.data + word));
 }
 
-void ResourceLowering::note_cap(uint32_t resource) {
-  if (resources_.entries[resource].capped)
-    lowering_.approximate("table_cap",
-                          "a table's key has no known bound, and keys past the first 65,536 read zero");
-}
-
 Vector<ResourceLowering::Alternative> ResourceLowering::alternatives(Value handle) {
   const ir::Inst inst = b_[handle];
   const ResourceShare& share = shares_[inst.imm];
-  note_cap(inst.imm);
   const bool variable = share.first_table != 0;
   Vector<Alternative> all;
   for (uint32_t shape = 0; shape * kShapeWords < share.shapes.size(); ++shape) {
@@ -184,7 +195,6 @@ BufferView ResourceLowering::view_of(Value handle) {
   BufferView view{share.binding,      ir::kZero, data_of(handle, 0),
                   data_of(handle, 1), ir::kZero, b_.constant(V::kRawWord3)};
   if (share.capacity > 1) view.element = record_word(inst, table_record::kElement);
-  note_cap(inst.imm);
   if (entry.use.kind == ResourceKind::ScalarBuffer) return view;
   view.word1 = entry.is_table ? record_word(inst, table_record::kShape) : b_.constant(share.shapes[0]);
   view.word3 = entry.is_table ? record_word(inst, table_record::kShape + 1) : b_.constant(share.shapes[1]);
@@ -221,7 +231,8 @@ void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords
     return addressing_.buffer(view_of(inst.args[1]), {x, b_.add(y, 4 * skipped), z, last_byte}, dwords);
   }
   switch (static_cast<MemorySpace>(handle.imm)) {
-  case MemorySpace::Lds: return addressing_.lds(x, dwords);
+  case MemorySpace::Lds:
+    return inst.is(ir::kShared) ? addressing_.lds(x, dwords) : addressing_.own_slot(x, dwords);
   case MemorySpace::Gds: return addressing_.gds(x, dwords);
   default: return inst.is(ir::kShared) ? addressing_.flat(x, y, dwords) : addressing_.pointer(x, y, dwords);
   }
@@ -307,10 +318,24 @@ Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
   return {};
 }
 
+Value ResourceLowering::lower_turn(const ir::Inst& inst) {
+  if (inst.args[0] == ir::kFalse) return {};
+  use_workspace(lowering_);
+  if (inst.op == Op::AwaitTurn) return b_.emit(inst);
+  b_.memory_fence();
+  const ir::HostAccess turn{.space = ir::HostSpace::Workspace};
+  const Value once = b_.logical_and(inst.args[0], b_.equal(b_.lane_id(), 0));
+  b_.update_words({turn.imm()}, once, 0, workspace::kTurns + inst.imm, inst.args[1]);
+  return {};
+}
+
 Value ResourceLowering::lower(const ir::Inst& inst) {
   if (ir::is_access(inst.op)) return lower_access(inst);
   switch (inst.op) {
   case Op::DataWord: return data_word(inst.args[0]);
+  case Op::LaunchOrder: return use_workspace(lowering_), b_.emit(inst);
+  case Op::AwaitTurn:
+  case Op::PassTurn: return lower_turn(inst);
   case Op::ScalarBufferLoad: return lower_scalar_buffer_load(inst);
   case Op::ScalarLoad:
     addressing_.begin(ir::kTrue, Direction::Load, {});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/plan.h"
 #include "recompiler/lower/context.h"
 #include "recompiler/lower/memory/addressing.h"
 #include "recompiler/lower/memory/location.h"
@@ -14,10 +15,14 @@ struct ResourceShare {
   uint32_t capacity = 1;
   uint32_t first_table = 0;  // Binding::table of its first shape, if it is variable
   std::optional<uint16_t> binding;
+  Misses misses = Misses::Impossible;
 };
 
 // Whether some V# adds the lane to its index.
 bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation);
+
+// Whether some gather takes its level from its quad, in an image that has several.
+bool gathers_by_quad(const Resources& resources, std::span<const uint32_t> specialisation);
 
 // Replaces the guest's accesses with the host's for one variant, and lists its bindings.
 class ResourceLowering {
@@ -35,6 +40,10 @@ class ResourceLowering {
   ResourceLowering(Lowering& lowering, const Resources& resources);
 
   ir::Value lower(const ir::Inst& inst);
+  // For a Resource, whose record may be among its table's misses.
+  ir::Value look_up(ir::Inst handle);
+  // For an instruction that may use a table.
+  void report_misses(const ir::Inst& access);
   void finish();
 
   // For the handle of a T# or an S#.
@@ -46,7 +55,8 @@ class ResourceLowering {
   void report_fill(const FillPattern& pattern);
   ir::Value data_word(ir::Value index);
   ir::Value record_word(const ir::Inst& handle, uint32_t word);
-  void note_cap(uint32_t resource);
+  Vector<ir::Value> key_of(const ir::Inst& handle);
+  ir::Value lower_turn(const ir::Inst& inst);
   bool is_scratch(const ir::Inst& handle) const;
   BufferView view_of(ir::Value handle);
   BufferView decode_on_gpu(const ir::Inst& descriptor);
@@ -66,6 +76,13 @@ class ResourceLowering {
   Addressing addressing_;
   uint32_t push_words_ = 0;
   bool needs_data_buffer_ = false;
+  bool any_table_misses_ = false;
+  // Each handle's latest report, which serves the accesses that follow it in the same lanes.
+  struct Report {
+    ir::Value lanes;
+    BlockId block = kNoBlock;
+  };
+  ir::ValueMap<Report> reports_;
 };
 
 }  // namespace shaderd
