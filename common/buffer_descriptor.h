@@ -63,6 +63,10 @@ enum BufferUse : uint32_t {
   kBufferTakenAsApart = 1 << 6,
   kBufferMayOverlap = 1 << 7,
   kBufferWritten = 1 << 8,
+  // Some access is of two dwords or more and aligned to two, or of four and aligned to four.
+  kBufferPaired = 1 << 9,
+  kBufferQuadrupled = 1 << 10,
+  kBufferStored = 1 << 11,
 };
 
 // A V# of type 2 or 3 is inert: a load through it leaves its registers alone.
@@ -73,6 +77,19 @@ inline constexpr uint32_t kInertBit = 31;
 inline constexpr uint32_t kShapeIsScratch = 1;
 // This one marks a V# that the host fetches attributes through. Its stride is then no part of the shape.
 inline constexpr uint32_t kShapeIsFetched = 2;
+// Its address is a multiple of kVectorBytes. All of a draw's plain V#s of one kind have this or none does, so
+// that a shader has few variants.
+inline constexpr uint32_t kShapeIsAligned = 4;
+// An access is in range just if it is within the V#'s size, and no aligned vector straddles that.
+inline constexpr uint32_t kShapeIsExact = 8;
+// A uniform buffer can hold it.
+inline constexpr uint32_t kShapeIsSmall = 16;
+// The V#s of a table differ, so each record has its own shape.
+inline constexpr uint32_t kShapeIsMixed = 32;
+
+inline constexpr uint32_t kVectorBytes = 16;
+inline constexpr uint32_t kUniformBufferBytes = 64 << 10;
+inline constexpr uint32_t kMaxUniformAlignment = 256;
 
 // The bytes that a scalar access can reach, in whole dwords.
 constexpr uint32_t scalar_buffer_size(uint32_t word1, uint32_t records) {

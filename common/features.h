@@ -59,6 +59,12 @@ enum class Feature : uint8_t {
   MaximalReconvergence,
   SubgroupUniformControlFlow,
   DeviceClock,
+  ExactFloat16,
+  ImplicitPreserve64,
+  FmaInstruction,
+  RadeonInstructions,
+  SmallStorage,
+  SubgroupArithmetic,
   NativeFloatEdges = 61,
 };
 

@@ -66,6 +66,8 @@ struct Target {
   uint32_t max_stage_storage_images = kLeastDescriptors;
   uint32_t max_stage_samplers = kLeastDescriptors;
   uint32_t device_clock_mhz = 0;
+  uint32_t max_stage_uniform_buffers = 0;
+  uint32_t uniform_buffer_alignment = 256;
   uint32_t max_vertex_attributes = 32;
   MeshLimits mesh;
   TessellationLimits tessellation;

@@ -64,6 +64,7 @@ struct Binding {
   uint32_t count = 1;
   uint32_t first_descriptor = 0;
   uint32_t table = 0;
+  uint32_t uniform_alignment = 0;
   bool read = false;
   bool written = false;
   bool atomic = false;

@@ -7,6 +7,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "common/buffer_descriptor.h"
+
 namespace shaderd::vulkan {
 namespace {
 
@@ -30,15 +32,23 @@ struct MaximalReconvergenceFeatures {
   void* pNext = nullptr;
   VkBool32 shaderMaximalReconvergence = VK_FALSE;
 };
+// So is VK_KHR_shader_fma.
+struct FmaFeatures {
+  VkStructureType sType = static_cast<VkStructureType>(1000579000);
+  void* pNext = nullptr;
+  VkBool32 shaderFmaFloat16 = VK_FALSE;
+  VkBool32 shaderFmaFloat32 = VK_FALSE;
+  VkBool32 shaderFmaFloat64 = VK_FALSE;
+};
 constexpr uint32_t kFirstLayerWithReconvergence = VK_MAKE_API_VERSION(0, 1, 3, 277);
+constexpr uint32_t kFirstLayerWithFma = VK_MAKE_API_VERSION(0, 1, 4, 335);
 constexpr const char* kValidationLayer = "VK_LAYER_KHRONOS_validation";
 
-bool layer_knows_reconvergence() {
-  return std::ranges::any_of(enumerate<VkLayerProperties>(vkEnumerateInstanceLayerProperties),
-                             [](const auto& layer) {
-                               return std::string_view(layer.layerName) == kValidationLayer &&
-                                      layer.specVersion >= kFirstLayerWithReconvergence;
-                             });
+bool layer_is_as_new_as(uint32_t version) {
+  return std::ranges::any_of(
+      enumerate<VkLayerProperties>(vkEnumerateInstanceLayerProperties), [&](const auto& layer) {
+        return std::string_view(layer.layerName) == kValidationLayer && layer.specVersion >= version;
+      });
 }
 
 // What a device offers. The feature structures, chained, also serve to enable it.
@@ -69,6 +79,8 @@ struct Abilities {
     use(VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME, uniform_flow);
     if (!without.has(Feature::MaximalReconvergence))
       use("VK_KHR_shader_maximal_reconvergence", reconvergence);
+    if (!without.has(Feature::FmaInstruction)) use("VK_KHR_shader_fma", fma);
+    if (enable(VK_AMD_SHADER_CORE_PROPERTIES_EXTENSION_NAME)) chain(properties, radeon);
     stencil_export = enable(VK_EXT_SHADER_STENCIL_EXPORT_EXTENSION_NAME);
     post_depth_coverage = enable(VK_EXT_POST_DEPTH_COVERAGE_EXTENSION_NAME);
     vkGetPhysicalDeviceFeatures2(device, &features);
@@ -94,6 +106,9 @@ struct Abilities {
   bool stencil_export = false;
   bool post_depth_coverage = false;
   MaximalReconvergenceFeatures reconvergence;
+  FmaFeatures fma;
+  VkPhysicalDeviceShaderCorePropertiesAMD radeon{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD};
   VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR uniform_flow{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR};
   VkPhysicalDeviceMeshShaderFeaturesEXT mesh{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT};
@@ -133,10 +148,11 @@ struct Abilities {
   VkPhysicalDeviceProperties2 properties{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &properties11};
 };
 
-// Vulkan has no property for this, and on lavapipe it depends on the version and the processor.
-bool fuses_multiply_add(VkDriverId driver) {
+// Vulkan has no property for this, and on lavapipe it depends on the version and the processor. RADV fuses
+// from RDNA 2 on, whose SIMDs hold 16 waves where RDNA 1's hold 20 and GCN's at most 10.
+bool fuses_multiply_add(VkDriverId driver, uint32_t waves_per_simd) {
   return driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY || driver == VK_DRIVER_ID_AMD_PROPRIETARY ||
-         driver == VK_DRIVER_ID_AMD_OPEN_SOURCE;
+         driver == VK_DRIVER_ID_AMD_OPEN_SOURCE || (driver == VK_DRIVER_ID_MESA_RADV && waves_per_simd == 16);
 }
 
 // Nor for this.
@@ -163,7 +179,8 @@ Features Abilities::settle(Features without) {
   VkPhysicalDeviceFeatures& core = features.features;
   const VkShaderFloatControlsIndependence independence = properties12.denormBehaviorIndependence;
   const bool own32 = independence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
-  const bool own64 = independence == VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  const bool is_nvidia = properties12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY;
+  const bool is_radv = properties12.driverID == VK_DRIVER_ID_MESA_RADV;
 
   offer(Feature::Float16, true, features12.shaderFloat16);
   offer(Feature::Float64, true, core.shaderFloat64);
@@ -186,11 +203,24 @@ Features Abilities::settle(Features without) {
   offer(Feature::PreserveSpecials64, properties12.shaderSignedZeroInfNanPreserveFloat64);
   offer(Feature::DenormFlush32, own32 && properties12.shaderDenormFlushToZeroFloat32);
   offer(Feature::DenormPreserve32, own32 && properties12.shaderDenormPreserveFloat32);
-  offer(Feature::DenormFlush64, own64 && properties12.shaderDenormFlushToZeroFloat64);
-  offer(Feature::DenormPreserve64, own64 && properties12.shaderDenormPreserveFloat64);
-  offer(Feature::FusedMultiplyAdd, fuses_multiply_add(properties12.driverID));
-  offer(Feature::ImplicitFlush32, properties12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY);
-  offer(Feature::NativeFloatEdges, properties12.driverID == VK_DRIVER_ID_NVIDIA_PROPRIETARY);
+  offer(Feature::DenormFlush64, own32 && properties12.shaderDenormFlushToZeroFloat64);
+  offer(Feature::DenormPreserve64, own32 && properties12.shaderDenormPreserveFloat64);
+  offer(Feature::ExactFloat16,
+        own32 && properties12.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE &&
+            properties12.shaderDenormPreserveFloat16 && properties12.shaderSignedZeroInfNanPreserveFloat16 &&
+            properties12.shaderRoundingModeRTEFloat16 && properties12.shaderRoundingModeRTEFloat64);
+  offer(Feature::FmaInstruction,
+        (fma.shaderFmaFloat16 || !features12.shaderFloat16) && (fma.shaderFmaFloat64 || !core.shaderFloat64),
+        fma.shaderFmaFloat32);
+  offer(Feature::FusedMultiplyAdd, fuses_multiply_add(properties12.driverID, radeon.wavefrontsPerSimd));
+  offer(Feature::ImplicitFlush32, is_nvidia);
+  offer(Feature::ImplicitPreserve64, is_nvidia);
+  offer(Feature::NativeFloatEdges, is_nvidia || is_radv);
+  offer(Feature::RadeonInstructions, is_radv);
+  offer(Feature::SmallStorage, true, features12.storageBuffer8BitAccess, features11.storageBuffer16BitAccess);
+  offer(Feature::SubgroupArithmetic,
+        has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT,
+                                VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_CLUSTERED_BIT));
   offer(Feature::LockstepSubgroups, properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE);
   offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageWriteWithoutFormat);
   offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);
@@ -236,6 +266,8 @@ Features Abilities::settle(Features without) {
 
 Target Abilities::target(Features without) {
   const VkPhysicalDeviceLimits& limits = properties.properties.limits;
+  const bool suits_constants = limits.maxUniformBufferRange >= kUniformBufferBytes &&
+                               robustness_properties.robustUniformBufferAccessSizeAlignment <= kVectorBytes;
   Target target{
       .features = settle(without),
       .subgroup_size = properties11.subgroupSize,
@@ -252,6 +284,10 @@ Target Abilities::target(Features without) {
       .max_stage_storage_images = limits.maxPerStageDescriptorStorageImages,
       .max_stage_samplers = limits.maxPerStageDescriptorSamplers,
       .device_clock_mhz = device_clock_mhz(properties12.driverID),
+      .max_stage_uniform_buffers = suits_constants ? std::min(limits.maxPerStageDescriptorUniformBuffers,
+                                                              limits.maxDescriptorSetUniformBuffers / 4)
+                                                   : 0,
+      .uniform_buffer_alignment = static_cast<uint32_t>(limits.minUniformBufferOffsetAlignment),
       .max_vertex_attributes = std::min(limits.maxVertexInputAttributes, limits.maxVertexInputBindings)};
   const VkDriverId driver = properties12.driverID;
   target.absent_quirks = Quirks::absent_from(driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? Driver::Nvidia
@@ -294,7 +330,9 @@ Device::Device(const DeviceOptions& options) {
     create_instance(options.validate);
     choose_physical_device();
     Features without = options.without;
-    if (options.validate && !layer_knows_reconvergence()) without.add(Feature::MaximalReconvergence);
+    if (options.validate && !layer_is_as_new_as(kFirstLayerWithReconvergence))
+      without.add(Feature::MaximalReconvergence);
+    if (options.validate && !layer_is_as_new_as(kFirstLayerWithFma)) without.add(Feature::FmaInstruction);
     create_device(without);
   } catch (...) {
     destroy();

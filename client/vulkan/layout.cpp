@@ -18,7 +18,9 @@ VkDescriptorType type_of(const shaderd_binding& binding) {
   case SHADERD_BINDING_SAMPLED_IMAGE: return VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE;
   case SHADERD_BINDING_STORAGE_IMAGE: return VK_DESCRIPTOR_TYPE_STORAGE_IMAGE;
   case SHADERD_BINDING_SAMPLER: return VK_DESCRIPTOR_TYPE_SAMPLER;
-  default: return VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
+  default:
+    return binding.uniform_alignment != 0 ? VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER
+                                          : VK_DESCRIPTOR_TYPE_STORAGE_BUFFER;
   }
 }
 
@@ -78,7 +80,8 @@ class Writer {
   }
 
   VkDescriptorBufferInfo buffer(const shaderd_binding& binding, const shaderd_descriptor& guest) const {
-    const uint32_t alignment = result_.variant->buffer_alignment;
+    const uint32_t alignment =
+        binding.uniform_alignment != 0 ? binding.uniform_alignment : result_.variant->buffer_alignment;
     if (guest.poison == SHADERD_POISON_NONE && guest.size != 0) {
       const uint64_t end = (guest.address + guest.size + 3) & ~uint64_t{3};
       const auto found =

@@ -299,6 +299,7 @@ void check_host(Checker& check, const v1::RecompileRequest& request) {
   power_of_two("min_subgroup_size", target.min_subgroup_size, kMaxSubgroupSize);
   power_of_two("max_subgroup_size", target.max_subgroup_size, kMaxSubgroupSize);
   power_of_two("storage_buffer_alignment", target.storage_buffer_alignment, kMaxBufferAlignment);
+  power_of_two("uniform_buffer_alignment", target.uniform_buffer_alignment, kMaxBufferAlignment);
   check.require(target.min_subgroup_size <= target.max_subgroup_size,
                 "target.min_subgroup_size {} is above target.max_subgroup_size {}", target.min_subgroup_size,
                 target.max_subgroup_size);

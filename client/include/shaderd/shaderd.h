@@ -193,6 +193,12 @@ enum {
   SHADERD_FEATURE_MAXIMAL_RECONVERGENCE = 51,
   SHADERD_FEATURE_SUBGROUP_UNIFORM_CONTROL_FLOW = 52,
   SHADERD_FEATURE_DEVICE_CLOCK = 53,
+  SHADERD_FEATURE_EXACT_FLOAT16 = 54,
+  SHADERD_FEATURE_IMPLICIT_PRESERVE64 = 55,
+  SHADERD_FEATURE_FMA_INSTRUCTION = 56,
+  SHADERD_FEATURE_RADEON_INSTRUCTIONS = 57,
+  SHADERD_FEATURE_SMALL_STORAGE = 58,
+  SHADERD_FEATURE_SUBGROUP_ARITHMETIC = 59,
   SHADERD_FEATURE_NATIVE_FLOAT_EDGES = 61
 };
 #define SHADERD_FEATURE_BIT(feature) (UINT64_C(1) << (feature))
@@ -230,6 +236,8 @@ typedef struct shaderd_target {
   uint32_t max_stage_storage_images;
   uint32_t max_stage_samplers;
   uint32_t device_clock_mhz;
+  uint32_t max_stage_uniform_buffers; /* zero keeps constants in storage buffers */
+  uint32_t uniform_buffer_alignment;
 } shaderd_target;
 
 typedef struct shaderd_binding_layout {
@@ -425,6 +433,9 @@ typedef struct shaderd_binding {
   /* If not zero, a runtime array of the descriptors in shaderd_result.tables[table - 1]. `count` is then only
    * the most that any draw can have. */
   uint32_t table;
+  /* If not zero, the buffer is a uniform buffer, and this takes the place of the variant's buffer_alignment.
+   */
+  uint32_t uniform_alignment;
 } shaderd_binding;
 
 enum {
