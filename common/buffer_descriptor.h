@@ -66,7 +66,6 @@ enum BufferUse : uint32_t {
   // Some access is of two dwords or more and aligned to two, or of four and aligned to four.
   kBufferPaired = 1 << 9,
   kBufferQuadrupled = 1 << 10,
-  kBufferStored = 1 << 11,
 };
 
 // A V# of type 2 or 3 is inert: a load through it leaves its registers alone.
@@ -77,15 +76,17 @@ inline constexpr uint32_t kInertBit = 31;
 inline constexpr uint32_t kShapeIsScratch = 1;
 // This one marks a V# that the host fetches attributes through. Its stride is then no part of the shape.
 inline constexpr uint32_t kShapeIsFetched = 2;
-// Its address is a multiple of kVectorBytes. All of a draw's plain V#s of one kind have this or none does, so
-// that a shader has few variants.
+// Its address is a multiple of kVectorBytes, and no aligned vector straddles its end. All of a draw's plain
+// V#s of one kind have this or none does, so that a shader has few variants.
 inline constexpr uint32_t kShapeIsAligned = 4;
-// An access is in range just if it is within the V#'s size, and no aligned vector straddles that.
-inline constexpr uint32_t kShapeIsExact = 8;
-// A uniform buffer can hold it.
+// Its size ends with its last record, so an index is out of range just where its record is past that.
+inline constexpr uint32_t kShapeEndsWithRecords = 8;
+// A uniform buffer can hold all that the shader reads of it.
 inline constexpr uint32_t kShapeIsSmall = 16;
 // The V#s of a table differ, so each record has its own shape.
 inline constexpr uint32_t kShapeIsMixed = 32;
+
+inline constexpr uint32_t kShapeFacts = kShapeIsAligned | kShapeEndsWithRecords | kShapeIsSmall;
 
 inline constexpr uint32_t kVectorBytes = 16;
 inline constexpr uint32_t kUniformBufferBytes = 64 << 10;

@@ -19,6 +19,12 @@ void poison(Descriptor& descriptor, Poison reason) {
   if (descriptor.poison == Poison::None) descriptor.poison = reason;
 }
 
+// Of a record.
+uint64_t bytes_accessed(const V& v, const ResourceUse& use) {
+  const uint32_t element = (use.flags & kBufferConverted) != 0 ? image_format(v.format()).bits / 8 : 0;
+  return uint64_t{use.offset_reach} + std::max(element, 1U) - 1;
+}
+
 // The bytes past its address that the shader can reach through a V#.
 uint64_t reach_of(const V& v, const ResourceUse& use, bool indexed) {
   if (v.records() == 0) return 0;
@@ -27,10 +33,9 @@ uint64_t reach_of(const V& v, const ResourceUse& use, bool indexed) {
   if (check == RangeCheck::Empty && indexed && v.stride() != 0) return kMaxBufferBytes;
   if (check == RangeCheck::IndexAndOffset && v.stride() == 0) return 0;
 
-  const uint32_t element = (use.flags & kBufferConverted) != 0 ? image_format(v.format()).bits / 8 : 0;
-  const uint64_t accessed = uint64_t{use.offset_reach} + std::max(element, 1U) - 1;
-  const uint64_t last_record =
-      check == RangeCheck::IndexAndOffset ? v.stride() : std::max<uint64_t>(v.stride(), accessed);
+  const uint64_t last_record = check == RangeCheck::IndexAndOffset
+                                   ? v.stride()
+                                   : std::max<uint64_t>(v.stride(), bytes_accessed(v, use));
   const uint64_t group = v.swizzled() ? v.index_stride() : 1;
   const uint64_t earlier_records = indexed ? (v.records() - 1) / group * group : 0;
   return earlier_records * v.stride() + group * (v.swizzled() ? (last_record + 3) & ~3ULL : last_record) +
@@ -57,6 +62,11 @@ Resolution resolve_fetched(const V& v, const ResourceUse& use, Descriptor& descr
   descriptor.size = size;
   result.data = {v.words[0], v.range_check() == RangeCheck::Empty ? ~0U : v.records()};
   return result;
+}
+
+// In bytes, of those that a host may drop as a whole.
+uint32_t widest_vector(const ResourceUse& use) {
+  return (use.flags & kBufferQuadrupled) != 0 ? 16 : (use.flags & kBufferPaired) != 0 ? 8 : 1;
 }
 
 Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
@@ -87,6 +97,12 @@ Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
     word3 |= v.words[3] & (mask_of(V::kFormat) | mask_of(V::kSelectors));
 
   descriptor.address = v.address();
+  if (!by_bytes && indexed && v.stride() % 4 == 0 && use.scalar_reach == 0 &&
+      (checks_stride || bytes_accessed(v, use) <= v.stride()))
+    word1 |= kShapeEndsWithRecords;
+  const bool is_aligned =
+      v.words[0] % kVectorBytes == 0 && (!by_bytes || (size & (widest_vector(use) - 1)) == 0);
+  if (is_aligned || descriptor.poison != Poison::None) word1 |= kShapeIsAligned;
   if (descriptor.poison != Poison::None) return result;
   descriptor.size = size;
   uint32_t limit = by_bytes ? size : v.records();
@@ -97,14 +113,19 @@ Resolution resolve_buffer(const ResourceUse& use, Descriptor& descriptor) {
   return result;
 }
 
-Resolution resolve_scalar_buffer(Descriptor& descriptor) {
+Resolution resolve_scalar_buffer(const ResourceUse& use, Descriptor& descriptor) {
   const V v{std::span(descriptor.words).first<4>()};
   const uint32_t size = scalar_buffer_size(v.words[1], v.records());
   descriptor.address = v.address() & ~uint64_t{3};
   if (descriptor.address == 0 || size == 0) poison(descriptor, Poison::Null);
-  if (descriptor.poison != Poison::None) return {};
+  if (descriptor.poison != Poison::None) return {.shape = {kShapeIsAligned | kShapeIsSmall, 0}};
   descriptor.size = size;
-  return {.data = {v.words[0] & ~3U, size}};
+  const bool is_aligned =
+      descriptor.address % kVectorBytes == 0 &&
+      (size % kVectorBytes == 0 || use.offset_reach <= size / kVectorBytes * kVectorBytes);
+  const bool is_small = std::min(size, use.offset_reach) <= kUniformBufferBytes - kMaxUniformAlignment;
+  return {.shape = {(is_aligned ? kShapeIsAligned : 0) | (is_small ? kShapeIsSmall : 0), 0},
+          .data = {v.words[0] & ~3U, size}};
 }
 
 Resolution resolve_image(const ResourceUse& use, Descriptor& descriptor) {
@@ -128,7 +149,7 @@ Resolution resolve(const ResourceUse& use, Descriptor& descriptor) {
   descriptor.word_count = descriptor_words(use.kind);
   switch (use.kind) {
   case ResourceKind::Buffer: return resolve_buffer(use, descriptor);
-  case ResourceKind::ScalarBuffer: return resolve_scalar_buffer(descriptor);
+  case ResourceKind::ScalarBuffer: return resolve_scalar_buffer(use, descriptor);
   case ResourceKind::Image: return resolve_image(use, descriptor);
   case ResourceKind::Sampler: return resolve_sampler(descriptor);
   }

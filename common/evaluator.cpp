@@ -28,6 +28,7 @@ void make_room(std::vector<T>& items, size_t size) {
   if (!placed_before_.empty() && placed_before_.back().body == 0) placed_before_.clear();
   descriptor_count_ = 0;
   found_overlap_ = false;
+  misaligned_ = {};
   ++runs_;
   if (!machine_.start(plan, draw, memory, log_)) return fail(ErrorCode::InvalidRequest);
   if (!guards_hold(plan, memory) || !machine_.suits_inert_buffers(plan)) return Evaluation::GuardFailed;
@@ -50,6 +51,7 @@ void make_room(std::vector<T>& items, size_t size) {
   }
   for (const NodeId node : plan.constants) data_[head++] = machine_.value(node);
   if (!placed_.empty()) place_tables();
+  if (misaligned_[0] || misaligned_[1]) forget_alignment(plan);
 
   if (!log_.missing.empty()) return fail(ErrorCode::MissingMemory);
   // Only the GPU knows whether some loads run. But a draw that is left with nothing cannot be meant.
@@ -92,8 +94,22 @@ bool Evaluator::add_descriptor(const PlanResource& resource, uint32_t head) {
   }
   const auto [shape, data] = resolve(resource.use, descriptor);
   for (const uint32_t word : shape) specialisation_.push_back(word);
+  if (is_buffer(resource.use.kind) && (shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
+    misaligned_[static_cast<size_t>(resource.use.kind)] = true;
   if (data_words(resource.use.kind) != 0) std::copy(data.begin(), data.end(), data_.begin() + head);
   return descriptor.poison == Poison::None;
+}
+
+[[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan) {
+  size_t at = 0;
+  for (const PlanResource& resource : plan.resources) {
+    if (resource.is_table()) {
+      at += 2 * specialisation_[at + 1];
+    } else if (is_buffer(resource.use.kind) && misaligned_[static_cast<size_t>(resource.use.kind)]) {
+      specialisation_[at] &= ~kShapeIsAligned;
+    }
+    at += 2;
+  }
 }
 
 // One that this run uses is never given up.

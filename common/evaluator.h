@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -72,6 +73,7 @@ class Evaluator {
                  GuestMemory& memory);
   Remembered& remember_table();
   void place_tables();
+  void forget_alignment(const Plan& plan);
   // Calls visit(descriptor, flags) for each V# that is checked for overlap.
   void for_each_checked_buffer(const Plan& plan, auto visit) const;
   bool has_overlap(const Plan& plan);
@@ -89,6 +91,7 @@ class Evaluator {
   ErrorCode failure_ = ErrorCode::Internal;
   std::vector<Extent> written_;
   bool found_overlap_ = false;
+  std::array<bool, 2> misaligned_{};  // by ResourceKind
 
   std::vector<std::unique_ptr<Remembered>> tables_;
   std::vector<Placed> placed_;

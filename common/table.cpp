@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "common/buffer_descriptor.h"
 #include "common/hash.h"
 #include "common/table_scan.h"
 
@@ -69,11 +70,11 @@ class Table::Builder {
     table_.misses_ = Misses::Indexed;
   }
 
-  // A module reads a buffer's shape at run time. Each shape of image or sampler has an array of its own, and
-  // their order must not depend on that of the records.
+  // Each shape of image or sampler has an array of its own, and their order must not depend on that of the
+  // records.
   void arrange() {
     std::vector<Shape>& shapes = table_.shapes_;
-    if (shapes.empty()) shapes.emplace_back();
+    if (shapes.empty()) shapes.push_back(is_buffer(resource_.use.kind) ? common_buffer_shape() : Shape{});
     std::vector<uint32_t> counts(shapes.size());
     for (Slot& slot : slots_) {
       if (has_own_shape(slot.descriptor))
@@ -113,6 +114,19 @@ class Table::Builder {
   bool is_reached() const { return machine_.value(resource_.reached) != 0; }
   bool has_own_shape(const Descriptor& descriptor) const {
     return !is_buffer(resource_.use.kind) && descriptor.poison == Poison::None;
+  }
+
+  Shape common_buffer_shape() const {
+    std::optional<Shape> common;
+    uint32_t facts = kShapeIsAligned | kShapeEndsWithRecords;
+    for (const Slot& slot : slots_) {
+      if (slot.descriptor.poison != Poison::None) continue;
+      const Shape own{slot.resolution.shape[0] & ~kShapeFacts, slot.resolution.shape[1]};
+      if (common.value_or(own) != own) return {kShapeIsMixed, 0};
+      common = own;
+      facts &= slot.resolution.shape[0];
+    }
+    return common ? Shape{(*common)[0] | facts, (*common)[1]} : Shape{kShapeIsMixed, 0};
   }
 
   // For the descriptor that the machine holds, unless that would make more than `most_shapes`.

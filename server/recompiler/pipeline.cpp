@@ -16,6 +16,7 @@
 #include "recompiler/opt/patch_constants.h"
 #include "recompiler/opt/patch_memory.h"
 #include "recompiler/opt/quads.h"
+#include "recompiler/opt/reductions.h"
 #include "recompiler/opt/simplify.h"
 #include "recompiler/opt/trivial_phis.h"
 #include "recompiler/plan/overlap.h"
@@ -229,9 +230,11 @@ const Pipeline& pipeline() {
     {"atomics", in<Compute>, Phase::Planned,
      [](A& job) { job.shader.aggregated_atomics = spread_aggregated_atomics(job.function); }},
     {"lockstep", [](const A& job) { return job.shader.stage.writes_memory; }, Phase::Planned, put_barriers_back},
-    // Last, since what it finds holds for the function as it stands.
+    // After every change, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {},
      [](A& job) { lanes_may_run_alone(job); }},
+    {"reductions", [](const A& job) { return !job.shader.lane_observer.empty(); }, Phase::Planned,
+     [](A& job) { recover_reductions(job.function); }},
   }, {
     {"wave_model", is_program, {},
      [](M& job) { choose_wave_model(job.shader.lane_observer, job.shader.stage, job.shader.resources, job.lowering); }},

@@ -127,7 +127,8 @@ class Cache {
   std::map<std::string, std::string> plans_;
 };
 
-TEST_CASE("1,000 draws that differ in addresses, sizes, constants and tables share one variant") {
+TEST_CASE("1,000 draws that differ in addresses, sizes, constants and tables share one variant, or a few if they are odd") {
+  const bool is_odd = GENERATE(false, true);
   std::mt19937 random(1);
   const auto below = [&](uint32_t limit) { return static_cast<uint32_t>(random() % limit); };
   Cache cache;
@@ -136,12 +137,16 @@ TEST_CASE("1,000 draws that differ in addresses, sizes, constants and tables sha
     Snippet snippet = material();
     Words root = snippet.memory.extract(kRoot).mapped();
     for (const uint32_t at : {kStructured, kRaw, kScalar, kTable, kTable + 4, kTable + 8}) {
-      root[at] = random();
+      root[at] = random() & (is_odd ? ~0U : ~15U);
       root[at + 1] |= below(1 << 16);
       root[at + 2] = random() >> below(32);
     }
-    root[kTable + 5] = random();
-    root[kTable + 7] = random();
+    if (is_odd) {
+      root[kTable + 5] = random();
+      root[kTable + 7] = random();
+    } else {
+      root[kScalar + 2] |= 16;
+    }
     root[kImage] = 1 + below(1 << 30);
     root[kImage + 2] = below(1 << 12) | below(1 << 14) << 14;
     root[kSampler + 1] = below(1 << 24);
@@ -155,7 +160,8 @@ TEST_CASE("1,000 draws that differ in addresses, sizes, constants and tables sha
     data.emplace(cache.evaluator.data().begin(), cache.evaluator.data().end());
   }
   CHECK(data.size() == 1000);
-  CHECK(cache.variants.size() == 1);
+  // Vector and scalar buffers are each aligned or not, and the table is aligned, misaligned or mixed.
+  CHECK(cache.variants.size() <= (is_odd ? 2 * 2 * 3 : 1));
 }
 
 TEST_CASE("Whichever bit of a descriptor changes, the cached answer is a fresh compile's") {
@@ -168,9 +174,11 @@ TEST_CASE("Whichever bit of a descriptor changes, the cached answer is a fresh c
     const v1::RecompileRequest request = request_of(snippet);
     const size_t known = cache.variants.size();
     REQUIRE((cache.answer(request) == Cache().answer(request)));
-    // Only words 1 and 3 of a vector V#, and the S# and the T#, hold anything that a module depends on.
+    // A module depends only on the S#, the T#, a vector V#'s words 1 and 3, and what is aligned.
     const uint32_t word = bit / 32;
-    if (word < kScalar ? word % 2 == 0 : word < kSampler || word >= kConstant)
+    const bool is_vector = word < kScalar || word >= kTable;
+    const bool misaligns = (word % 4 == 0 && bit % 32 < 4) || bit == 32 * (kScalar + 2) + 4;
+    if (!misaligns && (is_vector ? word % 2 == 0 : word < kSampler || word >= kConstant))
       CHECK(cache.variants.size() == known);
   }
   CHECK(cache.variants.size() > 30);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "recompiler/analysis/lane_values.h"
-
 namespace shaderd {
 namespace {
 
@@ -73,88 +71,9 @@ std::optional<uint64_t> lanes_where(const ir::Function& function, Value truth, V
   return values.known == whole_wave(function) ? std::optional(values.known_set()) : std::nullopt;
 }
 
-// Follows a network of lane moves, and finds whose inputs have reached each lane.
-class Reduction {
- public:
-  using Sources = std::array<uint64_t, 64>;
-
-  Reduction(const ir::Function& function, Op op) : function_(function), op_(op) {}
-
-  // What the earliest move under `word` reads.
-  Value find_input(Value word) {
-    const ir::Inst& inst = function_[word];
-    if (std::find(searched_.begin(), searched_.end(), word) != searched_.end() ||
-        searched_.size() == budget::kReductionSteps)
-      return {};
-    searched_.push_back(word);
-    const bool moves = inst.op == Op::Shuffle || inst.op == Op::ReadLane;
-    if (!moves && inst.op != op_) return {};
-    Value earliest = moves ? inst.args[0] : Value{};
-    for (size_t i = 0; i < (moves ? 1 : 2); ++i) {
-      const Value input = find_input(inst.args[i]);
-      if (input && (!earliest || input.id < earliest.id)) earliest = input;
-    }
-    return earliest;
-  }
-
-  std::optional<Sources> sources(Value word, Value input) {
-    for (const auto& [value, known] : found_) {
-      if (value == word) return known;
-    }
-    if (++steps_ > budget::kReductionSteps) return std::nullopt;
-    const auto result = follow(word, input);
-    if (result) found_.emplace_back(word, *result);
-    return result;
-  }
-
- private:
-  std::optional<Sources> follow(Value word, Value input) {
-    const ir::Inst& inst = function_[word];
-    const uint32_t lanes = function_.wave_size();
-    Sources result{};
-    if (word == input) {
-      for (uint32_t lane = 0; lane < lanes; ++lane) result[lane] = uint64_t{1} << lane;
-      return result;
-    }
-    if (inst.op != op_ && inst.op != Op::Shuffle && inst.op != Op::ReadLane) return std::nullopt;
-    const auto x = sources(inst.args[0], input);
-    const auto y = x && inst.op == op_ ? sources(inst.args[1], input) : x;
-    if (!x || !y) return std::nullopt;
-    const LaneValues from = inst.op != op_ ? evaluate(function_, inst.args[1]) : LaneValues{};
-    for (uint32_t lane = 0; lane < lanes; ++lane) {
-      if (inst.op != op_) {
-        result[lane] =
-            (from.known >> lane & 1) != 0 && from.words[lane] < lanes ? (*x)[from.words[lane]] : kSpoilt;
-      } else {
-        const bool repeats = !is_idempotent(op_) && ((*x)[lane] & (*y)[lane]) != 0;
-        result[lane] =
-            repeats || (*x)[lane] == kSpoilt || (*y)[lane] == kSpoilt ? kSpoilt : (*x)[lane] | (*y)[lane];
-      }
-    }
-    return result;
-  }
-
-  // A lane may hold anything, as long as the result does not come from it.
-  static constexpr uint64_t kSpoilt = 0;
-
-  const ir::Function& function_;
-  Op op_;
-  Vector<Value> searched_;
-  Vector<std::pair<Value, Sources>> found_;
-  size_t steps_ = 0;
-};
-
 }  // namespace
 
-uint32_t identity_of(Op op) {
-  switch (op) {
-  case Op::And:
-  case Op::UMin: return ~0U;
-  case Op::SMin: return INT32_MAX;
-  case Op::SMax: return 1U << 31;
-  default: return 0;
-  }
-}
+LaneValues LanePatterns::by_lane(Value value) const { return evaluate(function_, value); }
 
 bool LanePatterns::counts_lanes_of(Value word, Value mask) const {
   return is_sum_of_counts(function_, word,
@@ -193,19 +112,6 @@ Value LanePatterns::elected_from(Value lanes) const {
     if (has_none_below_in(test, mask) || is_first_lane_of(test, mask)) return mask;
   }
   return {};
-}
-
-Value LanePatterns::reduced_value(Value word, Op op, Value elected) const {
-  Reduction reduction(function_, op);
-  const Value input = reduction.find_input(word);
-  const auto sources = input ? reduction.sources(word, input) : std::nullopt;
-  if (!sources) return {};
-  const uint64_t all = whole_wave(function_);
-  const uint64_t readers = lanes_where(function_, elected).value_or(all);
-  for (uint32_t lane = 0; lane < function_.wave_size(); ++lane) {
-    if ((readers >> lane & 1) != 0 && (*sources)[lane] != all) return {};
-  }
-  return input;
 }
 
 }  // namespace shaderd

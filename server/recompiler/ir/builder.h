@@ -32,6 +32,17 @@ struct With {
   Type type = Type::Word;
 };
 
+// What shared sequences may count on. An answer of yes makes the variant require it.
+class HostAbilities {
+ public:
+  virtual bool fuses() const = 0;
+  virtual bool checks_ranges() const = 0;
+  virtual bool has_halves() const = 0;
+
+ protected:
+  ~HostAbilities() = default;
+};
+
 // Appends instructions. Each is folded first, and replaced by an equal one that dominates it, so a
 // method may return any value. Blocks must be filled in order.
 //
@@ -58,6 +69,12 @@ class Builder {
   Value value_of(Arg arg) { return arg.literal_ ? constant(arg.bits_) : Value{arg.bits_}; }
 
   std::optional<uint32_t> constant_of(Value value) const { return function_->constant_of(value); }
+
+  // Until a variant is being made, the host has nothing.
+  bool host_fuses() const { return host_ != nullptr && host_->fuses(); }
+  bool host_checks_ranges() const { return host_ != nullptr && host_->checks_ranges(); }
+  bool host_has_halves() const { return host_ != nullptr && host_->has_halves(); }
+  void build_for(const HostAbilities* host) { host_ = host; }
 
   // Makes `value` the result of an input that has not been asked for yet.
   void define_input(Op op, Value value) { inputs_[FlatMap::key(static_cast<uint32_t>(op), 0)] = value.id; }
@@ -99,6 +116,7 @@ class Builder {
   Value append(const Inst& inst);
 
   Function* function_ = nullptr;
+  const HostAbilities* host_ = nullptr;
   BlockId block_ = kEntryBlock;
   FlatMap inputs_;
   std::array<Value, 256> small_constants_{};

@@ -46,6 +46,19 @@ Value fold_widen(Builder& b, const Inst& inst) {
   return b.constant(sign | (((size - fp::kHalf.one()) << 13) + fp::kSingle.one()));
 }
 
+bool are_parts_of_one(const Inst& low, const Inst& high, Op part) {
+  return low.op == part && high.op == part && low.imm == 0 && high.imm == 1 && low.args[0] == high.args[0];
+}
+
+// A modifier of the sign costs a GPU nothing, as long as it is seen to be one.
+Value fold_pack_double(Builder& b, Inst low, Inst high) {
+  if (are_parts_of_one(low, high, Op::DoubleWord)) return low.args[0];
+  const bool negates = high.op == Op::Xor && b.constant_of(high.args[1]) == kSign;
+  const bool clears = high.op == Op::And && b.constant_of(high.args[1]) == ~kSign;
+  if ((!negates && !clears) || !are_parts_of_one(low, b[high.args[0]], Op::DoubleWord)) return {};
+  return negates ? b.fnegate(low.args[0]) : b.fabs(low.args[0]);
+}
+
 }  // namespace
 
 Value fold_float(Builder& b, const Inst& inst) {
@@ -69,10 +82,11 @@ Value fold_float(Builder& b, const Inst& inst) {
   case Op::GuestMax: return fold_order(inst, x, y);
   case Op::GuestWiden: return fold_widen(b, inst);
   case Op::DoubleWord: return x.op == Op::PackDouble ? x.args[inst.imm] : Value{};
-  case Op::PackDouble: {
-    const bool halves = x.op == Op::DoubleWord && y.op == Op::DoubleWord && x.imm == 0 && y.imm == 1;
-    return halves && x.args[0] == y.args[0] ? x.args[0] : Value{};
-  }
+  case Op::PackDouble: return fold_pack_double(b, x, y);
+  case Op::WordToHalves: return x.op == Op::HalvesToWord ? x.args[0] : Value{};
+  case Op::HalvesToWord: return x.op == Op::WordToHalves ? x.args[0] : Value{};
+  case Op::HalfOf: return x.op == Op::JoinHalves ? x.args[inst.imm] : Value{};
+  case Op::JoinHalves: return are_parts_of_one(x, y, Op::HalfOf) ? x.args[0] : Value{};
   default: return {};
   }
 }

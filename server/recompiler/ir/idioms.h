@@ -28,6 +28,19 @@ inline Texel split_vector(Builder& b, Value vector) {
   return words;
 }
 
+// A word as something else plus a constant.
+struct Offset {
+  Value base;
+  uint32_t constant;
+};
+
+inline Offset split_offset(const Function& function, Value word) {
+  const Inst& inst = function[word];
+  if (inst.op == Op::Constant) return {kZero, inst.imm};
+  if (inst.op != Op::Add || !function.is_constant(inst.args[1])) return {word, 0};
+  return {inst.args[0], function[inst.args[1]].imm};
+}
+
 // A select that builds only the arm that a constant condition picks. With it, the code for a descriptor
 // that is known and for one that is read at run time is written once.
 template <typename Yes, typename No>
@@ -39,8 +52,12 @@ Value choose(Builder& b, Value condition, Yes yes, No no) {
 }
 
 // The whole number nearest to x * top, as a float, for x in [-1, 1] and top one less than a power of two.
-// The product may round onto a tie, so it is checked against x * (top + 1) - x, whose steps are exact.
+// A product that is not fused may round onto a tie, so it is checked against x * (top + 1) - x, whose steps
+// are exact.
 inline Value quantise(Builder& b, Value x, Arg top) {
+  // Singles of this size are whole numbers.
+  constexpr float kWhole = 0x1.8p23F;
+  if (!b.constant_of(x) && b.host_fuses()) return b.fsub(b.fma(x, top, kWhole), kWhole);
   const Value nearest = b.round_even(b.fmul(x, top));
   const Value rest = b.fsub(b.fmul(x, b.fadd(top, 1.0F)), nearest);
   const Value down = b.select(b.fless(b.fadd(rest, 0.5F), x), -1.0F, 0.0F);

@@ -68,12 +68,13 @@ struct Access : Immediate<Access> {
   bool ordered = false;   // waves should be served in the order of their launch, which this stage hides
   bool returns = false;   // an atomic's old value goes to a register
   uint32_t flushes = 0;
+  uint32_t aligned_bits = 0;  // how many of its offsets' low bits are zero, up to kVectorBytes
 
   constexpr void each_field(auto visit) {
     visit("bytes", bytes, 6), visit("number", number, 2), visit("atomic", atomic, 4);
     visit("conversion", conversion, 2), visit("format", format, 7), visit("halves", halves, 1);
     visit("indexed", indexed, 1), visit("coherent", coherent, 1), visit("ordered", ordered, 1);
-    visit("returns", returns, 1), visit("flushes", flushes, 2);
+    visit("returns", returns, 1), visit("flushes", flushes, 2), visit("aligned_bits", aligned_bits, 3);
   }
   uint32_t dwords() const { return (bytes + 3) / 4; }
   Atomic as_atomic() const {
@@ -81,7 +82,26 @@ struct Access : Immediate<Access> {
   }
 };
 
-enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults, Workspace };
+// A ScalarLoad's place among the dwords, at most four, that its instruction loads together.
+struct ScalarRun : Immediate<ScalarRun> {
+  uint32_t before = 0;
+  uint32_t after = 0;
+
+  constexpr void each_field(auto visit) { visit("before", before, 2), visit("after", after, 2); }
+};
+
+struct ScalarField : Immediate<ScalarField> {
+  uint32_t dword = 0;    // past the offset
+  bool aligned = false;  // but for a constant, the offset is a multiple of kVectorBytes
+
+  constexpr void each_field(auto visit) { visit("dword", dword, 4), visit("aligned", aligned, 1); }
+};
+
+// Guest is by a guest's address, each dword of which is translated by itself.
+enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults, Workspace, Guest };
+
+// What an index counts. A Vector is as wide as the access's data.
+enum class Unit : uint8_t { Dword, Vector, Byte, Short };
 
 // What an access to the host's memory does.
 struct HostAccess : Immediate<HostAccess> {
@@ -92,13 +112,14 @@ struct HostAccess : Immediate<HostAccess> {
   Number number = Number::Unsigned;
   AtomicOp atomic = AtomicOp::Swap;
   uint32_t flushes = 0;
-  uint16_t binding = 0;  // a buffer's place in Variant::bindings
+  Unit unit = Unit::Dword;
+  uint16_t binding = 0;  // a buffer's place in Variant::bindings, or the bytes past a device address
 
   constexpr void each_field(auto visit) {
-    visit("space", space, 3), visit("paired", paired, 1), visit("locked", locked, 1),
+    visit("space", space, 4), visit("paired", paired, 1), visit("locked", locked, 1),
         visit("coherent", coherent, 1);
     visit("number", number, 2), visit("atomic", atomic, 4), visit("flushes", flushes, 2),
-        visit("binding", binding, 16);
+        visit("unit", unit, 2), visit("binding", binding, 15);
   }
   Atomic as_atomic(bool wide) const {
     return {.op = atomic, .number = number, .wide = wide, .flushes = flushes};

@@ -8,7 +8,10 @@ namespace shaderd::ir {
 
 // A Word has no number class: each operation reads it as it needs, and the SPIR-V writer adds the casts.
 // A Handle is a descriptor or an address, which only a lowering looks inside.
-enum class Type : uint8_t { Void, Bool, Word, Double, Vector2, Vector3, Vector4, Handle };
+enum class Type : uint8_t { Void, Bool, Word, Double, Half, Halves, Vector2, Vector3, Vector4, Handle };
+
+// The host's floats of other widths than a Word's.
+constexpr bool is_host_float(Type type) { return type >= Type::Double && type <= Type::Halves; }
 
 constexpr Type vector_of(uint32_t words) {
   return words == 1 ? Type::Word : static_cast<Type>(static_cast<uint32_t>(Type::Vector2) + words - 2);
@@ -25,6 +28,8 @@ constexpr Type type_for(char letter) {
   case '-': return Type::Void;
   case 'b': return Type::Bool;
   case 'd': return Type::Double;
+  case 'g': return Type::Half;
+  case 'p': return Type::Halves;
   case 'h': return Type::Handle;
   default: return Type::Word;
   }

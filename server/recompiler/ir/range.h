@@ -52,6 +52,9 @@ class Ranges {
   Vector<std::optional<Range>> known_;
 };
 
+// How many of a value's low bits are zero in `lanes`, up to `most`. The function must be complete.
+uint32_t zero_low_bits(const Function& function, Value value, Value lanes, uint32_t most);
+
 // A number that divides `value`, or zero if `value` is zero.
 uint32_t factor_of(const Function& function, Value value, int depth = 4);
 

@@ -86,13 +86,13 @@ class Software {
 
 using Parameters = std::array<Value, 4>;
 
-// Makes a routine of `Build`. In its signature, such as "f:fuu", an f is a float of width `W`, a d is a
-// double and a u is a word. The last parameter is MODE.
+// Makes a routine of `Build`. In its signature, such as "f:fuu", an f is a float of width `W`, an o is a
+// single or a double, whichever `W` is not, and a u is a word. The last parameter is MODE.
 template <Width W, Value (*Build)(const Software&, const Parameters&)>
 constexpr ir::Routine software_routine(const char* name, std::string_view signature) {
   const auto type_of = [](char letter) {
     if (letter == 'b') return ir::Type::Bool;
-    return letter == 'd' || (letter == 'f' && W == Width::Double) ? ir::Type::Vector2 : ir::Type::Word;
+    return letter == (W == Width::Double ? 'f' : 'o') ? ir::Type::Vector2 : ir::Type::Word;
   };
   const auto build = [](ir::Builder& b, const Parameters& parameters) {
     size_t count = parameters.size();

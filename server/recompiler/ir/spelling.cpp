@@ -5,6 +5,7 @@
 #include "recompiler/ir/float_mode.h"
 #include "recompiler/ir/group.h"
 #include "recompiler/ir/image.h"
+#include "recompiler/ir/lane_fold.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/stage.h"
 
@@ -18,7 +19,7 @@ using Index = uint32_t;
 template <typename T>
 constexpr std::string_view kWords;
 // clang-format off
-template <> constexpr std::string_view kWords<Type> = "void bool word double vector2 vector3 vector4 handle";
+template <> constexpr std::string_view kWords<Type> = "void bool word double half halves vector2 vector3 vector4 handle";
 template <> constexpr std::string_view kWords<Width> = "single half double";
 template <> constexpr std::string_view kWords<Number> = "unsigned signed float";
 template <> constexpr std::string_view kWords<NumberClass> = "1=float uint sint";
@@ -26,7 +27,10 @@ template <> constexpr std::string_view kWords<ImageDim> = "d1 d2 d3 cube d1_arra
 template <> constexpr std::string_view kWords<Conversion> = "none by_descriptor by_instruction";
 template <> constexpr std::string_view kWords<ResourceKind> = "buffer scalar_buffer image sampler";
 template <> constexpr std::string_view kWords<MemorySpace> = "lds gds scratch guest";
-template <> constexpr std::string_view kWords<HostSpace> = "buffer shared private device gds page_table faults workspace";
+template <> constexpr std::string_view kWords<HostSpace> = "buffer shared private device gds page_table faults workspace guest";
+template <> constexpr std::string_view kWords<Unit> = "dword vector byte short";
+template <> constexpr std::string_view kWords<Combiner> = "add and or xor umin umax smin smax fmin fmax";
+template <> constexpr std::string_view kWords<Reach> = "run inclusive exclusive";
 template <> constexpr std::string_view kWords<Timer> = "cycles real_time";
 template <> constexpr std::string_view kWords<Port::Interpolation> = "perspective linear flat";
 template <> constexpr std::string_view kWords<Port::Sampling> = "centre centroid sample";

@@ -15,7 +15,7 @@ constexpr const char* kRules[] = {
 
 // Whether a type suits a letter of a signature.
 bool fits(char letter, Type type, Type first) {
-  if (letter == 'f') return type == first && (type == Type::Word || type == Type::Double);
+  if (letter == 'f') return type == first && (type == Type::Word || is_host_float(type));
   return letter == 'x' ? type != Type::Void : type == type_for(letter);
 }
 

@@ -100,13 +100,13 @@ MemoryOperand pointer_operand(Lifter& lifter, const Instruction& inst) {
   Pointer pointer{ir::kZero, ir::kZero};
   if (const Operand& base = has_base ? inst.resource() : inst.address(); base.present())
     pointer = {lifter.read(inst, base, 0), lifter.read(inst, base, 1)};
-  pointer = add_signed(b, pointer, inst.memory.offset);
   if (inst.info().has(OpFlag::AddsLane)) {
     pointer = add_unsigned(b, pointer, b.shl(b.lane_id(), 2));
   } else if (has_base) {
     pointer = add_unsigned(b, pointer, lifter.read(inst, inst.address()));
   }
-  MemoryOperand at = at_pointer(b, lifter.exec(), pointer);
+  // The constant comes last, so that accesses from one base can share its translation.
+  MemoryOperand at = at_pointer(b, lifter.exec(), add_signed(b, pointer, inst.memory.offset));
   if (inst.info().encoding == Encoding::Flat) at.load = ir::Op::LoadFlat;
   return at;
 }

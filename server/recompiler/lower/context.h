@@ -1,12 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string_view>
 
 #include "common/request.h"
 #include "common/variant.h"
 #include "recompiler/ir/builder.h"
+#include "recompiler/ir/float_mode.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/port.h"
 
@@ -30,12 +32,19 @@ struct VariantContext {
   // The inputs of a control module that a vertex module has to pass on.
   Vector<ir::Port> relayed_inputs;
 
+  // How the host rounds to halves, if the module may use them.
+  std::optional<fp::Rounding> half_rounding;
+
   // One buffer may show what was stored through another.
   bool buffers_overlap = false;
 
   // The bytes of LDS that the host has room for, and the words that the group shares besides.
   uint32_t shared_bytes = 0;
   uint32_t group_words = 0;
+  // A vector of zeros after LDS, where loads from outside it go.
+  bool has_room_for_zeros = false;
+  bool reads_shared_zeros = false;
+  uint32_t shared_zeros() const { return (ir::array_dwords(shared_bytes) + 3) & ~3U; }
   uint32_t slot_bytes = 0;  // what each lane of a pixel shader keeps in LDS for itself
 
   // Each invocation of a pixel shader has its own copy of LDS.
@@ -76,6 +85,10 @@ struct VariantContext {
     return has(feature);
   }
 
+  // Whether an Fma rounds once.
+  bool fuses() const { return has(Feature::FmaInstruction) || use(Feature::FusedMultiplyAdd); }
+
+
   void require(Feature feature, std::string_view vulkan_name, std::string_view purpose) const {
     if (!use(feature))
       refuse(ErrorCode::UnsupportedTarget, "the target lacks {}, needed for {}", vulkan_name, purpose);
@@ -86,6 +99,18 @@ struct VariantContext {
     if (std::ranges::count(listed, name, &Approximation::name) == 0)
       listed.push_back({std::string(name), std::string(detail)});
   }
+};
+
+class VariantHost final : public ir::HostAbilities {
+ public:
+  explicit VariantHost(const VariantContext& context) : context_(context) {}
+
+  bool fuses() const override { return context_.fuses(); }
+  bool checks_ranges() const override { return context_.use(Feature::RobustBufferAccess2); }
+  bool has_halves() const override { return context_.half_rounding.has_value(); }
+
+ private:
+  const VariantContext& context_;
 };
 
 // What replaces an abstract operation when a variant is made. The instruction that a lowering is given

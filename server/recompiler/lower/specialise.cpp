@@ -3,6 +3,7 @@
 #include "recompiler/analysis/lane_demand.h"
 #include "recompiler/ir/rewriter.h"
 #include "recompiler/lower/clock.h"
+#include "recompiler/lower/float/halves.h"
 #include "recompiler/lower/float/lower.h"
 #include "recompiler/lower/image/lower.h"
 #include "recompiler/lower/lanes/quads.h"
@@ -22,10 +23,15 @@ class Specialiser : public ir::Rewriter<Pass> {
       : ir::Rewriter<Pass>(from, live, lowering.b),
         lowering_(lowering),
         stage_(stage),
-        resources_(lowering, resources) {}
+        resources_(lowering, resources) {
+    lowering.half_rounding = fp::choose_half_rounding(from, lowering);
+  }
 
   ir::Function specialise() {
+    const VariantHost host(lowering_);
+    this->b_.build_for(&host);
     this->run();
+    this->b_.build_for(nullptr);
     resources_.finish();
     return this->take();
   }

@@ -1,6 +1,6 @@
 #include "recompiler/opt/aggregated_atomics.h"
 
-#include "recompiler/analysis/lane_patterns.h"
+#include "recompiler/analysis/lane_networks.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/liveness.h"
 #include "recompiler/ir/memory.h"
@@ -8,23 +8,34 @@
 namespace shaderd {
 namespace {
 
+using ir::Combiner;
 using ir::Op;
 using ir::Value;
 
 // How the operands of two such atomics make the operand of one.
-Op combiner_of(ir::Access access) {
-  if (access.bytes != 4 || access.number == ir::Number::Float) return Op::None;
+std::optional<Combiner> combiner_of(ir::Access access) {
+  if (access.bytes != 4 || access.number == ir::Number::Float) return std::nullopt;
   const bool is_signed = access.number == ir::Number::Signed;
   switch (access.atomic) {
   case AtomicOp::Add:
-  case AtomicOp::Sub: return Op::Add;
-  case AtomicOp::Min: return is_signed ? Op::SMin : Op::UMin;
-  case AtomicOp::Max: return is_signed ? Op::SMax : Op::UMax;
-  case AtomicOp::And: return Op::And;
-  case AtomicOp::Or: return Op::Or;
-  case AtomicOp::Xor: return Op::Xor;
-  default: return Op::None;
+  case AtomicOp::Sub: return Combiner::Add;
+  case AtomicOp::Min: return is_signed ? Combiner::SMin : Combiner::UMin;
+  case AtomicOp::Max: return is_signed ? Combiner::SMax : Combiner::UMax;
+  case AtomicOp::And: return Combiner::And;
+  case AtomicOp::Or: return Combiner::Or;
+  case AtomicOp::Xor: return Combiner::Xor;
+  default: return std::nullopt;
   }
+}
+
+// Whether each lane that may be elected has the words of the whole wave.
+bool has_total(const LaneNetwork& network, const LaneValues& elected, uint32_t wave_size) {
+  const uint64_t all = LaneValues::first_lanes(wave_size);
+  const uint64_t readers = elected.known == all ? elected.known_set() : all;
+  for (uint32_t lane = 0; lane < wave_size; ++lane) {
+    if ((readers >> lane & 1) != 0 && network.sources[lane] != all) return false;
+  }
+  return (network.spoilt & readers) == 0;
 }
 
 // Not a pointer, whose faults are counted by lane, nor a V# that is known only on the GPU.
@@ -41,23 +52,26 @@ struct Spread {
   Value operand;
 };
 
-std::optional<Spread> spread_of(ir::Function& function, Value atomic) {
+std::optional<Spread> spread_of(ir::Function& function, Value atomic, std::optional<LaneNetworks>& networks) {
   const auto [elected, memory, address, total] = function[atomic].args;
-  const Op combiner = combiner_of(ir::Access::from(function[atomic].imm));
-  if (combiner == Op::None || elected == ir::kTrue || !is_plain_memory(function[memory])) return {};
+  const auto combiner = combiner_of(ir::Access::from(function[atomic].imm));
+  if (!combiner || elected == ir::kTrue || !is_plain_memory(function[memory])) return {};
 
   const LanePatterns patterns(function);
   const Value voters = patterns.elected_from(elected);
   if (!voters) return {};
-  if (combiner == Op::Add && patterns.counts_lanes_of(total, voters))
+  if (combiner == Combiner::Add && patterns.counts_lanes_of(total, voters))
     return Spread{atomic, voters, voters, function.add_constant(ir::Type::Word, 1)};
 
-  const Value operand = patterns.reduced_value(total, combiner, elected);
-  if (!operand) return {};
+  const LaneNetwork* network = (networks ? *networks : networks.emplace(function)).of(total);
+  if (network == nullptr || network->combiner != combiner ||
+      !has_total(*network, patterns.by_lane(elected), function.wave_size()))
+    return {};
+  const Value operand = network->input;
   // Idle lanes are given a word that changes nothing.
   const ir::Inst& masked = function[operand];
   const bool has_idle =
-      masked.op == Op::Select && function.constant_of(masked.args[2]) == identity_of(combiner);
+      masked.op == Op::Select && function.constant_of(masked.args[2]) == identity_of(*combiner);
   const Value lanes = has_idle ? masked.args[0] : ir::kTrue;
   if (voters != ir::kTrue && voters != lanes) return {};
   return Spread{atomic, voters, lanes, has_idle ? masked.args[1] : operand};
@@ -80,9 +94,11 @@ Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function) {
     return inst.op == Op::AtomicGlobal || inst.op == Op::AtomicShared;
   };
   Vector<Spread> spreads;
+  std::optional<LaneNetworks> networks;
   for (const Value atomic : function.find_all(is_atomic)) {
-    if (const auto spread =
-            spreads.size() < budget::kAggregatedAtomics ? spread_of(function, atomic) : std::nullopt)
+    if (const auto spread = spreads.size() < budget::kAggregatedAtomics
+                                ? spread_of(function, atomic, networks)
+                                : std::nullopt)
       spreads.push_back(*spread);
   }
   if (spreads.empty()) return {};

@@ -201,7 +201,8 @@ class Address {
     if (const auto known = evaluated_.find(value.id); known != evaluated_.end()) return known->second;
     if (inst.op == Op::ScalarBufferLoad) {
       const auto words = words_of(inst.args[0]);
-      const uint64_t offset = (evaluate(inst.args[1]) & ~3U) + uint64_t{4} * inst.imm;
+      const uint64_t offset =
+          (evaluate(inst.args[1]) & ~3U) + uint64_t{4} * ir::ScalarField::from(inst.imm).dword;
       if (offset >= size_of(inst.args[0])) return 0;
       return evaluated_[value.id] =
                  load(value, {evaluate(words[0]), evaluate(words[1]), static_cast<uint32_t>(offset)});

@@ -126,7 +126,8 @@ class FillMatcher {
       values.push_back({DrawValue::Source::Data, function_[inst.args[0]].imm});
     } else if (inst.op == Op::ScalarBufferLoad && is_plain(inst.args[0]) &&
                function_.is_constant(inst.args[1])) {
-      values.push_back({DrawValue::Source::Buffer, (function_[inst.args[1]].imm & ~3U) + 4 * inst.imm,
+      values.push_back({DrawValue::Source::Buffer,
+                        (function_[inst.args[1]].imm & ~3U) + 4 * ir::ScalarField::from(inst.imm).dword,
                         function_[inst.args[0]].imm});
     } else {
       return false;

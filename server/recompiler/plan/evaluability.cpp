@@ -208,7 +208,8 @@ Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
   case Op::Phi: return join(value);
   case Op::ScalarLoad: return terms_.load({x, y, z}, reached);
   case Op::ScalarBufferLoad: {
-    const Term offset = terms_.apply(PlanOp::Add, w, terms_.constant(4 * inst.imm));
+    const Term offset =
+        terms_.apply(PlanOp::Add, w, terms_.constant(4 * ir::ScalarField::from(inst.imm).dword));
     return terms_.load({x, y, offset, terms_.apply(PlanOp::BufferSize, y, z)}, reached);
   }
   case Op::LoadGlobal: return load_by_vector(inst, 0, inputs);

@@ -14,6 +14,7 @@ struct Resources {
   struct Entry {
     ResourceUse use;
     bool is_table = false;
+    bool is_accessed_by_lanes = false;  // and not only through the scalar cache
     // Where its words of the draw's data start.
     uint32_t data = 0;
     // Of a table. See PlanResource.

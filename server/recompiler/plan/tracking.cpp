@@ -1,9 +1,11 @@
 #include "recompiler/plan/tracking.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/buffer_descriptor.h"
 #include "common/table_misses.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/plan/evaluability.h"
@@ -18,6 +20,8 @@ using ir::Type;
 using ir::Value;
 
 namespace {
+
+constexpr uint32_t kVectorBits = std::countr_zero(kVectorBytes);
 
 // Walks back from the shader's effects, but not into descriptors or constants. So it meets just the
 // resources and data that the GPU needs.
@@ -107,6 +111,10 @@ class Tracker {
       plan_.has_other_memory |= space == ir::MemorySpace::Gds || space == ir::MemorySpace::Guest;
       return;
     }
+    case Op::LoadShared:
+    case Op::StoreShared:
+      if (ir::Access::from(inst.imm).bytes >= 8) note_alignment(value, {inst.args[2]});
+      break;
     case Op::AtomicShared:
     case Op::AtomicFlat:
       out_.has_wide_lds_atomics |= ir::Access::from(inst.imm).bytes == 8 &&
@@ -160,7 +168,9 @@ class Tracker {
     resource.reached = terms_.apply(PlanOp::LogicalOr, resource.reached, evaluability_.reach(inst.block).may);
     ResourceUse& use = resource.use;
     use.flags |= ir::DescriptorUse::from(given.imm).uses;
-    if (use.kind != ResourceKind::Buffer) return;
+    if (inst.op == Op::ScalarBufferLoad) return note_scalar_load(user, use);
+    out_.entries[function_[handle].imm].is_accessed_by_lanes = true;
+    if (!is_buffer(use.kind)) return;
     const auto& address = function_[inst.args[2]].args;
     const ir::Access access = ir::Access::from(inst.imm);
     uint32_t bytes = access.conversion == ir::Conversion::None ? access.bytes : 1;
@@ -168,6 +178,28 @@ class Tracker {
     use.offset_reach =
         std::max(use.offset_reach, std::min(ir::upper_bound(function_, address[1]), kMaxBufferBytes) + bytes);
     use.scalar_reach = std::max(use.scalar_reach, ir::upper_bound(function_, address[2]));
+    const uint32_t bits = note_alignment(user, {address[1], address[2]});
+    if (access.conversion == ir::Conversion::None && ir::direction_of(inst.op) != ir::Direction::Atomic && bytes >= 8 && bits >= 3)
+      use.flags |= bytes >= 16 && bits == kVectorBits ? kBufferQuadrupled : kBufferPaired;
+  }
+
+  uint32_t note_alignment(Value user, std::initializer_list<Value> offsets) {
+    auto access = ir::Access::from(function_[user].imm);
+    access.aligned_bits = kVectorBits;
+    for (const Value offset : offsets)
+      access.aligned_bits =
+          ir::zero_low_bits(function_, offset, function_[user].args[0], access.aligned_bits);
+    immediates_.push_back({user, access.imm()});
+    return access.aligned_bits;
+  }
+
+  void note_scalar_load(Value load, ResourceUse& use) {
+    const Value base = ir::split_offset(function_, function_[load].args[1]).base;
+    auto field = ir::ScalarField::from(function_[load].imm);
+    field.aligned = ir::zero_low_bits(function_, base, ir::kTrue, kVectorBits) == kVectorBits;
+    immediates_.push_back({load, field.imm()});
+    const uint32_t last = std::min(ir::upper_bound(function_, function_[load].args[1]), kMaxBufferBytes);
+    use.offset_reach = std::max(use.offset_reach, last + 4 * field.dword + 4);
   }
 
   // Returns the Resource that replaces a descriptor, or the descriptor itself if the GPU has to decode it.
@@ -255,6 +287,7 @@ class Tracker {
   }
 
   void edit() {
+    for (const auto& [value, imm] : immediates_) function_[value].imm = imm;
     for (const auto& [user, operand, handle] : handle_uses_) function_[user].args[operand] = handle;
     for (const auto& [value, constant] : flattened_)
       function_.redefine(value, Op::DataWord,
@@ -293,6 +326,7 @@ class Tracker {
   Vector<Value> plain_handles_;
   Vector<HandleUse> handle_uses_;
   Vector<Flattened> flattened_;
+  Vector<std::pair<Value, uint32_t>> immediates_;
   Vector<Value> reloads_;
   Vector<Value> scratch_accesses_;
   Plan plan_;

@@ -24,6 +24,11 @@ Id Emitter::type_of(Type type, Class as) {
     context_->require(Feature::Float64, "shaderFloat64", "64-bit floating point");
     module_->capability(spv::CapabilityFloat64);
     return module_->type(spv::OpTypeFloat, {64});
+  case Type::Half:
+    context_->use(Feature::Float16);
+    module_->capability(spv::CapabilityFloat16);
+    return module_->type(spv::OpTypeFloat, {16});
+  case Type::Halves: return module_->vector_type(type_of(Type::Half), 2);
   case Type::Handle: refuse(ErrorCode::Internal, "a handle reached the SPIR-V writer");
   default: return module_->vector_type(word, components_of(type));
   }
@@ -35,7 +40,7 @@ void Emitter::define(ir::Value value, Id id, Class as) {
   slot.id = slot.copy = id;
   slot.natural = slot.copy_class = as;
   slot.copy_label = label_;
-  slot.has_class = type != Type::Bool && type != Type::Double;
+  slot.has_class = type != Type::Bool && !is_host_float(type);
   if (slot.variable == kWanted) {
     slot.variable = local_variable(type_of(type, as));
     statement(spv::OpStore, {slot.variable, id});

@@ -81,7 +81,7 @@ class Emitter {
 
   // Runs body(trip) until the Bool that it returns is true.
   template <typename Body>
-  void repeat_until(Body body) {
+  void repeat_until(Body body, spv::LoopControlMask control = spv::LoopControlMaskNone) {
     const Id before = label_;
     const Id header = module_->new_id(), first = module_->new_id(), latch = module_->new_id(),
              after = module_->new_id();
@@ -89,7 +89,7 @@ class Emitter {
     statement(spv::OpBranch, {header});
     label(header);
     const Id trip = op(spv::OpPhi, module_->uint_type(), {module_->uint(0), before, next, latch});
-    statement(spv::OpLoopMerge, {after, latch, spv::LoopControlMaskNone});
+    statement(spv::OpLoopMerge, {after, latch, control});
     statement(spv::OpBranch, {first});
     label(first);
     const Id done = body(trip);

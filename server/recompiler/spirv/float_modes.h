@@ -6,6 +6,6 @@
 namespace shaderd::spirv {
 
 // Declares the execution modes that lower_float relies on.
-void declare_float_modes(Module& module, const VariantContext& context, bool uses_double);
+void declare_float_modes(Module& module, const VariantContext& context);
 
 }  // namespace shaderd::spirv

@@ -1,6 +1,7 @@
 #include "recompiler/spirv/operations.h"
 
 #include <algorithm>
+#include <numbers>
 
 #include "recompiler/ir/group.h"
 #include "recompiler/spirv/quad_emitter.h"
@@ -68,6 +69,8 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   const std::span operands(ids.data(), letters.size());
   const Class result = class_for(info(inst.op).result());
   const Id type = e_.type_of(inst.type, result);
+  if (inst.op == Op::Fma && !e_.context().host.fast_math && e_.context().use(Feature::FmaInstruction))
+    return e_.define(value, fused_multiply_add(type, operands), result);
   const Id id = by == By::Core ? e_.op_from(static_cast<spv::Op>(instruction), type, operands)
                                : e_.glsl_from(static_cast<GLSLstd450>(instruction), type, operands);
   // The guest's compiler has already fused what it wanted fused.
@@ -76,6 +79,16 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   if (contractible && !e_.context().host.fast_math) e_.module().decorate(id, spv::DecorationNoContraction);
   const bool misrounds = inst.op == Op::RoundEven && e_.context().has(Quirk::TiesAwayFromZero);
   e_.define(value, misrounds && inst.type == Type::Word ? with_even_ties(ids[0], id) : id, result);
+}
+
+Id Operations::fused_multiply_add(Id type, std::span<const Id> operands) {
+  // SPV_KHR_fma is newer than Debian 12's headers.
+  constexpr uint32_t kCapability = 6030, kOpcode = 4427;
+  e_.module().capability(static_cast<spv::Capability>(kCapability));
+  e_.module().extension("SPV_KHR_fma");
+  const Id id = e_.op_from(static_cast<spv::Op>(kOpcode), type, operands);
+  e_.module().decorate(id, spv::DecorationNoContraction);
+  return id;
 }
 
 // Half of a tie is no tie, and rounds to half of the even neighbour.
@@ -136,6 +149,14 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
                          : e_.op(spv::OpCompositeConstruct, e_.type_of(Type::Vector2), {low, high});
     return e_.define(value, e_.op(spv::OpBitcast, e_.type_of(Type::Double), {words}));
   }
+  case Op::HalfOf:
+    return e_.define(value, e_.op(spv::OpCompositeExtract, e_.type_of(Type::Half), {e_.use(x), inst.imm}));
+  case Op::Radians: {
+    const Id turn =
+        module.constant(module.float_type(), std::bit_cast<uint32_t>(2 * std::numbers::pi_v<float>));
+    return e_.define(value, e_.op(spv::OpFMul, module.float_type(), {e_.use(x, Class::Float), turn}),
+                     Class::Float);
+  }
   case Op::DoubleWord: return component(e_.op(spv::OpBitcast, e_.type_of(Type::Vector2), {e_.use(x)}));
 
   case Op::GroupId: return component(interface_.load(spv::BuiltInWorkgroupId));
@@ -177,6 +198,11 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
     return e_.define(value, subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffle,
                                         Type::Word, e_.use(x), lane));
   }
+  case Op::SubgroupButterfly:
+    return e_.define(value,
+                     subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffleXor,
+                                 Type::Word, e_.use(x), module.uint(inst.imm)));
+  case Op::SubgroupFold: return e_.define(value, subgroup_fold(ir::LaneFold::from(inst.imm), e_.use(x)));
   case Op::GroupBarrier:
   case Op::WaveBarrier: return emit_barrier(value, inst);
   case Op::PatchBarrier:
@@ -200,11 +226,7 @@ void Operations::emit_vector(ir::Value value, const ir::Inst& inst) {
 
 void Operations::emit_call(ir::Value value, const ir::Inst& inst) {
   const ir::Routine* routine = &e_.function().routine(inst.imm);
-  auto callee =
-      std::find_if(callees_.begin(), callees_.end(), [&](const Callee& c) { return c.routine == routine; });
-  if (callee == callees_.end()) callee = callees_.insert(callee, {routine, e_.module().new_id()});
-
-  std::array<Id, 5> ids{callee->id};
+  std::array<Id, 5> ids{callees_.id_of(*routine, e_.module())};
   size_t count = 0;
   for (; count < inst.args.size() && inst.args[count]; ++count)
     ids[count + 1] = e_.use(inst.args[count], float_if(routine->float_parameters[count]));
@@ -223,6 +245,25 @@ Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id
   e_.module().capability(capability);
   const std::array operands{e_.module().uint(spv::ScopeSubgroup), x, y};
   return e_.op_from(op, e_.type_of(type), {operands.data(), y != 0 ? 3U : 2U});
+}
+
+Id Operations::subgroup_fold(ir::LaneFold fold, Id x) {
+  // By Combiner, and by Reach.
+  constexpr std::array kOps{spv::OpGroupNonUniformIAdd,      spv::OpGroupNonUniformBitwiseAnd,
+                            spv::OpGroupNonUniformBitwiseOr, spv::OpGroupNonUniformBitwiseXor,
+                            spv::OpGroupNonUniformUMin,      spv::OpGroupNonUniformUMax,
+                            spv::OpGroupNonUniformSMin,      spv::OpGroupNonUniformSMax};
+  constexpr std::array kReaches{spv::GroupOperationReduce, spv::GroupOperationInclusiveScan,
+                                spv::GroupOperationExclusiveScan};
+  Module& module = e_.module();
+  const spv::Op op = kOps[static_cast<size_t>(fold.combiner)];
+  const Id scope = module.uint(spv::ScopeSubgroup);
+  module.capability(spv::CapabilityGroupNonUniformArithmetic);
+  if (fold.span == 0)
+    return e_.op(op, module.uint_type(), {scope, kReaches[static_cast<size_t>(fold.reach)], x});
+  module.capability(spv::CapabilityGroupNonUniformClustered);
+  return e_.op(op, module.uint_type(),
+               {scope, spv::GroupOperationClusteredReduce, x, module.uint(fold.span)});
 }
 
 Id Operations::local(uint32_t number, Type type) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recompiler/ir/lane_fold.h"
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/spirv/image_emitter.h"
 #include "recompiler/spirv/interface.h"
@@ -23,36 +24,33 @@ class StageEmitter {
 // Writes every instruction but phis. One instance serves one module.
 class Operations {
  public:
-  struct Callee {
-    const ir::Routine* routine;
-    Id id;
-  };
-
   Operations(Emitter& emitter, StageEmitter& stage)
       : e_(emitter),
         stage_(stage),
         interface_(emitter),
         order_(emitter.function(), emitter.context()),
-        resources_(emitter, order_),
+        resources_(emitter, order_, callees_),
         images_(emitter),
         synchronisation_(emitter, interface_, resources_) {}
 
   void emit(ir::Value value);
+  void enter() { resources_.enter(); }
   // Before each return.
   void leave() { synchronisation_.leave(); }
 
-  // The routines that have been called, which the module has yet to define.
-  const Vector<Callee>& callees() const { return callees_; }
+  const Vector<Callee>& callees() const { return callees_.all(); }
 
  private:
   void emit_from_table(ir::Value value, const ir::Inst& inst);
   Id kept_from_fusing(ir::Value addend, Id id);
+  Id fused_multiply_add(Id type, std::span<const Id> operands);
   Id with_even_ties(Id x, Id rounded);
   void emit_custom(ir::Value value, const ir::Inst& inst);
   void emit_vector(ir::Value value, const ir::Inst& inst);
   void emit_call(ir::Value value, const ir::Inst& inst);
   Id high_product(spv::Op op, const ir::Inst& inst);
   Id subgroup_op(spv::Capability capability, spv::Op op, ir::Type type, Id x, Id y = 0);
+  Id subgroup_fold(ir::LaneFold fold, Id x);
   Id local(uint32_t number, ir::Type type);
   void emit_barrier(ir::Value value, const ir::Inst& inst);
 
@@ -60,10 +58,10 @@ class Operations {
   StageEmitter& stage_;
   Interface interface_;
   MemoryOrder order_;
+  Callees callees_;
   ResourceEmitter resources_;
   ImageEmitter images_;
   Synchronisation synchronisation_;
-  Vector<Callee> callees_;
   std::optional<FlatMap> locals_;
 };
 

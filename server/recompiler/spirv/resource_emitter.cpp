@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "common/buffer_descriptor.h"
 #include "common/workspace.h"
+#include "recompiler/lower/memory/pointers.h"
 #include "recompiler/spirv/atomics.h"
 #include "recompiler/spirv/bindings.h"
 
@@ -16,9 +18,12 @@ spv::Scope scope_of(HostSpace space) {
   return space == HostSpace::Shared ? spv::ScopeWorkgroup : spv::ScopeDevice;
 }
 
-uint32_t memory_operand(ir::HostAccess access, bool is_load) {
-  return (access.coherent && is_load ? spv::MemoryAccessVolatileMask : spv::MemoryAccessMaskNone) |
-         (access.space == HostSpace::Device ? spv::MemoryAccessAlignedMask : spv::MemoryAccessMaskNone);
+bool is_by_address(ir::HostAccess access) {
+  return access.space == HostSpace::Device || access.space == HostSpace::Guest;
+}
+
+spv::StorageClass storage_of(const Binding& binding) {
+  return binding.uniform_alignment != 0 ? spv::StorageClassUniform : spv::StorageClassStorageBuffer;
 }
 
 bool is_guest_memory(const Binding& binding) {
@@ -34,11 +39,11 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
   const Target target{access, inst.args[1], inst.args[2]};
   switch (inst.op) {
   case Op::DataWord: return e_.define(value, data_word(inst.args[0]));
-  case Op::ReadConstant: return e_.define(value, read({access, inst.args[0], inst.args[1]}));
+  case Op::ReadConstant: return e_.define(value, read({access, inst.args[0], inst.args[1]}, inst.type));
   case Op::BindingLength: return e_.define(value, length({access, inst.args[0]}));
   case Op::ReadWord:
   case Op::ReadOwnWord:
-    return e_.define(value, e_.when(lanes, word_type(false), [&] { return read(target); }));
+    return e_.define(value, e_.when(lanes, e_.type_of(inst.type), [&] { return read(target, inst.type); }));
   case Op::WriteWords: return e_.when(lanes, [&] { write(target, inst.args[3]); });
   case Op::UpdateWords:
     return e_.define(value, e_.when(lanes, e_.type_of(inst.type), [&] {
@@ -48,13 +53,22 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
   }
 }
 
+// Each invocation writes them, and so needs no barrier to read them.
+void ResourceEmitter::enter() {
+  for (uint32_t dword = 0; e_.context().reads_shared_zeros && dword < 4; ++dword) {
+    const Id index = e_.module().uint(e_.context().shared_zeros() + dword);
+    e_.statement(spv::OpStore,
+                 {pointer_to({{.space = HostSpace::Shared}}, index, Item::Dword), e_.module().uint(0)});
+  }
+}
+
 Id ResourceEmitter::data_word(ir::Value index) {
   Module& module = e_.module();
   const Id uint = module.uint_type();
   const ir::Inst& known = e_.function()[index];
   if (known.op == Op::Constant && known.imm < e_.context().variant.push_words)
     return e_.op(spv::OpCompositeExtract, uint, {push_constants(), 0, known.imm});
-  const Id pointer = buffer_chain(binding_of(BindingKind::Data), ir::kZero, false, false, uint,
+  const Id pointer = buffer_chain(binding_of(BindingKind::Data), ir::kZero, false, Item::Dword, uint,
                                   {module.uint(0), e_.use(index)});
   return e_.op(spv::OpLoad, uint, {pointer});
 }
@@ -69,34 +83,113 @@ Id ResourceEmitter::half_shift(Id index) {
   return e_.op(spv::OpShiftLeftLogical, word_type(false), {odd, e_.module().uint(5)});
 }
 
-Id ResourceEmitter::read(const Target& target) {
-  const bool paired = target.access.paired;
+ResourceEmitter::Item ResourceEmitter::item_of(ir::HostAccess access, ir::Type type) {
+  switch (access.unit) {
+  case ir::Unit::Vector: return static_cast<Item>(components_of(type) - 1);
+  case ir::Unit::Byte: return Item::Byte;
+  case ir::Unit::Short: return Item::Short;
+  default: return access.paired ? Item::Qword : Item::Dword;
+  }
+}
+
+uint32_t ResourceEmitter::bytes_of(Item item) {
+  constexpr std::array<uint32_t, kItems> kBytes{4, 8, 12, 16, 8, 1, 2};
+  return kBytes[static_cast<size_t>(item)];
+}
+
+Id ResourceEmitter::load(const Target& target, Id pointer, Item item) {
+  const bool by_address = is_by_address(target.access);
+  const uint32_t mask = (target.access.coherent ? spv::MemoryAccessVolatileMask : spv::MemoryAccessMaskNone) |
+                        (by_address ? spv::MemoryAccessAlignedMask : spv::MemoryAccessMaskNone);
+  const std::array operands{pointer, mask, std::min(bytes_of(item), 4U)};
+  return e_.op_from(spv::OpLoad, type_of(item),
+                    std::span(operands).first(by_address  ? 3
+                                              : mask != 0 ? 2
+                                                          : 1));
+}
+
+void ResourceEmitter::store(const Target& target, Id pointer, Id value, Item item) {
+  if (!is_by_address(target.access)) return e_.statement(spv::OpStore, {pointer, value});
+  e_.statement(spv::OpStore, {pointer, value, spv::MemoryAccessAlignedMask, std::min(bytes_of(item), 4U)});
+}
+
+Id ResourceEmitter::read(const Target& target, ir::Type type) {
+  if (target.access.space == HostSpace::Guest) return read_guest(target, type);
+  const Item item = item_of(target.access, type);
   const Id index = index_of(target, 0);
-  const Id pointer = pointer_to(target, index, paired);
-  const uint32_t mask = memory_operand(target.access, true);
-  const std::array operands{pointer, mask, 4U};
-  const size_t count = mask == 0 ? 1 : (mask & spv::MemoryAccessAlignedMask) == 0 ? 2 : 3;
-  const Id loaded = e_.op_from(spv::OpLoad, word_type(paired), {operands.data(), count});
-  if (!paired) return loaded;
-  return e_.op(spv::OpUConvert, word_type(false),
-               {e_.op(spv::OpShiftRightLogical, word_type(true), {loaded, half_shift(index)})});
+  Id loaded = load(target, pointer_to(target, index, item), item);
+  if (item == Item::Qword)
+    loaded = e_.op(spv::OpShiftRightLogical, type_of(item), {loaded, half_shift(index)});
+  return item >= Item::Qword ? e_.op(spv::OpUConvert, word_type(false), {loaded}) : loaded;
 }
 
 void ResourceEmitter::write(const Target& target, ir::Value data) {
-  const uint32_t count = components_of(e_.function()[data].type);
+  if (target.access.space == HostSpace::Guest) return write_guest(target, data);
+  const ir::Type type = e_.function()[data].type;
+  const Item item = item_of(target.access, type);
   const Id all = e_.use(data);
+  if (target.access.unit != ir::Unit::Dword) {
+    const Id value = item >= Item::Byte ? e_.op(spv::OpUConvert, type_of(item), {all}) : all;
+    return store(target, pointer_to(target, index_of(target, 0), item), value, item);
+  }
+  const uint32_t count = components_of(type);
   for (uint32_t dword = 0; dword < count; ++dword) {
     const Id word = count == 1 ? all : e_.op(spv::OpCompositeExtract, word_type(false), {all, dword});
     const Id index = index_of(target, dword);
-    const Id pointer = pointer_to(target, index, target.access.paired);
+    const Id pointer = pointer_to(target, index, item);
     if (target.access.paired) {
       Atomics(e_, {.op = AtomicOp::Swap}, word).run_on_half(pointer, spv::ScopeWorkgroup, half_shift(index));
-    } else if (const uint32_t mask = memory_operand(target.access, false); mask != 0) {
-      e_.statement(spv::OpStore, {pointer, word, mask, 4});
     } else {
-      e_.statement(spv::OpStore, {pointer, word});
+      store(target, pointer, word, item);
     }
   }
+}
+
+// Few accesses ever come here, and a loop keeps the code for them short.
+void ResourceEmitter::for_each_guest_dword(const Target& target, uint32_t count, auto visit) {
+  Module& module = e_.module();
+  const Id uint = module.uint_type();
+  const Id low = e_.use(target.index);
+  const Id high = e_.use(target.element);
+  const auto one = [&](Id number) {
+    const Id offset = e_.op(spv::OpShiftLeftLogical, uint, {number, module.uint(2)});
+    const Id device = e_.op(spv::OpFunctionCall, e_.type_of(ir::Type::Vector3),
+                            {callees_.id_of(kReachDword, module), e_.use(ir::kTrue), low, high, offset});
+    std::array<Id, 3> words{};
+    for (uint32_t i = 0; i < words.size(); ++i) words[i] = e_.op(spv::OpCompositeExtract, uint, {device, i});
+    visit(number, device_pointer(words[0], words[1], 0, Item::Dword), words[2]);
+    return e_.op(spv::OpIEqual, module.bool_type(), {number, module.uint(count - 1)});
+  };
+  if (count == 1) {
+    one(module.uint(0));
+  } else {
+    e_.repeat_until(one, spv::LoopControlDontUnrollMask);
+  }
+}
+
+Id ResourceEmitter::read_guest(const Target& target, ir::Type type) {
+  const uint32_t count = components_of(type);
+  const Id vector = e_.type_of(type);
+  const Id gathered = count == 1 ? 0 : e_.local_variable(vector);
+  Id result = 0;
+  for_each_guest_dword(target, count, [&](Id number, Id pointer, Id /*reached*/) {
+    result = load(target, pointer, Item::Dword);
+    if (count == 1) return;
+    result =
+        e_.op(spv::OpVectorInsertDynamic, vector, {e_.op(spv::OpLoad, vector, {gathered}), result, number});
+    e_.statement(spv::OpStore, {gathered, result});
+  });
+  return result;
+}
+
+void ResourceEmitter::write_guest(const Target& target, ir::Value data) {
+  const uint32_t count = components_of(e_.function()[data].type);
+  const Id all = e_.use(data);
+  for_each_guest_dword(target, count, [&](Id number, Id pointer, Id reached) {
+    const Id word = count == 1 ? all : e_.op(spv::OpVectorExtractDynamic, word_type(false), {all, number});
+    e_.when(e_.op(spv::OpINotEqual, e_.module().bool_type(), {reached, e_.module().uint(0)}),
+            [&] { store(target, pointer, word, Item::Dword); });
+  });
 }
 
 Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {
@@ -105,7 +198,7 @@ Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {
   if (access.locked) return update_locked(target, data);
   Atomics atomics(e_, access.as_atomic(wide), data);
   const Id index = index_of(target, 0);
-  const Id pointer = pointer_to(target, index, wide || access.paired);
+  const Id pointer = pointer_to(target, index, wide || access.paired ? Item::Qword : Item::Dword);
   if (access.paired && !wide) return atomics.run_on_half(pointer, spv::ScopeWorkgroup, half_shift(index));
   const Id old = atomics.run(pointer, scope_of(access.space));
   return wide ? e_.op(spv::OpBitcast, e_.type_of(ir::Type::Vector2), {old}) : old;
@@ -116,7 +209,7 @@ Id ResourceEmitter::update_private(const Target& target, bool wide, ir::Value da
   Atomics atomics(e_, target.access.as_atomic(wide), data);
   const Id uint = word_type(false);
   if (!wide) {
-    const Id pointer = pointer_to(target, index_of(target, 0), false);
+    const Id pointer = pointer_to(target, index_of(target, 0), Item::Dword);
     const Id old = e_.op(spv::OpLoad, uint, {pointer});
     e_.statement(spv::OpStore, {pointer, atomics.combine(old)});
     return old;
@@ -135,7 +228,7 @@ std::array<Id, 2> ResourceEmitter::pointers_to_pair(const Target& target) {
   const uint32_t unit = target.access.space == HostSpace::Device ? 4 : 1;
   const Id index = index_of(target, 0);
   const auto pointer = [&](spv::Op op, uint32_t bits) {
-    return pointer_to(target, e_.op(op, word_type(false), {index, e_.module().uint(bits)}), false);
+    return pointer_to(target, e_.op(op, word_type(false), {index, e_.module().uint(bits)}), Item::Dword);
   };
   return {pointer(spv::OpBitwiseAnd, ~unit), pointer(spv::OpBitwiseOr, unit)};
 }
@@ -183,19 +276,23 @@ Id ResourceEmitter::update_locked(const Target& target, ir::Value data) {
 }
 
 Id ResourceEmitter::length(const Target& target) {
-  const Id block =
-      buffer_chain(binding_of(target.access), target.element, false, false, block_type(false), {});
+  const Id block = buffer_chain(binding_of(target.access), target.element, false, Item::Dword,
+                                block_type(Item::Dword, false), {});
   return e_.op(spv::OpArrayLength, word_type(false), {block, 0});
 }
 
-Id ResourceEmitter::pointer_to(const Target& target, Id index, bool wide) {
+Id ResourceEmitter::pointer_to(const Target& target, Id index, Item item) {
   Module& module = e_.module();
-  if (target.access.space == HostSpace::Device) return device_pointer(target, index, wide);
-  const Id item = word_type(wide);
+  const bool wide = item == Item::Qword;
+  if (target.access.space == HostSpace::Device) {
+    if (wide) index = e_.op(spv::OpBitwiseAnd, module.uint_type(), {index, module.uint(~7U)});
+    return device_pointer(index, e_.use(target.element), target.access.binding, item);
+  }
+  const Id type = type_of(item);
   if (wide) index = e_.op(spv::OpShiftRightLogical, module.uint_type(), {index, module.uint(1)});
   const auto in_array = [&](Id& variable, spv::StorageClass storage, uint32_t count) {
-    return e_.op(spv::OpAccessChain, module.pointer_type(storage, item),
-                 {array_variable(variable, storage, item, count), index});
+    return e_.op(spv::OpAccessChain, module.pointer_type(storage, type),
+                 {array_variable(variable, storage, type, count), index});
   };
   const VariantContext& context = e_.context();
   switch (target.access.space) {
@@ -203,31 +300,49 @@ Id ResourceEmitter::pointer_to(const Target& target, Id index, bool wide) {
     return in_array(
         shared_,
         context.is_private(HostSpace::Shared) ? spv::StorageClassPrivate : spv::StorageClassWorkgroup,
-        ir::array_dwords(context.shared_bytes) / (wide ? 2 : 1));
+        context.reads_shared_zeros ? context.shared_zeros() + 4
+                                   : ir::array_dwords(context.shared_bytes) / (wide ? 2 : 1));
   case HostSpace::Private:
     return in_array(private_, spv::StorageClassPrivate,
                     context.private_dwords() * context.lanes_per_invocation);
-  default:
-    return buffer_chain(binding_of(target.access), target.element, target.access.coherent, wide, item,
-                        {module.uint(0), index});
+  default: break;
   }
+  const uint32_t binding = binding_of(target.access);
+  if (context.variant.bindings[binding].uniform_alignment == 0 || item == Item::Vector4)
+    return buffer_chain(binding, target.element, target.access.coherent, item, type, {module.uint(0), index});
+  // A uniform buffer holds only vectors.
+  const Id vector = e_.op(spv::OpShiftRightLogical, type, {index, module.uint(2)});
+  const Id component = e_.op(spv::OpBitwiseAnd, type, {index, module.uint(3)});
+  return buffer_chain(binding, target.element, false, Item::Vector4, type,
+                      {module.uint(0), vector, component});
 }
 
-Id ResourceEmitter::device_pointer(const Target& target, Id low, bool wide) {
+Id ResourceEmitter::device_pointer(Id low, Id high, uint32_t offset, Item item) {
   Module& module = e_.module();
   module.capability(spv::CapabilityPhysicalStorageBufferAddresses);
-  if (wide) low = e_.op(spv::OpBitwiseAnd, module.uint_type(), {low, module.uint(~7U)});
-  const Id high = e_.use(target.element);
-  const Id type = module.pointer_type(spv::StorageClassPhysicalStorageBuffer, word_type(wide));
-  if (e_.context().use(Feature::Int64)) return e_.op(spv::OpConvertUToPtr, type, {e_.join_words(low, high)});
+  const Id type = module.pointer_type(spv::StorageClassPhysicalStorageBuffer, type_of(item));
+  if (e_.context().use(Feature::Int64)) {
+    Id address = e_.join_words(low, high);
+    if (offset != 0)
+      address = e_.op(spv::OpIAdd, word_type(true),
+                      {address, module.constant(spv::OpConstant, word_type(true), {offset, 0})});
+    return e_.op(spv::OpConvertUToPtr, type, {address});
+  }
+  if (offset != 0) {
+    const Id uint = module.uint_type();
+    const Id sum =
+        e_.op(spv::OpIAddCarry, module.type(spv::OpTypeStruct, {uint, uint}), {low, module.uint(offset)});
+    low = e_.op(spv::OpCompositeExtract, uint, {sum, 0});
+    high = e_.op(spv::OpIAdd, uint, {high, e_.op(spv::OpCompositeExtract, uint, {sum, 1})});
+  }
   return e_.op(spv::OpBitcast, type,
                {e_.op(spv::OpCompositeConstruct, e_.type_of(ir::Type::Vector2), {low, high})});
 }
 
-Id ResourceEmitter::buffer_chain(uint32_t binding, ir::Value element, bool coherent, bool wide, Id pointee,
+Id ResourceEmitter::buffer_chain(uint32_t binding, ir::Value element, bool coherent, Item item, Id pointee,
                                  Words rest) {
   Module& module = e_.module();
-  Declared& declared = declare_buffer(binding, wide);
+  Declared& declared = declare_buffer(binding, item);
   if (coherent && !std::exchange(declared.coherent, true))
     module.decorate(declared.variable, spv::DecorationCoherent);
 
@@ -236,9 +351,9 @@ Id ResourceEmitter::buffer_chain(uint32_t binding, ir::Value element, bool coher
   if (e_.context().variant.bindings[binding].count > 1) operands[count++] = e_.use(element);
   for (const Id index : rest) operands[count++] = index;
   if (count == 1) return declared.variable;
-  const Id pointer =
-      e_.op_from(spv::OpAccessChain, module.pointer_type(spv::StorageClassStorageBuffer, pointee),
-                 {operands.data(), count});
+  const Id pointer = e_.op_from(
+      spv::OpAccessChain, module.pointer_type(storage_of(e_.context().variant.bindings[binding]), pointee),
+      {operands.data(), count});
   // Even a scalar key differs between the waves of a group.
   if (!e_.function().is_constant(element)) {
     module.capability(spv::CapabilityShaderNonUniform);
@@ -267,23 +382,28 @@ uint32_t ResourceEmitter::binding_of(ir::HostAccess access) const {
   }
 }
 
-ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, bool wide) {
+ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item item) {
   const std::vector<Binding>& bindings = e_.context().variant.bindings;
   if (buffers_.empty()) {
     buffers_.resize(bindings.size());
     writes_guest_memory_ = std::any_of(bindings.begin(), bindings.end(),
                                        [](const Binding& b) { return is_guest_memory(b) && b.written; });
   }
-  Declared& declared = buffers_[index][wide ? 1 : 0];
+  Declared& declared = buffers_[index][static_cast<size_t>(item)];
   if (declared.variable != 0) return declared;
 
   Module& module = e_.module();
   const Binding& binding = bindings[index];
-  declared.variable = declare_binding(module, binding, spv::StorageClassStorageBuffer, block_type(wide));
-  // Any two V#s may overlap, so a store through one may change what another loads.
-  const bool changes = binding.kind == BindingKind::Buffer
-                           ? writes_guest_memory_ && !order_.holds_constants(index)
-                           : binding.written && binding.kind != BindingKind::PageTable;
+  const bool is_uniform = binding.uniform_alignment != 0;
+  declared.variable = declare_binding(module, binding, storage_of(binding), block_type(item, is_uniform));
+  if (is_uniform) return declared;
+  // Where V#s overlap, a store through one may change what another loads. Nothing checks a control shader's.
+  const bool may_overlap =
+      e_.context().buffers_overlap || e_.context().stage == HostStage::TessellationControl;
+  const bool changes =
+      binding.kind == BindingKind::Buffer
+          ? binding.written || (may_overlap && writes_guest_memory_ && !order_.holds_constants(index))
+          : binding.written && binding.kind != BindingKind::PageTable;
   module.decorate(declared.variable, changes ? spv::DecorationAliased : spv::DecorationNonWritable);
 
   const bool shows_stores = (binding.read && binding.written) || e_.context().buffers_overlap;
@@ -292,16 +412,24 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, bool 
   return declared;
 }
 
-Id ResourceEmitter::word_type(bool wide) {
-  return wide ? Atomics::wide_type(e_.module()) : e_.module().uint_type();
+Id ResourceEmitter::type_of(Item item) {
+  Module& module = e_.module();
+  if (item < Item::Qword) return module.vector_type(module.uint_type(), bytes_of(item) / 4);
+  if (item == Item::Qword) return Atomics::wide_type(module);
+  module.capability(item == Item::Byte ? spv::CapabilityStorageBuffer8BitAccess
+                                       : spv::CapabilityStorageBuffer16BitAccess);
+  return module.type(spv::OpTypeInt, {8 * bytes_of(item), 0});
 }
 
-Id ResourceEmitter::block_type(bool wide) {
+Id ResourceEmitter::block_type(Item item, bool is_uniform) {
   Module& module = e_.module();
-  Id& block = block_types_[wide ? 1 : 0];
+  Id& block = is_uniform ? uniform_block_type_ : block_types_[static_cast<size_t>(item)];
   if (block != 0) return block;
-  const Id array = module.distinct_type(spv::OpTypeRuntimeArray, {word_type(wide)});
-  module.decorate(array, spv::DecorationArrayStride, {wide ? 8U : 4U});
+  const Id array =
+      is_uniform ? module.distinct_type(spv::OpTypeArray,
+                                        {type_of(item), module.uint(kUniformBufferBytes / kVectorBytes)})
+                 : module.distinct_type(spv::OpTypeRuntimeArray, {type_of(item)});
+  module.decorate(array, spv::DecorationArrayStride, {bytes_of(item)});
   block = module.distinct_type(spv::OpTypeStruct, {array});
   module.decorate(block, spv::DecorationBlock);
   module.decorate_member(block, 0, spv::DecorationOffset, {0});

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "recompiler/ir/memory.h"
+#include "recompiler/spirv/callees.h"
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/spirv/memory_order.h"
 
@@ -11,17 +12,21 @@ namespace shaderd::spirv {
 // Declares the variant's bindings and writes the operations on memory. One instance serves one module.
 class ResourceEmitter {
  public:
-  ResourceEmitter(Emitter& emitter, const MemoryOrder& order) : e_(emitter), order_(order) {}
+  ResourceEmitter(Emitter& emitter, const MemoryOrder& order, Callees& callees)
+      : e_(emitter), order_(order), callees_(callees) {}
 
+  void enter();
   void emit(ir::Value value, const ir::Inst& inst);
 
   Id workspace_pointer(Id index) {
-    return pointer_to({{.space = ir::HostSpace::Workspace}, ir::kZero}, index, false);
+    return pointer_to({{.space = ir::HostSpace::Workspace}, ir::kZero}, index, Item::Dword);
   }
   Id workspace_length() { return length({{.space = ir::HostSpace::Workspace}, ir::kZero}); }
 
  private:
-  // A storage buffer, as an array of dwords or of pairs of them.
+  // What a buffer is an array of. It has a variable for each that the module needs.
+  enum class Item : uint8_t { Dword, Vector2, Vector3, Vector4, Qword, Byte, Short };
+  static constexpr size_t kItems = 7;
   struct Declared {
     Id variable = 0;
     bool coherent = false;
@@ -35,7 +40,13 @@ class ResourceEmitter {
   };
 
   Id data_word(ir::Value index);
-  Id read(const Target& target);
+  Id read(const Target& target, ir::Type type);
+  Id load(const Target& target, Id pointer, Item item);
+  void store(const Target& target, Id pointer, Id value, Item item);
+  Id read_guest(const Target& target, ir::Type type);
+  void write_guest(const Target& target, ir::Value data);
+  // Calls visit(number, pointer, reached) for each dword, in a loop.
+  void for_each_guest_dword(const Target& target, uint32_t count, auto visit);
   void write(const Target& target, ir::Value data);
   Id update(const Target& target, bool wide, ir::Value data);
   Id update_private(const Target& target, bool wide, ir::Value data);
@@ -43,26 +54,31 @@ class ResourceEmitter {
   std::array<Id, 2> pointers_to_pair(const Target& target);
   Id length(const Target& target);
 
-  // To dword `index`, or if `wide` to the pair that holds it.
-  Id pointer_to(const Target& target, Id index, bool wide);
-  Id device_pointer(const Target& target, Id low, bool wide);
-  Id buffer_chain(uint32_t binding, ir::Value element, bool coherent, bool wide, Id pointee, Words rest);
+  // A Qword's index counts dwords.
+  Id pointer_to(const Target& target, Id index, Item item);
+  Id device_pointer(Id low, Id high, uint32_t offset, Item item);
+  Id buffer_chain(uint32_t binding, ir::Value element, bool coherent, Item item, Id pointee, Words rest);
   Id half_shift(Id index);
   Id index_of(const Target& target, uint32_t dword);
 
   uint32_t binding_of(ir::HostAccess access) const;
   uint32_t binding_of(BindingKind kind) const;
-  Declared& declare_buffer(uint32_t binding, bool wide);
-  Id block_type(bool wide);
-  Id word_type(bool wide);
+  Declared& declare_buffer(uint32_t binding, Item item);
+  Id block_type(Item item, bool is_uniform);
+  Id type_of(Item item);
+  Id word_type(bool wide) { return type_of(wide ? Item::Qword : Item::Dword); }
+  static Item item_of(ir::HostAccess access, ir::Type type);
+  static uint32_t bytes_of(Item item);
   Id array_variable(Id& variable, spv::StorageClass storage, Id item, uint32_t count);
   // The value of the whole block.
   Id push_constants();
 
   Emitter& e_;
   const MemoryOrder& order_;
-  Vector<std::array<Declared, 2>> buffers_;
-  std::array<Id, 2> block_types_{};
+  Callees& callees_;
+  Vector<std::array<Declared, kItems>> buffers_;
+  std::array<Id, kItems> block_types_{};
+  Id uniform_block_type_ = 0;
   Id push_constants_ = 0;
   Id shared_ = 0;
   Id private_ = 0;

@@ -61,12 +61,14 @@ void end_function(Emitter& emitter) {
   emitter.module().functions().add(spv::OpFunctionEnd, {});
 }
 
-void write_routine(Operations::Callee callee, Operations& operations, Emitter& emitter) {
+void write_routine(Callee callee, Operations& operations, Emitter& emitter) {
   Module& module = emitter.module();
   const ir::Routine& routine = *callee.routine;
   ir::Builder builder;
   ir::Function body(Graph::one_block(), emitter.context().shader.wave_size);
   builder.begin(body);
+  const VariantHost host(emitter.context());
+  builder.build_for(&host);
   std::array<ir::Value, 4> parameters{};
   uint32_t count = 0;
   for (; count < parameters.size() && routine.parameters[count] != ir::Type::Void; ++count) {
@@ -109,13 +111,14 @@ std::vector<uint32_t> write_module(const ir::Function& function, const Structure
   module.functions().add(spv::OpFunction,
                          {void_type, module.entry_point(), spv::FunctionControlMaskNone, signature});
   begin_body(emitter);
+  operations.enter();
   write_control_flow(emitter, operations, structure);
   end_function(emitter);
 
   // A routine may call others, which join the list.
   for (size_t next = 0; next < operations.callees().size(); ++next)
     write_routine(operations.callees()[next], operations, emitter);
-  declare_float_modes(module, context, context.variant.required_features.has(Feature::Float64));
+  declare_float_modes(module, context);
   stage.declare(module, context);
   ask_for_reconvergence(module, context);
   return module.finish(execution_model(module, context.stage));

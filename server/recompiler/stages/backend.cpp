@@ -5,6 +5,8 @@
 namespace shaderd {
 namespace {
 
+constexpr uint32_t kRoundBytes = 16 << 10;
+
 // LDS that does not fit beside the group's words goes on in the workspace.
 void share_out_memory(const AnalysedShader& shader, VariantContext& context) {
   const Target& target = context.host.target;
@@ -23,6 +25,9 @@ void share_out_memory(const AnalysedShader& shader, VariantContext& context) {
     context.group_words = std::max<uint32_t>(context.group_words, ir::kStageWords);
   if (!fits())
     context.shared_bytes = (std::max(limit, 4 * context.group_words) - 4 * context.group_words) & ~7U;
+  // From a round size on, a few more bytes could cost a GPU one of the groups that it runs at once.
+  context.has_room_for_zeros = context.stage == HostStage::Compute && context.shared_bytes < kRoundBytes &&
+                               4 * (context.shared_zeros() + 4 + context.group_words) <= limit;
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "recompiler/ir/idioms.h"
 #include "recompiler/ir/stage.h"
-#include "recompiler/lower/float/emulation.h"
+#include "recompiler/lower/float/halves.h"
 
 namespace shaderd {
 namespace {
@@ -19,10 +19,8 @@ constexpr uint32_t kAlpha = 3;
 // The half toward zero from a single, as a single.
 Value truncate_to_half(ir::Builder& b, const std::array<Value, 4>& parameters) {
   const Value x = parameters[0];
-  const Value size = b.fabs(x);
-  const Value denormal = b.fmul(b.trunc(b.fmul(x, 0x1p24F)), 0x1p-24F);
-  const Value normal = b.fclamp(b.bit_and(x, ~0x1fffU), -65504.0F, 65504.0F);
-  return b.select(b.fless(size, fp::kSingle.infinity()), b.select(b.fless(size, 0x1p-14F), denormal, normal),
+  const Value steps = b.trunc(b.fmul(b.native_clamp(x, -65504.0F, 65504.0F), 0x1p24F));
+  return b.select(b.fless(b.fabs(x), fp::kSingle.infinity()), b.fmul(b.bit_and(steps, ~0x1fffU), 0x1p-24F),
                   x);
 }
 
@@ -31,17 +29,15 @@ constexpr ir::Routine kTruncateToHalf{"truncate_to_half", Type::Word, {Type::Wor
 
 // v_cvt_pkrtz_f16_f32 packs nearly every colour, and unpacking its result is far more work than rounding.
 Value widen(ir::Builder& b, Value pair, uint32_t half) {
-  constexpr uint32_t kTruncates = fp::kHalf.rounding() | fp::kHalf.keeps_outputs();
   const ir::Inst packing = b[pair];
   if (packing.op == Op::InsertField && b.constant_of(packing.args[2]) == 16U &&
       b.constant_of(packing.args[3]) == 16U) {
     const ir::Inst narrowing = b[packing.args[half]];
     if (narrowing.op == Op::PackHalves && b[narrowing.args[0]].op == Op::Vector)
       return b.extract({0}, narrowing.args[0]);
-    if (narrowing.op == Op::Call &&
-        &b.function().routine(narrowing.imm) == &fp::emulation_of(Op::GuestNarrow, fp::Width::Single) &&
-        (b.constant_of(narrowing.args[1]).value_or(0) & kTruncates) == kTruncates)
-      return b.call(kTruncateToHalf, narrowing.args[0]);
+    if (const Value exact = fp::half_behind_bits(b, packing.args[half])) return b.to_single(exact);
+    if (const Value single = fp::single_behind_truncation(b, packing.args[half]))
+      return b.call(kTruncateToHalf, single);
   }
   return widen_half(b, pair, half);
 }

@@ -8,35 +8,11 @@
 namespace shaderd::alu {
 namespace {
 
-using fp::Parameters;
 using fp::Software;
 using fp::Width;
 
-template <bool Signed>
-Value from_integer(const Software& s, const Parameters& p) {
-  return s.from_integer(p[0], Signed).value();
-}
-
-template <bool Signed>
-Value to_integer(const Software& s, const Parameters& p) {
-  return s.to_integer(Wide(s.b, p[0]), Signed);
-}
-
-template <Width From>
-Value from_float(const Software& s, const Parameters& p) {
-  return s.convert(format_of(From), p[0]).value();
-}
-
-constexpr auto kDoubleFromU =
-    fp::software_routine<Width::Double, from_integer<false>>("double_from_u", "f:uu");
-constexpr auto kDoubleFromS =
-    fp::software_routine<Width::Double, from_integer<true>>("double_from_s", "f:uu");
-constexpr auto kDoubleToU = fp::software_routine<Width::Double, to_integer<false>>("double_to_u", "u:fu");
-constexpr auto kDoubleToS = fp::software_routine<Width::Double, to_integer<true>>("double_to_s", "u:fu");
-constexpr auto kToDouble =
-    fp::software_routine<Width::Double, from_float<Width::Single>>("to_double", "f:uu");
-constexpr auto kToSingle =
-    fp::software_routine<Width::Single, from_float<Width::Double>>("to_single", "f:du");
+constexpr ir::With kOfDouble = with(Width::Double);
+constexpr ir::With kToDouble{kOfDouble.imm, ir::Type::Vector2};
 
 // x, its least value, and what one becomes. A NaN gives zero.
 Value build_normalise(ir::Builder& b, const std::array<Value, 4>& parameters) {
@@ -108,8 +84,8 @@ Value conversion_result(Operation& op) {
   // Reading and writing a half convert it.
   case v_cvt_f32_f16:
   case v_cvt_f16_f32: return x;
-  case v_cvt_f64_f32: return b.call(kToDouble, x, mode);
-  case v_cvt_f32_f64: return b.call(kToSingle, x, mode);
+  case v_cvt_f64_f32: return b.guest_resize(kToDouble, x, mode);
+  case v_cvt_f32_f64: return b.guest_resize(x, mode);
   case v_pack_b32_f16: {
     const Value low = moved_half(op, x);
     return pack_halves(b, low, moved_half(op, op.y));
@@ -120,8 +96,8 @@ Value conversion_result(Operation& op) {
   case v_cvt_f16_i16: return b.s_to_float(x);
   case v_cvt_f32_u32: return b.guest_from_u(x, mode);
   case v_cvt_f32_i32: return b.guest_from_s(x, mode);
-  case v_cvt_f64_u32: return b.call(kDoubleFromU, x, mode);
-  case v_cvt_f64_i32: return b.call(kDoubleFromS, x, mode);
+  case v_cvt_f64_u32: return b.guest_from_u(kToDouble, x, mode);
+  case v_cvt_f64_i32: return b.guest_from_s(kToDouble, x, mode);
   case v_cvt_f32_ubyte0: return b.u_to_float(b.ufield(x, 0, 8));
   case v_cvt_f32_ubyte1: return b.u_to_float(b.ufield(x, 8, 8));
   case v_cvt_f32_ubyte2: return b.u_to_float(b.ufield(x, 16, 8));
@@ -132,8 +108,8 @@ Value conversion_result(Operation& op) {
   case v_cvt_i16_f16: return b.smin(b.smax(b.guest_to_s(x, mode), -0x8000), 0x7fff);
   case v_cvt_u32_f32: return b.guest_to_u(x, mode);
   case v_cvt_i32_f32: return b.guest_to_s(x, mode);
-  case v_cvt_u32_f64: return b.call(kDoubleToU, x, mode);
-  case v_cvt_i32_f64: return b.call(kDoubleToS, x, mode);
+  case v_cvt_u32_f64: return b.guest_to_u(kOfDouble, x, mode);
+  case v_cvt_i32_f64: return b.guest_to_s(kOfDouble, x, mode);
   case v_cvt_flr_i32_f32: return saturating_nan(op, b.guest_floor(x, mode));
   case v_cvt_rpi_i32_f32: return saturating_nan(op, round_half_up(op));
   case v_cvt_pk_u8_f32: return insert_byte(op);

@@ -13,8 +13,6 @@ using fp::Software;
 using fp::Width;
 using ir::Op;
 
-Value ldexp(const Software& s, const Parameters& p) { return s.scale(s.input(p[0]), p[1]).value(); }
-
 Value has_exponent(const Software& s, const Wide& x) {
   return s.b.logical_and(s.is_finite(x), s.b.logical_not(s.is_zero(x)));
 }
@@ -31,7 +29,6 @@ Value frexp_exponent(const Software& s, const Parameters& p) {
   return s.b.select(has_exponent(s, x), s.b.add(s.unpack(x).exponent, 1), 0);
 }
 
-constexpr auto kLdexp = fp::software_routines<ldexp>("ldexp", "f:fuu");
 constexpr auto kMantissa = fp::software_routines<frexp_mantissa>("frexp_mantissa", "f:fu");
 constexpr auto kExponent = fp::software_routines<frexp_exponent>("frexp_exponent", "u:fu");
 
@@ -240,7 +237,7 @@ Value float_result(Operation& op) {
   case v_cos_f16: case v_cos_f32: return a.apply(Op::GuestCos, x);
 
   case v_ldexp_f16: return scale_half(op);
-  case v_ldexp_f32: case v_ldexp_f64: return b.call(kLdexp[width], x, y, op.mode);
+  case v_ldexp_f32: case v_ldexp_f64: return b.guest_ldexp(with(width), x, y, op.mode);
   case v_frexp_mant_f16: case v_frexp_mant_f32: case v_frexp_mant_f64: return b.call(kMantissa[width], x, op.mode);
   case v_frexp_exp_i16_f16: case v_frexp_exp_i32_f32: case v_frexp_exp_i32_f64: return b.call(kExponent[width], x, op.mode);
   default: return division_result(op);

@@ -214,7 +214,8 @@ void VectorInstruction::lift_packed() {
     if (inst_.src[2].present()) op.z = read_half(2, high, half.src[2]);
     halves[high] = finish(op, half.dst, is_float(half.dst) ? float_result(op) : integer_result(op));
   }
-  write(pack_halves(b, halves[0], halves[1]));
+  write(inst_.dst.type == Type::PkF16 ? b.guest_pair(halves[0], halves[1], mode_)
+                                      : pack_halves(b, halves[0], halves[1]));
 }
 
 // The operation sees each pair as a vector of its two halves.

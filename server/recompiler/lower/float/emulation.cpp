@@ -46,6 +46,8 @@ Wide fma_for_half(const Software& s, const Parameters& p) {
 
 Value emulate(const Software& s, Op op, const Parameters& p) {
   if (op == Op::GuestFromU || op == Op::GuestFromS) return s.from_integer(p[0], op == Op::GuestFromS).value();
+  if (op == Op::GuestToU || op == Op::GuestToS) return s.to_integer(Wide(s.b, p[0]), op == Op::GuestToS);
+  if (op == Op::GuestResize) return s.convert(s.format.words() == 1 ? kDouble : kSingle, p[0]).value();
   if (op == Op::GuestMixedFma) return fma_for_half(s, p).value();
   if (op == Op::GuestNarrow) return Software(s.b, kHalf, s.mode).convert(kSingle, p[0]).value();
   // It follows another operation, whose result is no input.
@@ -68,6 +70,7 @@ Value emulate(const Software& s, Op op, const Parameters& p) {
   case Op::GuestTrunc: return s.integral(x, kTowardZero).value();
   case Op::GuestRoundEven: return s.integral(x, kNearestEven).value();
   case Op::GuestFract: return s.fraction(x).value();
+  case Op::GuestLdexp: return s.scale(x, p[1]).value();
   default: return reciprocal_or_root(s, op, x).value();
   }
 }
@@ -99,6 +102,8 @@ constexpr std::array kEmulations{
     emulation<Op::GuestRsq>("f:fu"),    emulation<Op::GuestSqrt>("f:fu"),
     emulation<Op::GuestFromU>("f:uu"),  emulation<Op::GuestFromS>("f:uu"),
     emulation<Op::GuestNarrow>("u:fu"), emulation<Op::GuestMixedFma>("f:fffu"),
+    emulation<Op::GuestToU>("u:fu"),    emulation<Op::GuestToS>("u:fu"),
+    emulation<Op::GuestLdexp>("f:fuu"), emulation<Op::GuestResize>("f:ou"),
 };
 
 }  // namespace

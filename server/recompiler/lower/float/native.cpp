@@ -42,35 +42,60 @@ Value flushed_product(Builder& b, const Parameters& p) {
   return flush_if(b, tiny, b.emit(Operation, {}, p));
 }
 
-// x + y, with the lowest bit set if that is inexact (Boldo and Melquiond's rounding to odd). Knuth's
-// TwoSum finds the error.
-Wide odd_sum(Builder& b, Value x, Value y) {
-  const bool doubles = b[x].type == Type::Double;
+// The true result, which is `rounded` plus `error`, with the lowest bit set if it is inexact (Boldo and
+// Melquiond's rounding to odd).
+Wide rounded_to_odd(Builder& b, Value rounded, Value error) {
+  const bool doubles = b[rounded].type == Type::Double;
   const auto bits_of = [&](Value v) {
     if (!doubles) return Wide::word(b, v);
     const Value low = b.double_word({0}, v);
     return Wide(b, low, b.double_word({1}, v));
   };
-  const Value sum = b.fadd(x, y);
-  const Value y_part = b.fsub(sum, x);
-  const Value x_error = b.fsub(x, b.fsub(sum, y_part));
-  const Value error = b.fadd(x_error, b.fsub(y, y_part));
   const Value inexact = b.fless(doubles ? b.pack_double(0, 0) : ir::kZero, b.fabs(error));
-  const Wide nearest = bits_of(sum);
+  const Wide nearest = bits_of(rounded);
   const Wide truncated =
       nearest - select((nearest ^ bits_of(error)).negative(), nearest.like(1), nearest.like(0));
   return select(inexact, truncated | nearest.like(1), nearest);
+}
+
+// Knuth's TwoSum finds the error.
+Wide odd_sum(Builder& b, Value x, Value y) {
+  const Value sum = b.fadd(x, y);
+  const Value y_part = b.fsub(sum, x);
+  const Value x_error = b.fsub(x, b.fsub(sum, y_part));
+  return rounded_to_odd(b, sum, b.fadd(x_error, b.fsub(y, y_part)));
+}
+
+Value flushed_to_single(Builder& b, const Parameters& p) {
+  // The least number that rounds to a normal single.
+  constexpr auto kThreshold = std::bit_cast<uint64_t>(0x1.ffffffp-127);
+  return flush_if(b, b.fless(b.fabs(p[0]), b.pack_double(kThreshold, kThreshold >> 32)), b.to_single(p[0]));
 }
 
 Value fma_by_doubles(Builder& b, const Parameters& p) {
   const Value x = b.to_double(p[0]);
   const Value product = b.fmul(x, b.to_double(p[1]));
   const Wide sum = odd_sum(b, product, b.to_double(p[2]));
-  const Value result = b.pack_double(sum[0], sum[1]);
-  // The least number that rounds to a normal single.
-  constexpr auto kThreshold = std::bit_cast<uint64_t>(0x1.ffffffp-127);
-  return flush_if(b, b.fless(b.fabs(result), b.pack_double(kThreshold, kThreshold >> 32)),
-                  b.to_single(result));
+  return flushed_to_single(b, {b.pack_double(sum[0], sum[1])});
+}
+
+// Only the exponent's field changes, unless the result leaves the normal numbers.
+Value ldexp(Builder& b, const Parameters& p) {
+  constexpr int kTop = 2 * kSingle.bias() + 1;
+  const Value field = b.ufield(p[0], kSingle.fraction_bits, kSingle.exponent_bits);
+  const Value sum = b.smin(b.smax(b.add(field, b.smin(p[1], kTop)), 0), kTop);
+  const auto is_normal = [&](Value exponent) { return b.uless(b.sub(exponent, 1), kTop - 1); };
+  const Value rest = b.select(is_normal(sum), p[0], b.bit_and(p[0], kSign));
+  return b.select(is_normal(field), b.insert_field(rest, sum, kSingle.fraction_bits, kSingle.exponent_bits),
+                  p[0]);
+}
+
+// A product that a single cannot hold in full is far too small or too large for a half.
+Value half_product(Builder& b, const Parameters& p) {
+  const Value product = b.fmul(p[0], p[1]);
+  const Value odd = rounded_to_odd(b, product, b.fma(p[0], p[1], b.fnegate(product)))[0];
+  const Value is_zero = b.logical_or(b.fequal(p[0], 0.0F), b.fequal(p[1], 0.0F));
+  return b.select(is_zero, b.fadd(product, p[2]), odd);
 }
 
 Value half_sum(Builder& b, const Parameters& p) {
@@ -192,7 +217,7 @@ constexpr ir::Routine routine(const char* name, std::string_view signature,
                               Value (*build)(Builder&, const Parameters&)) {
   ir::Routine result{name, Type::Word, {}, build, signature[0] == 's'};
   for (size_t i = 2; i < signature.size(); ++i) {
-    result.parameters[i - 2] = Type::Word;
+    result.parameters[i - 2] = ir::type_for(signature[i]);
     result.float_parameters[i - 2] = signature[i] == 's';
   }
   return result;
@@ -206,6 +231,8 @@ constexpr std::array kRoutines{
     routine("flushed_mul", "s:ss", flushed_product<Op::FMul>),
     routine("flushed_fma", "s:sss", flushed_product<Op::Fma>),
     routine("fma_by_doubles", "s:sss", fma_by_doubles),
+    routine("flushed_to_single", "s:d", flushed_to_single),
+    routine("ldexp", "s:su", ldexp),
     routine("rcp", "s:s", rcp),
     routine("refined_rcp", "s:s", refined_rcp),
     routine("rsq", "s:s", rsq),
@@ -218,6 +245,7 @@ constexpr std::array kRoutines{
     routine("fract", "s:s", fract<kSingle.fraction_bits>),
     routine("half_fract", "s:s", fract<kHalf.fraction_bits>),
     routine("half_sum", "s:ssu", half_sum),
+    routine("half_product", "s:sss", half_product),
     routine("widen", "s:uu", widen),
     routine("min", "s:ss", extreme<Op::FMin, Op::Or>),
     routine("max", "s:ss", extreme<Op::FMax, Op::And>),

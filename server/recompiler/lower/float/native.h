@@ -14,6 +14,8 @@ enum class Native : uint8_t {
   FlushedMul,
   FlushedFma,
   FlushedFmaByDoubles,  // for a host that may round the product
+  FlushedToSingle,      // of a double
+  Ldexp,
   Rcp,
   RefinedRcp,  // needs a fused Fma
   Rsq,
@@ -25,8 +27,9 @@ enum class Native : uint8_t {
   Cos,
   Fract,
   HalfFract,
-  HalfSum,  // x, y, MODE: rounded to odd, so that rounding it to a half in any direction is exact
-  Widen,    // bits, MODE
+  HalfSum,      // x, y, MODE: rounded to odd, so that rounding it to a half in any direction is exact
+  HalfProduct,  // x * y + z, where z is a zero: likewise. Needs a fused Fma
+  Widen,        // bits, MODE
   // These give a denormal only if they take one.
   Min,
   Max,

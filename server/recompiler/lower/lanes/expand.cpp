@@ -3,6 +3,7 @@
 #include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/rewriter.h"
+#include "recompiler/lower/lanes/folds.h"
 #include "recompiler/lower/lanes/helper_writes.h"
 #include "recompiler/lower/lanes/host_wave.h"
 #include "recompiler/lower/lanes/thread_id.h"
@@ -39,6 +40,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
   uint32_t distinct_copies(Value value) const { return uniformity_.is_uniform(value) ? 1 : copies_; }
 
   void rewrite(Value value) {
+    if (from_[value].op == Op::Reduce || from_[value].op == Op::Scan) return fold(value);
     const uint32_t distinct = distinct_copies(value);
     for (uint32_t copy = 0; copy < copies_; ++copy) {
       const Value result = copy < distinct ? lower(value, copy) : replacement(value);
@@ -47,6 +49,13 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
   }
 
  private:
+  void fold(Value value) {
+    std::array<Value, kMostCopies> words;
+    for (uint32_t copy = 0; copy < copies_; ++copy) words[copy] = operand(from_[value].args[0], copy);
+    fold_lanes(b_, host_, ir::LaneFold::from(from_[value].imm), std::span(words).first(copies_));
+    for (uint32_t copy = 0; copy < copies_; ++copy) replacement(value, copy) = words[copy];
+  }
+
   Value lower(Value value, uint32_t copy) {
     const ir::Inst& old = from_[value];
     const Value x = old.args[0];
@@ -66,6 +75,9 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     case Op::Any: return any(x);
     case Op::ReadLane: return read_lane(x, operand(old.args[1]));
     case Op::ReadFirstLane: return read_lane(x, first_lane(old.args[1]));
+    case Op::Butterfly:
+      if (uniformity_.is_uniform(x)) return operand(x);
+      return host_.butterfly(operand(x, std::min(copy ^ old.imm / width_, copies_ - 1)), old.imm % width_);
     case Op::GatherShuffle:
     case Op::Shuffle: return shuffle(x, operand(old.args[1], copy), old.imm, copy);
     case Op::GroupBarrier:

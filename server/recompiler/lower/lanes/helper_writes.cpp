@@ -23,7 +23,7 @@ bool is_dropped_in_helpers(const ir::Inst& inst) {
     return inst.op == Op::ViewWrite || inst.op == Op::ViewAtomic;
   using enum ir::HostSpace;
   const ir::HostSpace space = ir::HostAccess::from(inst.imm).space;
-  return space == Buffer || space == Device || space == Gds;
+  return space == Buffer || space == Device || space == Guest || space == Gds;
 }
 
 Value write_by_proxy(ir::Builder& b, const HostWave& quad, const ir::Inst& write) {

@@ -13,7 +13,7 @@ constexpr uint32_t kWord = 32;
 }  // namespace
 
 HostWave::HostWave(ir::Builder& b, const VariantContext& context)
-    : b_(b), width_(context.wave_width), lane_count_(b.constant(1)) {
+    : b_(b), context_(context), width_(context.wave_width), lane_count_(b.constant(1)) {
   if (context.variant.wave_model == WaveModel::Patch) {
     width_ = context.output_vertices == 1 ? 1 : kWord;
     position_ = patch_.emplace(b, context.output_vertices).position();
@@ -82,6 +82,40 @@ Value HostWave::read(Value x, Value position) const {
   for (uint32_t lane = 1; lane < kQuad; ++lane)
     chosen = b_.select(b_.equal(position, lane), b_.quad_read({quads::broadcast(lane)}, x), chosen);
   return chosen;
+}
+
+Value HostWave::butterfly(Value x, uint32_t bits) const {
+  if (bits == 0 || b_.constant_of(x)) return x;
+  if (is_quad_) return b_.quad_read({quads::pattern(bits, 1 ^ bits, 2 ^ bits, 3 ^ bits)}, x);
+  if (patch_ || context_.stage == HostStage::Vertex) return read(x, b_.bit_xor(position_, bits));
+  return b_.subgroup_butterfly({bits}, x);
+}
+
+bool HostWave::has_arithmetic() const {
+  return context_.variant.wave_model == WaveModel::FullWave && context_.use(Feature::SubgroupArithmetic);
+}
+
+Value HostWave::reduce(Value x, ir::Combiner combiner, uint32_t span) const {
+  if (span > 1 && has_arithmetic()) {
+    const bool is_whole = !context_.packs_waves && span == context_.variant.subgroup_size;
+    return b_.subgroup_fold({ir::LaneFold{.combiner = combiner, .span = is_whole ? 0 : span}.imm()}, x);
+  }
+  for (uint32_t bit = 1; bit < span; bit *= 2) x = b_.emit(op_of(combiner), {}, x, butterfly(x, bit));
+  return x;
+}
+
+Value HostWave::scan(Value x, ir::Combiner combiner, ir::Reach reach) const {
+  if (!context_.packs_waves && has_arithmetic())
+    return b_.subgroup_fold({ir::LaneFold{.combiner = combiner, .reach = reach}.imm()}, x);
+  // Hillis and Steele's.
+  const auto earlier = [&](uint32_t distance) {
+    const Value source = b_.bit_and(b_.sub(position_, distance), width_ - 1);
+    return b_.select(b_.uless(position_, distance), identity_of(combiner), read(x, source));
+  };
+  if (reach == ir::Reach::Exclusive) x = earlier(1);
+  for (uint32_t distance = 1; distance < width_; distance *= 2)
+    x = b_.emit(op_of(combiner), {}, x, earlier(distance));
+  return x;
 }
 
 }  // namespace shaderd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recompiler/ir/lane_fold.h"
 #include "recompiler/lower/context.h"
 #include "recompiler/lower/lanes/patch_wave.h"
 
@@ -25,12 +26,18 @@ class HostWave {
   ir::Value ballot(ir::Value lanes, uint32_t word) const;
   ir::Value any(ir::Value lanes) const;
   ir::Value read(ir::Value x, ir::Value position) const;
+  ir::Value butterfly(ir::Value x, uint32_t bits) const;
+  // Of integers, over runs of `span` invocations, or over those up to this one.
+  ir::Value reduce(ir::Value x, ir::Combiner combiner, uint32_t span) const;
+  ir::Value scan(ir::Value x, ir::Combiner combiner, ir::Reach reach) const;
 
  private:
   void close_gaps(ir::Value invocation);
   ir::Value quad_ballot(ir::Value lanes) const;
+  bool has_arithmetic() const;
 
   ir::Builder& b_;
+  const VariantContext& context_;
   std::optional<PatchWave> patch_;
   uint32_t width_;
   // Whether the run may lie past a subgroup's first 32 invocations.

@@ -1,8 +1,10 @@
 #include "recompiler/lower/memory/addressing.h"
 
+#include <bit>
+
 #include "common/buffer_descriptor.h"
-#include "common/page_table.h"
 #include "recompiler/ir/idioms.h"
+#include "recompiler/lower/memory/pointers.h"
 
 namespace shaderd {
 namespace {
@@ -10,11 +12,12 @@ namespace {
 using ir::Builder;
 using ir::HostAccess;
 using ir::HostSpace;
-using ir::Type;
 using ir::Value;
 using V = BufferDescriptor;
 
 constexpr uint32_t kGdsBytes = 64 << 10;
+// Accesses this close to one pointer share its translation. A wider window would cross more pages.
+constexpr uint32_t kWindowBytes = 64;
 
 Value field_of(Builder& b, const BufferView& view, DescriptorField field) {
   return b.ufield(field.word == 1 ? view.word1 : view.word3, field.offset, field.width);
@@ -35,46 +38,31 @@ ir::LastThread last_thread(const VariantContext& context) {
 // Of an address in a small array. Accesses at constant offsets from one base then share its shift, and a
 // driver can see that they are neighbours.
 Value dword_index(Builder& b, Value address) {
-  const ir::Inst sum = b[address];
-  const auto offset = sum.op == ir::Op::Add ? b.constant_of(sum.args[1]) : std::nullopt;
-  if (!offset || *offset % 4 != 0 || *offset > UINT16_MAX) return b.shr(address, 2);
-  return b.add(b.sar(sum.args[0], 2), *offset / 4);
+  const auto [base, offset] = ir::split_offset(b.function(), address);
+  if (offset == 0 || offset % 4 != 0 || offset > UINT16_MAX) return b.shr(address, 2);
+  return b.add(b.sar(base, 2), offset / 4);
 }
 
-// From lanes, a guest address and an offset, to a device address and whether the lane reaches its page. If it
-// does not, the address is that of a zero.
-Value build_translate(Builder& b, const std::array<Value, 4>& parameters) {
-  using page_table::kBits;
-  const auto [lanes, base_low, base_high, offset] = parameters;
-  const Value low = b.add(base_low, offset);
-  const Value high = b.add(base_high, b.select(b.uless(low, offset), 1, 0));
-  const auto word = [&](Value index) {
-    return b.read_constant({HostAccess{.space = HostSpace::PageTable}.imm()}, 0, index);
-  };
-  const auto entry = [&](Value table, Value index) {
-    const Value present = b.not_equal(table, 0);
-    return b.select(present, word(b.select(present, b.add(table, index), 0)), 0);
-  };
-  const Value middle = word(b.ufield(high, 4, kBits));
-  const Value last = entry(middle, b.insert_field(b.shr(low, 2 * kBits), high, 8, 4));
-  const Value slot = b.shl(b.ufield(low, kBits, kBits), 1);
-  const Value page_low = entry(last, slot);
-  const Value page_high = entry(last, b.add(slot, 1));
-  const Value mapped = b.not_equal(b.bit_or(page_low, page_high), 0);
-  const Value address = b.vector({.type = Type::Vector2}, low, b.bit_and(high, 0xffff));
-  record_faults(b, b.logical_and(lanes, b.logical_not(mapped)), {&address, 1});
+struct Pointer {
+  Value low;
+  Value high;
+};
 
-  const Value reaches = b.logical_and(lanes, mapped);
-  const Value within = b.bit_and(low, page_table::kPageBytes - 4);
-  const Value device_low = b.add(page_low, within);
-  const Value device_high = b.add(page_high, b.select(b.uless(device_low, within), 1, 0));
-  const Value result_low = b.select(reaches, device_low, word(b.constant(page_table::kZeroAddress)));
-  const Value result_high = b.select(reaches, device_high, word(b.constant(page_table::kZeroAddress + 1)));
-  return b.vector({.type = Type::Vector3}, result_low, result_high, b.select(reaches, 1, 0));
+Pointer advanced(Builder& b, Pointer pointer, ir::Arg bytes) {
+  const Value low = b.add(pointer.low, bytes);
+  return {low, b.add(pointer.high, b.select(b.uless(low, bytes), 1, 0))};
 }
 
-constexpr ir::Routine kTranslate{
-    "translate", Type::Vector3, {Type::Bool, Type::Word, Type::Word, Type::Word}, build_translate};
+// Undoes the lifter's addition of a constant, as far as that stays within a window.
+std::pair<Pointer, uint32_t> window_of(Builder& b, Pointer pointer) {
+  const auto [low, offset] = ir::split_offset(b.function(), pointer.low);
+  if (offset % 4 != 0 || offset % kWindowBytes == 0) return {pointer, 0};
+  const Value carry = b.select(b.uless(pointer.low, offset), 1, 0);
+  const ir::Inst high = b[pointer.high];
+  if (high.op != ir::Op::Add || (high.args[0] != carry && high.args[1] != carry)) return {pointer, 0};
+  const Pointer base{low, high.args[high.args[0] == carry ? 1 : 0]};
+  return {advanced(b, base, offset - offset % kWindowBytes), offset % kWindowBytes};
+}
 
 }  // namespace
 
@@ -101,15 +89,88 @@ void Addressing::note_use(uint32_t index) {
   binding.formatted |= access_.conversion != ir::Conversion::None;
 }
 
-Value Addressing::remainder_of(const BufferView& view) {
-  return b_.bit_and(view.address, lowering_.variant.buffer_alignment - 1);
+uint32_t Addressing::binding_alignment(const BufferView& view) const {
+  const uint32_t uniform = lowering_.variant.bindings[*view.binding].uniform_alignment;
+  return uniform != 0 ? uniform : lowering_.variant.buffer_alignment;
 }
 
-void Addressing::whole_binding(const BufferView& view, Value offset) {
+// How far into its binding the V# starts.
+Value Addressing::remainder_of(const BufferView& view) {
+  const uint32_t known = (view.facts & kShapeIsAligned) != 0 ? kVectorBytes : 1;
+  return b_.bit_and(view.address, (binding_alignment(view) - 1) & ~(known - 1));
+}
+
+// A poisoned descriptor is bound to zeros, which must stay so, and a table's poisoned record to nothing.
+Value Addressing::is_bound(const BufferView& view) {
+  return view.is_in_table || direction_ != ir::Direction::Load ? b_.not_equal(view.limit, 0) : ir::kTrue;
+}
+
+bool Addressing::checks_bytes(const BufferView& view) {
+  return b_.constant_of(field_of(b_, view, V::kRangeCheck)) == static_cast<uint32_t>(RangeCheck::Bytes);
+}
+
+Value Addressing::read_constant(const BufferView& view, Value offset, ir::ScalarField field) {
   note_use(*view.binding);
-  if (ir::upper_bound(b_.function(), offset) > kMaxBufferBytes) offset = b_.umin(offset, kMaxBufferBytes);
-  const Value index = b_.add(b_.shr(remainder_of(view), 2), b_.shr(offset, 2));
-  location_.add({{.binding = *view.binding}, ir::kTrue, view.element, index});
+  const Value remainder = binding_alignment(view) <= 4 ? ir::kZero : remainder_of(view);
+  const bool has_vectors = (view.facts & kShapeIsAligned) != 0 && lowering_.use(Feature::RobustBufferAccess2);
+  const Value is_live = is_bound(view);
+  const auto bounded = [&](Value bytes, bool may_wrap) {
+    return may_wrap && ir::upper_bound(b_.function(), bytes) > kMaxBufferBytes
+               ? b_.umin(bytes, kMaxBufferBytes)
+               : bytes;
+  };
+  if (!has_vectors || !field.aligned) {
+    const Value index = b_.add(b_.shr(remainder, 2), b_.shr(bounded(offset, true), 2));
+    location_.add({{.binding = *view.binding}, is_live, view.element, index});
+    return location_.read_constant(field.dword);
+  }
+  const auto [base, constant] = ir::split_offset(b_.function(), offset);
+  const uint32_t dword = constant % kVectorBytes / 4 + field.dword;
+  const Value start =
+      bounded(b_.add(base, constant - constant % kVectorBytes), remainder != ir::kZero || dword >= 4);
+  const Value first =
+      b_.select(is_live, b_.add(b_.shr(remainder, 4), b_.shr(start, 4)), kMaxBufferBytes / kVectorBytes);
+  const Value index = b_.add(first, dword / 4);
+  const HostAccess access{.unit = ir::Unit::Vector, .binding = *view.binding};
+  return b_.extract({dword % 4}, b_.read_constant({access.imm(), ir::Type::Vector4}, view.element, index));
+}
+
+bool Addressing::is_checked_by_binding(const BufferView& view, const BufferAddress& address) {
+  if ((view.facts & kShapeIsAligned) == 0 || remainder_of(view) != ir::kZero ||
+      !lowering_.use(Feature::RobustBufferAccess2))
+    return false;
+  // A binding ends with a whole dword, and a V# need not.
+  const uint32_t stride = b_.constant_of(field_of(b_, view, V::kStride)).value_or(0);
+  if (checks_bytes(view)) return !address.last_byte && access_.aligned_bits >= 2 && stride % 4 == 0;
+  if ((view.facts & kShapeEndsWithRecords) == 0) return false;
+  const uint64_t last =
+      address.last_byte ? ir::upper_bound(b_.function(), address.last_byte) : access_.bytes - 1;
+  const uint64_t reach = last + ir::upper_bound(b_.function(), address.offset) +
+                         ir::upper_bound(b_.function(), address.scalar_offset);
+  return reach < stride;
+}
+
+// In dwords. The host may drop all of one that straddles the binding's end.
+uint32_t Addressing::widest_access(const BufferView& view, uint32_t dwords) {
+  const auto stride = b_.constant_of(field_of(b_, view, V::kStride));
+  if ((view.facts & kShapeIsAligned) == 0 || !stride || !lowering_.use(Feature::RobustBufferAccess2))
+    return 1;
+  const uint32_t bits = std::min<uint32_t>(access_.aligned_bits, std::countr_zero(*stride));
+  return std::clamp((1U << bits) / 4, 1U, std::bit_floor(dwords));
+}
+
+// The offset must not wrap on its way past the binding's end.
+void Addressing::within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords) {
+  const uint32_t stride = b_.constant_of(field_of(b_, view, V::kStride)).value_or(0);
+  const bool by_bytes = checks_bytes(view);
+  const uint32_t width = widest_access(view, dwords);
+  const Value index = by_bytes ? address.index : b_.umin(address.index, kMaxBufferBytes / stride + 1);
+  Value byte = b_.add(b_.add(b_.mul(index, stride), address.offset), address.scalar_offset);
+  if (by_bytes && width < dwords) byte = b_.umin(byte, kMaxBufferBytes);
+  location_.byte = byte;
+  if (const Value bound = is_bound(view); bound != ir::kTrue) byte = b_.umax(byte, b_.select(bound, 0, kMaxBufferBytes));
+  location_.add({.access = {.coherent = access_.coherent, .binding = *view.binding},
+                 .inside = ir::kTrue, .element = view.element, .count = dwords, .byte = byte, .width = width});
 }
 
 void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t dwords) {
@@ -118,9 +179,12 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
   const Value swizzled = b.not_equal(field_of(b, view, V::kSwizzled), 0);
   const Value check = field_of(b, view, V::kRangeCheck);
   const auto checks = [&](RangeCheck which) { return b.equal(check, static_cast<uint32_t>(which)); };
-  const Value index = choose(
+  const Value index = address.index = choose(
       b, b.not_equal(field_of(b, view, V::kAddsLane), 0), [&] { return b.add(address.index, b.lane_id()); },
       [&] { return address.index; });
+  if (view.binding) note_use(*view.binding);
+  if (view.binding && swizzled == ir::kFalse && is_checked_by_binding(view, address))
+    return within_binding(view, address, dwords);
 
   // Whether the byte `distance` past `start` lies below `limit`. Their sum might wrap.
   const auto is_below = [&](Value start, Value distance, Value limit) {
@@ -134,7 +198,6 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
   const bool together =
       view.binding && swizzled == ir::kFalse &&
       (checks(RangeCheck::IndexAndOffset) == ir::kFalse || address.last_byte || last_fits());
-  if (view.binding) note_use(*view.binding);
   for (uint32_t dword = 0; dword < (together ? 1 : dwords); ++dword) {
     const Value offset = b.add(address.offset, 4 * dword);
     const auto shift = [&] { return b.add(field_of(b, view, V::kIndexStride), 3); };
@@ -169,12 +232,13 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
     const Value bound = b.add(byte, view.binding ? remainder_of(view) : view.address);
     if (dword == 0) location_.byte = bound;
     if (view.binding) {
-      location_.add({{.coherent = access_.coherent, .binding = *view.binding},
-                     inside,
-                     view.element,
-                     b.shr(bound, 2),
-                     dword,
-                     together ? dwords : 1});
+      location_.add({.access = {.coherent = access_.coherent, .binding = *view.binding},
+                     .inside = inside,
+                     .element = view.element,
+                     .first = dword,
+                     .count = together ? dwords : 1,
+                     .byte = bound,
+                     .width = together ? widest_access(view, dwords) : 1});
     } else {
       device_dword(view.address, view.word1, byte, dword, inside);
     }
@@ -193,6 +257,15 @@ void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_
                        Value base) {
   location_.byte = address;
   const Value inside = b_.logical_and(applies, lies_within(bytes, address, dwords));
+  // A driver merges the dwords only if it sees their alignment.
+  const uint32_t bits = std::min<uint32_t>(access_.aligned_bits, std::bit_width(4 * dwords) - 1);
+  if (access.space == HostSpace::Shared && bits > 2)
+    return location_.add({.access = access,
+                          .inside = inside,
+                          .element = ir::kZero,
+                          .count = dwords,
+                          .byte = address,
+                          .width = 1U << (bits - 2)});
   location_.add({access, inside, ir::kZero, b_.add(dword_index(b_, address), base), 0, dwords});
 }
 
@@ -251,14 +324,17 @@ void Addressing::own_slot(Value address, uint32_t dwords) {
         b_.add(private_base(), ir::array_dwords(lowering_.shader.scratch_bytes)));
 }
 
-void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dword, Value applies) {
-  if (direction_ == ir::Direction::Atomic && dword != 0) return;
+void Addressing::use_page_table() {
   lowering_.require(Feature::BufferDeviceAddress, "bufferDeviceAddress", "addresses known only on the GPU");
   // Its flags tell what the shader does to the memory behind it.
   note_use(find_or_add_binding(lowering_, BindingKind::PageTable));
   use_fault_buffer(lowering_);
+}
 
-  const Value device = b_.call(kTranslate, b_.logical_and(location_.lanes(), applies), low, high, offset);
+void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dword, Value applies) {
+  if (direction_ == ir::Direction::Atomic && dword != 0) return;
+  use_page_table();
+  const Value device = b_.call(kReachDword, b_.logical_and(location_.lanes(), applies), low, high, offset);
   const Value device_low = b_.extract({0}, device);
   const Value device_high = b_.extract({1}, device);
   const Value inside = b_.not_equal(b_.extract({2}, device), 0);
@@ -266,14 +342,44 @@ void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dwor
                  device_low, dword});
 }
 
+// An access that lies in the page where its window starts needs no translation of its own.
 void Addressing::pointer(Value low, Value high, uint32_t dwords, Value applies) {
   location_.byte = low;
-  for (uint32_t dword = 0; dword < dwords; ++dword)
-    device_dword(low, high, b_.constant(4 * dword), dword, applies);
+  if (direction_ == ir::Direction::Atomic || access_.bytes < 4)
+    return device_dword(low, high, ir::kZero, 0, applies);
+  use_page_table();
+  const auto [window, offset] = window_of(b_, {low, high});
+  const Value device = b_.call(kWalkPageTable, window.low, window.high);
+  const Value lanes = b_.logical_and(location_.lanes(), applies);
+  const Value fits = b_.uless_equal(offset + 4 * dwords, b_.extract({2}, device));
+  const Value near = b_.logical_and(lanes, fits);
+  const Value far = b_.logical_and(lanes, b_.logical_not(fits));
+
+  HostAccess access{.space = HostSpace::Device,
+                    .coherent = access_.coherent,
+                    .unit = ir::Unit::Vector,
+                    .binding = static_cast<uint16_t>(offset)};
+  Pointer at{b_.extract({0}, device), b_.extract({1}, device)};
+  if (direction_ == ir::Direction::Load && lowering_.has(Quirk::UntakenUniformLoad)) {
+    at = advanced(b_, at, std::exchange(access.binding, 0));
+    at = {b_.select(near, at.low, address_of_zero(b_, 0)), b_.select(near, at.high, address_of_zero(b_, 1))};
+  }
+  location_.add({access, near, at.high, at.low, 0, dwords});
+  if (offset == 0 && dwords == 1) return report_unmapped(b_, far, low, high);
+  location_.add({{.space = HostSpace::Guest, .coherent = access_.coherent, .unit = ir::Unit::Vector},
+                 far,
+                 high,
+                 low,
+                 0,
+                 dwords});
 }
 
-void Addressing::scalar_pointer(Value low, Value high, Value offset) {
-  device_dword(b_.bit_and(low, ~3U), high, offset, 0, ir::kTrue);
+void Addressing::scalar_pointer(Value low, Value high, Value offset, uint32_t dwords) {
+  const auto [variable, constant] = ir::split_offset(b_.function(), offset);
+  const bool may_wrap = ir::upper_bound(b_.function(), variable) > UINT32_MAX - constant;
+  const Pointer base = advanced(b_, {b_.bit_and(low, ~3U), high}, may_wrap ? offset : variable);
+  const Pointer address = advanced(b_, base, may_wrap ? 0 : constant);
+  pointer(address.low, address.high, dwords);
 }
 
 void Addressing::flat(Value low, Value high, uint32_t dwords) {

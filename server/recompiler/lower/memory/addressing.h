@@ -18,6 +18,8 @@ struct BufferView {
   ir::Value limit;    // what the range check compares with
   ir::Value word1;
   ir::Value word3;
+  bool is_in_table = false;
+  uint32_t facts = 0;  // among kShapeFacts
 };
 
 struct BufferAddress {
@@ -37,8 +39,8 @@ class Addressing {
   void begin(ir::Value lanes, ir::Direction direction, ir::Access access);
 
   void buffer(const BufferView& view, BufferAddress address, uint32_t dwords);
-  // Leaves the range check to the binding, which suits a read-only one.
-  void whole_binding(const BufferView& view, ir::Value offset);
+  // A dword of a plain scalar buffer. The range check is left to the binding, which suits a read-only one.
+  ir::Value read_constant(const BufferView& view, ir::Value offset, ir::ScalarField field);
   void lds(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void gds(ir::Value address, uint32_t dwords);
   // `bytes` of it, from the dword `first`.
@@ -46,16 +48,23 @@ class Addressing {
   void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void own_slot(ir::Value address, uint32_t dwords);
   void pointer(ir::Value low, ir::Value high, uint32_t dwords, ir::Value applies = ir::kTrue);
-  void scalar_pointer(ir::Value low, ir::Value high, ir::Value offset);
+  void scalar_pointer(ir::Value low, ir::Value high, ir::Value offset, uint32_t dwords);
   void flat(ir::Value low, ir::Value high, uint32_t dwords);
 
  private:
   void array(ir::HostAccess access, uint32_t bytes, ir::Value address, uint32_t dwords, ir::Value applies,
              ir::Value base = ir::kZero);
+  void use_page_table();
   void device_dword(ir::Value low, ir::Value high, ir::Value offset, uint32_t dword, ir::Value applies);
   ir::Value lies_within(uint32_t bytes, ir::Value address, uint32_t dwords);
   ir::Value private_base();
+  uint32_t binding_alignment(const BufferView& view) const;
   ir::Value remainder_of(const BufferView& view);
+  ir::Value is_bound(const BufferView& view);
+  bool checks_bytes(const BufferView& view);
+  bool is_checked_by_binding(const BufferView& view, const BufferAddress& address);
+  uint32_t widest_access(const BufferView& view, uint32_t dwords);
+  void within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords);
   void note_use(uint32_t binding);
   // What an address loses: the bits below a dword, or below the two of a 64-bit atomic.
   uint32_t alignment() const { return direction_ == ir::Direction::Atomic ? access_.bytes : 4; }

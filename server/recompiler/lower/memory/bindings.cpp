@@ -23,7 +23,8 @@ void fit_limit(VariantContext& context, BindingKind type, uint32_t limit, std::s
   uint64_t least = 0;
   const auto views = [](const Binding& binding) { return std::max(binding.image.mip_views, 1U); };
   for (const Binding& binding : context.variant.bindings) {
-    if (descriptor_type_of(binding) == type) least += binding.table != 0 ? 2 * views(binding) : binding.count;
+    if (descriptor_type_of(binding) == type && binding.uniform_alignment == 0)
+      least += binding.table != 0 ? 2 * views(binding) : binding.count;
   }
   if (least > limit)
     refuse(ErrorCode::UnsupportedTarget, "the shader needs {} descriptors, and {} is {}", least, name, limit);
@@ -39,7 +40,7 @@ void fit_limit(VariantContext& context, BindingKind type, uint32_t limit, std::s
 uint32_t add_binding(VariantContext& context, Binding binding) {
   std::vector<Binding>& bindings = context.variant.bindings;
   const auto index = static_cast<uint32_t>(bindings.size());
-  if (index > UINT16_MAX) refuse(ErrorCode::LimitExceeded, "the shader needs more than 65,536 bindings");
+  if (index > INT16_MAX) refuse(ErrorCode::LimitExceeded, "the shader needs more than 32,768 bindings");
   binding.set = context.host.layout.set;
   binding.number = context.host.layout.first_binding + index;
   bindings.push_back(binding);
@@ -74,7 +75,7 @@ void record_faults(ir::Builder& b, Value lanes, std::span<const Value> records) 
   const Value earlier = b.update_words({faults.imm()}, lanes, 0, page_table::kFaultCount, count);
   const Value first = b.add(b.shl(b.umin(earlier, 1 << 28), 1), page_table::kFirstFault);
   for (uint32_t n = 0; n < count; ++n) {
-    const Value fits = b.uless(b.add(first, 2 * n + 1), b.binding_length({faults.imm()}, 0));
+    const Value fits = b.host_checks_ranges() ? ir::kTrue : b.uless(b.add(first, 2 * n + 1), b.binding_length({faults.imm()}, 0));
     b.write_words({faults.imm()}, b.logical_and(lanes, fits), 0, b.add(first, 2 * n), records[n]);
   }
 }

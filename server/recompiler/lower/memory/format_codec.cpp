@@ -4,6 +4,7 @@
 
 #include "recompiler/ir/idioms.h"
 #include "recompiler/lower/float/emulation.h"
+#include "recompiler/lower/float/halves.h"
 
 namespace shaderd {
 namespace {
@@ -65,6 +66,12 @@ constexpr ir::Routine kSmallToSingle{
 constexpr ir::Routine kSingleToSmall{
     "single_to_small", Type::Word, {Type::Word, Type::Word}, build_single_to_small};
 
+// The narrower floats are halves without a sign or their lowest bits.
+Value small_to_single(Builder& b, Value bits, Value width) {
+  if (!b.host_has_halves()) return b.call(kSmallToSingle, bits, width);
+  return b.to_single(fp::half_from_bits(b, b.shl(bits, b.sub(10, fraction_bits(b, width)))));
+}
+
 Value as_float(Builder& b, Value number) {
   const auto known = b.constant_of(number);
   return known ? b.value_of(static_cast<float>(*known)) : b.u_to_float(number);
@@ -83,7 +90,7 @@ Value divide_by_top(Builder& b, Value x, Value top) {
   const Value step = known ? b.value_of(known_step) : b.shl(b.sub(127, b.bit_count(top)), 23);
   const Value rest = known ? b.value_of(known_step / static_cast<float>(std::max(*known, 1U)))
                            : b.fdiv(step, b.u_to_float(top));
-  return b.fadd(b.fmul(x, step), b.fmul(x, rest));
+  return b.fma(x, step, b.fmul(x, rest));
 }
 
 // The parameters are the channel's bits or value, its width and its encoding.
@@ -106,7 +113,7 @@ Value build_decode(Builder& b, const Words& parameters) {
       [&] { return choose(b, is_below(b, encoding, Coding::Uscaled), normalised, scaled); },
       [&] {
         return choose(
-            b, is_small_float, [&] { return b.call(kSmallToSingle, bits, width); }, [&] { return integer; });
+            b, is_small_float, [&] { return small_to_single(b, bits, width); }, [&] { return integer; });
       });
 }
 

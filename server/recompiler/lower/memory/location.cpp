@@ -1,6 +1,10 @@
 #include "recompiler/lower/memory/location.h"
 
+#include <algorithm>
+#include <bit>
+
 #include "common/buffer_descriptor.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/lower/memory/bindings.h"
 #include "recompiler/plan/resources.h"
 
@@ -10,8 +14,8 @@ namespace {
 using ir::HostSpace;
 using ir::Value;
 
-// A dword index past the end of any binding, whose byte offset does not wrap.
-constexpr uint32_t kNowhere = kMaxBufferBytes / 4 + 0x2000;
+// A byte past the end of any binding, which is far from wrapping.
+constexpr uint32_t kNowhere = kMaxBufferBytes + 0x8000;
 
 }  // namespace
 
@@ -20,7 +24,18 @@ void Location::reset(Value lanes) {
   places_.clear();
 }
 
-void Location::add(const Place& place) {
+// Of a place in LDS, counted in its width. Constant offsets from one base share its shift.
+Value Location::in_units(const Place& place) {
+  const uint32_t bytes = 4 * place.width;
+  const auto [base, offset] = ir::split_offset(b_.function(), place.byte);
+  if (offset == 0 || offset % bytes != 0 || offset > UINT16_MAX) return b_.udiv(place.byte, bytes);
+  return b_.add(b_.sar(base, std::countr_zero(bytes)), offset / bytes);
+}
+
+void Location::add(Place place) {
+  if (place.byte) place.index = b_.shr(place.byte, 2);
+  if (place.access.space == HostSpace::Shared && place.byte)
+    place.index = b_.mul(in_units(place), place.width);
   const bool picks = place.access.space == HostSpace::Buffer && !b_.constant_of(place.element);
   if (!picks || lowering_.use(Feature::DescriptorIndexing)) return places_.push_back(place);
 
@@ -50,7 +65,14 @@ Value Location::within_binding(const Place& place, Value index) {
 template <typename Read>
 Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   if (place.inside == ir::kFalse) return ir::kZero;
-  if (is_robust(place)) return read(b_.add(b_.select(place.inside, place.index, kNowhere), dword));
+  if (is_robust(place)) return read(b_.add(b_.select(place.inside, place.index, kNowhere / 4), dword));
+  if (place.access.space == HostSpace::Shared && place.inside != ir::kTrue && lowering_.has_room_for_zeros &&
+      !place.access.paired) {
+    lowering_.reads_shared_zeros = true;
+    const Value unit = b_.select(place.inside, place.byte ? in_units(place) : place.index,
+                                 lowering_.shared_zeros() / place.width);
+    return read(b_.add(b_.mul(unit, place.width), dword));
+  }
   if (place.access.space != HostSpace::Buffer)
     return b_.select(place.inside, read(b_.add(b_.select(place.inside, place.index, 0), dword)), 0);
   const Value index = b_.add(place.index, dword);
@@ -58,21 +80,50 @@ Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   return b_.select(valid, read(b_.select(valid, index, 0)), 0);
 }
 
+Value Location::robust_index(const Place& place, uint32_t unit_bytes) {
+  const Value index = place.byte ? b_.udiv(place.byte, unit_bytes) : place.index;
+  return b_.select(place.inside, index, kNowhere / unit_bytes);
+}
+
+void Location::for_each_piece(const Place& place, auto visit) {
+  for (uint32_t done = 0, width = place.width; done < place.count; done += width) {
+    while (width > place.count - done) width /= 2;
+    ir::HostAccess access = place.access;
+    if (width > 1) access.unit = ir::Unit::Vector;
+    visit(access, b_.add(robust_index(place, 4 * width), done / width), place.first + done, width);
+  }
+}
+
 Location::Words Location::read() {
   Words words{};
+  const auto merge = [&](uint32_t first, Value vector) {
+    for (uint32_t i = 0; i < components_of(b_[vector].type); ++i) {
+      const Value word = b_.extract({i}, vector);
+      words[first + i] = words[first + i] ? b_.bit_or(words[first + i], word) : word;
+    }
+  };
   for (const Place& place : places_) {
     const ir::Op op = place.access.space == HostSpace::Private ? ir::Op::ReadOwnWord : ir::Op::ReadWord;
     const auto read = [&](Value index) {
       return b_.emit(op, {place.access.imm()}, ir::kTrue, place.element, index);
     };
-    for (uint32_t dword = 0; dword < place.count; ++dword) {
-      // Outside a page, a device address is that of a zero.
-      const Value word =
-          place.access.space == HostSpace::Device ? read(place.index) : read_guarded(place, dword, read);
-      Value& merged = words[place.first + dword];
-      merged = merged ? b_.bit_or(merged, word) : word;
+    if (place.inside == ir::kFalse) continue;
+    if (place.access.unit == ir::Unit::Vector) {
+      merge(0, b_.read_word({place.access.imm(), ir::vector_of(place.count)}, place.inside, place.element,
+                            place.index));
+    } else if (place.access.space == HostSpace::Device) {
+      // Outside a page, the address is that of a zero.
+      merge(place.first, read(place.index));
+    } else if (is_robust(place)) {
+      for_each_piece(place, [&](ir::HostAccess access, Value index, uint32_t first, uint32_t count) {
+        merge(first, b_.read_word({access.imm(), ir::vector_of(count)}, ir::kTrue, place.element, index));
+      });
+    } else {
+      for (uint32_t dword = 0; dword < place.count; ++dword)
+        merge(place.first + dword, read_guarded(place, dword, read));
     }
   }
+  if (!words[0]) words[0] = ir::kZero;
   return words;
 }
 
@@ -91,22 +142,23 @@ void Location::write(const Words& words) {
   for (Place place : places_) {
     place.inside = b_.logical_and(lanes_, place.inside);
     if (place.inside == ir::kFalse) continue;
-    const auto write = [&](Value lanes, Value index, uint32_t first, uint32_t count) {
-      Words part{};
-      std::copy_n(words.begin() + first, count, part.begin());
-      const Value data = b_.emit(ir::Op::Vector, {.type = ir::vector_of(count)}, part);
-      b_.write_words({place.access.imm()}, lanes, place.element, index, data);
+    const auto write = [&](ir::HostAccess access, Value lanes, Value index, uint32_t first, uint32_t count) {
+      const Value data = ir::make_vector(b_, std::span(words).subspan(first, count));
+      b_.write_words({access.imm()}, lanes, place.element, index, data);
     };
-    const bool robust = is_robust(place);
-    if (!robust && place.access.space != HostSpace::Buffer && place.inside != ir::kTrue) {
-      write(place.inside, place.index, place.first, place.count);
-      continue;
-    }
-    // With no branch to share, the dwords need not be gathered in a vector.
-    const Value first = robust ? b_.select(place.inside, place.index, kNowhere) : place.index;
-    for (uint32_t dword = 0; dword < place.count; ++dword) {
-      const Value index = b_.add(first, dword);
-      write(robust ? ir::kTrue : within_binding(place, index), index, place.first + dword, 1);
+    if (is_robust(place)) {
+      for_each_piece(place, [&](ir::HostAccess access, Value index, uint32_t first, uint32_t count) {
+        write(access, ir::kTrue, index, first, count);
+      });
+    } else if (place.access.unit == ir::Unit::Vector ||
+               (place.access.space != HostSpace::Buffer && place.inside != ir::kTrue)) {
+      write(place.access, place.inside, place.index, place.first, place.count);
+    } else {
+      // With no branch to share, the dwords need not be gathered in a vector.
+      for (uint32_t dword = 0; dword < place.count; ++dword) {
+        const Value index = b_.add(place.index, dword);
+        write(place.access, within_binding(place, index), index, place.first + dword, 1);
+      }
     }
   }
 }
@@ -145,8 +197,42 @@ Value Location::shift_of(Value bits) { return b_.bit_and(b_.shl(byte, 3), b_.bit
 
 Value Location::extract(Value dword, Value bits) { return b_.shr(dword, shift_of(bits)); }
 
-// Other lanes may be writing the rest of the dword.
+// If the host can reach each of the places in units of so many bits.
+std::optional<ir::Unit> Location::small_unit(Value bits) const {
+  const uint32_t width = b_.constant_of(bits).value_or(0);
+  const auto has_units = [&](const Place& place) {
+    return place.access.space == HostSpace::Device ? place.access.unit == ir::Unit::Dword
+                                                   : place.byte && is_robust(place);
+  };
+  if ((width != 8 && width != 16) || !std::ranges::all_of(places_, has_units) ||
+      !lowering_.use(Feature::SmallStorage))
+    return std::nullopt;
+  return width == 8 ? ir::Unit::Byte : ir::Unit::Short;
+}
+
+Value Location::read_part(Value bits) {
+  const bool is_one_buffer = places_.size() == 1 && places_[0].access.space == HostSpace::Buffer;
+  const auto unit = is_one_buffer ? small_unit(bits) : std::nullopt;
+  if (!unit) return extract(read()[0], bits);
+  Place& place = places_[0];
+  place.access.unit = *unit;
+  return b_.read_word({place.access.imm()}, ir::kTrue, place.element, robust_index(place, b_[bits].imm / 8));
+}
+
 void Location::write_part(Value value, Value bits) {
+  if (const auto unit = small_unit(bits)) {
+    for (Place& place : places_) {
+      place.access.unit = *unit;
+      place.inside = b_.logical_and(lanes_, place.inside);
+      if (place.inside == ir::kFalse) continue;
+      const bool is_buffer = place.access.space == HostSpace::Buffer;
+      const Value index = is_buffer ? robust_index(place, b_[bits].imm / 8)
+                                    : b_.bit_or(place.index, b_.shr(shift_of(bits), 3));
+      b_.write_words({place.access.imm()}, is_buffer ? ir::kTrue : place.inside, place.element, index, value);
+    }
+    return;
+  }
+  // Other lanes may be writing the rest of the dword.
   const Value shift = shift_of(bits);
   const Value mask = b_.shl(b_.ufield(~0U, 0, bits), shift);
   update({.op = AtomicOp::MaskOr},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 
 #include "recompiler/ir/memory.h"
 #include "recompiler/lower/context.h"
@@ -21,13 +22,16 @@ class Location {
     // Which of the access's dwords lie here, one after another. In a buffer they also end with its binding.
     uint32_t first = 0;
     uint32_t count = 1;
+    // In place of an index: an offset in bytes, and the most dwords that one of the host's accesses can take.
+    ir::Value byte;
+    uint32_t width = 1;
   };
 
   explicit Location(Lowering& lowering) : lowering_(lowering), b_(lowering.b) {}
 
   // Starts again, for an access by `lanes`.
   void reset(ir::Value lanes);
-  void add(const Place& place);
+  void add(Place place);
   ir::Value lanes() const { return lanes_; }
 
   // Its low two bits are where the access starts in its first dword.
@@ -41,12 +45,18 @@ class Location {
 
   // An element of 8 or 16 bits, which is aligned to its size. One of 32 is the whole dword.
   ir::Value extract(ir::Value dword, ir::Value bits);
+  ir::Value read_part(ir::Value bits);
   void write_part(ir::Value value, ir::Value bits);
 
  private:
   bool is_robust(const Place& place) const;
   ir::Value within_binding(const Place& place, ir::Value index);
   ir::Value shift_of(ir::Value bits);
+  // Calls visit(access, index, first, count) for each of the host's accesses to a robust buffer.
+  void for_each_piece(const Place& place, auto visit);
+  ir::Value in_units(const Place& place);
+  ir::Value robust_index(const Place& place, uint32_t unit_bytes);
+  std::optional<ir::Unit> small_unit(ir::Value bits) const;
   template <typename Read>
   ir::Value read_guarded(const Place& place, uint32_t dword, Read read);
   // Of a 64-bit atomic.

@@ -182,6 +182,19 @@ BufferView ResourceLowering::decode_on_gpu(const ir::Inst& descriptor) {
   return {.address = word0, .limit = b_.select(valid, records, 0), .word1 = word1, .word3 = word3};
 }
 
+// Zero for a buffer that cannot be a uniform one, or that finds none left.
+uint32_t ResourceLowering::uniform_alignment(const Resources::Entry& entry, uint32_t shape) {
+  const Target& target = lowering_.host.target;
+  const uint32_t needed = kShapeIsSmall | kShapeIsAligned;
+  // A store through another V# has to show in a load that does not go through the scalar cache.
+  if (entry.is_table || entry.use.kind != ResourceKind::ScalarBuffer || (shape & needed) != needed ||
+      entry.is_accessed_by_lanes || uniform_buffers_ == target.max_stage_uniform_buffers ||
+      !lowering_.use(Feature::RobustBufferAccess2))
+    return 0;
+  ++uniform_buffers_;
+  return std::max(target.uniform_buffer_alignment, 4U);
+}
+
 BufferView ResourceLowering::view_of(Value handle) {
   const ir::Inst inst = b_[handle];
   if (inst.op == Op::Descriptor) return decode_on_gpu(inst);
@@ -189,15 +202,20 @@ BufferView ResourceLowering::view_of(Value handle) {
   const Resources::Entry& entry = resources_.entries[inst.imm];
   ResourceShare& share = shares_[inst.imm];
   if (!share.binding)
-    share.binding = add_binding(
-        lowering_,
-        {.count = share.capacity, .first_descriptor = share.first_descriptor, .table = share.first_table});
-  BufferView view{share.binding,      ir::kZero, data_of(handle, 0),
-                  data_of(handle, 1), ir::kZero, b_.constant(V::kRawWord3)};
+    share.binding = add_binding(lowering_, {.count = share.capacity,
+                                            .first_descriptor = share.first_descriptor,
+                                            .table = share.first_table,
+                                            .uniform_alignment = uniform_alignment(entry, share.shapes[0])});
+  BufferView view{share.binding,      ir::kZero,
+                  data_of(handle, 0), data_of(handle, 1),
+                  ir::kZero,          b_.constant(V::kRawWord3),
+                  entry.is_table,     share.shapes[0] & kShapeFacts};
+  if (entry.use.kind == ResourceKind::ScalarBuffer && entry.is_accessed_by_lanes) view.facts = 0;
   if (share.capacity > 1) view.element = record_word(inst, table_record::kElement);
   if (entry.use.kind == ResourceKind::ScalarBuffer) return view;
-  view.word1 = entry.is_table ? record_word(inst, table_record::kShape) : b_.constant(share.shapes[0]);
-  view.word3 = entry.is_table ? record_word(inst, table_record::kShape + 1) : b_.constant(share.shapes[1]);
+  const bool is_mixed = (share.shapes[0] & kShapeIsMixed) != 0;
+  view.word1 = is_mixed ? record_word(inst, table_record::kShape) : b_.constant(share.shapes[0]);
+  view.word3 = is_mixed ? record_word(inst, table_record::kShape + 1) : b_.constant(share.shapes[1]);
   return view;
 }
 
@@ -241,16 +259,25 @@ void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords
 Value ResourceLowering::lower_scalar_buffer_load(const ir::Inst& inst) {
   const BufferView view = view_of(inst.args[0]);
   const Value offset = inst.args[1];
+  const auto field = ir::ScalarField::from(inst.imm);
   addressing_.begin(ir::kTrue, Direction::Load, {});
   if (!view.binding) {
-    addressing_.buffer(view, {ir::kZero, b_.add(offset, 4 * inst.imm), ir::kZero}, 1);
+    addressing_.buffer(view, {ir::kZero, b_.add(offset, 4 * field.dword), ir::kZero}, 1);
     return location_.read()[0];
   }
-  // A poisoned descriptor is bound to zeros, but a table's poisoned record has no element of its own.
-  resources_.entries[b_[inst.args[0]].imm].is_table
-      ? addressing_.buffer(view, {ir::kZero, offset, ir::kZero}, 1)
-      : addressing_.whole_binding(view, offset);
-  return location_.read_constant(inst.imm);
+  return addressing_.read_constant(view, offset, field);
+}
+
+Value ResourceLowering::lower_scalar_load(const ir::Inst& inst) {
+  const auto run = ir::ScalarRun::from(inst.imm);
+  const std::array address{inst.args[0], inst.args[1], b_.sub(inst.args[2], 4 * run.before)};
+  const uint32_t dwords = run.before + 1 + run.after;
+  if (run_.address != address || run_.dwords != dwords || run_.block != b_.block()) {
+    addressing_.begin(ir::kTrue, Direction::Load, {});
+    addressing_.scalar_pointer(address[0], address[1], address[2], dwords);
+    run_ = {address, dwords, b_.block(), location_.read()};
+  }
+  return run_.words[run.before];
 }
 
 Value ResourceLowering::lower_access(const ir::Inst& inst) {
@@ -259,12 +286,10 @@ Value ResourceLowering::lower_access(const ir::Inst& inst) {
   locate(inst, inst.args[0], access.dwords());
   const Value bits = b_.constant(8 * access.bytes);
   switch (ir::direction_of(inst.op)) {
-  case Direction::Load: {
-    const Value loaded = gather(inst.type, location_.read());
-    if (access.bytes >= 4) return loaded;
+  case Direction::Load:
+    if (access.bytes >= 4) return gather(inst.type, location_.read());
     return b_.emit(access.number == ir::Number::Signed ? Op::SField : Op::UField, {},
-                   location_.extract(loaded, bits), 0, bits);
-  }
+                   location_.read_part(bits), 0, bits);
   case Direction::Store:
     access.bytes < 4 ? location_.write_part(inst.args[3], bits)
                      : location_.write(components_of(inst.args[3]));
@@ -293,8 +318,9 @@ Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
 
   if (ir::direction_of(inst.op) == Direction::Load) {
     locate(inst, lanes, dwords, bits);
-    Words element = location_.read();
-    element[0] = location_.extract(element[0], first_bits);
+    const bool is_part = known_bits.value_or(32) < 32;
+    Words element = is_part ? Words{location_.read_part(bits)} : location_.read();
+    if (!is_part) element[0] = location_.extract(element[0], first_bits);
     const Words channels = decode_element(b_, layout, element);
     Words components{};
     for (uint32_t i = 0; i < count; ++i) {
@@ -337,10 +363,7 @@ Value ResourceLowering::lower(const ir::Inst& inst) {
   case Op::AwaitTurn:
   case Op::PassTurn: return lower_turn(inst);
   case Op::ScalarBufferLoad: return lower_scalar_buffer_load(inst);
-  case Op::ScalarLoad:
-    addressing_.begin(ir::kTrue, Direction::Load, {});
-    addressing_.scalar_pointer(inst.args[0], inst.args[1], inst.args[2]);
-    return location_.read()[0];
+  case Op::ScalarLoad: return lower_scalar_load(inst);
   default: refuse(ErrorCode::Internal, "nothing lowers {}", info(inst.op).name);
   }
 }

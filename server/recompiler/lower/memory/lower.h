@@ -58,11 +58,13 @@ class ResourceLowering {
   Vector<ir::Value> key_of(const ir::Inst& handle);
   ir::Value lower_turn(const ir::Inst& inst);
   bool is_scratch(const ir::Inst& handle) const;
+  uint32_t uniform_alignment(const Resources::Entry& entry, uint32_t shape);
   BufferView view_of(ir::Value handle);
   BufferView decode_on_gpu(const ir::Inst& descriptor);
   void locate(const ir::Inst& inst, ir::Value lanes, uint32_t dwords, ir::Value element_bits = {},
               uint32_t skipped = 0);
   ir::Value lower_scalar_buffer_load(const ir::Inst& inst);
+  ir::Value lower_scalar_load(const ir::Inst& inst);
   ir::Value lower_access(const ir::Inst& inst);
   ir::Value lower_conversion(const ir::Inst& inst);
   Location::Words components_of(ir::Value vector);
@@ -74,6 +76,14 @@ class ResourceLowering {
   Vector<ResourceShare> shares_;
   Location location_;
   Addressing addressing_;
+  // The latest run of dwords that a scalar instruction loaded by pointer.
+  struct {
+    std::array<ir::Value, 3> address;
+    uint32_t dwords = 0;
+    BlockId block = kNoBlock;
+    Location::Words words;
+  } run_;
+  uint32_t uniform_buffers_ = 0;
   uint32_t push_words_ = 0;
   bool needs_data_buffer_ = false;
   bool any_table_misses_ = false;
