@@ -10,6 +10,7 @@ add_library(shaderd_common STATIC
   named_targets.cpp
   plan.cpp
   plan_machine.cpp
+  spirv_extensions.cpp
   table.cpp
   table_misses.cpp
   table_scan.cpp

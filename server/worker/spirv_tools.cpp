@@ -5,7 +5,7 @@
 #include <spirv-tools/libspirv.hpp>
 #include <spirv-tools/optimizer.hpp>
 
-#include "common/reconvergence.h"
+#include "common/spirv_extensions.h"
 
 namespace shaderd::worker {
 namespace {
@@ -29,12 +29,12 @@ SpirvTools::~SpirvTools() = default;
 
 SpirvTools::Outcome SpirvTools::finish(std::vector<uint32_t>& module, bool optimised, Progress& progress) {
   progress.begin_pass("validate");
-  const auto plain = without_maximal_reconvergence(module);
+  const auto plain = without_new_extensions(module);
   if (const auto complaint = validate(plain ? *plain : module)) {
     return {Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"}};
   }
   if (!optimised) return {};
-  if (plain) return {.warning = "the module is unoptimised: the optimiser would not keep its reconvergence"};
+  if (plain) return {.warning = "the module is unoptimised: the optimiser does not know its extensions"};
   if (module.size() > kOptimisedWords) {
     return {.warning =
                 fmt::format("the module is unoptimised: it has {} words, and the optimiser's limit is {}",

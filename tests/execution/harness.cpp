@@ -8,7 +8,7 @@
 #include <list>
 
 #include "cases/case_file.h"
-#include "common/reconvergence.h"
+#include "common/spirv_extensions.h"
 #include "common/wire/convert.h"
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
@@ -46,7 +46,7 @@ class Checker final : public Observer {
 };
 
 std::optional<Error> validate_spirv(const std::vector<uint32_t>& given) {
-  const std::vector<uint32_t> module = without_maximal_reconvergence(given).value_or(given);
+  const std::vector<uint32_t> module = without_new_extensions(given).value_or(given);
   Error error{.code = ErrorCode::InvalidSpirv};
   spvtools::SpirvTools tools(SPV_ENV_VULKAN_1_2);
   tools.SetMessageConsumer([&](auto, auto, const auto&, const char* message) { error.message += message; });

@@ -1,6 +1,6 @@
 #include "recompiler/spirv/writer.h"
 
-#include "common/reconvergence.h"
+#include "common/spirv_extensions.h"
 #include "recompiler/ir/liveness.h"
 #include "recompiler/spirv/control_flow.h"
 #include "recompiler/spirv/float_modes.h"

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+// What modules may use that is newer than Debian 12's SPIR-V headers and SPIRV-Tools.
+namespace shaderd {
+
+// The execution mode of SPV_KHR_maximal_reconvergence.
+inline constexpr uint32_t kMaximallyReconverges = 6023;
+
+// The capability and the instruction of SPV_KHR_fma.
+inline constexpr uint32_t kCapabilityFma = 6030;
+inline constexpr uint32_t kOpFma = 4427;
+
+// If the module declares either extension, a copy for any validator to judge in its place: it lacks the mode,
+// and has GLSL's Fma, whose operands follow the same rules, for each OpFmaKHR.
+std::optional<std::vector<uint32_t>> without_new_extensions(std::span<const uint32_t> module);
+
+}  // namespace shaderd
