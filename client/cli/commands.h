@@ -59,6 +59,7 @@ struct RunFlags {
   std::filesystem::path pictures;
   std::vector<std::string> without;  // features
   uint32_t repeats = 0;              // zero: run once, untimed
+  uint32_t span_ms = 600;            // a GPU that has been idle needs a while to reach its full clock
   bool interpret = false;
   std::optional<uint64_t> step_limit;
 };

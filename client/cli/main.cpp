@@ -265,6 +265,10 @@ Exit dispatch(int argc, char** argv) {
                   "Time each case: do its work in batches of this many, and check no results")
       ->check(CLI::Range(1U, kMostRepeats))
       ->excludes("--png");
+  running.add_option("--span", execution.span_ms, "Go on with a case's batches for this long")
+      ->type_name("MS")
+      ->capture_default_str()
+      ->needs("--repeat");
   running.add_option("--record", daemon.record_directory,
                      "Save the requests that the library makes as cases");
 

@@ -34,7 +34,8 @@ void run_on_device(DeviceRunner& runner, const RunFlags& flags, const v1::Case& 
   if (has_nothing_to_run(test)) {
     report.verdict = {Verdict::kNotRun, "the case has no dispatch or draw, so it was only compiled"};
   } else {
-    const vulkan::Times times = vulkan::time_case(runner.device(), test, resolved.results, flags.repeats);
+    const vulkan::Times times = vulkan::time_case(runner.device(), test, resolved.results,
+                                                  {flags.repeats, std::chrono::milliseconds(flags.span_ms)});
     report.times = {times.pipeline_seconds * 1e6, times.device_seconds * 1e6};
   }
 } catch (const vulkan::Failure& failure) {

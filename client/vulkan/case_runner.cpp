@@ -26,8 +26,6 @@ namespace {
 
 constexpr size_t kGdsBytes = 64 << 10;
 constexpr size_t kFaultBytes = 256 << 10;
-// A GPU that has been idle needs a while to reach its full clock.
-constexpr std::chrono::milliseconds kTimingSpan{600};
 
 std::array<uint32_t, 3> checked_groups(const v1::Case& test, const VkPhysicalDeviceLimits& limits) {
   const std::array<uint32_t, 3> groups = cases::groups_of(test);
@@ -165,9 +163,9 @@ void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
 class Run {
  public:
   // With no repeats, the work is done once and not timed.
-  Run(Device& device, const v1::Case& test, Results results, uint32_t repeats,
+  Run(Device& device, const v1::Case& test, Results results, Timing timing,
       std::optional<uint64_t> patch_bytes = {})
-      : device_(device), test_(test), results_(results), repeats_(repeats), resources_(device, test) {
+      : device_(device), test_(test), results_(results), timing_(timing), resources_(device, test) {
     if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
     if (results.empty()) throw Failure("the case has no requests");
     check_layouts(results, device.limits());
@@ -242,7 +240,7 @@ class Run {
   void submit(const std::function<void(VkCommandBuffer)>& work) {
     DescriptorPool pool;
     const auto record = [&](VkCommandBuffer commands) {
-      if (repeats_ != 0) stopwatch_.emplace(device_, commands);
+      if (timing_.repeats != 0) stopwatch_.emplace(device_, commands);
       resources_.record_uploads_to(commands);
       pool = pipeline_->bind(commands, results_, resources_);
       full_barrier(commands);
@@ -252,10 +250,10 @@ class Run {
     std::optional<std::chrono::steady_clock::time_point> end;
     device_.submit(record, [&] {
       if (!stopwatch_) return false;
-      times_.device_seconds = std::min(times_.device_seconds, stopwatch_->seconds() / repeats_);
+      times_.device_seconds = std::min(times_.device_seconds, stopwatch_->seconds() / timing_.repeats);
       // Some drivers finish compiling during the first batch.
       const auto now = std::chrono::steady_clock::now();
-      if (!end) end = now + kTimingSpan;
+      if (!end) end = now + timing_.span;
       return now < *end;
     });
   }
@@ -263,14 +261,14 @@ class Run {
   void repeat(VkCommandBuffer commands, const std::function<void()>& work) const {
     if (!stopwatch_) return work();
     stopwatch_->start(commands);
-    for (uint32_t count = 0; count < repeats_; ++count) work();
+    for (uint32_t count = 0; count < timing_.repeats; ++count) work();
     stopwatch_->stop(commands);
   }
 
   Device& device_;
   const v1::Case& test_;
   Results results_;
-  uint32_t repeats_;
+  Timing timing_;
   CaseResources resources_;
   std::optional<Pipeline> pipeline_;
   std::optional<Stopwatch> stopwatch_;
@@ -303,7 +301,7 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
 
 RunReport run_case(Device& device, const v1::Case& test, Results results,
                    std::optional<uint64_t> patch_bytes) {
-  return Run(device, test, results, 0, patch_bytes).report();
+  return Run(device, test, results, {}, patch_bytes).report();
 }
 
 bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses) {
@@ -316,8 +314,8 @@ bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses) {
   return all.size() != before.size();
 }
 
-Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats) {
-  return Run(device, test, results, std::max(repeats, 1U)).times();
+Times time_case(Device& device, const v1::Case& test, Results results, Timing timing) {
+  return Run(device, test, results, timing).times();
 }
 
 }  // namespace shaderd::vulkan

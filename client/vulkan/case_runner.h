@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -49,8 +50,13 @@ RunReport run_case(Device& device, const v1::Case& test, Results results,
 // resolved and run again.
 bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses);
 
-// Does the case's work on the same memory in batches of `repeats`, and gives the fastest batch. It checks
-// nothing.
-Times time_case(Device& device, const v1::Case& test, Results results, uint32_t repeats);
+struct Timing {
+  uint32_t repeats = 0;  // in each batch
+  std::chrono::milliseconds span{};
+};
+
+// Does the case's work on the same memory in batches until the span is over, and gives the fastest batch.
+// It checks nothing.
+Times time_case(Device& device, const v1::Case& test, Results results, Timing timing);
 
 }  // namespace shaderd::vulkan

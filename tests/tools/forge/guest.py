@@ -1,6 +1,7 @@
 """Lays a scene out in guest memory, with hardware descriptors, and builds each stage's request."""
 
 import base64
+import re
 import struct
 from typing import Any
 
@@ -100,9 +101,9 @@ class Guest:
     def _with_addresses(self, data: bytes) -> bytes:
         """Replaces each Scene.pointer with the guest address that it stands for."""
         patched = bytearray(data)
-        for at in range(0, len(data) - 7, 8):
-            offset, number, mark = struct.unpack_from("<HHI", data, at)
-            if mark == POINTER_MARK:
+        for mark in re.finditer(re.escape(struct.pack("<I", POINTER_MARK)), data):
+            if (at := mark.start() - 4) % 8 == 0:
+                offset, number = struct.unpack_from("<HH", data, at)
                 struct.pack_into("<Q", patched, at, self.scene.resources[number].address + offset)
         return bytes(patched)
 

@@ -1,8 +1,9 @@
 // Builds one Vulkan pipeline from a job file that forge wrote, then either saves the driver's
 // pipeline cache (`vkjob compile JOB CACHE`) or runs it and writes every resource back to its
-// file (`vkjob run JOB`). `vkjob time REPEATS JOB...` times jobs as `shaderctl run --repeat` times
-// cases. The process is short-lived, so nothing is destroyed.
+// file (`vkjob run JOB...`). `vkjob time REPEATS SPAN_MS JOB...` times jobs as `shaderctl run --repeat`
+// times cases. Both print a line of JSON for each job. The process is short-lived, so only memory is freed.
 
+#include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <filesystem>
@@ -66,6 +67,10 @@ class Job {
     pipeline_time_ = std::chrono::steady_clock::now() - start;
   }
 
+  ~Job() {
+    for (const vk::DeviceMemory memory : allocations_) device_.freeMemory(memory);
+  }
+
   void save_cache(const std::string& path) const {
     const auto data = device_.getPipelineCacheData(cache_);
     std::ofstream(path, std::ios::binary).write(reinterpret_cast<const char*>(data.data()), data.size());
@@ -77,23 +82,24 @@ class Job {
       if (item.mapped)
         std::ofstream(item.fields.at("data") + ".out", std::ios::binary)
             .write(static_cast<char*>(item.mapped), item.size);
+    std::cout << "{}" << std::endl;
   }
 
-  void time(uint32_t repeats) {
+  void time(uint32_t repeats, std::chrono::milliseconds span) {
     repeats_ = repeats;
     buffer_memory_ |= vk::MemoryPropertyFlagBits::eDeviceLocal;
     timestamps_ = device_.createQueryPool({{}, vk::QueryType::eTimestamp, 2});
     execute();
     uint64_t least = UINT64_MAX;
-    for (const auto end = std::chrono::steady_clock::now() + kTimingSpan;
-         std::chrono::steady_clock::now() < end;) {
+    const auto end = std::chrono::steady_clock::now() + span;
+    do {
       submit();
       const auto ticks =
           device_.getQueryPoolResults<uint64_t>(timestamps_, 0, 2, 16, 8, vk::QueryResultFlagBits::e64).value;
       least = std::min(least, ticks[1] - ticks[0]);
-    }
+    } while (std::chrono::steady_clock::now() < end);
     std::cout << "{\"pipeline_us\":" << pipeline_time_.count()
-              << ",\"device_us\":" << least * tick_ns_ / 1000 / repeats << "}\n";
+              << ",\"device_us\":" << least * tick_ns_ / 1000 / repeats << "}" << std::endl;
   }
 
  private:
@@ -157,7 +163,11 @@ class Job {
                                      vk::PhysicalDeviceProvokingVertexFeaturesEXT>();
     std::vector<const char*> extensions{VK_EXT_PROVOKING_VERTEX_EXTENSION_NAME};
     // Without a kernel driver RADV does not list the extension, although it compiles mesh shaders.
-    if (has_mesh_stage() && gpu.getProperties().deviceType == vk::PhysicalDeviceType::eCpu) {
+    if (std::ranges::any_of(gpu.enumerateDeviceExtensionProperties(), [](const auto& extension) {
+          return std::strcmp(extension.extensionName, VK_EXT_MESH_SHADER_EXTENSION_NAME) == 0;
+        })) {
+      auto& mesh = features.get<vk::PhysicalDeviceMeshShaderFeaturesEXT>();
+      mesh.primitiveFragmentShadingRateMeshShader = false;
       extensions.push_back(VK_EXT_MESH_SHADER_EXTENSION_NAME);
     } else {
       features.unlink<vk::PhysicalDeviceMeshShaderFeaturesEXT>();
@@ -261,7 +271,7 @@ class Job {
     const vk::MemoryAllocateFlagsInfo flags(vk::MemoryAllocateFlagBits::eDeviceAddress);
     const auto needs = device_.getBufferMemoryRequirements(item.buffer);
     const auto memory = device_.allocateMemory({needs.size, memory_type(needs, buffer_memory_), &flags});
-    device_.bindBufferMemory(item.buffer, memory, 0);
+    device_.bindBufferMemory(item.buffer, allocations_.emplace_back(memory), 0);
     item.mapped = device_.mapMemory(memory, 0, VK_WHOLE_SIZE);
     std::memcpy(item.mapped, data.data(), item.size);
     item.has_pointers = memmem(data.data(), data.size(), &kPointerMark, sizeof kPointerMark) != nullptr;
@@ -307,10 +317,9 @@ class Job {
                              vk::ImageTiling::eOptimal,
                              vk::ImageUsageFlags(item["usage"])});
     const auto needs = device_.getImageMemoryRequirements(item.image);
-    device_.bindImageMemory(
-        item.image,
-        device_.allocateMemory({needs.size, memory_type(needs, vk::MemoryPropertyFlagBits::eDeviceLocal)}),
-        0);
+    allocations_.push_back(
+        device_.allocateMemory({needs.size, memory_type(needs, vk::MemoryPropertyFlagBits::eDeviceLocal)}));
+    device_.bindImageMemory(item.image, allocations_.back(), 0);
     const vk::ImageSubresourceRange range(item.as<vk::ImageAspectFlagBits>("aspect"), 0, item["levels"], 0,
                                           item["layers"]);
     item.view = device_.createImageView({{}, item.image, view_type, format, {}, range});
@@ -394,7 +403,6 @@ class Job {
     commands_.pipelineBarrier(kAnyStage, kAnyStage, {}, vk::MemoryBarrier(kAnyAccess, kAnyAccess), {}, {});
   }
 
-  static constexpr std::chrono::milliseconds kTimingSpan{600};
   static constexpr uint32_t kPointerMark = 0xadd2e55e;
   static constexpr vk::ShaderStageFlags kStages = vk::ShaderStageFlagBits::eAll;
   static constexpr vk::PipelineStageFlags kAnyStage = vk::PipelineStageFlagBits::eAllCommands;
@@ -407,6 +415,7 @@ class Job {
   static inline double tick_ns_ = 0;
 
   std::vector<Item> items_;
+  std::vector<vk::DeviceMemory> allocations_;
   uint32_t repeats_ = 1;
   vk::MemoryPropertyFlags buffer_memory_ = vk::MemoryPropertyFlagBits::eHostCoherent;
   vk::QueryPool timestamps_;
@@ -424,15 +433,15 @@ class Job {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> args(argv + 1, argv + argc);
-  if (args.at(0) == "time") {
-    for (size_t index = 2; index < args.size(); ++index) Job(read_job(args[index])).time(std::stoul(args[1]));
-    return 0;
+  if (args.at(0) == "compile") {
+    Job(read_job(args.at(1)), true).save_cache(args.at(2));
+  } else if (args[0] == "run") {
+    for (size_t index = 1; index < args.size(); ++index) Job(read_job(args[index])).run();
+  } else {
+    const std::chrono::milliseconds span(std::stoul(args.at(2)));
+    for (size_t index = 3; index < args.size(); ++index)
+      Job(read_job(args[index])).time(std::stoul(args[1]), span);
   }
-  Job job(read_job(args.at(1)), args[0] == "compile");
-  if (args[0] == "compile")
-    job.save_cache(args.at(2));
-  else
-    job.run();
   return 0;
 } catch (const std::exception& error) {
   std::cerr << "vkjob: " << error.what() << '\n';
