@@ -3,6 +3,7 @@ add_library(shaderd_headers INTERFACE)
 target_include_directories(shaderd_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 add_subdirectory(library)
+add_subdirectory(binder)
 
 if(SHADERD_BUILD_PROGRAMS)
   add_subdirectory(cases)

@@ -23,11 +23,12 @@ add_executable(shaderctl
   replay.cpp
   report.cpp
   run.cpp
-  session.cpp)
+  session.cpp
+  stats.cpp)
 shaderd_export_headers(shaderctl cli)
 target_compile_definitions(shaderctl PRIVATE SHADERD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(shaderctl PRIVATE
-  shaderd_client shaderd_cases shaderd_check shaderd_wire shaderd_vulkan PkgConfig::grpc PkgConfig::xxhash
+  shaderd_vulkan shaderd_client shaderd_cases shaderd_check shaderd_wire PkgConfig::grpc PkgConfig::xxhash
   CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG pugixml::pugixml)
 # These are mostly templates from libraries: slow to optimise, and never hot.
 set_property(SOURCE baseline_file.cpp main.cpp PROPERTY COMPILE_OPTIONS -O0)

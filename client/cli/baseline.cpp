@@ -6,6 +6,7 @@
 #include <set>
 
 #include "cases/case_file.h"
+#include "cli/session.h"
 
 namespace shaderd::cli {
 namespace {
@@ -14,7 +15,9 @@ using Record = BaselineFile::Record;
 
 Record record_of(const CaseReport& report) {
   Record record{report.name, report.path, report.verdict.status};
+  if (report.statistics) record.measures = report.statistics->measures;
   for (const RequestReport& request : report.requests) {
+    if (!request.compilation) continue;
     record.content_ids.push_back(request.compilation->content_id);
     record.spirv_words += request.compilation->spirv_words;
     record.compile_us += std::round(request.compilation->compile_us);
@@ -26,10 +29,18 @@ double growth(double before, double after) { return before == 0 ? 0 : 100 * (aft
 
 }  // namespace
 
-Baseline::Baseline(const BaselineFlags& flags) : flags_(flags) {
+Baseline::Baseline(const BaselineFlags& flags, std::string device)
+    : flags_(flags), device_(std::move(device)) {
   std::set<std::pair<std::string, std::string>> seen;  // shards' baselines may overlap
   for (const auto& path : flags.compare) {
     BaselineFile file = BaselineFile::load(path);
+    if (file.device != device_) {
+      const auto kind = [](const std::string& name) {
+        return name.empty() ? "a replay" : "statistics from " + name;
+      };
+      throw Fatal(Exit::BadInput, fmt::format("{}: the baseline holds {}, not {}", path.string(),
+                                              kind(file.device), kind(device_)));
+    }
     build_ids_.merge(file.build_ids);
     for (const Record& record : file.cases) {
       if (seen.emplace(record.name, record.path).second) records_.emplace(record.name, record);
@@ -39,8 +50,26 @@ Baseline::Baseline(const BaselineFlags& flags) : flags_(flags) {
     throw Fatal(Exit::BadInput, flags.compare[0].string() + ": the baseline has no cases to compare with");
 }
 
-std::string Baseline::print(std::span<const CaseReport> reports) {
-  BaselineFile file{builds_in(reports)};
+Exit Baseline::gate(Corpus& corpus, std::string_view command, const Corpus::Task& task) const {
+  const bool comparing = !flags_.compare.empty();
+  const auto review = [&](CaseReport& report) {
+    if (comparing) report.differences = compare(report);
+  };
+  std::string text;
+  const auto add_missing = [&] {
+    if (!flags_.save.empty()) text = print(corpus.reports());
+    return comparing && !flags_.allow_missing ? missing(corpus.reports(), corpus.other_shards())
+                                              : std::vector<CaseReport>();
+  };
+  const Exit exit = corpus.run(command, task, review, add_missing);
+  if (flags_.save.empty()) return exit;
+  if (exit == Exit::NoDaemon) throw Fatal(exit, "lost the daemon, so the baseline was not saved");
+  write_or_exit(flags_.save, text);
+  return exit;
+}
+
+std::string Baseline::print(std::span<const CaseReport> reports) const {
+  BaselineFile file{.build_ids = builds_in(reports), .device = device_};
   for (const CaseReport& report : reports) file.cases.push_back(record_of(report));
   return file.print();
 }
@@ -69,9 +98,17 @@ std::vector<Difference> Baseline::compare(const CaseReport& report) const {
   const Record* before = find(report.name, report.path);
   if (!report.verdict.ok()) {
     if (before == nullptr) {
-      note(Change::Failure, "new failure: the case is not in the baseline");
+      if (report.verdict.failed()) note(Change::Failure, "new failure: the case is not in the baseline");
     } else if (before->status != now.status) {
       note(Change::Failure, "new failure: it was " + before->status);
+    }
+  } else if (before != nullptr && !device_.empty()) {
+    for (const auto& [name, then] : before->measures) {
+      const uint64_t value = now.measures.contains(name) ? now.measures.at(name) : 0;
+      // More registers cost nothing until they are spilled or fewer waves fit, and come in steps.
+      if (name != "registers" &&
+          static_cast<double>(value) > static_cast<double>(then) * (1 + flags_.size_tolerance / 100))
+        note(Change::Size, fmt::format("{} rose from {} to {}", name, then, value));
     }
   } else if (before != nullptr && before->status == Verdict::kOk) {
     if (before->content_ids != now.content_ids) note(Change::Output, "the output has changed");
@@ -119,6 +156,7 @@ Baseline::Totals Baseline::compare_totals(std::span<const CaseReport> reports) c
   Record then;
   Record now;
   for (const CaseReport& report : reports) {
+    if (report.verdict.status == Verdict::kMissing) continue;
     for (const Difference& difference : *report.differences) ++changed[difference.change];
     const Record* before = find(report.name, report.path);
     added += before == nullptr ? 1 : 0;

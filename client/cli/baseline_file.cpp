@@ -13,9 +13,6 @@
 
 namespace shaderd::cli {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BaselineFile::Record, name, path, status, content_ids, spirv_words,
-                                   compile_us)
-
 namespace {
 
 constexpr std::string_view kFormat = "shaderd-baseline";
@@ -43,6 +40,13 @@ class Located {
     for (const nlohmann::json& item : value_)
       items.emplace_back(item, fmt::format("{}[{}]", place_, items.size()));
     return items;
+  }
+
+  std::vector<std::string> names() const {
+    expect(value_.is_object(), "an object");
+    std::vector<std::string> names;
+    for (const auto& item : value_.items()) names.push_back(item.key());
+    return names;
   }
 
   std::string text() const {
@@ -86,14 +90,19 @@ std::string status_in(const Located& value) {
   std::string enumerator = "ERROR_CODE_" + status;
   google::protobuf::UpperString(&enumerator);
   v1::ErrorCode code{};
-  value.expect(
-      status == Verdict::kOk || status == Verdict::kUnreadable || v1::ErrorCode_Parse(enumerator, &code),
-      "\"ok\" or the word for a failure");
+  value.expect(status == Verdict::kOk || status == Verdict::kUnreadable || status == Verdict::kRunFailed ||
+                   status == Verdict::kNotRun || v1::ErrorCode_Parse(enumerator, &code),
+               "\"ok\" or the word for a failure");
   return status;
 }
 
-BaselineFile::Record record_in(const Located& value) {
+BaselineFile::Record record_in(const Located& value, bool measured) {
   BaselineFile::Record record{value["name"].text(), value["path"].text(), status_in(value["status"])};
+  if (measured) {
+    for (const std::string& name : value["measures"].names())
+      record.measures[name] = value["measures"][name.c_str()].count();
+    return record;
+  }
   for (const Located& id : value["content_ids"].items()) record.content_ids.push_back(word_in(id));
   record.spirv_words = value["spirv_words"].count();
   record.compile_us = value["compile_us"].amount();
@@ -119,7 +128,9 @@ BaselineFile BaselineFile::load(const std::filesystem::path& path) {
           fmt::format("its format is version {}; this shaderctl reads up to {}", version, kVersion));
     }
     BaselineFile file;
-    for (const Located& record : root["cases"].items()) file.cases.push_back(record_in(record));
+    if (root.has("device")) file.device = root["device"].text();
+    for (const Located& record : root["cases"].items())
+      file.cases.push_back(record_in(record, !file.device.empty()));
     if (!root.has("build_ids")) return file;
     for (const Located& id : root["build_ids"].items()) file.build_ids.insert(id.text());
     return file;
@@ -129,8 +140,23 @@ BaselineFile BaselineFile::load(const std::filesystem::path& path) {
 }
 
 std::string BaselineFile::print() const {
-  const nlohmann::json json{
-      {"format", kFormat}, {"version", kVersion}, {"build_ids", build_ids}, {"cases", cases}};
+  nlohmann::json json{{"format", kFormat}, {"version", kVersion}, {"cases", nlohmann::json::array()}};
+  if (device.empty()) {
+    json["build_ids"] = build_ids;
+  } else {
+    json["device"] = device;
+  }
+  for (const Record& record : cases) {
+    nlohmann::json& own = json["cases"].emplace_back(
+        nlohmann::json{{"name", record.name}, {"path", record.path}, {"status", record.status}});
+    if (device.empty()) {
+      own.update({{"content_ids", record.content_ids},
+                  {"spirv_words", record.spirv_words},
+                  {"compile_us", record.compile_us}});
+    } else {
+      own["measures"] = record.measures;
+    }
+  }
   return json.dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 

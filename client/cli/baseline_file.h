@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <set>
 #include <span>
 #include <string>
@@ -17,6 +18,7 @@ struct BaselineFile {
     std::vector<std::string> content_ids;
     uint64_t spirv_words = 0;
     double compile_us = 0;
+    std::map<std::string, uint64_t> measures;  // in place of those three, where there is a device
   };
 
   // Throws Fatal, with the field at fault.
@@ -25,6 +27,7 @@ struct BaselineFile {
 
   std::set<std::string> build_ids;
   std::vector<Record> cases;
+  std::string device;  // whose statistics these are; empty for a replay
 };
 
 // A corpus's baselines may be kept among its cases.

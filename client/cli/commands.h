@@ -62,6 +62,10 @@ struct RunFlags {
   uint32_t span_ms = 600;            // a GPU that has been idle needs a while to reach its full clock
   bool interpret = false;
   std::optional<uint64_t> step_limit;
+  // For `stats`.
+  bool statistics = false;
+  std::string amd_chip;
+  std::filesystem::path listings;
 };
 
 enum class Change : uint8_t { Failure, Output, Size, Time };
@@ -138,6 +142,7 @@ Exit program(const DaemonFlags&, const ProgramFlags&);
 Exit compile(const DaemonFlags&, const RequestFlags&, const CompileFlags&);
 Exit replay(DaemonFlags, const RequestFlags&, const CorpusFlags&, const BaselineFlags&);
 Exit run(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, const RunFlags&);
+Exit stats(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, RunFlags, const BaselineFlags&);
 Exit check_corpus(const DaemonFlags&, const RequestFlags&, const CorpusFlags&, const RunFlags&, bool traces);
 Exit reduce(const DaemonFlags&, const RequestFlags&, const RunFlags&, const std::filesystem::path& file,
             const std::filesystem::path& output);

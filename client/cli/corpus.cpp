@@ -84,7 +84,7 @@ Exit Corpus::run(std::string_view command, const Task& task, const Review& revie
 
 void Corpus::print(CaseReport& report, size_t done) const {
   if (flags_.progress) std::fputs(kEraseLine, stderr);
-  fmt::print("{}\n", flags_.json ? json_line(report) : describe(report));
+  fmt::print("{}\n", flags_.json ? json_line(report) : describe_(report));
   std::fflush(stdout);
   report.actual.reset();  // too large to keep for a whole corpus
   if (flags_.progress && done < files_.size()) {

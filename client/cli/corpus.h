@@ -31,6 +31,11 @@ class Corpus {
   Exit run(std::string_view command, const Task& task, const Review& review = {},
            const Epilogue& epilogue = {});
 
+  // Replaces the text for a person that each report gets.
+  void describe_by(std::function<std::string(const CaseReport&)> describer) {
+    describe_ = std::move(describer);
+  }
+
   const std::vector<std::filesystem::path>& other_shards() const { return other_shards_; }
 
   const std::vector<CaseReport>& reports() const { return reports_; }
@@ -44,6 +49,9 @@ class Corpus {
   std::vector<std::filesystem::path> files_;
   std::vector<std::filesystem::path> other_shards_;
   std::vector<CaseReport> reports_;
+  std::function<std::string(const CaseReport&)> describe_ = [](const CaseReport& report) {
+    return describe(report);
+  };
 };
 
 }  // namespace shaderd::cli

@@ -4,8 +4,8 @@
 #include <google/protobuf/stubs/strutil.h>
 
 #include "cli/json.h"
-#include "common/wire/convert.h"
 #include "common/wire/validate.h"
+#include "library/inputs.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::cli {
@@ -37,16 +37,20 @@ DeviceRunner::DeviceRunner(const DaemonFlags& daemon, const RequestFlags& flags,
       session_(daemon),
       device_({.validate = run_flags.validate,
                .without = without_,
-               .device_local_buffers = run_flags.repeats != 0}) {
+               .device_local_buffers = run_flags.repeats != 0,
+               .executable_properties = run_flags.statistics,
+               .amd_chip = run_flags.amd_chip}) {
 } catch (const vulkan::Failure& failure) {
   throw Fatal(Exit::CaseFailed, fmt::format("no usable Vulkan device: {}", failure.what()));
 }
 
 DeviceRunner::Resolved DeviceRunner::resolve(const v1::Case& test, CaseReport& report) const {
+  const shaderd_shader_info like{.struct_size = sizeof like, .target = &device_.target()};
+  const v1::Target target = library::read_host(&like).target();
   Resolved resolved;
   std::vector<Verdict> verdicts(test.requests_size());
   const auto resolve_one = [&](int index, v1::RecompileRequest request) -> const shaderd_result* {
-    if (!request.has_target()) wire::to_proto(device_.target(), *request.mutable_target());
+    if (!request.has_target()) *request.mutable_target() = target;
     request = with_flags(std::move(request), flags_);
     if (const auto fault = wire::validate(request)) {
       verdicts[index] = *fault;

@@ -108,6 +108,20 @@ void add(Json& json, const RequestReport& request) {
   }
 }
 
+void add(Json& json, const PipelineStatistics& statistics) {
+  json["guest_instructions"] = statistics.guest_instructions;
+  for (const auto& [name, value] : statistics.measures) json[name] = value;
+  if (statistics.ratio) json["ratio"] = std::round(1000 * *statistics.ratio) / 1000;
+  for (const vulkan::Executable& executable : statistics.executables) {
+    Json& own = json["executables"].emplace_back(
+        Json{{"name", executable.name}, {"subgroup_size", executable.subgroup_size}});
+    for (const auto& [name, value] : executable.statistics)
+      own["statistics"][name] = std::abs(value) < 0x1p53 && value == std::floor(value)
+                                    ? Json(static_cast<int64_t>(value))
+                                    : Json(value);
+  }
+}
+
 }  // namespace
 
 std::string word_for(const pb::EnumValueDescriptor& value) {
@@ -139,6 +153,7 @@ std::string json_line(const CaseReport& report) {
     json["pipeline_us"] = rounded(times->pipeline_us);
     json["device_us"] = rounded(times->device_us);
   }
+  if (report.statistics) add(json, *report.statistics);
   if (const auto& culprit = report.culprit) {
     json["culprit"] = {
         {"stage", culprit->stage},       {"offset", culprit->offset}, {"instruction", culprit->instruction},

@@ -55,15 +55,11 @@ void add_corpus_flags(CLI::App& command, CorpusFlags& flags) {
       ->type_name("I/N");
 }
 
-void add_execution_flags(CLI::App& command, RunFlags& flags) {
+void add_device_flags(CLI::App& command, RunFlags& flags) {
   command.add_flag("--validate", flags.validate, "Run under the Khronos validation layer");
   command.add_option("--without", flags.without, "Features to leave off, such as fragment_barycentric")
       ->delimiter(',')
       ->allow_extra_args(false);
-  command
-      .add_option("--step-limit", flags.step_limit,
-                  "Instructions that the interpreter runs while no wave ends")
-      ->check(CLI::PositiveNumber);
 }
 
 void add_baseline_flags(CLI::App& command, BaselineFlags& flags) {
@@ -90,12 +86,7 @@ void add_baseline_flags(CLI::App& command, BaselineFlags& flags) {
       .add_flag("--allow-missing", flags.allow_missing,
                 "Pass though the paths lack some of the baseline's cases")
       ->needs(compare);
-  command.add_option("--size-tolerance", flags.size_tolerance, "Per cent by which a case's SPIR-V may grow")
-      ->check(CLI::NonNegativeNumber)
-      ->capture_default_str();
-  command
-      .add_option("--time-tolerance", flags.time_tolerance,
-                  "Per cent by which the total compile time may grow")
+  command.add_option("--size-tolerance", flags.size_tolerance, "Per cent by which a case's code may grow")
       ->check(CLI::NonNegativeNumber)
       ->capture_default_str();
 }
@@ -251,8 +242,11 @@ Exit dispatch(int argc, char** argv) {
     corpus.jobs = jobs;
     return replay(daemon, request, corpus, baseline);
   });
-  replaying.add_option("-j,--jobs", jobs, "Cases in progress at once")->check(CLI::Range(1U, kMostJobs));
-  add_baseline_flags(replaying, baseline);
+  replaying
+      .add_option("--time-tolerance", baseline.time_tolerance,
+                  "Per cent by which the total compile time may grow")
+      ->check(CLI::NonNegativeNumber)
+      ->capture_default_str();
 
   CLI::App& running = add_command(app, "run", "Execute every case on Vulkan and check its results",
                                   [&] { return run(daemon, request, corpus, execution); });
@@ -284,7 +278,30 @@ Exit dispatch(int argc, char** argv) {
   reducing.add_option("case", compilation.file, "The case")->required();
   reducing.add_option("-o,--output", compilation.output, "The case file to write")->required();
 
-  for (CLI::App* command : {&running, &checking, &reducing}) add_execution_flags(*command, execution);
+  CLI::App& counting =
+      add_command(app, "stats", "Build each case's pipeline, and give the driver's statistics", [&] {
+        corpus.jobs = jobs;
+        return stats(daemon, request, corpus, execution, baseline);
+      });
+  counting
+      .add_option("--amd", execution.amd_chip,
+                  "Have RADV compile for a chip, such as navi21; it needs no GPU")
+      ->type_name("CHIP");
+  counting
+      .add_option("--dump", execution.listings, "Write the driver's disassembly and intermediate forms here")
+      ->type_name("DIR");
+
+  for (CLI::App* command : {&replaying, &counting}) {
+    command->add_option("-j,--jobs", jobs, "Cases in progress at once")->check(CLI::Range(1U, kMostJobs));
+    add_baseline_flags(*command, baseline);
+  }
+  for (CLI::App* command : {&running, &checking, &reducing, &counting}) add_device_flags(*command, execution);
+  for (CLI::App* command : {&running, &checking, &reducing}) {
+    command
+        ->add_option("--step-limit", execution.step_limit,
+                     "Instructions that the interpreter runs while no wave ends")
+        ->check(CLI::PositiveNumber);
+  }
   running
       .add_flag("--interpret", execution.interpret, "Use the reference interpreter: no daemon and no Vulkan")
       ->excludes("--validate", "--without", "--repeat", "--record");
@@ -298,10 +315,11 @@ Exit dispatch(int argc, char** argv) {
                                  [&] { return bench(daemon, request, corpus, threads); });
   timing.add_option("--threads", threads, "Threads that draw at once")->check(CLI::Range(1U, kMostJobs));
 
-  for (CLI::App* command : {&replaying, &running, &checking, &timing}) add_corpus_flags(*command, corpus);
-  for (CLI::App* command : {&compiling, &replaying, &running, &checking, &reducing, &timing})
+  for (CLI::App* command : {&replaying, &running, &checking, &counting, &timing})
+    add_corpus_flags(*command, corpus);
+  for (CLI::App* command : {&compiling, &replaying, &running, &checking, &reducing, &counting, &timing})
     add_request_flags(*command, request);
-  for (CLI::App* command : {&compiling, &linking, &replaying, &running, &checking, &reducing}) {
+  for (CLI::App* command : {&compiling, &linking, &replaying, &running, &checking, &reducing, &counting}) {
     command->add_flag("--no-cache", daemon.no_cache, "Bypass every cache");
   }
   for (CLI::App* command : {&compiling, &replaying}) {

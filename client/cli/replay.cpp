@@ -23,27 +23,14 @@ Exit replay(DaemonFlags daemon, const RequestFlags& request_flags, const CorpusF
     }
     session.compile_glsl(test, request_flags, report);
   };
-  const auto compare = [&](CaseReport& report) {
-    if (comparing) report.differences = baseline.compare(report);
-  };
-  size_t replayed_count = 0;
-  const auto add_missing = [&] {
-    replayed_count = corpus.reports().size();
-    return comparing && !flags.allow_missing ? baseline.missing(corpus.reports(), corpus.other_shards())
-                                             : std::vector<CaseReport>();
-  };
-  Exit exit = corpus.run("replay", compile_case, compare, add_missing);
-  const std::span replayed(corpus.reports().data(), replayed_count);
+  Exit exit = baseline.gate(corpus, "replay", compile_case);
 
   if (comparing) {
-    const Baseline::Totals totals = baseline.compare_totals(replayed);
+    const Baseline::Totals totals = baseline.compare_totals(corpus.reports());
     fmt::print(corpus.notes(), "{}", totals.text);
     if (totals.too_slow) exit = std::max(exit, Exit::CaseFailed);
   }
-  if (!flags.save.empty()) {
-    if (exit == Exit::NoDaemon) throw Fatal(exit, "lost the daemon, so the baseline was not saved");
-    write_or_exit(flags.save, Baseline::print(replayed));
-  }
+
   return exit;
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -12,6 +13,7 @@
 #include "cases/comparison.h"
 #include "cli/commands.h"
 #include "common/error.h"
+#include "vulkan/executables.h"
 
 namespace shaderd::cli {
 
@@ -73,6 +75,16 @@ struct DeviceTimes {
   double device_us = 0;
 };
 
+// Sums over a pipeline's executables, by names that are the same for every driver, such as "instructions".
+using Measures = std::map<std::string, uint64_t>;
+
+struct PipelineStatistics {
+  uint64_t guest_instructions = 0;
+  Measures measures;
+  std::optional<double> ratio;  // of the driver's instructions to the guest's
+  std::vector<vulkan::Executable> executables;
+};
+
 // The first guest instruction whose result on the device is not the interpreter's.
 struct Culprit {
   std::string stage;
@@ -108,6 +120,7 @@ struct CaseReport {
   std::optional<std::vector<cases::MemoryContents>> actual;
   std::vector<std::string> pictures;
   std::optional<DeviceTimes> times;
+  std::optional<PipelineStatistics> statistics;
   std::optional<Culprit> culprit;
   std::optional<std::vector<Difference>> differences;
 };

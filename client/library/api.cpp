@@ -51,6 +51,12 @@ const char* shaderd_status_name(shaderd_status status) {
 
 void shaderd_error_free(shaderd_error* error) { delete static_cast<ErrorView*>(error); }
 
+shaderd_error* shaderd_error_create(shaderd_status status, const char* message) {
+  shaderd_error* error = nullptr;
+  guarded(&error, [&] { throw Error{static_cast<ErrorCode>(status), &required(message, "message")}; });
+  return error;
+}
+
 shaderd_status shaderd_client_create(const shaderd_client_options* options, shaderd_client** client,
                                      shaderd_error** error) {
   return guarded(error, [&] {

@@ -184,11 +184,10 @@ shaderd_status shaderd_capture(shaderd_resolver* resolver, const shaderd_capture
                                shaderd_error** error) {
   using namespace shaderd;
   return library::guarded(error, [&] {
-    const std::filesystem::path file = &library::required(path, "path");
+    const std::filesystem::path file = &required(path, "path");
     if (file.extension() != ".binpb")
       throw Error{ErrorCode::InvalidRequest, "a capture's name ends in .binpb"};
-    const v1::Case test =
-        library::capture(library::required(resolver, "resolver"), library::read_struct(info, "info"));
+    const v1::Case test = library::capture(required(resolver, "resolver"), read_struct(info, "info"));
     if (!os::replace_file(file, test.SerializeAsString()))
       throw Error{ErrorCode::InvalidRequest,
                   fmt::format("{}: {}", path, std::generic_category().message(errno))};

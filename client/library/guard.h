@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <span>
 
+#include "common/caller_struct.h"
 #include "library/views.h"
 
 // Turns what is thrown inside the library into the C interface's errors.
@@ -48,12 +49,6 @@ shaderd_status guarded(shaderd_error** out, const Body& body) noexcept try {
   }
 } catch (const std::bad_alloc&) {
   return SHADERD_ERROR_INTERNAL;
-}
-
-template <typename T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) throw Error{ErrorCode::InvalidRequest, fmt::format("{} is NULL", name)};
-  return *pointer;
 }
 
 template <typename T>

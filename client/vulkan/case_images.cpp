@@ -30,80 +30,43 @@ VkFormat raw_format(const shaderd_image_info& guest) {
   }
 }
 
-// One texel, of a format that suits the binding.
-shaderd_image_info dummy_info(const shaderd_binding& binding) {
-  VkFormat format = VK_FORMAT_R8G8B8A8_UNORM;
-  if (binding.number_class == SHADERD_CLASS_UINT) format = VK_FORMAT_R8G8B8A8_UINT;
-  if (binding.number_class == SHADERD_CLASS_SINT) format = VK_FORMAT_R8G8B8A8_SINT;
-  uint32_t bits = 32;
-  switch (binding.view_format) {
-  case SHADERD_VIEW_R8_UINT: bits = 8; break;
-  case SHADERD_VIEW_R16_UINT: bits = 16; break;
-  case SHADERD_VIEW_R32G32_UINT:
-  case SHADERD_VIEW_R64_UINT: bits = 64; break;
-  case SHADERD_VIEW_R32G32B32A32_UINT: bits = 128; break;
-  default: break;
-  }
-  return {.texel_bits = bits,
-          .vk_format = format,
-          .vk_srgb_format = format,
-          .vk_linear_format = format,
-          .samples = binding.shape >= SHADERD_SHAPE_2D_MULTISAMPLED ? 4U : 1U,
-          .levels = 1,
-          .layers = binding.shape == SHADERD_SHAPE_CUBE_ARRAY ? kCubeFaces : 1};
-}
-
 }  // namespace
 
-VkImageView CaseImages::view(VkCommandBuffer commands, const shaderd_binding& binding,
-                             const shaderd_descriptor& descriptor, uint32_t level) {
-  const auto extent = extents_.find(descriptor.address);
-  if (extent == extents_.end()) return VK_NULL_HANDLE;
-  shaderd_image_info guest{sizeof guest};
-  shaderd_decode_image(&descriptor, &guest);
-  const VkImageCreateInfo info = describe(binding, guest, extent->second);
-
-  if (guest.first_level + level >= info.mipLevels || guest.first_layer >= info.arrayLayers)
-    return VK_NULL_HANDLE;
-  guest.levels = std::min(guest.levels, info.mipLevels - guest.first_level);
-  guest.layers = std::min(guest.layers, info.arrayLayers - guest.first_layer);
-  if (!device_.has_view_min_lod()) guest.min_lod = 0;
-  const bool whole_cubes =
-      (info.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT) && guest.layers % kCubeFaces == 0;
-  if (binding.shape == SHADERD_SHAPE_CUBE_ARRAY && !whole_cubes) return VK_NULL_HANDLE;
+shaderd_vk_image CaseImages::find(VkCommandBuffer commands, const shaderd_vk_image_request& request) {
+  const uint64_t address = request.descriptor->address;
+  const auto extent = extents_.find(address);
+  if (extent == extents_.end()) return {};
+  const shaderd_image_info& guest = *request.info;
+  const VkImageCreateInfo info = describe(request, extent->second);
+  if (guest.first_level >= info.mipLevels || guest.first_layer >= info.arrayLayers) return {};
+  if (request.binding->shape == SHADERD_SHAPE_CUBE_ARRAY &&
+      !(info.flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT))
+    return {};
 
   VkFormatProperties support;
-  vkGetPhysicalDeviceFormatProperties(device_.physical(), view_format(binding, guest), &support);
+  vkGetPhysicalDeviceFormatProperties(device_.physical(), request.view_format, &support);
   if (support.optimalTilingFeatures == 0) {
-    throw Failure(fmt::format("the image at {:#x} needs VkFormat {}, which the device lacks",
-                              descriptor.address, static_cast<int>(view_format(binding, guest))));
+    fail(fmt::format("the image at {:#x} needs VkFormat {}, which the device lacks", address,
+                     static_cast<int>(request.view_format)));
   }
 
-  const auto known = std::find_if(images_.begin(), images_.end(), [&](const Image& image) {
-    return image.address == descriptor.address && image.info.format == info.format &&
-           image.info.imageType == info.imageType && image.info.samples == info.samples;
+  auto image = std::find_if(images_.begin(), images_.end(), [&](const Image& known) {
+    return known.address == address && known.info.format == info.format &&
+           known.info.imageType == info.imageType && known.info.samples == info.samples;
   });
-  const bool fresh = known == images_.end();
-  Image& image = fresh ? create(commands, descriptor.address, info, aspect(binding)) : *known;
-  if (fresh && guest.samples == 1) upload(commands, image, aspect(binding), guest.texel_bits);
-  if (fresh && guest.samples != 1) clear(commands, image, aspect(binding));
-  image.written |= binding.written || binding.atomic;
-  return *views_.emplace_back(create_view(*device_, *image.image, binding, guest, level));
+  if (image == images_.end()) {
+    const VkImageAspectFlags aspect =
+        request.binding->comparison ? VK_IMAGE_ASPECT_DEPTH_BIT : VK_IMAGE_ASPECT_COLOR_BIT;
+    image = images_.insert(image, Image{address, info, {device_, commands, address, info, aspect}});
+    guest.samples == 1 ? upload(commands, *image, aspect, guest.texel_bits) : clear(commands, *image, aspect);
+  }
+  image->written |= request.written;
+  return {*image->image, VK_IMAGE_LAYOUT_GENERAL, info.mipLevels, info.arrayLayers};
 }
 
-VkImageView CaseImages::dummy(VkCommandBuffer commands, const shaderd_binding& binding) {
-  VkImageView& view = dummies_[{binding.set, binding.number}];
-  if (view) return view;
-  const shaderd_image_info guest = dummy_info(binding);
-  const Image& image =
-      create(commands, 0, describe(binding, guest, {.depth = guest.layers}), aspect(binding));
-  clear(commands, image, aspect(binding));
-  return view = *views_.emplace_back(create_view(*device_, *image.image, binding, guest, 0));
-}
-
-VkImageCreateInfo CaseImages::describe(const shaderd_binding& binding, const shaderd_image_info& guest,
-                                       const Extent& extent) const {
-  const VkImageType type = image_type(binding);
+VkImageCreateInfo CaseImages::describe(const shaderd_vk_image_request& request, const Extent& extent) const {
+  const shaderd_image_info& guest = *request.info;
+  const VkImageType type = request.type;
   const bool solid = type == VK_IMAGE_TYPE_3D;
   VkImageCreateInfo info{
       .sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
@@ -117,9 +80,9 @@ VkImageCreateInfo CaseImages::describe(const shaderd_binding& binding, const sha
           VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT};
   const uint32_t largest = std::max({info.extent.width, info.extent.height, info.extent.depth});
   info.mipLevels = guest.samples == 1 ? std::min<uint32_t>(extent.levels, std::bit_width(largest)) : 1;
-  if (binding.comparison || info.format == VK_FORMAT_UNDEFINED) {
-    info.format = view_format(binding, guest);
-  } else if (guest.samples == 1 || device_.target().features.has(Feature::StorageImageMultisample)) {
+  if (request.binding->comparison || info.format == VK_FORMAT_UNDEFINED) {
+    info.format = request.view_format;
+  } else if (guest.samples == 1 || device_.has(Feature::StorageImageMultisample)) {
     info.usage |= VK_IMAGE_USAGE_STORAGE_BIT;
   }
   if (type == VK_IMAGE_TYPE_2D && extent.width == extent.height && extent.depth >= kCubeFaces &&
@@ -127,11 +90,6 @@ VkImageCreateInfo CaseImages::describe(const shaderd_binding& binding, const sha
     info.flags |= VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT;
   }
   return info;
-}
-
-CaseImages::Image& CaseImages::create(VkCommandBuffer commands, uint64_t address,
-                                      const VkImageCreateInfo& info, VkImageAspectFlags aspect) {
-  return images_.emplace_back(Image{address, info, {device_, commands, address, info, aspect}});
 }
 
 void CaseImages::upload(VkCommandBuffer commands, Image& image, VkImageAspectFlags aspect,

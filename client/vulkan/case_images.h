@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "vulkan/guest_mirror.h"
-#include "vulkan/image_state.h"
 
 namespace shaderd::vulkan {
 
@@ -25,10 +24,8 @@ class CaseImages {
   CaseImages(const Device& device, const GuestMirror& memory, std::map<uint64_t, Extent> extents)
       : device_(device), memory_(memory), extents_(std::move(extents)) {}
 
-  // Both record an upload if one is due. view() is null if the T# selects nothing that the case has.
-  VkImageView view(VkCommandBuffer commands, const shaderd_binding& binding,
-                   const shaderd_descriptor& descriptor, uint32_t level);
-  VkImageView dummy(VkCommandBuffer commands, const shaderd_binding& binding);
+  // Records an upload if one is due. The image is null if the case has none that suits.
+  shaderd_vk_image find(VkCommandBuffer commands, const shaderd_vk_image_request& request);
 
   // Written images return to guest memory in two steps: on the device, then on the host once that has run.
   void record_downloads(VkCommandBuffer commands) const;
@@ -51,10 +48,7 @@ class CaseImages {
     bool written = false;
   };
 
-  VkImageCreateInfo describe(const shaderd_binding& binding, const shaderd_image_info& guest,
-                             const Extent& extent) const;
-  Image& create(VkCommandBuffer commands, uint64_t address, const VkImageCreateInfo& info,
-                VkImageAspectFlags aspect);
+  VkImageCreateInfo describe(const shaderd_vk_image_request& request, const Extent& extent) const;
   void upload(VkCommandBuffer commands, Image& image, VkImageAspectFlags aspect, uint32_t texel_bits);
   static void clear(VkCommandBuffer commands, const Image& image, VkImageAspectFlags aspect);
 
@@ -62,8 +56,6 @@ class CaseImages {
   const GuestMirror& memory_;
   std::map<uint64_t, Extent> extents_;
   std::list<Image> images_;
-  std::vector<ImageView> views_;
-  std::map<std::pair<uint32_t, uint32_t>, VkImageView> dummies_;  // by set and binding
 };
 
 }  // namespace shaderd::vulkan

@@ -6,37 +6,22 @@
 #include <array>
 #include <chrono>
 #include <cmath>
-#include <deque>
 #include <optional>
 
 #include "cases/case_file.h"
+#include "common/guest_memory.h"
 #include "common/table_misses.h"
-#include "common/tessellation_state.h"
 #include "common/wire/convert.h"
 #include "library/views.h"
 #include "vulkan/case_images.h"
 #include "vulkan/draw_state.h"
 #include "vulkan/guest_mirror.h"
-#include "vulkan/page_table.h"
-#include "vulkan/pipeline.h"
 #include "vulkan/stopwatch.h"
 
 namespace shaderd::vulkan {
 namespace {
 
-constexpr size_t kGdsBytes = 64 << 10;
-constexpr size_t kFaultBytes = 256 << 10;
-
-std::array<uint32_t, 3> checked_groups(const v1::Case& test, const VkPhysicalDeviceLimits& limits) {
-  const std::array<uint32_t, 3> groups = cases::groups_of(test);
-  for (int axis = 0; axis < 3; ++axis) {
-    if (groups[axis] > limits.maxComputeWorkGroupCount[axis]) {
-      throw Failure(fmt::format("the dispatch has {} groups in {}; the device allows {}", groups[axis],
-                                "xyz"[axis], limits.maxComputeWorkGroupCount[axis]));
-    }
-  }
-  return groups;
-}
+constexpr uint32_t kFaultBytes = 256 << 10;
 
 std::map<uint64_t, CaseImages::Extent> image_extents(const v1::Case& test) {
   std::map<uint64_t, CaseImages::Extent> extents;
@@ -47,205 +32,121 @@ std::map<uint64_t, CaseImages::Extent> image_extents(const v1::Case& test) {
   return extents;
 }
 
-class CaseResources final : public Resources {
- public:
+// What an emulator's caches of buffers and images would hold.
+struct CaseResources {
   CaseResources(const Device& device, const v1::Case& test)
-      : device_(device),
-        memory_(device, cases::regions_of(test)),
-        images_(device, memory_, image_extents(test)) {}
+      : memory(device, cases::regions_of(test)), images(device, memory, image_extents(test)) {}
 
-  const GuestMirror& memory() const { return memory_; }
-  const CaseImages& images() const { return images_; }
-  std::vector<uint64_t> faults() const {
-    if (!faults_) return {};
-    return faults_in({reinterpret_cast<const uint32_t*>(faults_->bytes().data()), kFaultBytes / 4});
-  }
-  bool patches_overran() const {
-    return patch_memory_ &&
-           reinterpret_cast<const uint32_t*>(patch_memory_->bytes().data())[PatchMemory::kOverrunDword] != 0;
-  }
-  void reserve_patch_memory(uint64_t size) {
-    if (size > device_.limits().maxStorageBufferRange)
-      throw Failure(fmt::format("the draw's patches need {} bytes, more than a buffer holds", size));
-    shared(patch_memory_, size);
-  }
-  void record_uploads_to(VkCommandBuffer commands) { commands_ = commands; }
-
-  VkDescriptorBufferInfo guest_buffer(uint64_t start, uint64_t address, uint64_t end) override {
-    const GuestMirror::Mapping* mapping = memory_.find(address);
+  VkDescriptorBufferInfo find_buffer(const shaderd_vk_buffer_request& request) const {
+    const uint64_t address = request.address & kAddressMask;
+    const GuestMirror::Mapping* mapping = memory.find(address);
     if (!mapping) return {};
-    end = std::min(
-        {end, (mapping->end + 3) & ~uint64_t{3}, start + (device_.limits().maxStorageBufferRange & ~3u)});
-    return {*memory_.buffer(), mapping->offset + start - mapping->address, end - start};
+    return {*memory.buffer(), mapping->offset + address - mapping->address,
+            ((mapping->end + 3) & ~uint64_t{3}) - address};
   }
 
-  VkDescriptorBufferInfo dummy_buffer(uint32_t size, bool written) override {
-    if (device_.has_null_descriptors()) return {VK_NULL_HANDLE, 0, VK_WHOLE_SIZE};
-    VkDescriptorBufferInfo& dummy = dummies_[written];
-    if (dummy.range < size) dummy = allocate(size).whole();
-    return dummy;
+  shaderd_vk_image find_image(const shaderd_vk_image_request& request) {
+    return images.find(commands, request);
   }
 
-  VkDescriptorBufferInfo upload(std::span<const uint32_t> data) override {
-    const HostBuffer& buffer = allocate(std::max<size_t>(data.size_bytes(), 4));
-    std::copy_n(std::as_bytes(data).begin(), data.size_bytes(), buffer.bytes().begin());
-    return buffer.whole();
-  }
-
-  VkDescriptorBufferInfo gds() override { return shared(gds_, kGdsBytes); }
-  VkDescriptorBufferInfo workspace() override { return shared(workspace_, SHADERD_WORKSPACE_BYTES); }
-  VkDescriptorBufferInfo fault_buffer() override { return shared(faults_, kFaultBytes); }
-  VkDescriptorBufferInfo patch_memory() override {
-    if (!patch_memory_) throw Failure("a domain shader has to follow a hull program");
-    return patch_memory_->whole();
-  }
-
-  VkDescriptorBufferInfo page_table() override {
-    PageTable table(allocate(4).device_address());
-    for (const GuestMirror::Mapping& mapping : memory_.mappings()) {
-      table.map(mapping.address, mapping.end - mapping.address,
-                memory_.buffer().device_address() + mapping.offset);
-    }
-    return upload(table.words());
-  }
-
-  VkImageView image(const shaderd_binding& binding, const shaderd_descriptor& descriptor,
-                    uint32_t level) override {
-    return images_.view(commands_, binding, descriptor, level);
-  }
-
-  VkImageView dummy_image(const shaderd_binding& binding) override {
-    return images_.dummy(commands_, binding);
-  }
-
-  VkSampler sampler(const shaderd_binding& binding, const shaderd_descriptor& descriptor) override {
-    shaderd_sampler_info info{sizeof info};
-    shaderd_decode_sampler(&descriptor, &info);
-    return *samplers_.emplace_back(create_sampler(*device_, device_.limits(), binding, info));
-  }
-
- private:
-  const HostBuffer& allocate(size_t size) { return buffers_.emplace_back(device_, size); }
-
-  // One buffer for all stages.
-  VkDescriptorBufferInfo shared(const HostBuffer*& buffer, size_t size) {
-    if (!buffer) buffer = &allocate(size);
-    return buffer->whole();
-  }
-
-  const Device& device_;
-  GuestMirror memory_;
-  CaseImages images_;
-  VkCommandBuffer commands_ = VK_NULL_HANDLE;
-  std::vector<Sampler> samplers_;
-  std::deque<HostBuffer> buffers_;
-  std::array<VkDescriptorBufferInfo, 2> dummies_{};
-  const HostBuffer* gds_ = nullptr;
-  const HostBuffer* workspace_ = nullptr;
-  const HostBuffer* faults_ = nullptr;
-  const HostBuffer* patch_memory_ = nullptr;
+  GuestMirror memory;
+  CaseImages images;
+  VkCommandBuffer commands = VK_NULL_HANDLE;  // for uploads
 };
 
-void check_layouts(Results results, const VkPhysicalDeviceLimits& limits) {
-  for (const shaderd_result* result : results) {
-    const shaderd_variant& variant = *result->variant;
-    for (const shaderd_binding* binding : std::span(variant.bindings, variant.binding_count)) {
-      if (binding->set >= limits.maxBoundDescriptorSets)
-        throw Failure(fmt::format("the device has no descriptor set {}", binding->set));
+// A case's dispatch or draw, as the binder takes it.
+struct CaseWork : shaderd_vk_work {
+  CaseWork(const Device& device, const v1::Case& test, Results given)
+      : shaderd_vk_work{.struct_size = sizeof(shaderd_vk_work),
+                        .results = given.data(),
+                        .result_count = static_cast<uint32_t>(given.size())} {
+    if (given.empty()) fail("the case has no requests");
+    if (!test.has_draw()) {
+      if (given.size() != 1) fail("a dispatch needs exactly one request");
+      std::ranges::copy(cases::groups_of(test), groups);
+      return;
     }
-    if (variant.push_words != 0 && variant.push_offset + variant.push_words * 4 > limits.maxPushConstantsSize)
-      throw Failure(
-          fmt::format("the device has only {} bytes of push constants", limits.maxPushConstantsSize));
+    draw.emplace(device, test.draw(), *given[0]->variant).describe(*this);
+    // The module leaves these words of the user data to the draw command.
+    const v1::RecompileRequest& request = test.requests(0);
+    const shaderd_vertex_interface* vertex = given[0]->variant->vertex;
+    if (!vertex || request.vertex().indirect() || request.hull().local().indirect()) return;
+    const auto word = [&](const shaderd_draw_base* base) {
+      return base ? request.user_data(static_cast<int>(base->user_data_index)) : 0;
+    };
+    first_vertex = static_cast<int32_t>(word(vertex->base_vertex));
+    first_instance = word(vertex->base_instance);
   }
-}
+  CaseWork(const CaseWork&) = delete;
+
+  std::optional<DrawState> draw;
+};
 
 // One case on the device, from its pipeline to what it leaves in memory.
 class Run {
  public:
   // With no repeats, the work is done once and not timed.
-  Run(Device& device, const v1::Case& test, Results results, Timing timing,
-      std::optional<uint64_t> patch_bytes = {})
-      : device_(device), test_(test), results_(results), timing_(timing), resources_(device, test) {
-    if (test.work_case() == v1::Case::WORK_NOT_SET) throw Failure("the case has no dispatch or draw to run");
-    if (results.empty()) throw Failure("the case has no requests");
-    check_layouts(results, device.limits());
-    test.has_draw() ? draw(patch_bytes) : dispatch();
+  Run(Device& device, const v1::Case& test, Results results, Timing timing, uint64_t patch_bytes = 0)
+      : device_(device),
+        test_(test),
+        timing_(timing),
+        resources_(device, test),
+        binder_(device.binder()),
+        recorder_(binder_, resources_, {sizeof(shaderd_vk_recorder_options), kFaultBytes}) {
+    if (test.work_case() == v1::Case::WORK_NOT_SET) fail("the case has no dispatch or draw to run");
+    CaseWork work(device, test, results);
+    work.patch_bytes = patch_bytes;
+    if (device.has(Feature::BufferDeviceAddress)) {
+      for (const auto& [address, end, offset] : resources_.memory.mappings())
+        binder_.map(address, end - address, resources_.memory.buffer().device_address() + offset);
+    }
+    const auto start = std::chrono::steady_clock::now();
+    binder_.build(work);
+    times_.pipeline_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    submit(work);
   }
 
-  RunReport report() const {
-    resources_.images().write_back();
+  RunReport report() {
+    resources_.images.write_back();
     const auto read = [&](uint64_t address, uint64_t size) {
-      return std::string_view(reinterpret_cast<const char*>(resources_.memory().bytes(address, size).data()),
+      return std::string_view(reinterpret_cast<const char*>(resources_.memory.bytes(address, size).data()),
                               size);
     };
+    const shaderd_vk_report* given = recorder_.next_report();
+    const shaderd_vk_report trouble = given ? *given : shaderd_vk_report{};
     std::vector<uint64_t> addresses, misses;
-    for (const uint64_t record : resources_.faults())
+    for (const uint64_t record : std::span(trouble.records, trouble.record_count))
       (SHADERD_IS_TABLE_MISS(record) ? misses : addresses).push_back(record);
-    return {cases::check_expectations(test_, read, addresses), addresses, misses,
-            resources_.patches_overran()};
+    return {cases::check_expectations(test_, read, addresses), addresses, misses, trouble.patches_overran};
   }
 
   const Times& times() const { return times_; }
 
  private:
-  void dispatch() {
-    if (results_.size() != 1) throw Failure("a dispatch needs exactly one request");
-    const std::array<uint32_t, 3> groups = checked_groups(test_, device_.limits());
-    create_pipeline(*results_[0]);
-    submit([&](VkCommandBuffer commands) {
-      repeat(commands, [&] {
-        vkCmdDispatch(commands, groups[0], groups[1], groups[2]);
-        full_barrier(commands);
-      });
-    });
-  }
-
-  // The module leaves these words of the user data to the draw command.
-  DrawCall with_bases(DrawCall call, const shaderd_vertex_interface* vertex) const {
-    const v1::RecompileRequest& request = test_.requests(0);
-    const auto word = [&](const shaderd_draw_base* base) {
-      return base ? request.user_data(static_cast<int>(base->user_data_index)) : 0;
-    };
-    if (!vertex || request.vertex().indirect() || request.hull().local().indirect()) return call;
-    call.first_vertex = static_cast<int32_t>(word(vertex->base_vertex));
-    call.first_instance = word(vertex->base_instance);
-    return call;
-  }
-
-  void draw(std::optional<uint64_t> patch_bytes) {
-    const shaderd_result& first = *results_[0];
-    const DrawState state(device_, test_.draw(), *first.variant);
-    const DrawCall call = with_bases(state.call(resources_.memory()), first.variant->vertex);
-    if (first.variant->patch_memory)
-      resources_.reserve_patch_memory(
-          patch_bytes.value_or(shaderd_patch_memory_bytes(first.variant, call.count, call.instance_count)));
-    create_pipeline(results_, state.pipeline_state());
-    std::optional<RenderTargets> targets;
-    submit([&](VkCommandBuffer commands) {
-      targets.emplace(device_, commands, state.framebuffer()).begin(commands);
-      repeat(commands, [&] { pipeline_->draw(commands, first, call); });
-      vkCmdEndRendering(commands);
+  void dispatch(VkCommandBuffer commands) {
+    repeat(commands, [&] {
+      recorder_.launch();
       full_barrier(commands);
-      targets->record_downloads(commands, resources_.memory());
     });
   }
 
-  template <typename... Arguments>
-  void create_pipeline(const Arguments&... arguments) {
-    const auto start = std::chrono::steady_clock::now();
-    pipeline_.emplace(*device_, arguments...);
-    times_.pipeline_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  void draw(VkCommandBuffer commands, const DrawState& state) {
+    state.set_viewports(commands);
+    targets_.emplace(device_, commands, state.framebuffer()).begin(commands);
+    repeat(commands, [&] { recorder_.launch(); });
+    vkCmdEndRendering(commands);
+    full_barrier(commands);
+    targets_->record_downloads(commands, resources_.memory);
   }
 
-  void submit(const std::function<void(VkCommandBuffer)>& work) {
-    DescriptorPool pool;
+  void submit(CaseWork& work) {
     const auto record = [&](VkCommandBuffer commands) {
       if (timing_.repeats != 0) stopwatch_.emplace(device_, commands);
-      resources_.record_uploads_to(commands);
-      pool = pipeline_->bind(commands, results_, resources_);
+      work.commands = work.setup_commands = resources_.commands = commands;
+      recorder_.bind(work);
       full_barrier(commands);
-      work(commands);
-      resources_.images().record_downloads(commands);
+      work.draw ? draw(commands, *work.draw) : dispatch(commands);
+      resources_.images.record_downloads(commands);
     };
     std::optional<std::chrono::steady_clock::time_point> end;
     device_.submit(record, [&] {
@@ -267,10 +168,11 @@ class Run {
 
   Device& device_;
   const v1::Case& test_;
-  Results results_;
   Timing timing_;
   CaseResources resources_;
-  std::optional<Pipeline> pipeline_;
+  client::Binder binder_;
+  client::Recorder recorder_;
+  std::optional<RenderTargets> targets_;
   std::optional<Stopwatch> stopwatch_;
   Times times_{.device_seconds = HUGE_VAL};
 };
@@ -301,7 +203,7 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
 
 RunReport run_case(Device& device, const v1::Case& test, Results results,
                    std::optional<uint64_t> patch_bytes) {
-  return Run(device, test, results, {}, patch_bytes).report();
+  return Run(device, test, results, {}, patch_bytes.value_or(0)).report();
 }
 
 bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses) {
@@ -316,6 +218,17 @@ bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses) {
 
 Times time_case(Device& device, const v1::Case& test, Results results, Timing timing) {
   return Run(device, test, results, timing).times();
+}
+
+std::vector<Executable> inspect_case(Device& device, const v1::Case& test, Results results,
+                                     bool with_listings) {
+  const client::Binder binder =
+      device.binder(VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
+                    (with_listings ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0));
+  std::vector<Executable> executables =
+      executables_of(*device, binder.build(CaseWork(device, test, results)), with_listings);
+  device.check_validation();
+  return executables;
 }
 
 }  // namespace shaderd::vulkan

@@ -9,7 +9,7 @@
 
 #include "cases/comparison.h"
 #include "vulkan/device.h"
-#include "vulkan/layout.h"
+#include "vulkan/executables.h"
 
 namespace shaderd::v1 {
 class Case;
@@ -17,6 +17,9 @@ class RecompileRequest;
 }  // namespace shaderd::v1
 
 namespace shaderd::vulkan {
+
+// One for each of a case's requests.
+using Results = std::span<const shaderd_result* const>;
 
 struct RunReport : cases::Comparison {
   // The first unmapped addresses that the shader reached through pointers.
@@ -58,5 +61,9 @@ struct Timing {
 // Does the case's work on the same memory in batches until the span is over, and gives the fastest batch.
 // It checks nothing.
 Times time_case(Device& device, const v1::Case& test, Results results, Timing timing);
+
+// Only builds the case's pipeline, and gives what the driver made of it.
+std::vector<Executable> inspect_case(Device& device, const v1::Case& test, Results results,
+                                     bool with_listings);
 
 }  // namespace shaderd::vulkan

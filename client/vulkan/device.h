@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "common/target.h"
+#include "common/features.h"
+#include "shaderd/vulkan.hpp"
 #include "vulkan/handle.h"
 
 namespace shaderd::vulkan {
@@ -19,6 +21,10 @@ struct DeviceOptions {
   Features without;
   // Puts buffers in the part of the device's own memory that the host can map, as timings need.
   bool device_local_buffers = false;
+  // Lets executables_of() ask the driver about its pipelines.
+  bool executable_properties = false;
+  // Such as "navi21". The device is then RADV's stand-in for that chip, which compiles but cannot run.
+  std::string amd_chip;
 };
 
 // A Vulkan 1.3 device with one queue and every feature that a module can ask for. It prefers a GPU
@@ -31,10 +37,12 @@ class Device {
   VkDevice operator*() const { return device_; }
   VkPhysicalDevice physical() const { return physical_; }
   const char* name() const { return properties_.deviceName; }
-  const Target& target() const { return target_; }
-  bool has_null_descriptors() const { return null_descriptors_; }
-  bool has_view_min_lod() const { return view_min_lod_; }
-  bool lets_last_vertex_provoke() const { return last_vertex_provokes_; }
+  // Its name, and its driver's name and version.
+  const std::string& identity() const { return identity_; }
+  const shaderd_target& target() const { return *(*abilities_)->target; }
+  bool has(Feature feature) const { return Features{target().features}.has(feature); }
+  // A new one, which has built nothing.
+  client::Binder binder(VkPipelineCreateFlags flags = 0) const;
   VkMemoryPropertyFlags buffer_memory() const { return buffer_memory_; }
   const VkPhysicalDeviceLimits& limits() const { return properties_.limits; }
 
@@ -52,8 +60,8 @@ class Device {
 
  private:
   void create_instance(bool validate);
-  void choose_physical_device();
-  void create_device(Features without);
+  void choose_physical_device(bool radv);
+  void create_device(bool executable_properties);
   void destroy();
 
   VkInstance instance_ = VK_NULL_HANDLE;
@@ -62,10 +70,8 @@ class Device {
   VkDevice device_ = VK_NULL_HANDLE;
   uint32_t queue_family_ = 0;
   VkPhysicalDeviceProperties properties_{};
-  Target target_;
-  bool null_descriptors_ = false;
-  bool view_min_lod_ = false;
-  bool last_vertex_provokes_ = false;
+  std::string identity_;
+  std::optional<client::Abilities> abilities_;
   VkMemoryPropertyFlags buffer_memory_ =
       VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
   std::mutex messages_mutex_;
@@ -106,6 +112,8 @@ class DeviceImage {
   Device::Memory memory_;
   Handle<VkImage, vkDestroyImage> image_;
 };
+
+using ImageView = Handle<VkImageView, vkDestroyImageView>;
 
 inline VkImageSubresourceRange everything(VkImageAspectFlags aspects) {
   return {aspects, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS};

@@ -13,7 +13,7 @@ namespace shaderd::vulkan {
 namespace {
 
 uint32_t at_most(uint32_t most, uint32_t value, const char* name) {
-  if (value > most) throw Failure(fmt::format("draw.{} is {}; the limit is {}", name, value, most));
+  if (value > most) fail(fmt::format("draw.{} is {}; the limit is {}", name, value, most));
   return value;
 }
 
@@ -31,7 +31,7 @@ VkPrimitiveTopology topology_of(const v1::Draw& draw) {
   case v1::Draw::LINE_STRIP_WITH_ADJACENCY: return VK_PRIMITIVE_TOPOLOGY_LINE_STRIP_WITH_ADJACENCY;
   case v1::Draw::TRIANGLE_LIST_WITH_ADJACENCY: return VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST_WITH_ADJACENCY;
   case v1::Draw::TRIANGLE_STRIP_WITH_ADJACENCY: return VK_PRIMITIVE_TOPOLOGY_TRIANGLE_STRIP_WITH_ADJACENCY;
-  default: throw Failure(fmt::format("draw.topology {} is unknown", static_cast<int>(draw.topology())));
+  default: fail(fmt::format("draw.topology {} is unknown", static_cast<int>(draw.topology())));
   }
 }
 
@@ -64,17 +64,15 @@ VkImageAspectFlags aspect_of(const TexelFormat& format) {
 DrawState::DrawState(const Device& device, const v1::Draw& draw, const shaderd_variant& first)
     : device_(device), draw_(draw) {
   describe_framebuffer();
-  // A mesh shader puts the guest's provoking vertex first.
-  describe_rasteriser(draw.last_vertex_provokes() && !first.mesh);
+  describe_rasteriser();
   describe_depth_and_stencil();
   describe_blending();
-  assembly_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_INPUT_ASSEMBLY_STATE_CREATE_INFO,
-               .topology = topology_of(draw),
-               .primitiveRestartEnable = draw.indices().restart()};
+  state_.topology = topology_of(draw);
+  if (draw.indices().restart()) state_.flags |= SHADERD_VK_PRIMITIVE_RESTART;
   const uint32_t points = first.vertex ? first.vertex->patch_control_points : 0;
   if (draw.patch_control_points() != 0 && draw.patch_control_points() != points) {
-    throw Failure(fmt::format("draw.patch_control_points is {}, but the shader takes {}",
-                              draw.patch_control_points(), points));
+    fail(fmt::format("draw.patch_control_points is {}, but the shader takes {}", draw.patch_control_points(),
+                     points));
   }
 }
 
@@ -83,38 +81,39 @@ void DrawState::describe_framebuffer() {
   const auto target_of = [&](const v1::Image& image, VkImageAspectFlags aspect, const char* role) {
     const TexelFormat* format = find_format(image.format());
     if (!format || aspect_of(*format) != aspect) {
-      throw Failure(fmt::format("\"{}\", at {:#x}, is no format for a {} target", image.format(),
-                                image.address(), role));
+      fail(fmt::format("\"{}\", at {:#x}, is no format for a {} target", image.format(), image.address(),
+                       role));
     }
     const std::array own{std::max(image.width(), 1U), std::max(image.height(), 1U),
                          std::max(image.depth(), 1U)};
     if (size && *size != own)
-      throw Failure(fmt::format("the target at {:#x} differs in size from the others", image.address()));
+      fail(fmt::format("the target at {:#x} differs in size from the others", image.address()));
     size = own;
     return Framebuffer::Target{image.address(), format};
   };
 
-  at_most(device_.limits().maxColorAttachments, draw_.targets_size(), "targets' length");
+  at_most(std::min<uint32_t>(device_.limits().maxColorAttachments, std::size(state_.color_formats)),
+          draw_.targets_size(), "targets' length");
   for (const v1::Image& image : draw_.targets()) {
     Framebuffer::Target& target = framebuffer_.colours.emplace_back();
     if (!image.format().empty()) {
       target = target_of(image, VK_IMAGE_ASPECT_COLOR_BIT, "colour");
       target.clear = clear_colour(draw_, *target.format);
     }
-    formats_.push_back(target.format ? target.format->format : VK_FORMAT_UNDEFINED);
+    state_.color_formats[state_.color_count++] = target.format ? target.format->format : VK_FORMAT_UNDEFINED;
   }
   if (draw_.has_depth()) {
     framebuffer_.depth = target_of(draw_.depth().target(), VK_IMAGE_ASPECT_DEPTH_BIT, "depth");
     framebuffer_.depth.clear.depthStencil.depth = std::clamp(draw_.depth().clear(), 0.0F, 1.0F);
     if (draw_.has_stencil() && framebuffer_.depth.format->format != VK_FORMAT_D32_SFLOAT)
-      throw Failure("a depth target beside a stencil target has to be D32_SFLOAT");
+      fail("a depth target beside a stencil target has to be D32_SFLOAT");
   }
   if (draw_.has_stencil()) {
     framebuffer_.stencil = target_of(draw_.stencil().target(), VK_IMAGE_ASPECT_STENCIL_BIT, "stencil");
     framebuffer_.stencil.clear.depthStencil.stencil = draw_.stencil().clear();
   }
   if (!size) {
-    if (draw_.viewports().empty()) throw Failure("the draw has neither a target nor a viewport");
+    if (draw_.viewports().empty()) fail("the draw has neither a target nor a viewport");
     const v1::Draw::Viewport& first = draw_.viewports(0);
     const auto edge = [](float start, float length) {
       return static_cast<uint32_t>(std::max(std::lround(std::max(start, start + length)), 1L));
@@ -127,57 +126,36 @@ void DrawState::describe_framebuffer() {
   framebuffer_.layers = at_most(limits.maxFramebufferLayers, (*size)[2], "targets' depth");
   const uint32_t samples = std::max(draw_.samples(), 1U);
   if (!std::has_single_bit(samples) || !(samples & limits.framebufferNoAttachmentsSampleCounts))
-    throw Failure(fmt::format("the device cannot draw with {} samples", samples));
+    fail(fmt::format("the device cannot draw with {} samples", samples));
   framebuffer_.samples = static_cast<VkSampleCountFlagBits>(samples);
-  rendering_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_RENDERING_CREATE_INFO,
-                .colorAttachmentCount = static_cast<uint32_t>(formats_.size()),
-                .pColorAttachmentFormats = formats_.data(),
-                .depthAttachmentFormat = framebuffer_.depth_format(),
-                .stencilAttachmentFormat = framebuffer_.stencil_format()};
+  state_.samples = samples;
+  state_.depth_format = framebuffer_.depth_format();
+  state_.stencil_format = framebuffer_.stencil_format();
 }
 
-void DrawState::describe_rasteriser(bool last_vertex_provokes) {
+void DrawState::describe_rasteriser() {
   const VkExtent2D extent = framebuffer_.extent;
   for (const v1::Draw::Viewport& viewport : draw_.viewports())
     viewports_.push_back({viewport.x(), viewport.y(), viewport.width(), viewport.height(), 0, 1});
   if (viewports_.empty())
     viewports_.push_back({0, 0, static_cast<float>(extent.width), static_cast<float>(extent.height), 0, 1});
-  const uint32_t count = at_most(device_.limits().maxViewports, viewports_.size(), "viewports' length");
-  scissors_.assign(count, {{}, extent});
-  viewport_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_VIEWPORT_STATE_CREATE_INFO,
-               .viewportCount = count,
-               .pViewports = viewports_.data(),
-               .scissorCount = count,
-               .pScissors = scissors_.data()};
+  at_most(device_.limits().maxViewports, viewports_.size(), "viewports' length");
 
-  if (last_vertex_provokes && !device_.lets_last_vertex_provoke())
-    throw Failure("the device lacks provokingVertexLast");
-  provoking_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_PROVOKING_VERTEX_STATE_CREATE_INFO_EXT,
-                .provokingVertexMode = VK_PROVOKING_VERTEX_MODE_LAST_VERTEX_EXT};
-  rasterisation_ = {
-      .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO,
-      .pNext = last_vertex_provokes ? &provoking_ : nullptr,
-      .cullMode = at_most(VK_CULL_MODE_FRONT_AND_BACK, draw_.cull_mode(), "cull_mode"),
-      .frontFace = draw_.clockwise_is_front() ? VK_FRONT_FACE_CLOCKWISE : VK_FRONT_FACE_COUNTER_CLOCKWISE,
-      .lineWidth = 1};
-  multisample_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_MULTISAMPLE_STATE_CREATE_INFO,
-                  .rasterizationSamples = framebuffer_.samples,
-                  .alphaToCoverageEnable = draw_.alpha_to_coverage()};
+  state_.cull_mode = at_most(VK_CULL_MODE_FRONT_AND_BACK, draw_.cull_mode(), "cull_mode");
+  state_.front_face = draw_.clockwise_is_front() ? VK_FRONT_FACE_CLOCKWISE : VK_FRONT_FACE_COUNTER_CLOCKWISE;
+  if (draw_.last_vertex_provokes()) state_.flags |= SHADERD_VK_LAST_VERTEX_PROVOKES;
+  if (draw_.alpha_to_coverage()) state_.flags |= SHADERD_VK_ALPHA_TO_COVERAGE;
 }
 
 void DrawState::describe_depth_and_stencil() {
-  const VkStencilOpState stencil{.passOp = VK_STENCIL_OP_REPLACE,
-                                 .compareOp = compare_op(draw_.stencil(), "stencil.compare_op"),
-                                 .compareMask = 0xff,
-                                 .writeMask = 0xff,
-                                 .reference = draw_.stencil().reference()};
-  depth_stencil_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_DEPTH_STENCIL_STATE_CREATE_INFO,
-                    .depthTestEnable = draw_.has_depth(),
-                    .depthWriteEnable = draw_.has_depth(),
-                    .depthCompareOp = compare_op(draw_.depth(), "depth.compare_op"),
-                    .stencilTestEnable = draw_.has_stencil(),
-                    .front = stencil,
-                    .back = stencil};
+  state_.front = state_.back = {.passOp = VK_STENCIL_OP_REPLACE,
+                                .compareOp = compare_op(draw_.stencil(), "stencil.compare_op"),
+                                .compareMask = 0xff,
+                                .writeMask = 0xff,
+                                .reference = draw_.stencil().reference()};
+  state_.depth_compare_op = compare_op(draw_.depth(), "depth.compare_op");
+  if (draw_.has_depth()) state_.flags |= SHADERD_VK_DEPTH_TEST | SHADERD_VK_DEPTH_WRITE;
+  if (draw_.has_stencil()) state_.flags |= SHADERD_VK_STENCIL_TEST;
 }
 
 void DrawState::describe_blending() {
@@ -185,43 +163,33 @@ void DrawState::describe_blending() {
     return static_cast<VkBlendFactor>(at_most(VK_BLEND_FACTOR_ONE_MINUS_SRC1_ALPHA, value, "blend's factor"));
   };
   const v1::Draw::Blend& blend = draw_.blend();
-  for (const Framebuffer::Target& target : framebuffer_.colours) {
-    blends_.push_back({.blendEnable = draw_.has_blend() && target.format && !target.format->is_integer(),
-                       .srcColorBlendFactor = factor(blend.source_color()),
-                       .dstColorBlendFactor = factor(blend.destination_color()),
-                       .srcAlphaBlendFactor = factor(blend.source_alpha()),
-                       .dstAlphaBlendFactor = factor(blend.destination_alpha()),
-                       .colorWriteMask = 0xf});
+  for (size_t n = 0; n < framebuffer_.colours.size(); ++n) {
+    const TexelFormat* format = framebuffer_.colours[n].format;
+    state_.blends[n] = {.blendEnable = draw_.has_blend() && format && !format->is_integer(),
+                        .srcColorBlendFactor = factor(blend.source_color()),
+                        .dstColorBlendFactor = factor(blend.destination_color()),
+                        .srcAlphaBlendFactor = factor(blend.source_alpha()),
+                        .dstAlphaBlendFactor = factor(blend.destination_alpha()),
+                        .colorWriteMask = 0xf};
   }
-  blend_ = {.sType = VK_STRUCTURE_TYPE_PIPELINE_COLOR_BLEND_STATE_CREATE_INFO,
-            .attachmentCount = static_cast<uint32_t>(blends_.size()),
-            .pAttachments = blends_.data()};
 }
 
-VkGraphicsPipelineCreateInfo DrawState::pipeline_state() const {
-  return {.sType = VK_STRUCTURE_TYPE_GRAPHICS_PIPELINE_CREATE_INFO,
-          .pNext = &rendering_,
-          .pInputAssemblyState = &assembly_,
-          .pViewportState = &viewport_,
-          .pRasterizationState = &rasterisation_,
-          .pMultisampleState = &multisample_,
-          .pDepthStencilState = &depth_stencil_,
-          .pColorBlendState = &blend_};
+void DrawState::describe(shaderd_vk_work& work) const {
+  work.state = &state_;
+  work.count = draw_.vertex_count();
+  work.instance_count = draw_.instance_count();
+  work.first_vertex = draw_.first_vertex();
+  work.first_instance = draw_.first_instance();
+  work.index_address = draw_.indices().address();
+  work.index_bytes = draw_.indices().bytes();
+  if (draw_.has_indices() && work.index_bytes != 2 && work.index_bytes != 4)
+    fail(fmt::format("draw.indices.bytes is {}, not 2 or 4", work.index_bytes));
 }
 
-DrawCall DrawState::call(const GuestMirror& memory) const {
-  DrawCall call{.count = draw_.vertex_count(),
-                .instance_count = draw_.instance_count(),
-                .first_vertex = draw_.first_vertex(),
-                .first_instance = draw_.first_instance()};
-  if (!draw_.has_indices()) return call;
-  const uint64_t address = draw_.indices().address();
-  const uint32_t bytes = draw_.indices().bytes();
-  if (bytes != 2 && bytes != 4) throw Failure(fmt::format("draw.indices.bytes is {}, not 2 or 4", bytes));
-  if (address % bytes != 0) throw Failure(fmt::format("the indices at {:#x} are not aligned", address));
-  call.indices = {*memory.buffer(), memory.offset_of(address, uint64_t{bytes} * call.count)};
-  call.index_type = bytes == 2 ? VK_INDEX_TYPE_UINT16 : VK_INDEX_TYPE_UINT32;
-  return call;
+void DrawState::set_viewports(VkCommandBuffer commands) const {
+  const std::vector<VkRect2D> scissors(viewports_.size(), {{}, framebuffer_.extent});
+  vkCmdSetViewportWithCount(commands, static_cast<uint32_t>(viewports_.size()), viewports_.data());
+  vkCmdSetScissorWithCount(commands, static_cast<uint32_t>(scissors.size()), scissors.data());
 }
 
 }  // namespace shaderd::vulkan

@@ -65,7 +65,7 @@ VkDeviceSize GuestMirror::offset_of(uint64_t address, uint64_t size) const {
   address &= kAddressMask;
   const Mapping* mapping = find(address);
   if (!mapping || size > mapping->end - address) {
-    throw Failure(fmt::format("the {} bytes at {:#x} are not all in the case's memory", size, address));
+    fail(fmt::format("the {} bytes at {:#x} are not all in the case's memory", size, address));
   }
   return mapping->offset + (address - mapping->address);
 }

@@ -2,19 +2,34 @@
 
 #include <vulkan/vulkan_core.h>
 
-#include <stdexcept>
 #include <string>
 #include <utility>
+#include <vector>
+
+#include "shaderd/shaderd.hpp"
 
 namespace shaderd::vulkan {
 
-// What everything in this library throws.
-struct Failure : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
+// What everything in this library throws, as the binder does.
+using Failure = client::Error;
+
+[[noreturn]] inline void fail(const std::string& message) {
+  throw Failure(SHADERD_ERROR_INTERNAL, message.c_str());
+}
 
 inline void check(VkResult result, const char* call) {
-  if (result < 0) throw Failure(std::string(call) + " failed with VkResult " + std::to_string(result));
+  if (result < 0) fail(std::string(call) + " failed with VkResult " + std::to_string(result));
+}
+
+// Vulkan's two-call idiom. The items start as `blank`.
+template <typename T, typename Function, typename... Arguments>
+std::vector<T> enumerate(const T& blank, Function function, Arguments... arguments) {
+  uint32_t count = 0;
+  function(arguments..., &count, nullptr);
+  std::vector<T> items(count, blank);
+  function(arguments..., &count, items.data());
+  items.resize(count);
+  return items;
 }
 
 // Owns one object of a device.

@@ -81,7 +81,7 @@ void RenderTargets::record_downloads(VkCommandBuffer commands, const GuestMirror
     if (!target.format) return;
     const uint32_t alignment = std::max(target.format->bytes(), 4U);
     if (target.address % alignment != 0) {
-      throw Failure(fmt::format("the target at {:#x} is not aligned to {} bytes", target.address, alignment));
+      fail(fmt::format("the target at {:#x} is not aligned to {} bytes", target.address, alignment));
     }
     const uint64_t size =
         uint64_t{extent.width} * extent.height * framebuffer_.layers * target.format->bytes();

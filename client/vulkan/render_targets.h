@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "vulkan/guest_mirror.h"
-#include "vulkan/image_state.h"
 #include "vulkan/texel_format.h"
 
 namespace shaderd::vulkan {

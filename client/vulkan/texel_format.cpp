@@ -1,8 +1,7 @@
 #include "vulkan/texel_format.h"
 
-#include <strings.h>
-
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <limits>
 
@@ -93,7 +92,8 @@ std::array<double, 4> TexelFormat::decode(std::string_view texel) const {
 
 const TexelFormat* find_format(const std::string& name) {
   for (const TexelFormat& format : kFormats) {
-    if (strcasecmp(format.name.data(), name.c_str()) == 0) return &format;
+    if (std::ranges::equal(format.name, name, {}, {}, [](unsigned char c) { return std::toupper(c); }))
+      return &format;
   }
   return nullptr;
 }

@@ -9,6 +9,11 @@ function(shaderd_install)
 endfunction()
 
 shaderd_install(TARGETS libshaderd libshaderd_static EXPORT shaderd)
+if(TARGET libshaderd_vulkan)
+  shaderd_install(TARGETS libshaderd_vulkan libshaderd_vulkan_static EXPORT shaderd)
+  configure_file(shaderd-vulkan.pc.in shaderd-vulkan.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/shaderd-vulkan.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/include/shaderd TYPE INCLUDE)
 if(SHADERD_BUILD_PROGRAMS)
   # The daemon looks for its worker beside itself.

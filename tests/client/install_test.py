@@ -42,10 +42,11 @@ class InstallTest(SiteTestCase):
         self.call("cmake", "-S", EXAMPLE, "-B", "game", "-GNinja", f"-DSHADERD_GIT_URL={repository.as_uri()}", *options)
 
     def test_only_the_interface_is_exported(self) -> None:
-        table = self.call("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "lib/libshaderd.so").stdout
-        exported = {symbol.partition("@")[0] for symbol in table.split()} - {"SHADERD_1"}
         headers = "".join(path.read_text() for path in (SOURCE / "client/include/shaderd").glob("*.h"))
-        self.assertEqual(exported, set(re.findall(r"^SHADERD_API [^(]*\b(\w+)\(", headers, re.MULTILINE)))
+        for library, mark in (("libshaderd.so", "SHADERD_API"), ("libshaderd-vulkan.so", "SHADERD_VK_API")):
+            table = self.call("nm", "-D", "--defined-only", "--format=just-symbols", BUILD / "lib" / library).stdout
+            exported = {symbol.partition("@")[0] for symbol in table.split()} - {"SHADERD_1"}
+            self.assertEqual(exported, set(re.findall(rf"^{mark} [^(]*\b(\w+)\(", headers, re.MULTILINE)))
 
     def test_the_library_needs_only_the_runtimes(self) -> None:
         needed = re.findall(r"NEEDED\s+([^.]+)", self.call("objdump", "-p", BUILD / "lib/libshaderd.so").stdout)

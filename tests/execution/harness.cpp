@@ -13,6 +13,7 @@
 #include "common/wire/keys.h"
 #include "common/wire/snapshot_memory.h"
 #include "common/wire/validate.h"
+#include "library/inputs.h"
 #include "library/views.h"
 #include "recompiler/recompiler.h"
 #include "shaderd/v1/case.pb.h"
@@ -27,6 +28,12 @@ vulkan::Device& device_for(const RunOptions& options) {
   static auto& devices = *new std::map<std::pair<uint64_t, bool>, vulkan::Device>;
   const vulkan::DeviceOptions wanted{.validate = options.validation_layer, .without = options.without};
   return devices.try_emplace({wanted.without.bits, wanted.validate}, wanted).first->second;
+}
+
+// As the daemon would receive it.
+Target target_of(const vulkan::Device& device) {
+  const shaderd_shader_info like{.struct_size = sizeof like, .target = &device.target()};
+  return wire::host_info(library::read_host(&like)).target;
 }
 
 class Checker final : public Observer {
@@ -90,7 +97,7 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   keep(outcome.reads, evaluator.reads());
 
   HostInfo host = wire::host_info(request);
-  host.target = options.target ? *options.target : device_for(options).target();
+  host.target = options.target ? *options.target : target_of(device_for(options));
   host.target.features.bits = (host.target.features.bits | options.with.bits) & ~options.without.bits;
   if (options.adjust_target) options.adjust_target(host.target);
   host.layout = options.layout.value_or(host.layout);
@@ -196,7 +203,10 @@ Outcome run(const v1::Case& test, const RunOptions& options) {
   return outcome;
 }
 
-const Target& device_target() { return device_for({}).target(); }
+const Target& device_target() {
+  static const Target kTarget = target_of(device_for({}));
+  return kTarget;
+}
 
 bool skip_without(Feature feature) {
   if (device_target().features.has(feature)) return false;

@@ -1,6 +1,6 @@
 shaderd_test(glsl_test
   SOURCES draw_test.cpp gl_program.cpp job_test.cpp
-  LIBRARIES client_fixture shaderd::shaderd shaderd_vulkan)
+  LIBRARIES client_fixture shaderd_vulkan shaderd::shaderd)
 target_compile_definitions(glsl_test PRIVATE SHADERD_MISBEHAVING_WORKER="$<TARGET_FILE:misbehaving-worker>")
 add_dependencies(glsl_test shaderd shaderd-worker shaderctl misbehaving-worker)
 shaderd_on_lavapipe(glsl_test 8)

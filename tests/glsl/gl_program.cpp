@@ -4,7 +4,6 @@
 #include <list>
 #include <optional>
 
-#include "vulkan/layout.h"
 #include "vulkan/render_targets.h"
 
 namespace shaderd::client::test {
@@ -257,16 +256,16 @@ class GlProgram::Submission {
 
   GlProgram& program_;
   const VkDevice device_;
-  const vulkan::Sampler nearest_{device_, vkCreateSampler,
-                                 VkSamplerCreateInfo{VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO},
-                                 "vkCreateSampler"};
+  const Handle<VkSampler, vkDestroySampler> nearest_{
+      device_, vkCreateSampler, VkSamplerCreateInfo{VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO},
+      "vkCreateSampler"};
   std::vector<VkDescriptorPoolSize> sizes_;
   Handle<VkDescriptorSetLayout, vkDestroyDescriptorSetLayout> set_layout_;
   Handle<VkPipelineLayout, vkDestroyPipelineLayout> layout_;
   std::list<Handle<VkShaderModule, vkDestroyShaderModule>> modules_;
   std::vector<VkPipelineShaderStageCreateInfo> stages_;
   Handle<VkPipeline, vkDestroyPipeline> pipeline_;
-  vulkan::DescriptorPool pool_;
+  Handle<VkDescriptorPool, vkDestroyDescriptorPool> pool_;
   std::list<vulkan::HostBuffer> buffers_;
   std::list<vulkan::HostBuffer> feedback_;
   std::map<int, const vulkan::HostBuffer*> bound_;

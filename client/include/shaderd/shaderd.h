@@ -80,6 +80,9 @@ typedef struct shaderd_error {
 /* Frees what a call stored through its `error` argument. That argument may always be NULL. */
 SHADERD_API void shaderd_error_free(shaderd_error* error);
 
+/* For a library on top of this one, such as the binder. NULL if memory has run out. */
+SHADERD_API shaderd_error* shaderd_error_create(shaderd_status status, const char* message);
+
 /* ---- Clients ---- */
 
 typedef struct shaderd_client shaderd_client;

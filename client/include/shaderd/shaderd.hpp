@@ -47,11 +47,12 @@ template <typename T, auto destroy>
 using Handle = std::unique_ptr<T, Deleter<destroy>>;
 
 template <typename Function, typename... Arguments>
-void call(Function function, Arguments... arguments) {
+shaderd_status call(Function function, Arguments... arguments) {
   shaderd_error* error = nullptr;
   const shaderd_status status = function(arguments..., &error);
   const Handle<shaderd_error, shaderd_error_free> owner(error);
-  if (status != SHADERD_OK) throw Error(status, error ? error->message : shaderd_status_name(status));
+  if (status > SHADERD_OK) throw Error(status, error ? error->message : shaderd_status_name(status));
+  return status;
 }
 
 template <typename T, typename Function, typename... Arguments>
