@@ -5,7 +5,8 @@ target_include_directories(shaderd_headers INTERFACE $<BUILD_INTERFACE:${CMAKE_C
 add_subdirectory(library)
 add_subdirectory(binder)
 
-if(SHADERD_BUILD_PROGRAMS)
+# shaderctl's interpreter needs 128-bit integers and a long double of 80 bits, which Microsoft's ABI lacks.
+if(SHADERD_BUILD_PROGRAMS AND NOT MSVC)
   add_subdirectory(cases)
   add_subdirectory(vulkan)
   add_subdirectory(interpreter)
@@ -14,7 +15,7 @@ if(SHADERD_BUILD_PROGRAMS)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
-  add_executable(game_loop examples/game_loop.cpp)
+  shaderd_program(game_loop examples/game_loop.cpp)
   target_link_libraries(game_loop PRIVATE shaderd::shaderd)
 endif()
 

@@ -1,21 +1,31 @@
 #!/bin/bash
-# Installs whatever a Debian 12 machine lacks to build and test shaderd. --lint adds the linters.
+# Installs whatever a Debian 12 or 13 machine lacks to build and test shaderd. --lint adds the linters, --clang that
+# compiler, --windows what the Windows build and its tests need, and --chroot what makes a Debian 13 chroot.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
-  g++ cmake ninja-build ccache pkg-config git file dpkg-dev python3
+  g++ cmake ninja-build ccache pkg-config git file dpkg-dev patchelf python3
   libgrpc++-dev libprotobuf-dev libprotozero-dev protobuf-compiler protobuf-compiler-grpc
   spirv-tools spirv-headers libspdlog-dev libfmt-dev libxxhash-dev libcli11-dev libsqlite3-dev libseccomp-dev
   libmimalloc-dev nlohmann-json3-dev libpugixml-dev libpng-dev
-  glslang-dev glslang-tools libspirv-cross-c-shared-dev
-  catch2 llvm-19 openssl libvulkan-dev vulkan-validationlayers mesa-vulkan-drivers libegl1 libgl1-mesa-dri
+  glslang-tools libspirv-cross-c-shared-dev
+  llvm-19 openssl libvulkan-dev vulkan-validationlayers mesa-vulkan-drivers libegl1 libgl1-mesa-dri
 )
+release=$(. /etc/os-release && echo "${VERSION_ID:-}")
+if [[ $release == 12 ]]; then
+  packages+=(catch2 glslang-dev)
+else
+  packages+=(libcatch2-dev)
+fi
 for option in "$@"; do
   case $option in
-    --lint) packages+=(clang-format clang-tidy mypy) ;;
+    --lint) packages+=(clang-format clang-tidy mypy g++-mingw-w64-x86-64-posix) ;;
+    --clang) packages+=(clang) ;;
+    --windows) packages+=(g++-mingw-w64-x86-64-posix wine wine64 make tcl lemon zip) ;;
+    --chroot) packages+=(mmdebstrap rsync) ;;
     --forge) ;;  # forge needs nothing more than the tests do
-    *) echo "usage: $0 [--lint]" >&2; exit 2 ;;
+    *) echo "usage: $0 [--lint] [--clang] [--windows] [--chroot]" >&2; exit 2 ;;
   esac
 done
 
@@ -31,8 +41,13 @@ if ((${#missing[@]})); then
   "${as_root[@]}" apt-get install -y -qq --no-install-recommends "${missing[@]}"
 fi
 
-# Debian's lavapipe lacks descriptor indexing, and Debian has no ruff.
+# Debian 12's lavapipe lacks descriptor indexing, and Debian has no ruff.
 if command -v micromamba >/dev/null && [[ ! -x .deps/bin/ruff ]]; then
   echo "Installing lavapipe and ruff into .deps"
   micromamba create -y -q -p "$PWD/.deps" -c conda-forge mesa-lavapipe ruff
+fi
+
+# A later glslang keeps its syntax trees' headers to itself, so the build compiles a copy of its own.
+if [[ $release != 12 ]]; then
+  deploy/debian-source.sh .sources glslang
 fi

@@ -35,21 +35,22 @@ set(public_files
   shaderd/v1/tessellation)
 shaderd_proto_library(shaderd_proto FILES ${public_files})
 
-if(SHADERD_BUILD_PROGRAMS)
+if(SHADERD_BUILD_PROGRAMS AND SHADERD_GRPC)
   pkg_check_modules(grpc REQUIRED IMPORTED_TARGET GLOBAL grpc++)
   find_program(SHADERD_GRPC_PLUGIN grpc_cpp_plugin REQUIRED)
   shaderd_proto_library(shaderd_grpc GRPC FILES shaderd/v1/glsl_service shaderd/v1/service)
   target_link_libraries(shaderd_grpc PUBLIC shaderd_proto PkgConfig::grpc)
-
+endif()
+if(SHADERD_BUILD_PROGRAMS)
   shaderd_proto_library(shaderd_worker_proto FILES shaderd/v1/worker)
   target_link_libraries(shaderd_worker_proto PUBLIC shaderd_proto)
 endif()
 
 # What shaderd-schema derives from the public files.
-add_executable(shaderd-schema schema/field_lists.cpp schema/lite_messages.cpp schema/main.cpp)
+shaderd_program(shaderd-schema schema/field_lists.cpp schema/lite_messages.cpp schema/main.cpp)
 shaderd_export_headers(shaderd-schema proto)
 target_link_libraries(shaderd-schema PRIVATE fmt::fmt protobuf::libprotobuf)
-target_compile_options(shaderd-schema PRIVATE -O0)
+target_compile_options(shaderd-schema PRIVATE ${shaderd_unoptimised})
 set_target_properties(shaderd-schema PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 shaderd_build_as_one(shaderd-schema)
 

@@ -1,5 +1,7 @@
 add_subdirectory(recompiler)
-add_subdirectory(glsl)
+if(SHADERD_GLSL)
+  add_subdirectory(glsl)
+endif()
 add_subdirectory(channel)
 add_subdirectory(daemon)
 add_subdirectory(worker)

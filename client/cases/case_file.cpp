@@ -4,9 +4,6 @@
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 #include <google/protobuf/util/json_util.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +12,9 @@
 #include <set>
 
 #include "cases/implied_state.h"
+#include "common/os/files.h"
+#include "common/os/process.h"
+#include "common/text.h"
 
 namespace shaderd::cases {
 namespace {
@@ -41,7 +41,7 @@ constexpr std::array kExtensions{
 
 const Extension* extension_of(const fs::path& path) {
   for (const Extension& extension : kExtensions) {
-    if (strcasecmp(path.extension().c_str(), extension.text) == 0) return &extension;
+    if (lower_case(path.extension().string()) == extension.text) return &extension;
   }
   return nullptr;
 }
@@ -52,19 +52,23 @@ Error fault(const fs::path& path, std::string_view cause, ErrorCode code = Error
 
 Error system_fault(const fs::path& path) { return fault(path, std::generic_category().message(errno)); }
 
+// Protobuf calls the first of these before its release 22, and the second since.
+// NOLINTBEGIN(modernize-use-override)
 struct FirstError final : pb::io::ErrorCollector {
-  void AddError(int line, int column, const std::string& message) override {
+  void AddError(int line, int column, const std::string& message) { RecordError(line, column, message); }
+  void RecordError(int line, int column, std::string_view message) {
     if (text.empty()) text = fmt::format("line {}, column {}: {}", line + 1, column + 1, message);
   }
   std::string text;
 };
+// NOLINTEND(modernize-use-override)
 
 // Returns what is wrong, or nothing.
 std::string parse(const std::string& bytes, Format format, v1::Case& test) {
   if (format == Format::Binary) {
     return test.ParseFromString(bytes) ? "" : "not a shaderd.v1.Case in binary form";
   }
-  if (format == Format::Json) return pb::util::JsonStringToMessage(bytes, &test).message().ToString();
+  if (format == Format::Json) return std::string(pb::util::JsonStringToMessage(bytes, &test).message());
   FirstError error;
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
@@ -89,15 +93,13 @@ std::string print(const v1::Case& test, Format format) {
   return bytes;
 }
 
-bool write_in_place(const fs::path& path, std::string_view contents, Readers readers) {
+std::error_code write_in_place(const fs::path& path, std::string_view contents, Readers readers) {
   // A stream cannot create a file with a mode, and one that is narrowed later may be open elsewhere by then.
-  if (readers == Readers::OwnerOnly && mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) != 0 &&
-      errno != EEXIST)
-    return false;
+  if (readers == Readers::OwnerOnly && !os::create_private_file(path)) return os::last_error();
   std::ofstream file(path, std::ios::binary);
   file << contents;
   file.close();
-  return !file.fail();
+  return {file.fail() ? errno : 0, std::generic_category()};
 }
 
 }  // namespace
@@ -128,17 +130,18 @@ Result<std::string> read_text(const fs::path& path) {
 
 std::optional<Error> write_file(const fs::path& path, std::string_view contents, Readers readers) {
   std::error_code ignored;
+  std::error_code failure;
   // Renaming would replace a link or a device such as /dev/stdout.
   if (const auto status = fs::symlink_status(path, ignored); exists(status) && !is_regular_file(status)) {
-    return write_in_place(path, contents, readers) ? std::nullopt : std::optional(system_fault(path));
+    failure = write_in_place(path, contents, readers);
+  } else {
+    const fs::path partial = path.parent_path() / fmt::format(".shaderd-{}.partial", os::thread_id());
+    fs::remove(partial, ignored);
+    failure = write_in_place(partial, contents, readers);
+    if (!failure) fs::rename(partial, path, failure);
+    if (failure) fs::remove(partial, ignored);
   }
-  const fs::path partial = path.parent_path() / fmt::format(".shaderd-{}.partial", gettid());
-  fs::remove(partial, ignored);
-  if (write_in_place(partial, contents, readers) && rename(partial.c_str(), path.c_str()) == 0)
-    return std::nullopt;
-  const Error error = system_fault(path);
-  fs::remove(partial, ignored);
-  return error;
+  return failure ? std::optional(fault(path, failure.message())) : std::nullopt;
 }
 
 Result<v1::Case> load_case(const fs::path& path) {
@@ -153,7 +156,7 @@ Result<v1::Case> load_case(const fs::path& path) {
   const std::string cause = parse(*bytes, extension->format, test);
   if (!cause.empty()) return fault(path, cause);
   if (test.requests().empty() && test.glsl().empty()) return fault(path, "the case has no requests");
-  if (test.name().empty()) test.set_name(path.stem());
+  if (test.name().empty()) test.set_name(path.stem().string());
   return test;
 }
 

@@ -1,7 +1,6 @@
 #include "cli/baseline_file.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/stubs/strutil.h>
 
 #include <cmath>
 #include <cstring>
@@ -9,6 +8,7 @@
 
 #include "cases/case_file.h"
 #include "cli/report.h"
+#include "common/text.h"
 #include "shaderd/v1/result.pb.h"
 
 namespace shaderd::cli {
@@ -79,16 +79,15 @@ class Located {
 
 std::string word_in(const Located& value) {
   std::string word = value.text();
-  google::protobuf::StripWhitespace(&word);
-  google::protobuf::LowerString(&word);
-  return word;
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  word.erase(word.find_last_not_of(kSpaces) + 1);
+  return lower_case(word.erase(0, word.find_first_not_of(kSpaces)));
 }
 
 // A misspelt "ok" would pass for a failure, and the case would then be compared with nothing.
 std::string status_in(const Located& value) {
   const std::string status = word_in(value);
-  std::string enumerator = "ERROR_CODE_" + status;
-  google::protobuf::UpperString(&enumerator);
+  const std::string enumerator = "ERROR_CODE_" + upper_case(status);
   v1::ErrorCode code{};
   value.expect(status == Verdict::kOk || status == Verdict::kUnreadable || status == Verdict::kRunFailed ||
                    status == Verdict::kNotRun || v1::ErrorCode_Parse(enumerator, &code),
@@ -163,7 +162,7 @@ std::string BaselineFile::print() const {
 bool is_baseline(const std::filesystem::path& path) {
   // Reading a pipe would leave nothing of it.
   if (std::error_code ignored;
-      !is_regular_file(path, ignored) || strcasecmp(path.extension().c_str(), ".json") != 0)
+      !is_regular_file(path, ignored) || lower_case(path.extension().string()) != ".json")
     return false;
   const Result<std::string> text = cases::read_text(path);
   return text && strcasestr(text->c_str(), kFormat.data()) != nullptr &&

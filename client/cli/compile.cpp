@@ -55,7 +55,7 @@ Exit compile(const DaemonFlags& daemon, const RequestFlags& request_flags, const
     const RequestReport report = session.recompile(std::move(request), response, /*with_resources=*/true);
 
     // Named after the file, because a case's own name could lead anywhere.
-    const std::string base = flags.output / fmt::format("{}.{}.", flags.file.stem().string(), i);
+    const std::string base = (flags.output / fmt::format("{}.{}.", flags.file.stem().string(), i)).string();
     write_modules(base, report.verdict.ok() ? &response.variant() : nullptr);
     write_or_exit(base + "json", metadata_json(test.name(), report, response));
     for (const v1::Dump& dump : response.dumps()) {

@@ -1,9 +1,9 @@
 #include "cli/device_runner.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/stubs/strutil.h>
 
 #include "cli/json.h"
+#include "common/text.h"
 #include "common/wire/validate.h"
 #include "library/inputs.h"
 #include "shaderd/v1/result.pb.h"
@@ -14,8 +14,7 @@ namespace {
 Features features_named(const std::vector<std::string>& names) {
   Features features;
   for (const std::string& name : names) {
-    std::string enumerator = "FEATURE_" + name;
-    google::protobuf::UpperString(&enumerator);
+    const std::string enumerator = "FEATURE_" + upper_case(name);
     v1::Feature feature{};
     if (!v1::Feature_Parse(enumerator, &feature))
       throw Fatal(Exit::BadInput, fmt::format("--without: there is no feature \"{}\"", name));

@@ -1,12 +1,12 @@
 #include "cli/json.h"
 
-#include <google/protobuf/stubs/strutil.h>
-
 #include <algorithm>
 #include <cctype>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "common/lite/json.h"
+#include "common/text.h"
 #include "shaderd/v1/glsl_service.pb.h"
 
 namespace shaderd::cli {
@@ -24,7 +24,7 @@ std::string print(const Json& json, int indent = -1) {
 
 std::string base64(const std::string& bytes) {
   std::string text;
-  pb::Base64Escape(bytes, &text);
+  lite::append_base64(text, bytes);
   return text;
 }
 
@@ -126,12 +126,11 @@ void add(Json& json, const PipelineStatistics& statistics) {
 
 std::string word_for(const pb::EnumValueDescriptor& value) {
   // The prefix has a word for each capital in the type's name.
-  std::string word = value.name();
+  std::string word(value.name());
   for (const unsigned char letter : value.type()->name()) {
     if (std::isupper(letter) != 0) word.erase(0, word.find('_') + 1);
   }
-  pb::LowerString(&word);
-  return word;
+  return lower_case(std::move(word));
 }
 
 std::string json_line(const pb::Message& message) { return print(json_of(message)); }

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/report.h"
 #include "common/named_targets.h"
+#include "common/os/service.h"
 
 namespace shaderd::cli {
 namespace {
@@ -196,7 +197,7 @@ void refuse_unknown_command(const CLI::App& app) {
 Exit dispatch(int argc, char** argv) {
   DaemonFlags daemon;
   RequestFlags request;
-  CorpusFlags corpus{.progress = isatty(STDERR_FILENO) != 0};
+  CorpusFlags corpus{.progress = os::is_terminal(stderr)};
   BaselineFlags baseline;
   CompileFlags compilation;
   ProgramFlags glsl;

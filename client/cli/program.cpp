@@ -1,11 +1,11 @@
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <array>
 
 #include "cli/json.h"
 #include "cli/session.h"
 #include "common/limits.h"
+#include "common/text.h"
 #include "common/wire/keys.h"
 #include "shaderd/v1/glsl_service.pb.h"
 
@@ -23,11 +23,11 @@ constexpr std::array<std::array<const char*, 3>, 6> kStageExtensions{{{"vert", "
                                                                       {"comp", "cs", "csh"}}};
 
 v1::GlslStage stage_of(const fs::path& file) {
-  const bool generic = strcasecmp(file.extension().c_str(), ".glsl") == 0;
-  const std::string extension = (generic ? file.stem() : file).extension();
+  const bool generic = lower_case(file.extension().string()) == ".glsl";
+  const std::string extension = lower_case((generic ? file.stem() : file).extension().string());
   for (size_t n = 0; n < kStageExtensions.size(); ++n) {
     for (const char* known : kStageExtensions[n]) {
-      if (!extension.empty() && strcasecmp(extension.c_str() + 1, known) == 0)
+      if (!extension.empty() && extension.substr(1) == known)
         return static_cast<v1::GlslStage>(v1::GLSL_STAGE_VERTEX + n);
     }
   }

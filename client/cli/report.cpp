@@ -1,11 +1,12 @@
 #include "cli/report.h"
 
 #include <fmt/core.h>
-#include <google/protobuf/stubs/common.h>
 
 #include <algorithm>
 #include <cctype>
 #include <map>
+
+#include "common/text.h"
 
 namespace shaderd::cli {
 namespace {
@@ -104,8 +105,7 @@ std::set<std::string> builds_in(std::span<const CaseReport> reports) {
 }
 
 std::string printable(std::string_view text) {
-  const bool utf8 =
-      google::protobuf::internal::IsStructurallyValidUTF8(text.data(), static_cast<int>(text.size()));
+  const bool utf8 = is_utf8(text);
   std::string result;
   for (; !text.empty(); text.remove_prefix(1)) {
     const unsigned char c = text[0];

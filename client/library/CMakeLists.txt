@@ -65,18 +65,23 @@ foreach(library IN ITEMS libshaderd libshaderd_static)
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/client/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 endforeach()
-# A client that a program never destroys still has its thread, so the library is never unloaded.
-target_link_options(libshaderd PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:--as-needed)
-if(NOT SHADERD_SANITIZE)  # Clang leaves a sanitizer's functions to the program
-  target_link_options(libshaderd PRIVATE LINKER:-z,defs)
-endif()
 set_target_properties(libshaderd PROPERTIES
   OUTPUT_NAME shaderd
   EXPORT_NAME shaderd
   VERSION ${PROJECT_VERSION}
-  SOVERSION 0
-  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  SOVERSION 0)
+if(WIN32)
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/client/include/shaderd/*.h)
+  shaderd_export_api(libshaderd ${headers})
+else()
+  # A client that a program never destroys still has its thread, so the library is never unloaded.
+  target_link_options(libshaderd PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete LINKER:--as-needed)
+  set_target_properties(libshaderd PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  if(NOT SHADERD_SANITIZE)  # Clang leaves a sanitizer's functions to the program
+    target_link_options(libshaderd PRIVATE LINKER:-z,defs)
+  endif()
+endif()
 set_target_properties(libshaderd_static PROPERTIES
   OUTPUT_NAME shaderd
   EXPORT_NAME static

@@ -4,6 +4,7 @@
 
 #include "common/os/files.h"
 #include "common/request.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
 #include "library/captured_memory.h"
 #include "library/draw_memory.h"
@@ -184,12 +185,11 @@ shaderd_status shaderd_capture(shaderd_resolver* resolver, const shaderd_capture
                                shaderd_error** error) {
   using namespace shaderd;
   return library::guarded(error, [&] {
-    const std::filesystem::path file = &required(path, "path");
+    const std::filesystem::path file = os::path_of(&required(path, "path"));
     if (file.extension() != ".binpb")
       throw Error{ErrorCode::InvalidRequest, "a capture's name ends in .binpb"};
     const v1::Case test = library::capture(required(resolver, "resolver"), read_struct(info, "info"));
     if (!os::replace_file(file, test.SerializeAsString()))
-      throw Error{ErrorCode::InvalidRequest,
-                  fmt::format("{}: {}", path, std::generic_category().message(errno))};
+      throw Error{ErrorCode::InvalidRequest, fmt::format("{}: {}", path, os::last_error().message())};
   });
 }

@@ -15,4 +15,7 @@ inline Deadline deadline_after(uint64_t microseconds) {
   return Clock::now() + std::chrono::microseconds(std::min(microseconds, kYear));
 }
 
+// A condition variable may convert a deadline to another clock, where the last one overflows.
+inline Deadline within_reach(Deadline deadline) { return std::min(deadline, deadline_after(UINT64_MAX)); }
+
 }  // namespace shaderd::library

@@ -1,10 +1,11 @@
 #include "library/inputs.h"
 
-#include <locale>
 #include <type_traits>
 #include <utility>
 
 #include "common/limits.h"
+#include "common/os/files.h"
+#include "common/text.h"
 #include "common/wire/convert.h"
 #include "common/wire/fields.h"
 #include "common/wire/protocol.h"
@@ -180,14 +181,6 @@ void write(const shaderd_shader_info& info, v1::Shader& out) {
 
 }  // namespace
 
-bool is_utf8(std::string_view text) {
-  const std::u8string bytes(text.begin(), text.end());
-  std::mbstate_t state{};
-  const auto& decoder =
-      std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
-  return decoder.length(state, bytes.data(), bytes.data() + bytes.size(), bytes.size()) == std::ssize(bytes);
-}
-
 void check_flags(uint64_t flags, uint64_t last_flag, std::string_view name) {
   if (flags < 2 * last_flag) return;
   throw Error{ErrorCode::VersionMismatch,
@@ -201,16 +194,16 @@ ClientOptions read_options(const shaderd_client_options* given) {
 
   ClientOptions options{.no_cache = has(in.flags, SHADERD_CLIENT_NO_CACHE),
                         .game = text(in.game),
-                        .record_directory = text(in.record_directory)};
+                        .record_directory = os::path_of(text(in.record_directory))};
   check_limit("the length of options.game", options.game.size(), wire::kNameBytes);
   if (!is_utf8(options.game)) {
     throw Error{ErrorCode::InvalidRequest, "options.game is not UTF-8"};
   }
   // The program may change its directory before the next daemon is needed.
   LocalEndpoint& endpoint = options.endpoint.local;
-  if (!text(in.socket_path).empty()) endpoint.socket = std::filesystem::absolute(in.socket_path);
+  if (!text(in.socket_path).empty()) endpoint.socket = absolute(os::path_of(in.socket_path));
   endpoint.may_start = !has(in.flags, SHADERD_CLIENT_NO_START);
-  endpoint.daemon.program = text(in.daemon_path);
+  endpoint.daemon.program = os::path_of(text(in.daemon_path));
   if (endpoint.daemon.program.has_parent_path()) endpoint.daemon.program = absolute(endpoint.daemon.program);
   for (auto* argument = in.daemon_arguments; argument != nullptr && *argument != nullptr; ++argument)
     endpoint.daemon.arguments.emplace_back(*argument);

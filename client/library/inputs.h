@@ -9,7 +9,6 @@
 // Reads the structs that a caller fills, of this release or any other. Each function throws Error.
 namespace shaderd::library {
 
-bool is_utf8(std::string_view text);
 void check_flags(uint64_t flags, uint64_t last_flag, std::string_view name);
 
 ClientOptions read_options(const shaderd_client_options* given);

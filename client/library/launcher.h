@@ -45,7 +45,7 @@ class Launcher {
 
   const DaemonCommand& command_;
   const std::filesystem::path socket_;
-  const std::string log_;
+  const std::filesystem::path log_;
   const Deadline deadline_;
   std::optional<os::FileLock> lock_;
   bool locked_ = false;

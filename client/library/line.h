@@ -7,13 +7,13 @@ namespace shaderd::library {
 
 // One connection to a daemon's socket.
 struct Line {
-  explicit Line(os::Handle connected) : socket(std::move(connected)) {}
+  explicit Line(os::Socket connected) : socket(std::move(connected)) {}
   Line(const Line&) = delete;
   ~Line() { os::hang_up(socket); }
 
   void request(const Call& call, uint32_t number);
 
-  const os::Handle socket;
+  const os::Socket socket;
   wire::FrameReader in;
   wire::FrameWriter out;
 };

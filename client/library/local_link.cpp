@@ -29,7 +29,7 @@ Error forked() {
 }
 
 Error no_daemon(const std::filesystem::path& socket, std::string_view cause) {
-  return {ErrorCode::Unavailable, fmt::format("no daemon on {}: {}", socket.string(), cause)};
+  return {ErrorCode::Unavailable, fmt::format("no daemon on {}: {}", os::text_of(socket), cause)};
 }
 
 }  // namespace
@@ -118,7 +118,7 @@ Transport::Attempt LocalLink::attempt(const Call& call, const Receive& receive) 
   }
   if (!line) {
     std::error_code failure;
-    os::Handle socket = os::connect_to(peer.socket, failure);
+    os::Socket socket = os::connect_to(peer.socket, failure);
     if (os::means_nobody_listens(failure)) lose(*found);
     if (failure) return {no_daemon(peer.socket, failure.message()), os::means_nobody_listens(failure)};
     line = std::make_unique<Line>(std::move(socket));
@@ -160,7 +160,8 @@ Result<std::shared_ptr<LocalLink::Peer>> LocalLink::await_peer(Deadline deadline
     if (ticket.cancelled()) return cancelled();
     if (failures_ != earlier_failures && failure_) return *failure_;
     demand();
-    if (changed_.wait_until(lock, deadline) == std::cv_status::timeout && !peer_) return too_late();
+    if (changed_.wait_until(lock, within_reach(deadline)) == std::cv_status::timeout && !peer_)
+      return too_late();
   }
   return peer_;
 }
@@ -217,7 +218,7 @@ Result<LocalLink::Greeted> LocalLink::find_daemon(bool may_start) {
   const std::filesystem::path& asked = is_users ? default_socket_ : endpoint_.socket;
   if (asked.native().size() > os::kSocketPathBytes) {
     return Error{ErrorCode::Unavailable, fmt::format("the socket path {} is over the limit of {} bytes",
-                                                     asked.string(), os::kSocketPathBytes)};
+                                                     os::text_of(asked), os::kSocketPathBytes)};
   }
   if (is_users) {
     if (auto error = os::ensure_private_directory(asked.parent_path())) return *error;
@@ -248,7 +249,7 @@ Result<LocalLink::Greeted> LocalLink::find_daemon(bool may_start) {
 // A daemon that has been stopped may yet go on, so only the calls' own deadlines limit the wait.
 Result<LocalLink::Greeted> LocalLink::greet(const std::filesystem::path& socket) try {
   std::error_code failure;
-  os::Handle connected = os::connect_to(socket, failure);
+  os::Socket connected = os::connect_to(socket, failure);
   if (failure) return no_daemon(socket, failure.message());
   auto line = std::make_unique<Line>(std::move(connected));
   line->request(hello(Deadline::max()), kHelloNumber);
@@ -263,11 +264,11 @@ Result<LocalLink::Greeted> LocalLink::greet(const std::filesystem::path& socket)
   v1::HelloResponse response;
   if (!wire::parse(frame->message, response)) return bad_response("its greeting is malformed");
   if (response.has_error()) return wire::from_proto(response.error());
-  return Greeted{std::move(line), socket, response.program(), response.build_id()};
+  return Greeted{std::move(line), socket, os::path_of(response.program()), response.build_id()};
 } catch (const wire::MalformedFrame&) {
   return Error{ErrorCode::VersionMismatch,
                fmt::format("what listens on {} is no shaderd of protocol {} or later; stop it",
-                           socket.string(), wire::kFirstVersionWithFrames)};
+                           os::text_of(socket), wire::kFirstVersionWithFrames)};
 }
 
 // Returns when the daemon has gone.

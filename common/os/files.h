@@ -10,12 +10,19 @@
 
 namespace shaderd::os {
 
-// $XDG_RUNTIME_DIR/shaderd/shaderd.sock, or /tmp/shaderd-UID/shaderd.sock without that variable.
+// Paths are UTF-8 in the interface and in messages, whatever the code page of the program.
+std::filesystem::path path_of(std::string_view text);
+std::string text_of(const std::filesystem::path& path);
+
+// In a directory of the user's own. docs/service.md says where.
 std::filesystem::path default_socket_path();
 
-// Creates the directory with mode 0700, or checks that it is this user's and closed to all others.
+// Creates the directory for this user alone, or checks that it is closed to all others.
 // Under /tmp another user could have made it first, so both ends call this for the default socket's.
 std::optional<Error> ensure_private_directory(const std::filesystem::path& directory);
+
+// Makes an empty file that only its user can read, unless the path exists. On failure see last_error().
+bool create_private_file(const std::filesystem::path& path);
 
 // A reader sees the file's old contents or its new ones, never a part. Only its user can read it.
 bool replace_file(const std::filesystem::path& path, std::string_view contents);
@@ -32,10 +39,10 @@ class FileLock {
   ~FileLock();
 
   bool try_lock();
-  const Handle& handle() const { return file_; }
 
  private:
   Handle file_;
+  bool held_ = false;
 };
 
 }  // namespace shaderd::os

@@ -11,15 +11,13 @@
 namespace shaderd::os {
 
 int process_id();
+int thread_id();
 
 // The program or shared library that this code is in. Empty if that cannot be found.
 std::filesystem::path own_file();
 
 // The thread has every signal blocked, so that the program's own threads get them all.
 std::thread start_thread(std::function<void()> body);
-
-// For the threads that start from now on. Otherwise it follows the limit on the main thread's stack.
-void set_thread_stack_size(size_t bytes);
 
 // A program that outlives its starter and is not its child. It inherits no descriptor, signal disposition or
 // processor affinity, and of the environment only what says where the user's files are.
@@ -31,7 +29,7 @@ class DetachedProcess {
   bool has_ended() const;
 
  private:
-  Handle lifeline_;  // the other end is its standard input
+  Handle lifeline_;  // the process, or a socket whose other end is its standard input
 };
 
 }  // namespace shaderd::os

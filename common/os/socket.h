@@ -7,28 +7,33 @@
 
 #include "common/os/handle.h"
 
-// Local stream sockets. None of them blocks, raises a signal or is inherited by another program.
+// Local stream sockets, which on Windows are named pipes. None of them blocks, raises a signal or is
+// inherited by another program.
 namespace shaderd::os {
 
-inline constexpr size_t kSocketPathBytes = 107;
-
-// On failure these give no handle, and set `failure`.
-Handle connect_to(const std::filesystem::path& path, std::error_code& failure);
-Handle listen_on(const std::filesystem::path& path, std::error_code& failure);
-Handle accept_from(const Handle& listener, std::error_code& failure);
+// On failure these give no socket, and set `failure`.
+Socket connect_to(const std::filesystem::path& path, std::error_code& failure);
+Socket listen_on(const std::filesystem::path& path, std::error_code& failure);
+Socket accept_from(const Socket& listener, std::error_code& failure);
 
 // Whether a failure to connect says that nobody listens. A full backlog is somebody's all the same.
 bool means_nobody_listens(std::error_code failure);
-bool is_live(const std::filesystem::path& path);
+inline bool is_live(const std::filesystem::path& path) {
+  std::error_code failure;
+  return connect_to(path, failure) || !means_nobody_listens(failure);
+}
+// Whether the path exists, and listen_on() did not make it.
+bool is_other_than_socket(const std::filesystem::path& path);
 
-// Each gives how many bytes went through, which may be none, or nothing once the connection has ended.
-std::optional<size_t> send_some(const Handle& socket, std::string_view head, std::string_view rest);
-std::optional<size_t> receive_some(const Handle& socket, std::span<char> out);
+// Each gives how many bytes went through, which may be none, or nothing once the connection has ended. Bytes
+// that did not go must be the next to be offered.
+std::optional<size_t> send_some(const Socket& socket, std::string_view head, std::string_view rest);
+std::optional<size_t> receive_some(const Socket& socket, std::span<char> out);
 // The same, but leaves the bytes to be received again.
-std::optional<size_t> peek(const Handle& socket, std::span<char> out);
+std::optional<size_t> peek(const Socket& socket, std::span<char> out);
 
 // Ends the connection even if a forked child holds it too, and wakes whoever waits on it.
-void hang_up(const Handle& socket);
+void hang_up(const Socket& socket);
 
 // Wakes one thread from another. It stays signalled until it is cleared.
 class Event {
@@ -44,7 +49,7 @@ class Event {
 };
 
 struct Awaited {
-  const Handle* socket = nullptr;
+  const Socket* socket = nullptr;
   bool input = true;
   bool room = false;
   const Event* event = nullptr;

@@ -14,7 +14,7 @@ uint32_t timeout_ms_until(os::Deadline deadline) {
   return left > UINT32_MAX ? 0 : static_cast<uint32_t>(std::max<int64_t>(left, 1));
 }
 
-bool FrameReader::fill(const os::Handle& socket) {
+bool FrameReader::fill(const os::Socket& socket) {
   if (end_ == capacity_) {
     const size_t held = end_ - begin_;
     const size_t capacity = std::max(kLeastBytes, 2 * held);
@@ -54,7 +54,7 @@ void FrameWriter::push(FrameHeader header, std::shared_ptr<const std::string> me
   bytes_ += sizeof header + header.size;
 }
 
-bool FrameWriter::flush(const os::Handle& socket) {
+bool FrameWriter::flush(const os::Socket& socket) {
   while (!frames_.empty()) {
     const auto& [header, message] = frames_.front();
     const std::string_view head(reinterpret_cast<const char*>(&header), sizeof header);

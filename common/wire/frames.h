@@ -52,7 +52,7 @@ struct MalformedFrame : std::runtime_error {
 class FrameReader {
  public:
   // Takes what the socket has now. Returns false once the connection has ended.
-  bool fill(const os::Handle& socket);
+  bool fill(const os::Socket& socket);
   // The next whole frame, which is valid until this is next used. Throws MalformedFrame.
   std::optional<Frame> next();
   bool is_between_frames() const { return begin_ == end_; }
@@ -73,7 +73,7 @@ class FrameWriter {
   // Fills in the size.
   void push(FrameHeader header, std::shared_ptr<const std::string> message = nullptr);
   // Sends what the socket takes now. Returns false once the connection has ended.
-  bool flush(const os::Handle& socket);
+  bool flush(const os::Socket& socket);
   size_t bytes() const { return bytes_; }
 
  private:

@@ -18,7 +18,7 @@ std::string lists_of(const pb::Descriptor& message) {
   std::vector<std::string> flags;
   for (int index = 0; index < message.field_count(); ++index) {
     const pb::FieldDescriptor& field = *message.field(index);
-    fields.push_back("field::" + field.name());
+    fields.push_back(fmt::format("field::{}", field.name()));
     if (is_flag(field))
       flags.push_back(fmt::format("SHADERD_FLAG({}, PREFIX##{})", field.name(), in_capitals(field.name())));
   }
@@ -34,7 +34,7 @@ std::string field_lists(std::span<const pb::FileDescriptor* const> files) {
   for (const pb::FileDescriptor* file : files) {
     for (int index = 0; index < file->message_type_count(); ++index) {
       const pb::Descriptor& message = *file->message_type(index);
-      for (int field = 0; field < message.field_count(); ++field) names.insert(message.field(field)->name());
+      for (int field = 0; field < message.field_count(); ++field) names.emplace(message.field(field)->name());
       lists += lists_of(message);
     }
   }

@@ -13,7 +13,7 @@ using Field = pb::FieldDescriptor;
 
 // A nested type is Outer_Inner, as in Protobuf's own code.
 std::string class_name(const auto& type) {
-  return type.containing_type() ? class_name(*type.containing_type()) + '_' + type.name() : type.name();
+  return (type.containing_type() ? class_name(*type.containing_type()) + '_' : "").append(type.name());
 }
 
 std::string type_of(const Field& field) {
@@ -24,23 +24,24 @@ std::string type_of(const Field& field) {
   case Field::TYPE_BYTES: return "std::string";
   case Field::TYPE_BOOL:
   case Field::TYPE_FLOAT:
-  case Field::TYPE_DOUBLE: return field.cpp_type_name();
+  case Field::TYPE_DOUBLE: return std::string(field.cpp_type_name());
   case Field::TYPE_INT32:
   case Field::TYPE_INT64:
   case Field::TYPE_UINT32:
   case Field::TYPE_UINT64:
   case Field::TYPE_FIXED32:
-  case Field::TYPE_FIXED64: return field.cpp_type_name() + std::string("_t");
+  case Field::TYPE_FIXED64: return fmt::format("{}_t", field.cpp_type_name());
   default:
     throw std::runtime_error(
         fmt::format("{} is a {}, which common/lite lacks", field.full_name(), field.type_name()));
   }
 }
 
-std::string camel_case(const std::string& name) {
+std::string camel_case(std::string_view name) {
   std::string result;
   for (size_t at = 0; at < name.size(); ++at) {
-    if (name[at] != '_') result += at == 0 || name[at - 1] == '_' ? in_capitals({name[at]})[0] : name[at];
+    if (name[at] != '_')
+      result += at == 0 || name[at - 1] == '_' ? in_capitals(name.substr(at, 1))[0] : name[at];
   }
   return result;
 }
@@ -87,7 +88,7 @@ std::string accessors_of(const Field& field) {
 
   const std::string type = type_of(field);
   const std::map<std::string, std::string> values{
-      {"$name", field.name()},
+      {"$name", std::string(field.name())},
       {"$type", type},
       {"$member", member_type_of(field)},
       {"$result", is_string || field.message_type() ? fmt::format("const {}&", type) : type},

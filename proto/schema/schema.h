@@ -21,9 +21,10 @@ inline std::string header_name(const pb::FileDescriptor& file) {
   return std::filesystem::path(file.name()).replace_extension(".pb.h").string();
 }
 
-inline std::string in_capitals(std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
-  return name;
+inline std::string in_capitals(std::string_view name) {
+  std::string capitals(name);
+  for (char& letter : capitals) letter = static_cast<char>(std::toupper(letter));
+  return capitals;
 }
 
 }  // namespace shaderd::schema

@@ -1,3 +1,3 @@
 add_library(shaderd_channel STATIC channel.cpp)
 shaderd_export_headers(shaderd_channel channel)
-target_link_libraries(shaderd_channel PUBLIC shaderd_wire shaderd_worker_proto)
+target_link_libraries(shaderd_channel PUBLIC shaderd_os_programs shaderd_wire shaderd_worker_proto)

@@ -1,6 +1,5 @@
 find_package(SQLite3 REQUIRED)
 find_package(CLI11 REQUIRED)
-find_library(SHADERD_GRPC_REFLECTION grpc++_reflection REQUIRED)
 
 # All of the daemon but gRPC, inside which ThreadSanitizer cannot tell real races from false ones.
 add_library(shaderd_engine STATIC
@@ -26,9 +25,16 @@ target_link_libraries(shaderd_engine
   PUBLIC shaderd_channel spdlog::spdlog Threads::Threads
   PRIVATE PkgConfig::xxhash SQLite::SQLite3)
 
-add_executable(shaderd grpc_door.cpp main.cpp settings.cpp)
+shaderd_program(shaderd main.cpp settings.cpp)
 target_compile_definitions(shaderd PRIVATE SHADERD_SANITIZED=${shaderd_sanitized})
-target_link_libraries(shaderd PRIVATE shaderd_engine shaderd_grpc CLI11::CLI11 ${SHADERD_GRPC_REFLECTION})
+target_link_libraries(shaderd PRIVATE shaderd_engine CLI11::CLI11)
+if(SHADERD_GRPC)
+  find_library(SHADERD_GRPC_REFLECTION grpc++_reflection REQUIRED)
+  target_sources(shaderd PRIVATE grpc_door.cpp)
+  target_link_libraries(shaderd PRIVATE shaderd_grpc ${SHADERD_GRPC_REFLECTION})
+else()
+  target_sources(shaderd PRIVATE no_grpc_door.cpp)
+endif()
 # Nothing gains from optimising the command line's parser, and that takes long.
-set_source_files_properties(settings.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(settings.cpp PROPERTIES COMPILE_OPTIONS ${shaderd_unoptimised})
 shaderd_build_as_one(shaderd_engine)

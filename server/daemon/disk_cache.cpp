@@ -1,11 +1,9 @@
 #include "daemon/disk_cache.h"
 
-#include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/file.h>
 #include <xxhash.h>
 
-#include "common/os/handle.h"
+#include "common/os/service.h"
 #include "daemon/sqlite.h"
 
 namespace shaderd::daemon {
@@ -53,10 +51,7 @@ bool means_damage(int code) {
 // Keeps daemons from creating or discarding the file at the same moment.
 os::Handle lock_directory(const std::filesystem::path& directory) {
   std::filesystem::create_directories(directory);
-  os::Handle fd(
-      os::check_errno(::open(directory.c_str(), O_RDONLY | O_CLOEXEC), "open " + directory.string()));
-  flock(fd.get(), LOCK_EX);
-  return fd;
+  return os::lock_directory(directory);
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ class FrameSession::Call final : public IncomingCall {
   const uint32_t number_;
 };
 
-FrameSession::FrameSession(Dispatcher& dispatcher, os::Handle socket, Clock::duration patience)
+FrameSession::FrameSession(Dispatcher& dispatcher, os::Socket socket, Clock::duration patience)
     : dispatcher_(dispatcher),
       socket_(std::move(socket)),
       patience_(patience),

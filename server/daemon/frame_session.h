@@ -14,7 +14,7 @@ namespace shaderd::daemon {
 class FrameSession : public std::enable_shared_from_this<FrameSession> {
  public:
   // `patience` is for how long a frame may stand still halfway.
-  FrameSession(Dispatcher& dispatcher, os::Handle socket, Clock::duration patience);
+  FrameSession(Dispatcher& dispatcher, os::Socket socket, Clock::duration patience);
 
   // Returns when the connection has ended, and its calls have been cancelled.
   void serve();
@@ -34,7 +34,7 @@ class FrameSession : public std::enable_shared_from_this<FrameSession> {
   bool await_room();
 
   Dispatcher& dispatcher_;
-  const os::Handle socket_;
+  const os::Socket socket_;
   const Clock::duration patience_;
   const std::string name_;
   const os::Event wake_;

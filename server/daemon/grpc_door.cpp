@@ -312,7 +312,7 @@ GrpcDoor::GrpcDoor(Dispatcher& dispatcher, const Settings& settings)
     : state_(std::make_unique<State>(dispatcher, settings)) {}
 GrpcDoor::~GrpcDoor() = default;
 
-void GrpcDoor::adopt(os::Handle connection) {
+void GrpcDoor::adopt(os::Socket connection) {
   grpc::AddInsecureChannelFromFd(&state_->server(), connection.release());
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "common/os/handle.h"
+#include "common/os/socket.h"
 #include "daemon/dispatcher.h"
 #include "daemon/settings.h"
 
@@ -16,7 +16,7 @@ class GrpcDoor {
   // Gives the calls in progress the drain timeout to finish.
   ~GrpcDoor();
 
-  void adopt(os::Handle connection);
+  void adopt(os::Socket connection);
   void report_not_serving();
 
  private:

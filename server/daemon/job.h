@@ -26,8 +26,8 @@ struct JobLimits {
 
 // How a worker was lost.
 struct Failure {
-  std::string cause;  // completes "the worker ..."
-  int signal = 0;
+  std::string cause;    // completes "the worker ..."
+  uint32_t signal = 0;  // or on Windows, the exception's code
   std::string pass;
   // It was killed or held up from outside, or had not begun its task, so the task is not to blame.
   bool innocent = false;

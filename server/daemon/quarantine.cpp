@@ -44,7 +44,7 @@ std::vector<std::string> Quarantine::saved_ids() const {
   std::error_code ignored;
   for (const fs::directory_entry& file : fs::directory_iterator(directory_, ignored)) {
     if (file.path().extension() == kRecord)
-      saved.emplace_back(file.last_write_time(ignored), file.path().stem());
+      saved.emplace_back(file.last_write_time(ignored), file.path().stem().string());
   }
   std::sort(saved.begin(), saved.end());
   std::vector<std::string> ids;
@@ -80,7 +80,7 @@ Error Quarantine::add(const CacheKey& key, std::string_view step, const Failure&
   entry.set_cause(failure.cause);
   entry.set_signal(failure.signal);
   entry.set_pass(failure.pass);
-  entry.set_case_path(path_of(entry.id(), kCase));
+  entry.set_case_path(path_of(entry.id(), kCase).string());
   entry.set_time(std::time(nullptr));
   replay.set_name("quarantine-" + entry.id());
   replay.set_about(fmt::format("Quarantined by build {}: {}.", record.build_id(), describe(entry)));

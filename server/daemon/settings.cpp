@@ -1,12 +1,11 @@
 #include "daemon/settings.h"
 
-#include <pwd.h>
-#include <sched.h>
-
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
 #include "common/os/files.h"
+#include "common/os/process.h"
+#include "common/os/service.h"
 
 namespace shaderd::daemon {
 namespace {
@@ -18,22 +17,8 @@ constexpr int64_t kOnDemandIdleSeconds = 600;
 // Sanitizers reserve terabytes of address space.
 constexpr size_t kWorkerMemory = SHADERD_SANITIZED ? 0 : size_t{4} << 30;
 
-fs::path default_cache_directory() {
-  const auto usable = [](const char* path) { return path != nullptr && path[0] == '/'; };
-  if (const char* cache = std::getenv("XDG_CACHE_HOME"); usable(cache)) return fs::path(cache) / "shaderd";
-  if (const char* home = std::getenv("HOME"); usable(home)) return fs::path(home) / ".cache/shaderd";
-  if (const passwd* user = getpwuid(geteuid()); user != nullptr && usable(user->pw_dir)) {
-    return fs::path(user->pw_dir) / ".cache/shaderd";
-  }
-  return {};
-}
-
 // Half of the cores are left to the game.
-size_t default_worker_count() {
-  cpu_set_t cores{};
-  sched_getaffinity(0, sizeof cores, &cores);
-  return std::clamp(CPU_COUNT(&cores) / 2, 2, 16);
-}
+size_t default_worker_count() { return std::clamp<size_t>(os::processor_count() / 2, 2, 16); }
 
 }  // namespace
 
@@ -41,8 +26,8 @@ Settings parse_command_line(int argc, char** argv) {
   Settings settings;
   EngineOptions& engine = settings.engine;
   settings.socket = os::default_socket_path();
-  engine.cache_directory = default_cache_directory();
-  engine.workers.executable = fs::read_symlink("/proc/self/exe").replace_filename("shaderd-worker");
+  engine.cache_directory = os::default_cache_directory();
+  engine.workers.executable = os::own_file().replace_filename("shaderd-worker") += os::kProgramSuffix;
   engine.workers.count = default_worker_count();
   engine.workers.memory_bytes = kWorkerMemory;
   double job_seconds = std::chrono::duration<double>(engine.workers.job_timeout).count();
@@ -54,12 +39,12 @@ Settings parse_command_line(int argc, char** argv) {
   app.set_version_flag("--version", SHADERD_VERSION);
   app.option_defaults()->always_capture_default();
   const CLI::AsSizeValue size(/*kb_is_1000=*/false);
-  app.add_option("--socket", settings.socket, "The Unix socket to listen on");
+  app.add_option("--socket", settings.socket, "The socket to listen on");
   app.add_option("--cache-dir", engine.cache_directory, "Holds the disk cache and quarantined cases")
       ->required(engine.cache_directory.empty());
   app.add_option("--workers", engine.workers.count, "How many workers to run")->check(CLI::Range(1, 256));
   app.add_option("--worker", engine.workers.executable, "The worker's executable");
-  app.add_option("--worker-memory", engine.workers.memory_bytes, "A worker's address space; 0 for no limit")
+  app.add_option("--worker-memory", engine.workers.memory_bytes, "A worker's memory; 0 for no limit")
       ->transform(size);
   app.add_option("--job-timeout", job_seconds, "Seconds of CPU time that a worker may spend on a job")
       ->check(CLI::Range(0.01, 86400.0));

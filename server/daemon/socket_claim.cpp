@@ -1,7 +1,6 @@
 #include "daemon/socket_claim.h"
 
 #include <spdlog/spdlog.h>
-#include <sys/stat.h>
 
 #include <thread>
 
@@ -14,12 +13,12 @@ SocketClaim::SocketClaim(std::filesystem::path socket)
   using namespace std::chrono_literals;
   constexpr auto kPatience = 60s;  // longer than a drain may take
 
-  const std::string& name = socket_.native();
+  const std::string name = socket_.string();
   if (name.size() > os::kSocketPathBytes) {
     throw std::runtime_error(fmt::format("the socket path {} has {} bytes; the limit is {}", name,
                                          name.size(), os::kSocketPathBytes));
   }
-  if (const auto status = symlink_status(socket_); exists(status) && !is_socket(status))
+  if (os::is_other_than_socket(socket_))
     throw std::runtime_error(fmt::format("{} exists and is not a socket", name));
   open_lock();
 
@@ -38,11 +37,6 @@ SocketClaim::SocketClaim(std::filesystem::path socket)
   remove(socket_);
 }
 
-std::optional<SocketClaim::FileId> SocketClaim::id_of(const std::filesystem::path& path) {
-  struct stat info {};
-  return lstat(path.c_str(), &info) == 0 ? std::optional(FileId(info.st_dev, info.st_ino)) : std::nullopt;
-}
-
 void SocketClaim::open_lock() {
   if (socket_ == os::default_socket_path()) {
     if (const auto error = os::ensure_private_directory(socket_.parent_path()))
@@ -52,24 +46,24 @@ void SocketClaim::open_lock() {
   }
   lock_id_.reset();
   lock_.emplace(lock_path_);
-  lock_id_ = id_of(lock_path_);
+  lock_id_ = os::id_of(lock_path_);
 }
 
 void SocketClaim::listen() {
   std::error_code failure;
-  os::Handle listener = os::listen_on(socket_, failure);
+  os::Socket listener = os::listen_on(socket_, failure);
   if (failure) throw std::system_error(failure, "cannot listen on " + socket_.string());
   listener_ = std::move(listener);
-  socket_id_ = id_of(socket_);
+  socket_id_ = os::id_of(socket_);
   using std::filesystem::perms;
   permissions(socket_, perms::owner_read | perms::owner_write);
 }
 
 // If its directory has gone too, nobody can be meant to find the daemon there any more.
 bool SocketClaim::renew() {
-  if (const std::optional<FileId> found = id_of(socket_)) return found == socket_id_;
-  if (socket_.has_parent_path() && !id_of(socket_.parent_path())) return false;
-  if (!lock_id_ || id_of(lock_path_) != lock_id_) open_lock();
+  if (const std::optional<os::FileId> found = os::id_of(socket_)) return found == socket_id_;
+  if (socket_.has_parent_path() && !os::id_of(socket_.parent_path())) return false;
+  if (!lock_id_ || os::id_of(lock_path_) != lock_id_) open_lock();
   if (!lock_->try_lock()) return false;
   spdlog::warn("{} was deleted, and is made again", socket_.string());
   listen();
@@ -77,8 +71,8 @@ bool SocketClaim::renew() {
 }
 
 void SocketClaim::stop_listening() {
-  if (socket_id_ && id_of(socket_) == socket_id_) unlink(socket_.c_str());
-  listener_ = os::Handle();
+  if (std::error_code ignored; socket_id_ && os::id_of(socket_) == socket_id_) remove(socket_, ignored);
+  listener_ = os::Socket();
 }
 
 }  // namespace shaderd::daemon

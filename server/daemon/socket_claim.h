@@ -1,11 +1,10 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <optional>
 
 #include "common/os/files.h"
+#include "common/os/service.h"
 
 namespace shaderd::daemon {
 
@@ -16,24 +15,21 @@ class SocketClaim {
   explicit SocketClaim(std::filesystem::path socket);
 
   void listen();
-  const os::Handle& listener() const { return listener_; }
+  const os::Socket& listener() const { return listener_; }
   // Makes the socket again if it has been deleted. Returns false if the path is lost to this daemon.
   bool renew();
   // Removes the socket, unless it is a successor's by now.
   void stop_listening();
 
  private:
-  using FileId = std::pair<dev_t, ino_t>;
-
-  static std::optional<FileId> id_of(const std::filesystem::path& path);
   void open_lock();
 
   const std::filesystem::path socket_;
   const std::filesystem::path lock_path_;
   std::optional<os::FileLock> lock_;
-  std::optional<FileId> lock_id_;
-  os::Handle listener_;
-  std::optional<FileId> socket_id_;
+  std::optional<os::FileId> lock_id_;
+  os::Socket listener_;
+  std::optional<os::FileId> socket_id_;
 };
 
 }  // namespace shaderd::daemon

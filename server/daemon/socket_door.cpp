@@ -48,7 +48,7 @@ void SocketDoor::accept_all() {
       });
       if (ready.input) {
         std::error_code failure;
-        os::Handle socket = os::accept_from(claim_.listener(), failure);
+        os::Socket socket = os::accept_from(claim_.listener(), failure);
         failure ? std::this_thread::sleep_for(kShortagePause) : admit(std::move(socket));
       }
       if (Clock::now() < next_check) continue;
@@ -59,7 +59,7 @@ void SocketDoor::accept_all() {
     }
 }
 
-void SocketDoor::admit(os::Handle socket) {
+void SocketDoor::admit(os::Socket socket) {
   if (visitors_.size() == kMostConnections)
     throw std::runtime_error(fmt::format("{} are open already", kMostConnections));
   std::list<Visitor> added(1);
@@ -68,7 +68,7 @@ void SocketDoor::admit(os::Handle socket) {
   visitors_.splice(visitors_.end(), added);
 }
 
-void SocketDoor::serve(Visitor& visitor, os::Handle socket) {
+void SocketDoor::serve(Visitor& visitor, os::Socket socket) {
   const Clock::time_point limit = Clock::now() + options_.patience;
   char first = 0;
   for (std::optional<size_t> seen; (seen = os::peek(socket, {&first, 1})) != 1;) {

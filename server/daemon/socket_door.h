@@ -16,7 +16,7 @@ class SocketDoor {
   static constexpr size_t kMostConnections = 1024;
 
   struct Options {
-    std::function<void(os::Handle)> give_to_grpc;
+    std::function<void(os::Socket)> give_to_grpc;
     // Called if the socket's path is lost to this daemon.
     std::function<void()> on_displaced;
     // For how long a connection may be silent before its first frame, or inside one.
@@ -37,8 +37,8 @@ class SocketDoor {
   };
 
   void accept_all();
-  void admit(os::Handle socket);
-  void serve(Visitor& visitor, os::Handle socket);
+  void admit(os::Socket socket);
+  void serve(Visitor& visitor, os::Socket socket);
 
   Dispatcher& dispatcher_;
   SocketClaim& claim_;

@@ -51,7 +51,7 @@ class Database {
  public:
   explicit Database(const std::filesystem::path& file) {
     sqlite3* opened = nullptr;
-    const int result = sqlite3_open(file.c_str(), &opened);
+    const int result = sqlite3_open(file.string().c_str(), &opened);
     handle_.reset(opened);
     check(result);
   }

@@ -17,6 +17,8 @@ constexpr int kKillsToQuarantine = 2;
 // It gets this many, and at least as long as its time limit, since a busy machine makes each attempt longer.
 constexpr int kLossesToGiveUp = 16;
 constexpr int kFailedStartsToGiveUp = 3;
+// A start that is killed from outside has not failed, but on Windows a plain exit looks the same.
+constexpr int kSetbacksToExcuse = 8;
 // A worker that lasts this long, or finishes a job, is not part of a crash loop.
 constexpr auto kHealthyAge = 250ms;
 constexpr auto kFirstBackOff = 10ms;
@@ -81,7 +83,7 @@ class Supervisor::Slot {
     if (failure) {
       note(*failure);
       ++setbacks_;
-      if (failure->innocent) return;
+      if (failure->innocent && setbacks_ <= kSetbacksToExcuse) return;
     } else {
       pool_.adopt(successor->build_id());
       process_ = std::move(successor);
@@ -175,7 +177,7 @@ class Supervisor::Slot {
   }
 
   // Until woken. Returns whether the socket became readable.
-  bool sleep(const os::Handle* socket, Clock::time_point until) const {
+  bool sleep(const os::Socket* socket, Clock::time_point until) const {
     const os::Ready ready = os::wait({.socket = socket, .event = &wake_event_}, until);
     if (ready.event) wake_event_.clear();
     return ready.input;

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 
 #include "channel/channel.h"
-#include "common/os/socket.h"
+#include "common/os/child.h"
 #include "daemon/job.h"
 
 namespace shaderd::daemon {
@@ -13,7 +11,7 @@ namespace shaderd::daemon {
 struct WorkerOptions {
   std::filesystem::path executable;
   size_t count = 1;
-  size_t memory_bytes = 0;                                           // of address space; zero is no limit
+  size_t memory_bytes = 0;                                           // zero is no limit
   std::chrono::milliseconds job_timeout = std::chrono::seconds(20);  // of the worker's CPU time
   // A worker that gets no CPU time at all for this long is replaced, and its job is not blamed.
   std::chrono::milliseconds stall_timeout = std::chrono::seconds(20);
@@ -25,35 +23,27 @@ class WorkerProcess {
   // Every wait ends once `interrupt` is signalled.
   WorkerProcess(const WorkerOptions& options, const os::Event& interrupt)
       : options_(options), interrupt_(interrupt) {}
-  ~WorkerProcess();
 
-  // The kernel kills the worker when the calling thread ends.
+  // The worker may be killed when the calling thread ends.
   std::optional<Failure> start();
   std::optional<Failure> run(Job& job);
   // For when socket() is readable between jobs, which only a dead or deranged worker makes it.
   Failure reap_idle();
 
-  const os::Handle& socket() const { return socket_; }
-  pid_t pid() const { return pid_; }
+  const os::Socket& socket() const { return child_->socket(); }
+  int pid() const { return child_->id(); }
   const std::string& build_id() const { return build_id_; }
 
  private:
-  void spawn();
   channel::Patience patience() const;
-  std::chrono::nanoseconds cpu_time() const;
   std::optional<Failure> await_report(std::chrono::nanoseconds cpu_time_at_start);
   Failure reap(channel::Transfer transfer);
   Failure kill_for(std::string cause);
-  int kill_and_wait();
   std::string breadcrumb() const;
 
   const WorkerOptions& options_;
   const os::Event& interrupt_;
-  pid_t pid_ = 0;
-  clockid_t cpu_clock_ = 0;
-  bool has_its_memory_ = false;  // its limit is the one asked for, not a lower one that the daemon inherited
-  os::Handle socket_;
-  os::Handle breadcrumb_;
+  std::optional<os::Child> child_;
   std::string build_id_;
 };
 

@@ -1,6 +1,3 @@
-find_package(SPIRV-Tools-opt REQUIRED)
-find_package(SPIRV-Tools-link REQUIRED)
-find_package(glslang REQUIRED)
 find_package(spirv_cross_core REQUIRED)
 find_package(spirv_cross_glsl REQUIRED)
 
@@ -34,8 +31,8 @@ add_library(shaderd_glsl STATIC
 shaderd_export_headers(shaderd_glsl glsl)
 target_link_libraries(shaderd_glsl
   PUBLIC shaderd_common shaderd_proto
-  PRIVATE glslang::SPIRV glslang::glslang glslang::glslang-default-resource-limits spirv-cross-glsl)
+  PRIVATE shaderd_glslang shaderd_os_programs spirv-cross-glsl)
 # glslang is built without it, so its classes have no type information to derive from.
-target_compile_options(shaderd_glsl PRIVATE -fno-rtti)
+target_compile_options(shaderd_glsl PRIVATE $<IF:$<BOOL:${MSVC}>,/GR-,-fno-rtti>)
 # Every file here reads the same large headers, and its time goes on them.
 shaderd_build_as_one(shaderd_glsl)

@@ -1,11 +1,9 @@
 #include "glsl/depth.h"
 
-#include <ucontext.h>
-
 #include <algorithm>
-#include <exception>
-#include <memory>
+#include <utility>
 
+#include "common/os/stack.h"
 #include "glsl/refusal.h"
 
 namespace shaderd::glsl {
@@ -130,22 +128,6 @@ class Gauge {
   size_t nestings_ = 0;
 };
 
-struct Errand {
-  const std::function<void()>& work;
-  std::exception_ptr thrown;
-};
-// makecontext cannot pass a pointer.
-thread_local Errand* current_errand = nullptr;
-
-void run_errand() {
-  Errand& errand = *current_errand;
-  try {
-    errand.work();
-  } catch (...) {
-    errand.thrown = std::current_exception();
-  }
-}
-
 }  // namespace
 
 size_t measure_depth(const Tokens& tokens) {
@@ -157,19 +139,7 @@ size_t measure_depth(const Tokens& tokens) {
 
 void with_stack_for(size_t depth, const std::function<void()>& work) {
   if (depth * kBytesPerLevel <= kOrdinaryStackBytes) return work();
-  const size_t bytes = kOrdinaryStackBytes + depth * kBytesPerLevel;
-  const auto stack = std::make_unique_for_overwrite<char[]>(bytes);
-  Errand errand{work};
-  current_errand = &errand;
-  ucontext_t caller;
-  ucontext_t callee;
-  getcontext(&callee);
-  callee.uc_stack = {.ss_sp = stack.get(), .ss_size = bytes};
-  callee.uc_link = &caller;
-  makecontext(&callee, run_errand, 0);
-  swapcontext(&caller, &callee);
-  current_errand = nullptr;
-  if (errand.thrown) std::rethrow_exception(errand.thrown);
+  os::call_on_stack(kOrdinaryStackBytes + depth * kBytesPerLevel, work);
 }
 
 }  // namespace shaderd::glsl

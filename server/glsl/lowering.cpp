@@ -1,6 +1,6 @@
 #include "glsl/lowering.h"
 
-#include <glslang/SPIRV/GlslangToSpv.h>
+#include <SPIRV/GlslangToSpv.h>
 
 #include "glsl/operations.h"
 #include "glsl/refusal.h"

@@ -2,8 +2,8 @@
 
 namespace shaderd::worker {
 
-// From here on the process can compute, manage its memory, use its socket and write to stderr. Any
-// other system call kills it with SIGSYS. Throws if the kernel refuses the filter.
+// From here on the process can compute, manage its memory, use its socket and write to stderr.
+// docs/service.md says what else each system stops. Throws if the system refuses.
 void enter_sandbox();
 
 }  // namespace shaderd::worker

@@ -147,7 +147,7 @@ class Scenario {
         return status;
       });
       until_right("catalogue", [&] { return load_catalogue(client); });
-      until_right("GLSL", [&] { return link_program(client); });
+      if (SHADERD_GLSL) until_right("GLSL", [&] { return link_program(client); });
     }
     shaderd_client_destroy(client);
     fault.armed = false;

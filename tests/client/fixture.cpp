@@ -1,105 +1,58 @@
 #include "tests/client/fixture.h"
 
-#include <spawn.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <csignal>
 #include <cstring>
-#include <fstream>
-#include <thread>
 
 namespace shaderd::client::test {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr const char* kDaemon = kOnWindows ? SHADERD_BIN_DIR "/shaderd.exe" : SHADERD_BIN_DIR "/shaderd";
 
-fs::path make_directory() {
-  std::string name = "/tmp/shaderd-client-test.XXXXXX";  // short enough for a socket's path
-  if (mkdtemp(name.data()) == nullptr) throw std::system_error(errno, std::generic_category());
-  return name;
-}
-
-bool is_stopped(const fs::path& task) {
-  std::string stat;
-  std::getline(std::ifstream(task / "stat"), stat);
-  return stat.find(") T ") != std::string::npos;
+std::string program(const std::string& name) {
+  return SHADERD_BIN_DIR "/" + name + (kOnWindows ? ".exe" : "");
 }
 
 }  // namespace
 
 Site::Site()
-    : directory_(make_directory()),
-      socket_(directory_ / "socket"),
-      cache_(directory_ / "cache"),
-      worker_(directory_ / "worker"),
+    : socket_((directory_ / "socket").string()),
+      cache_((directory_ / "cache").string()),
+      worker_((directory_ / "worker").string()),
       arguments_{"--cache-dir", cache_.c_str(), "--worker", worker_.c_str(), "--workers", "1", nullptr} {
-  fs::copy_file(SHADERD_BIN_DIR "/shaderd-worker", worker_);
+  std::filesystem::copy_file(program("shaderd-worker"), worker_);
 }
 
-Site::~Site() {
-  kill_daemon();
-  std::error_code ignored;
-  fs::remove_all(directory_, ignored);
-}
+Site::~Site() { kill_daemon(); }
 
 shaderd_client_options Site::options(uint32_t flags) const {
   auto options = make<shaderd_client_options>();
   options.flags = flags;
   options.socket_path = socket_.c_str();
-  options.daemon_path = SHADERD_BIN_DIR "/shaderd";
+  options.daemon_path = kDaemon;
   options.daemon_arguments = arguments_.data();
   options.timeout_us = 120'000'000;
   return options;
 }
 
-pid_t Site::daemon() const {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  socket_.copy(address.sun_path, sizeof address.sun_path - 1);
-  const int fd = ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (connect(fd, reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) {
-    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-  }
-  close(fd);
-  return peer.pid;
-}
+int Site::daemon() const { return listener_of(socket_); }
 
 void Site::kill_daemon() const {
-  const pid_t pid = daemon();
+  const int pid = daemon();
   if (pid == 0) return;
-  kill(pid, SIGKILL);
+  kill_process(pid);
   eventually([&] { return daemon() != pid; });
 }
 
 void Site::freeze_daemon() const {
-  const pid_t pid = daemon();
+  const int pid = daemon();
   if (pid == 0) throw std::runtime_error("no daemon listens");
-  kill(pid, SIGSTOP);
-  for (const auto& task : fs::directory_iterator("/proc/" + std::to_string(pid) + "/task")) {
-    eventually([&] { return is_stopped(task.path()) || !exists(task.path()); });
-  }
+  suspend(pid);
 }
 
-void Site::rebuild_worker() const {
-  const std::string next = worker_ + ".next";
-  fs::copy_file(worker_, next);
-  std::ofstream(next, std::ios::app) << "another build";
-  fs::rename(next, worker_);
-}
+void Site::rebuild_worker() const { install_build(worker_, worker_, "another build"); }
 
 int Site::shaderctl(std::vector<std::string> arguments) const {
-  arguments.insert(arguments.begin(), {SHADERD_BIN_DIR "/shaderctl", "--socket", socket_});
-  std::vector<char*> argv;
-  for (std::string& argument : arguments) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  pid_t pid = 0;
-  int status = 0;
-  if (posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environ) != 0) return -1;
-  return waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  arguments.insert(arguments.begin(), {program("shaderctl"), "--socket", socket_});
+  return run_program(std::move(arguments));
 }
 
 Guest::Guest() : draw(make<shaderd_draw>()) {
@@ -139,13 +92,9 @@ Shader make_shader(const Client& client, const std::vector<uint32_t>& code, uint
   return {client, info};
 }
 
-bool eventually(const std::function<bool()>& condition) {
-  const auto limit = std::chrono::steady_clock::now() + std::chrono::seconds(60);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > limit) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return true;
-}
+#ifdef _WIN32
+// A DLL's allocations cannot be counted from outside, so the checks that use this hold only on Linux.
+size_t allocations() { return 0; }
+#endif
 
 }  // namespace shaderd::client::test

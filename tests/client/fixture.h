@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <array>
 #include <cstdint>
 #include <filesystem>
@@ -10,8 +8,11 @@
 #include <vector>
 
 #include "shaderd/shaderd.hpp"
+#include "tests/service/process.h"
 
 namespace shaderd::client::test {
+
+using namespace shaderd::test;
 
 // A scratch directory, and the daemon that a client starts in it.
 class Site {
@@ -20,12 +21,12 @@ class Site {
   Site(const Site&) = delete;
   ~Site();
 
-  const std::filesystem::path& directory() const { return directory_; }
+  const std::filesystem::path& directory() const { return directory_.path(); }
   const std::string& socket() const { return socket_; }
   shaderd_client_options options(uint32_t flags = 0) const;
 
   // Zero if none listens.
-  pid_t daemon() const;
+  int daemon() const;
   void kill_daemon() const;
   // Returns once the daemon has stopped.
   void freeze_daemon() const;
@@ -35,7 +36,7 @@ class Site {
   int shaderctl(std::vector<std::string> arguments) const;
 
  private:
-  std::filesystem::path directory_;
+  ScratchDirectory directory_;
   std::string socket_;
   std::string cache_;
   std::string worker_;
@@ -61,9 +62,6 @@ struct Guest {
 // Loads from the guest's buffer by its format, adds `amount`, and stores.
 std::vector<uint32_t> adding_code(uint32_t amount);
 Shader make_shader(const Client& client, const std::vector<uint32_t>& code, uint32_t options = 0);
-
-// Waits, for as long as a loaded machine could need.
-bool eventually(const std::function<bool()>& condition);
 
 // Waits until the client has nothing in the background.
 inline bool settles(const Client& client) {

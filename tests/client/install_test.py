@@ -31,7 +31,7 @@ class InstallTest(SiteTestCase):
 
     def configure_with_fetch_content(self, *options: str) -> None:
         repository = self.site / "repository"
-        for part in ("client", "common", "deploy", "docs", "proto", "server"):
+        for part in ("client", "cmake", "common", "deploy", "docs", "proto", "server"):
             shutil.copytree(SOURCE / part, repository / part)
         for part in ("CMakeLists.txt", "LICENSE"):
             shutil.copy(SOURCE / part, repository)
@@ -39,6 +39,8 @@ class InstallTest(SiteTestCase):
         self.call(*git, "init", "-b", "main")
         self.call(*git, "add", ".")
         self.call(*git, "commit", "--no-gpg-sign", "-m", "Snapshot")
+        cache = (BUILD / "CMakeCache.txt").read_text()
+        options += tuple(f"-D{line}" for line in re.findall(r"^SHADERD_GLSL(?:ANG_SOURCE)?:.*", cache, re.MULTILINE))
         self.call("cmake", "-S", EXAMPLE, "-B", "game", "-GNinja", f"-DSHADERD_GIT_URL={repository.as_uri()}", *options)
 
     def test_only_the_interface_is_exported(self) -> None:
@@ -105,6 +107,15 @@ class InstallTest(SiteTestCase):
         self.configure_with_fetch_content()
         self.call("cmake", "--build", "game", "--target", "game_loop", "shaderd", "shaderd-worker")
         self.check_example(self.site / "game/game_loop", self.site / "game/_deps/shaderd-build/bin/shaderd")
+
+    def test_the_archive_needs_only_the_runtimes(self) -> None:
+        archive = self.call(SOURCE / "deploy/archive.sh", BUILD, self.site).stdout.strip()
+        self.call("tar", "-xf", archive, "--one-top-level=the game", "--strip-components=1")
+        programs = self.site / "the game/bin"
+        outside = set(re.findall(r"(lib[^./]+)\.so\S* => (?!.*the game)", self.call("ldd", *programs.iterdir()).stdout))
+        self.assertLessEqual(outside, {"libc", "libm", "libgcc_s", "libstdc++", "libvulkan"})
+        self.call(programs / "shaderctl", "replay", CORPUS / "compute/saxpy.aco32.json")
+        self.assertEqual(Path(f"/proc/{self.daemon()}/exe").resolve(), (programs / "shaderd").resolve())
 
     def test_debian_package(self) -> None:
         self.call("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", self.site)

@@ -1,10 +1,8 @@
 // libshaderd through its public interface, against a real daemon.
 
-#include <unistd.h>
 #include <algorithm>
 #include <span>
 
-#include <csignal>
 #include <future>
 #include <thread>
 
@@ -287,7 +285,7 @@ TEST_CASE("a daemon that has stopped answering holds no call past its deadline")
     auto status = std::async(std::launch::async, [&] { return game.draw().status(); });
     while (status.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) game.shader.cancel();
     CHECK(status.get() == SHADERD_ERROR_CANCELLED);
-    kill(site.daemon(), SIGCONT);
+    resume(site.daemon());
     id_of(game.draw());
   }
   SECTION("a shader released with a compile in progress") {
@@ -306,7 +304,7 @@ TEST_CASE("cached shaders are served while the daemon is gone, and a miss brings
   REQUIRE(eventually([&] { return game.client.statistics().connected == 0; }));
   CHECK(id_of(game.draw()) == id);
   CHECK(site.daemon() == 0);
-  CHECK(std::filesystem::is_socket(site.socket()));
+  CHECK(std::filesystem::exists(site.socket()));
 
   CHECK(id_of(game.resolver.resolve(make_shader(game.client, adding_code(2)), game.guest.draw)) != id);
   CHECK(game.draw()->source == SHADERD_SOURCE_CLIENT);
@@ -314,7 +312,7 @@ TEST_CASE("cached shaders are served while the daemon is gone, and a miss brings
 
 TEST_CASE("racing clients end up with one daemon") {
   const Site site;
-  std::vector<std::future<std::pair<shaderd_status, pid_t>>> racers;
+  std::vector<std::future<std::pair<shaderd_status, int>>> racers;
   for (int i = 0; i < 8; ++i) {
     racers.push_back(std::async(std::launch::async, [&] {
       const shaderd_status status = Game(site.options()).draw().status();
@@ -380,7 +378,7 @@ TEST_CASE("a restarted game loads its shaders without guest memory") {
 
 TEST_CASE("recorded draws replay as a corpus") {
   const Site site;
-  const std::string corpus = site.directory() / "corpus";
+  const std::string corpus = (site.directory() / "corpus").string();
   auto options = site.options();
   options.record_directory = corpus.c_str();
   for (int run = 0; run < 2; ++run) {
@@ -392,10 +390,12 @@ TEST_CASE("recorded draws replay as a corpus") {
     CHECK(game.client.statistics().recorded_cases == (run == 0 ? 2 : 0));
   }
   CHECK(std::distance(std::filesystem::directory_iterator(corpus), {}) == 2);
-  using std::filesystem::perms;
-  CHECK(std::filesystem::status(corpus).permissions() == perms::owner_all);
-  for (const auto& file : std::filesystem::directory_iterator(corpus))
-    CHECK(file.status().permissions() == (perms::owner_read | perms::owner_write));
+  if (!kOnWindows) {
+    using std::filesystem::perms;
+    CHECK(std::filesystem::status(corpus).permissions() == perms::owner_all);
+    for (const auto& file : std::filesystem::directory_iterator(corpus))
+      CHECK(file.status().permissions() == (perms::owner_read | perms::owner_write));
+  }
   CHECK(site.shaderctl({"replay", "--no-cache", corpus}) == 0);
 }
 

@@ -421,7 +421,7 @@ TEST_CASE("A shader runs for each sample, and interpolates there") {
     }
   }
   const Outcome outcome = drawing.run();
-  CHECK_THAT(outcome.floats(out), Catch::Approx(expected).margin(1e-4));
+  CHECK_THAT(outcome.floats(out), Catch::Matchers::Approx(expected).margin(1e-4));
   CHECK(outcome.variant.pixel->per_sample);
 }
 

@@ -127,7 +127,9 @@ class Cache {
   std::map<std::string, std::string> plans_;
 };
 
-TEST_CASE("1,000 draws that differ in addresses, sizes, constants and tables share one variant, or a few if they are odd") {
+TEST_CASE(
+    "1,000 draws that differ in addresses, sizes, constants and tables share one variant, or a few if they "
+    "are odd") {
   const bool is_odd = GENERATE(false, true);
   std::mt19937 random(1);
   const auto below = [&](uint32_t limit) { return static_cast<uint32_t>(random() % limit); };

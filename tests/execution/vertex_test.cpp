@@ -118,7 +118,7 @@ TEST_CASE("a game's prologue leaves one lane and no guard") {
   for (const float y : {0.125F, 0.375F, 0.625F, 0.875F}) {
     for (const float x : {0.125F, 0.375F, 0.625F, 0.875F}) expected.insert(expected.end(), {x, y, 0, 1});
   }
-  CHECK_THAT(outcome.floats(target), Catch::Approx(expected));
+  CHECK_THAT(outcome.floats(target), Catch::Matchers::Approx(expected));
   const Variant& variant = outcome.stages[0].variant;
   CHECK(variant.host_stage == HostStage::Vertex);
   CHECK(variant.wave_model == WaveModel::OneLane);
@@ -246,7 +246,7 @@ TEST_CASE("a pixel shader links with a parameter that it reads twice, and with o
   const uint64_t target = drawing.target();
   const Outcome outcome = drawing.run();
   CHECK_THAT(outcome.floats(target),
-             Catch::Approx(Floats{4.125, 4, 0, 0, 4.375, 4, 0, 0, 4.625, 4, 0, 0, 4.875, 4, 0, 0}));
+             Catch::Matchers::Approx(Floats{4.125, 4, 0, 0, 4.375, 4, 0, 0, 4.625, 4, 0, 0, 4.875, 4, 0, 0}));
   CHECK(links(*outcome.stages[0].variant.writes, *outcome.stages[1].variant.reads));
 }
 
@@ -285,7 +285,7 @@ TEST_CASE("a rectangle gets its fourth corner, whichever three are given") {
       std::copy(colour.begin(), colour.end(), &expected[16 * y + 4 * x]);
     }
   }
-  CHECK_THAT(drawing.run().floats(target), Catch::Approx(expected));
+  CHECK_THAT(drawing.run().floats(target), Catch::Matchers::Approx(expected));
 }
 
 TEST_CASE("a rectangle is clipped by its distances, and dropped for an all-zero position") {

@@ -27,7 +27,7 @@ std::string frame_of(wire::FrameHeader header, const std::string& message) {
 }
 
 // Feeds bytes to a socket, and hands over each frame that comes back, until the other end hangs up.
-void converse(const os::Handle& socket, std::string_view bytes,
+void converse(const os::Socket& socket, std::string_view bytes,
               const std::function<void(const wire::Frame&)>& receive) {
   wire::FrameReader in;
   do {
@@ -94,7 +94,7 @@ class StandIn {
     acceptor_ = std::async(std::launch::async, [this] {
       std::vector<std::future<void>> lines;
       for (std::error_code none; !os::wait({.socket = &listener_, .event = &stop_}).event;) {
-        if (os::Handle line = os::accept_from(listener_, none))
+        if (os::Socket line = os::accept_from(listener_, none))
           lines.push_back(std::async(std::launch::async, &StandIn::serve, this, std::move(line)));
       }
     });
@@ -105,7 +105,7 @@ class StandIn {
   const std::filesystem::path socket = scratch / "socket";
 
  private:
-  void serve(const os::Handle& line) const {
+  void serve(const os::Socket& line) const {
     v1::HelloResponse hello;
     hello.set_build_id(dispatcher().engine().build_id());
     for (wire::FrameReader in; os::wait({.socket = &line}), in.fill(line);) {
@@ -124,7 +124,7 @@ class StandIn {
   }
 
   const Answer answer_;
-  os::Handle listener_;
+  os::Socket listener_;
   const os::Event stop_;
   std::future<void> acceptor_;
 };
@@ -183,9 +183,9 @@ Verdict run_client_frames(std::string_view bytes) {
   int ends[2];
   os::check_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends),
                   "make a socket pair");
-  const os::Handle ours(ends[0]);
+  const os::Socket ours(ends[0]);
   const auto session =
-      std::make_shared<daemon::FrameSession>(dispatcher(), os::Handle(ends[1]), std::chrono::minutes(1));
+      std::make_shared<daemon::FrameSession>(dispatcher(), os::Socket(ends[1]), std::chrono::minutes(1));
   const std::future<void> served = std::async(std::launch::async, [&] { session->serve(); });
   bool has_replied = false;
   converse(ours, bytes, [&](const wire::Frame& frame) {

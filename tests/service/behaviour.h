@@ -18,6 +18,7 @@ enum class Behaviour : uint32_t {
   FailsToOptimise,
 
   Crashes,
+  Aborts,
   CrashesUnlessFresh,
   CrashesOnOddStrides,  // while specialising
   Spins,

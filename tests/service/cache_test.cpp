@@ -1,6 +1,8 @@
 #include "daemon/cache.h"
 
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <catch2/catch.hpp>
 #include <csignal>
@@ -141,6 +143,7 @@ TEST_CASE_METHOD(Rig, "a damaged file is replaced") {
   CHECK(get(cache, key(1)) == "again");
 }
 
+#ifndef _WIN32
 TEST_CASE_METHOD(Rig, "a full disk stops only the writing, and only while it lasts") {
   fill_and_close();
   Cache cache(directory, {});
@@ -162,6 +165,7 @@ TEST_CASE_METHOD(Rig, "a full disk stops only the writing, and only while it las
   put(cache, 4, large);
   CHECK(cache.disk()->status().entries() == 3);
 }
+#endif
 
 TEST_CASE_METHOD(Rig, "a directory that cannot be made leaves the memory level working") {
   std::ofstream(directory) << "a file is in the way";

@@ -17,6 +17,7 @@
 #include "common/wire/protocol.h"
 #include "shaderd/v1/service.grpc.pb.h"
 #include "tests/service/behaviour.h"
+#include "tests/service/child.h"
 #include "tests/service/frame_client.h"
 #include "tests/service/process.h"
 

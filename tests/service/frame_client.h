@@ -45,7 +45,7 @@ class FrameClient {
     return std::nullopt;
   }
 
-  os::Handle socket;
+  os::Socket socket;
 
  private:
   wire::FrameReader in_;

@@ -1,7 +1,6 @@
 // The daemon's socket, spoken to in frames.
 
 #include <catch2/catch.hpp>
-#include <csignal>
 
 #include "daemon/socket_door.h"
 #include "tests/service/behaviour.h"
@@ -18,7 +17,7 @@ using wire::Method;
 struct Door {
   explicit Door(daemon::Clock::duration patience = 5min) {
     door.emplace(dispatcher, claim,
-                 daemon::SocketDoor::Options{[](os::Handle) {}, [this] { displaced = true; }, patience});
+                 daemon::SocketDoor::Options{[](os::Socket) {}, [this] { displaced = true; }, patience});
   }
 
   static void send(FrameClient& client, uint32_t shader, wire::FrameHeader header = {}) {
@@ -41,9 +40,9 @@ struct Door {
     return status;
   }
   // Leaves the only worker stopped, in the middle of a job.
-  pid_t get_stuck(FrameClient& client, uint32_t shader) {
-    pid_t worker = 0;
-    REQUIRE(eventually([&] { return (worker = static_cast<pid_t>(status().workers(0).pid())) != 0; }));
+  int get_stuck(FrameClient& client, uint32_t shader) {
+    int worker = 0;
+    REQUIRE(eventually([&] { return (worker = static_cast<int>(status().workers(0).pid())) != 0; }));
     suspend(worker);
     send(client, shader);
     REQUIRE(eventually([&] { return status().queue().running() == 1; }));
@@ -94,7 +93,7 @@ TEST_CASE_METHOD(Door, "a bad request fails its call, and a bad frame its connec
 TEST_CASE_METHOD(Door,
                  "a call leaves the queue when it is cancelled, its client hangs up or its time is over") {
   FrameClient client(socket);
-  const pid_t worker = get_stuck(client, 1);
+  const int worker = get_stuck(client, 1);
 
   send(client, 2);
   client.send({.kind = FrameKind::Cancel, .call = 2});
@@ -110,7 +109,7 @@ TEST_CASE_METHOD(Door,
   send(hurried, 4, {.timeout_ms = 1});
   REQUIRE(eventually([&] { return status().queue().waiting() + status().queue().expired() != 0; }));
   std::this_thread::sleep_for(2ms);
-  kill(worker, SIGCONT);
+  resume(worker);
   CHECK(answer(hurried).error().code() == v1::ERROR_CODE_DEADLINE_EXCEEDED);
   CHECK(answer(client).has_variant());
 }
@@ -120,21 +119,18 @@ TEST_CASE_METHOD(Door, "a drain lets calls finish until its deadline") {
   send(idle, 1);
   answer(idle);
   FrameClient busy(socket);
-  const pid_t worker = get_stuck(busy, 2);
+  const int worker = get_stuck(busy, 2);
 
   const bool in_time = GENERATE(true, false);
   door->close(daemon::Clock::now() + (in_time ? 5min : 0min));
   CHECK(!exists(socket));
   CHECK(!idle.receive());
-  if (in_time) kill(worker, SIGCONT);
+  if (in_time) resume(worker);
   door.reset();
   CHECK(busy.receive().has_value() == in_time);
 }
 
-size_t resident_kibibytes() {
-  const std::string status = read_text("/proc/self/status");
-  return std::stoul(status.substr(status.find("VmRSS:") + 6));
-}
+size_t resident_kibibytes() { return footprint_of(own_pid()).resident_bytes >> 10; }
 
 TEST_CASE("a frame that never ends pins no more than has come of it, and not for long") {
   Door door(500ms);
@@ -163,7 +159,8 @@ TEST_CASE_METHOD(Door, "a deleted socket is made again, but a successor's is lef
   CHECK(answer(client).has_variant());
 
   std::error_code failure;
-  const os::Handle successor = os::listen_on(scratch / "next", failure);
+  const os::Socket successor = os::listen_on(scratch / "next", failure);
+  REQUIRE(!failure);
   rename(scratch / "next", socket);
   REQUIRE(eventually([&] { return displaced.load(); }));
   door.reset();

@@ -1,13 +1,16 @@
 // A worker with the real loop and sandbox, which fails on request in every way that a recompiler might.
 
+#ifndef _WIN32
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
 
 #include "channel/channel.h"
 #include "common/buffer_descriptor.h"
+#include "common/os/child.h"
 #include "common/wire/convert.h"
 #include "common/wire/snapshot_memory.h"
 #include "shaderd/v1/worker.pb.h"
@@ -17,10 +20,13 @@
 namespace shaderd::test {
 namespace {
 
+__attribute__((no_sanitize("undefined"))) void store_unchecked(char* place) { *place = 0; }
+
 // A sanitizer would otherwise catch the fault and exit.
 void crash() {
   std::signal(SIGSEGV, SIG_DFL);
-  std::raise(SIGSEGV);
+  char* volatile nowhere = nullptr;
+  store_unchecked(nowhere);
 }
 
 void use_stack() {
@@ -29,23 +35,23 @@ void use_stack() {
 }
 
 void misbehave_in_analysis(Behaviour behaviour, bool fresh) {
-  const uint32_t huge = ~0U;
-  iovec header{const_cast<uint32_t*>(&huge), sizeof huge};
-  const msghdr huge_frame{.msg_iov = &header, .msg_iovlen = 1};
   switch (behaviour) {
   case Behaviour::NeedsStack: return use_stack();
   case Behaviour::Crashes: return crash();
+  case Behaviour::Aborts: std::abort();
   case Behaviour::CrashesUnlessFresh: return fresh ? void() : crash();
   case Behaviour::Spins:
     for (volatile bool forever = true; forever;) continue;
     return;
   case Behaviour::Allocates:
     for (std::vector<std::unique_ptr<char[]>> hoard;;) hoard.emplace_back(new char[64 << 20]);
+#ifndef _WIN32
   case Behaviour::OpensFile: return void(open("/dev/null", O_RDONLY));
   case Behaviour::OpensSocket: return void(socket(AF_UNIX, SOCK_STREAM, 0));
   case Behaviour::Executes: return void(execl("/bin/true", "true", nullptr));
-  case Behaviour::SendsGarbage: return void(channel::send_frame(channel::kSocketFd, "\xff\xff\xff"));
-  case Behaviour::SendsHugeFrame: return void(sendmsg(channel::kSocketFd, &huge_frame, 0));
+#endif
+  case Behaviour::SendsGarbage: return void(channel::send_frame(os::parent().socket, "\xff\xff\xff"));
+  case Behaviour::SendsHugeFrame: return void(os::send_some(os::parent().socket, "\xff\xff\xff\xff", {}));
   default: return;
   }
 }

@@ -1,13 +1,21 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
 
+// Processes as a test sees them, on any system.
 namespace shaderd::test {
+
+#ifdef _WIN32
+inline constexpr bool kOnWindows = true;
+#else
+inline constexpr bool kOnWindows = false;
+#endif
+
+// Short enough to leave room for a socket's path.
+std::filesystem::path place_for_scratch();
 
 class ScratchDirectory {
  public:
@@ -15,46 +23,46 @@ class ScratchDirectory {
   ~ScratchDirectory();
   ScratchDirectory(const ScratchDirectory&) = delete;
 
+  const std::filesystem::path& path() const { return path_; }
   std::filesystem::path operator/(std::string_view name) const { return path_ / name; }
 
  private:
   std::filesystem::path path_;
 };
 
-// A program with an environment of its own, which is killed when this or the calling thread ends.
-class Child {
- public:
-  // Its output is appended to `log`.
-  Child(std::vector<std::string> command, const std::filesystem::path& log,
-        std::vector<std::string> environment = {});
-  ~Child();
-  Child(const Child&) = delete;
-
-  pid_t pid() const { return pid_; }
-  bool has_ended();
-  // The exit status, or 128 plus the signal.
-  int wait();
-  int stop(int signal);
-
- private:
-  void reap(int flags);
-
-  pid_t pid_;
-  int status_ = -1;
-};
-
 // Polls for longer than even a loaded machine needs.
 bool eventually(const std::function<bool()>& condition);
 
-// Returns once every thread of the process has stopped.
-void suspend(pid_t pid);
-
-// A zombie counts as gone.
-bool is_running(pid_t pid);
 std::string read_text(const std::filesystem::path& path);
 
 // Puts a copy of an executable at `path`. Copies with different suffixes are different builds.
 void install_build(const std::filesystem::path& executable, const std::filesystem::path& path,
                    std::string_view suffix);
+
+// Returns its exit code, or -1.
+int run_program(std::vector<std::string> command);
+
+int own_pid();
+// The process that listens there, or zero.
+int listener_of(const std::filesystem::path& socket);
+
+// Returns once every thread of the process has stopped.
+void suspend(int pid);
+void resume(int pid);
+void kill_process(int pid);
+// A zombie counts as gone.
+bool is_running(int pid);
+
+struct Footprint {
+  size_t resident_bytes = 0;
+  size_t handles = 0;
+};
+Footprint footprint_of(int pid);
+
+// After this, a daemon that this process starts counts as its child, and no descendant is lost sight of.
+void adopt_descendants();
+bool has_descendants();
+// `name` has no extension.
+std::vector<int> live_children(int parent, std::string_view name);
 
 }  // namespace shaderd::test

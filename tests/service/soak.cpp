@@ -5,8 +5,6 @@
 // SIGINT ends it early, with its verdict so far.
 
 #include <fmt/core.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -14,7 +12,6 @@
 #include <csignal>
 #include <cstring>
 #include <random>
-#include <sstream>
 #include <thread>
 
 #include "shaderd/glsl.hpp"
@@ -23,7 +20,6 @@
 namespace shaderd::test {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
@@ -133,34 +129,12 @@ void link_once(const client::Client& client, std::mt19937& random, Tally& tally)
   if (result.module_count != 1 || result.reflection->uniforms[0]->name != name) ++tally.wrong;
 }
 
-std::vector<pid_t> live_children(pid_t parent, std::string_view name) {
-  std::vector<pid_t> children;
-  for (const fs::directory_entry& entry : fs::directory_iterator("/proc")) {
-    if (std::isdigit(entry.path().filename().native()[0]) == 0) continue;
-    pid_t pid = 0;
-    pid_t parent_pid = 0;
-    std::string command;
-    char state = 0;
-    std::istringstream(read_text(entry.path() / "stat")) >> pid >> command >> state >> parent_pid;
-    if (parent_pid == parent && state != 'Z' && command == fmt::format("({})", name)) children.push_back(pid);
-  }
-  return children;
-}
-
 // A process's peak use, early and late in its life.
 struct Usage {
-  void sample(pid_t pid, bool late) {
-    size_t pages = 0;
-    size_t resident = 0;
-    std::istringstream(read_text(fmt::format("/proc/{}/statm", pid))) >> pages >> resident;
-    size_t open_files = 0;
-    std::error_code gone;
-    for (fs::directory_iterator fd(fmt::format("/proc/{}/fd", pid), gone); fd != fs::directory_iterator();
-         fd.increment(gone)) {
-      ++open_files;
-    }
-    mebibytes[late] = std::max(mebibytes[late], resident * getpagesize() >> 20);
-    descriptors[late] = std::max(descriptors[late], open_files);
+  void sample(int pid, bool late) {
+    const Footprint now = footprint_of(pid);
+    mebibytes[late] = std::max(mebibytes[late], now.resident_bytes >> 20);
+    descriptors[late] = std::max(descriptors[late], now.handles);
   }
 
   // The slack covers connections and starts that a sample happens to catch. Sanitizers hold freed memory.
@@ -183,9 +157,9 @@ struct Reaper {
     for (auto tick = born; (tally.requests < requests && interrupted == 0) || daemons_killed == 0;) {
       std::this_thread::sleep_until(tick += kWorkerKillPeriod);
       const bool late = tally.requests > requests / 2 && clients.descriptors[0] != 0;
-      clients.sample(getpid(), late);
-      while (waitpid(-1, nullptr, WNOHANG) > 0) continue;
-      const std::vector<pid_t> daemons = live_children(getpid(), "shaderd");
+      clients.sample(own_pid(), late);
+      has_descendants();  // which reaps the dead
+      const std::vector<int> daemons = live_children(own_pid(), "shaderd");
       if (daemons.empty()) {
         born = Clock::now();
         continue;
@@ -193,22 +167,22 @@ struct Reaper {
       const auto age = Clock::now() - born;
       daemon.sample(daemons[0], daemon.descriptors[0] != 0 && (late || 2 * age > daemon_period));
       if (age >= daemon_period) {
-        kill(daemons[0], SIGKILL);
+        kill_process(daemons[0]);
         ++daemons_killed;
         born = Clock::now();
       } else if (const auto workers = live_children(daemons[0], "shaderd-worker"); !workers.empty()) {
-        const pid_t worker = workers[random() % workers.size()];
+        const int worker = workers[random() % workers.size()];
         if (random() % 8 == 0) pause(random() % 2 == 0 ? worker : daemons[0]);
-        kill(worker, SIGKILL);
+        kill_process(worker);
         ++workers_killed;
       }
     }
   }
 
-  void pause(pid_t pid) {
-    kill(pid, SIGSTOP);
+  void pause(int pid) {
+    suspend(pid);
     std::this_thread::sleep_for(kStopTime);
-    kill(pid, SIGCONT);
+    resume(pid);
     ++stops;
   }
 
@@ -219,22 +193,20 @@ struct Reaper {
   int daemons_killed = 0;
 };
 
-// As a subreaper we inherit every orphan, so having no children means that there are none.
+// Only the daemon is killed, and its workers have to follow.
 bool everything_ends() {
   return eventually([] {
-    for (const pid_t daemon : live_children(getpid(), "shaderd")) kill(daemon, SIGTERM);
-    pid_t reaped = 0;
-    while ((reaped = waitpid(-1, nullptr, WNOHANG)) > 0) continue;
-    return reaped < 0;
+    for (const int daemon : live_children(own_pid(), "shaderd")) kill_process(daemon);
+    return !has_descendants();
   });
 }
 
 bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
-  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  adopt_descendants();
   std::signal(SIGINT, [](int) { interrupted = 1; });
   const ScratchDirectory scratch;
-  const std::string socket = scratch / "socket";
-  const std::string cache = scratch / "cache";
+  const std::string socket = (scratch / "socket").string();
+  const std::string cache = (scratch / "cache").string();
   // Caches so small that every level both hits and evicts.
   const char* const arguments[] = {"--cache-dir",    cache.c_str(), "--workers",    "4",
                                    "--memory-cache", "2MiB",        "--disk-cache", "6MiB",
@@ -258,8 +230,8 @@ bool soak(uint64_t requests, std::chrono::seconds daemon_period) {
       std::mt19937 random(i);
       client::Resolver resolver(clients[i]);
       while (!tally.stop)
-        random() % 32 == 0 ? link_once(clients[i], random, tally)
-                           : draw_once(clients[i], resolver, random, tally);
+        SHADERD_GLSL&& random() % 32 == 0 ? link_once(clients[i], random, tally)
+                                          : draw_once(clients[i], resolver, random, tally);
     });
   }
   const Clock::time_point start = Clock::now();

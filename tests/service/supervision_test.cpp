@@ -22,6 +22,9 @@ using Request = v1::RecompileRequest;
 using Response = v1::RecompileResponse;
 using enum Behaviour;
 
+constexpr uint32_t kCrashCode = kOnWindows ? 0xc0000005 : SIGSEGV;
+constexpr const char* kCrashName = kOnWindows ? "0xC0000005" : "SIGSEGV";
+
 uint32_t last_word(const Response& response) {
   return response.has_variant() ? *response.variant().spirv().rbegin() : ~0U;
 }
@@ -52,11 +55,11 @@ struct Rig {
     engine->report(status);
     return status;
   }
-  pid_t worker_pid(int id = 0) { return static_cast<pid_t>(status().workers(id).pid()); }
+  int worker_pid(int id = 0) { return static_cast<int>(status().workers(id).pid()); }
 
   // Stops the only worker, so that jobs stay in flight until it is continued or killed.
-  pid_t freeze() {
-    pid_t pid = 0;
+  int freeze() {
+    int pid = 0;
     REQUIRE(eventually([&] { return (pid = worker_pid()) != 0; }));
     suspend(pid);
     return pid;
@@ -139,14 +142,14 @@ TEST_CASE_METHOD(Rig, "refusals are cached, but not missing memory or a failed o
 TEST_CASE_METHOD(Rig, "draws of one shader share its job as far as their variants agree") {
   if (GENERATE(false, true)) options.cache = {0, 0};
   start();
-  const pid_t worker = freeze();
+  const int worker = freeze();
   std::vector<std::future<Response>> answers;
   for (uint32_t draw = 0; draw < 8; ++draw) {
     Request request = request_that(Compile, 1, draw < 6 ? 16 : 32);
     request.set_user_data(0, 0x1000 * (draw + 1));
     answers.push_back(send(request));
   }
-  kill(worker, SIGCONT);
+  resume(worker);
   for (uint32_t draw = 0; draw < 8; ++draw) {
     const Response response = answers[draw].get();
     REQUIRE(response.has_variant());
@@ -195,15 +198,15 @@ TEST_CASE_METHOD(Rig, "a job that meets a damaged worker succeeds on a fresh one
 
 TEST_CASE_METHOD(Rig, "a worker that is killed from outside costs no job") {
   start();
-  const pid_t worker = freeze();
+  const int worker = freeze();
   auto running = send(request_that(Compile, 1));
   auto waiting = send(request_that(Compile, 2));
   await_running();
-  kill(worker, SIGKILL);
+  kill_process(worker);
   CHECK(last_word(running.get()) == 1);
   CHECK(last_word(waiting.get()) == 2);
 
-  kill(worker_pid(), SIGKILL);
+  kill_process(worker_pid());
   CHECK(eventually([&] { return status().workers(0).restarts() == 2; }));
 }
 
@@ -213,7 +216,8 @@ TEST_CASE_METHOD(Rig, "a request that kills two workers is quarantined") {
     const char* cause;
   };
   const Killer killer = GENERATE(values<Killer>({
-      {Crashes, "SIGSEGV"},
+      {Crashes, kCrashName},
+      {Aborts, kOnWindows ? "abort" : "SIGABRT"},
       {Spins, "time limit"},
       {Allocates, "out of memory"},
       {OpensFile, "SIGSYS"},
@@ -227,6 +231,8 @@ TEST_CASE_METHOD(Rig, "a request that kills two workers is quarantined") {
       {LiesAboutSpecialisation, "specialisation"},
       {DumpsOutsideDirectory, "file name"},
   }));
+  // Windows fails what its sandbox forbids, and kills nobody for it. Wine enforces no limit on memory.
+  if (kOnWindows && killer.behaviour >= Allocates && killer.behaviour <= Executes) return;
   if (killer.behaviour == Allocates && SHADERD_SANITIZED) {
     WARN("sanitizers cannot run under RLIMIT_AS");
     return;
@@ -250,13 +256,13 @@ TEST_CASE_METHOD(Rig, "quarantine saves a case, outlives the daemon, and can be 
   start();
   const auto entries = engine->quarantine().list();
   REQUIRE(entries.size() == 1);
-  CHECK(entries[0].signal() == SIGSEGV);
+  CHECK(entries[0].signal() == kCrashCode);
   CHECK(entries[0].pass() == kFatalPass);
   CHECK(entries[0].step() == "analyse");
 
   v1::Case saved;
   REQUIRE(google::protobuf::util::JsonStringToMessage(read_text(entries[0].case_path()), &saved).ok());
-  CHECK_THAT(saved.about(), Contains("SIGSEGV") && Contains(kFatalPass));
+  CHECK_THAT(saved.about(), Contains(kCrashName) && Contains(kFatalPass));
   CHECK(call(saved.requests(0)).error().code() == v1::ERROR_CODE_QUARANTINED);
   CHECK(status().workers(0).restarts() == 0);
 
@@ -287,13 +293,13 @@ TEST_CASE_METHOD(Rig, "a restart loses no job, and a new build turns everything 
   CHECK(builds == 1);
   CHECK(engine->supervisor().restart(1).error().code == ErrorCode::InvalidRequest);
 
-  const pid_t worker = freeze();
+  const int worker = freeze();
   auto running = send(request_that(Compile, 2));
   auto waiting = send(request_that(Compile, 3));
   await_running();
   install_build(SHADERD_MISBEHAVING_WORKER, options.workers.executable, "second");
   auto restarted = std::async(std::launch::async, [&] { return engine->supervisor().restart({}); });
-  kill(worker, SIGCONT);
+  resume(worker);
   CHECK(*restarted.get() == 1);
   CHECK(last_word(running.get()) == 2);
   CHECK(last_word(waiting.get()) == 3);
@@ -309,7 +315,7 @@ TEST_CASE_METHOD(Rig, "a restart loses no job, and a new build turns everything 
 TEST_CASE_METHOD(Rig, "the other workers follow one that brings a new build") {
   options.workers.count = 2;
   start();
-  const pid_t other = worker_pid(1);
+  const int other = worker_pid(1);
   install_build(SHADERD_MISBEHAVING_WORKER, options.workers.executable, "second");
   CHECK(*engine->supervisor().restart(0) == 1);
   CHECK(eventually([&] { return status().workers(1).restarts() == 1; }));
@@ -319,11 +325,11 @@ TEST_CASE_METHOD(Rig, "the other workers follow one that brings a new build") {
 
 TEST_CASE_METHOD(Rig, "a build that does not start is refused, backed off from, and recovered from") {
   start();
-  install_build("/bin/false", options.workers.executable, "");
+  install_build(SHADERD_BROKEN_WORKER, options.workers.executable, "");
   CHECK_THAT(engine->supervisor().restart({}).error().message, Contains("exited with status 1"));
   CHECK(call(request_that(Compile, 1)).has_variant());
 
-  kill(worker_pid(), SIGKILL);
+  kill_process(worker_pid());
   CHECK(call(request_that(Compile, 2)).error().code() == v1::ERROR_CODE_WORKER_FAILED);
   CHECK(eventually([&] { return status().workers(0).state() == v1::WORKER_STATE_BACKING_OFF; }));
   CHECK(call(request_that(Compile, 1)).has_variant());
@@ -334,7 +340,7 @@ TEST_CASE_METHOD(Rig, "a build that does not start is refused, backed off from, 
 
 TEST_CASE_METHOD(Rig, "stopping answers every call") {
   start();
-  const pid_t worker = freeze();
+  const int worker = freeze();
   auto running = send(request_that(Compile, 1));
   auto waiting = send(request_that(Compile, 2));
   await_running();
@@ -384,16 +390,17 @@ TEST_CASE_METHOD(Rig,
   const bool is_continued = GENERATE(true, false);
   if (!is_continued) options.workers.stall_timeout = 300ms;
   start();
-  const pid_t worker = freeze();
+  const int worker = freeze();
   auto answer = send(request_that(Compile, 1));
   if (is_continued) {
     CHECK(answer.wait_for(500ms) == std::future_status::timeout);
-    kill(worker, SIGCONT);
+    resume(worker);
   }
   CHECK(last_word(answer.get()) == 1);
   CHECK((status().workers(0).restarts() == 0) == is_continued);
 }
 
+#ifndef _WIN32
 TEST_CASE_METHOD(Rig, "signals from outside quarantine nothing") {
   start();
   call(request_that(Compile));
@@ -403,6 +410,19 @@ TEST_CASE_METHOD(Rig, "signals from outside quarantine nothing") {
     await_running();
     kill(worker_pid(), signal);
     ++restarts;
+    REQUIRE(eventually([&] { return status().workers(0).restarts() == restarts; }));
+  }
+  CHECK(status().quarantined() == 0);
+}
+#endif
+
+TEST_CASE_METHOD(Rig, "kills from outside quarantine nothing") {
+  start();
+  call(request_that(Compile));
+  auto answer = send(request_that(Spins));
+  for (uint64_t restarts = 1; restarts <= 3; ++restarts) {
+    await_running();
+    kill_process(worker_pid());
     REQUIRE(eventually([&] { return status().workers(0).restarts() == restarts; }));
   }
   CHECK(status().quarantined() == 0);
@@ -422,12 +442,12 @@ TEST_CASE_METHOD(Rig, "a request that ran past a limit is tried again under a gr
 
 TEST_CASE_METHOD(Rig, "a job that nobody waits for any more is not tried again") {
   start();
-  const pid_t worker = freeze();
+  const int worker = freeze();
   const auto waiter = daemon::recompile(*engine, request_that(Compile), "test",
                                         daemon::Clock::time_point::max(), [](Response&&) {});
   await_running();
   engine->scheduler().cancel(*waiter);
-  kill(worker, SIGKILL);
+  kill_process(worker);
   CHECK(last_word(call(request_that(Compile, 2))) == 2);
   CHECK(status().queue().retried() == 0);
   CHECK(status().queue().completed() == 1);

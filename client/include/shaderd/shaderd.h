@@ -23,7 +23,11 @@
 extern "C" {
 #endif
 
+#ifdef _WIN32
+#define SHADERD_API /* the DLL has a list of its exports */
+#else
 #define SHADERD_API __attribute__((visibility("default")))
+#endif
 
 /* Such as "0.1.0". */
 SHADERD_API const char* shaderd_version(void);

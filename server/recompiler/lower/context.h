@@ -88,7 +88,6 @@ struct VariantContext {
   // Whether an Fma rounds once.
   bool fuses() const { return has(Feature::FmaInstruction) || use(Feature::FusedMultiplyAdd); }
 
-
   void require(Feature feature, std::string_view vulkan_name, std::string_view purpose) const {
     if (!use(feature))
       refuse(ErrorCode::UnsupportedTarget, "the target lacks {}, needed for {}", vulkan_name, purpose);

@@ -168,9 +168,14 @@ void Addressing::within_binding(const BufferView& view, const BufferAddress& add
   Value byte = b_.add(b_.add(b_.mul(index, stride), address.offset), address.scalar_offset);
   if (by_bytes && width < dwords) byte = b_.umin(byte, kMaxBufferBytes);
   location_.byte = byte;
-  if (const Value bound = is_bound(view); bound != ir::kTrue) byte = b_.umax(byte, b_.select(bound, 0, kMaxBufferBytes));
+  if (const Value bound = is_bound(view); bound != ir::kTrue)
+    byte = b_.umax(byte, b_.select(bound, 0, kMaxBufferBytes));
   location_.add({.access = {.coherent = access_.coherent, .binding = *view.binding},
-                 .inside = ir::kTrue, .element = view.element, .count = dwords, .byte = byte, .width = width});
+                 .inside = ir::kTrue,
+                 .element = view.element,
+                 .count = dwords,
+                 .byte = byte,
+                 .width = width});
 }
 
 void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t dwords) {

@@ -75,7 +75,9 @@ void record_faults(ir::Builder& b, Value lanes, std::span<const Value> records) 
   const Value earlier = b.update_words({faults.imm()}, lanes, 0, page_table::kFaultCount, count);
   const Value first = b.add(b.shl(b.umin(earlier, 1 << 28), 1), page_table::kFirstFault);
   for (uint32_t n = 0; n < count; ++n) {
-    const Value fits = b.host_checks_ranges() ? ir::kTrue : b.uless(b.add(first, 2 * n + 1), b.binding_length({faults.imm()}, 0));
+    const Value fits = b.host_checks_ranges()
+                           ? ir::kTrue
+                           : b.uless(b.add(first, 2 * n + 1), b.binding_length({faults.imm()}, 0));
     b.write_words({faults.imm()}, b.logical_and(lanes, fits), 0, b.add(first, 2 * n), records[n]);
   }
 }

@@ -7,7 +7,7 @@
 #include <memory>
 #include <system_error>
 
-#include "channel/channel.h"
+#include "common/os/child.h"
 
 namespace shaderd::worker {
 namespace {
@@ -33,7 +33,7 @@ void enter_sandbox() {
     return scmp_arg_cmp{0, SCMP_CMP_EQ, static_cast<scmp_datum_t>(value)};
   };
 
-  allow({SCMP_SYS(recvfrom), SCMP_SYS(sendmsg)}, {first_is(channel::kSocketFd)});
+  allow({SCMP_SYS(recvfrom), SCMP_SYS(sendmsg)}, {first_is(os::parent().socket.get())});
   allow({SCMP_SYS(write), SCMP_SYS(writev)}, {first_is(STDERR_FILENO)});
 
   const scmp_arg_cmp not_executable{2, SCMP_CMP_MASKED_EQ, PROT_EXEC, 0};

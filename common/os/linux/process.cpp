@@ -98,6 +98,7 @@ struct SpawnOptions {
 }  // namespace
 
 int process_id() { return getpid(); }
+int thread_id() { return gettid(); }
 
 std::filesystem::path own_file() {
   Dl_info info;
@@ -111,14 +112,6 @@ std::filesystem::path own_file() {
 std::thread start_thread(std::function<void()> body) {
   const SignalsBlocked inherited;
   return std::thread(std::move(body));
-}
-
-void set_thread_stack_size(size_t bytes) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, bytes);
-  pthread_setattr_default_np(&attributes);
-  pthread_attr_destroy(&attributes);
 }
 
 DetachedProcess::DetachedProcess(std::vector<std::string> command, const std::filesystem::path& log) {

@@ -10,6 +10,9 @@
 
 namespace shaderd::os {
 
+std::filesystem::path path_of(std::string_view text) { return text; }
+std::string text_of(const std::filesystem::path& path) { return path.native(); }
+
 std::filesystem::path default_socket_path() {
   const char* runtime = std::getenv("XDG_RUNTIME_DIR");
   // The XDG specification has relative paths ignored.
@@ -29,6 +32,10 @@ std::optional<Error> ensure_private_directory(const std::filesystem::path& direc
   if (info.st_uid != geteuid()) return refuse("it belongs to another user");
   if ((info.st_mode & 077) != 0) return refuse("other users have access to it");
   return std::nullopt;
+}
+
+bool create_private_file(const std::filesystem::path& path) {
+  return mknod(path.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) == 0 || errno == EEXIST;
 }
 
 bool replace_file(const std::filesystem::path& path, std::string_view contents) {
@@ -61,8 +68,10 @@ FileLock::FileLock(const std::filesystem::path& path) {
 }
 
 // Closing would not be enough if the program had forked meanwhile.
-FileLock::~FileLock() { flock(file_.get(), LOCK_UN); }
+FileLock::~FileLock() {
+  if (held_) flock(file_.get(), LOCK_UN);
+}
 
-bool FileLock::try_lock() { return flock(file_.get(), LOCK_EX | LOCK_NB) == 0; }
+bool FileLock::try_lock() { return held_ = held_ || flock(file_.get(), LOCK_EX | LOCK_NB) == 0; }
 
 }  // namespace shaderd::os

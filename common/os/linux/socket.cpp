@@ -39,18 +39,18 @@ std::optional<size_t> bytes_moved(ssize_t result) {
 
 }  // namespace
 
-Handle connect_to(const std::filesystem::path& path, std::error_code& failure) {
+Socket connect_to(const std::filesystem::path& path, std::error_code& failure) {
   return socket_at(path, connect, failure);
 }
 
-Handle listen_on(const std::filesystem::path& path, std::error_code& failure) {
+Socket listen_on(const std::filesystem::path& path, std::error_code& failure) {
   Handle bound = socket_at(path, bind, failure);
   if (!bound) return bound;
   const bool listens = listen(bound.get(), SOMAXCONN) == 0;
   return unless_failed(listens, std::move(bound), failure);
 }
 
-Handle accept_from(const Handle& listener, std::error_code& failure) {
+Socket accept_from(const Socket& listener, std::error_code& failure) {
   const int accepted = accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK);
   return unless_failed(accepted >= 0, Handle(accepted), failure);
 }
@@ -59,12 +59,12 @@ bool means_nobody_listens(std::error_code failure) {
   return failure == std::errc::no_such_file_or_directory || failure == std::errc::connection_refused;
 }
 
-bool is_live(const std::filesystem::path& path) {
-  std::error_code failure;
-  return connect_to(path, failure) || !means_nobody_listens(failure);
+bool is_other_than_socket(const std::filesystem::path& path) {
+  const auto status = symlink_status(path);
+  return exists(status) && !is_socket(status);
 }
 
-std::optional<size_t> send_some(const Handle& socket, std::string_view head, std::string_view rest) {
+std::optional<size_t> send_some(const Socket& socket, std::string_view head, std::string_view rest) {
   // One call for both parts, so that the other end wakes once.
   iovec parts[] = {{const_cast<char*>(head.data()), head.size()},
                    {const_cast<char*>(rest.data()), rest.size()}};
@@ -72,15 +72,15 @@ std::optional<size_t> send_some(const Handle& socket, std::string_view head, std
   return bytes_moved(sendmsg(socket.get(), &message, MSG_NOSIGNAL));
 }
 
-std::optional<size_t> receive_some(const Handle& socket, std::span<char> out) {
+std::optional<size_t> receive_some(const Socket& socket, std::span<char> out) {
   return bytes_moved(recv(socket.get(), out.data(), out.size(), 0));
 }
 
-std::optional<size_t> peek(const Handle& socket, std::span<char> out) {
+std::optional<size_t> peek(const Socket& socket, std::span<char> out) {
   return bytes_moved(recv(socket.get(), out.data(), out.size(), MSG_PEEK));
 }
 
-void hang_up(const Handle& socket) { shutdown(socket.get(), SHUT_RDWR); }
+void hang_up(const Socket& socket) { shutdown(socket.get(), SHUT_RDWR); }
 
 Event::Event() : handle_(check_errno(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an event")) {}
 
