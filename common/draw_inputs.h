@@ -21,6 +21,15 @@ struct DrawRange {
   bool operator==(const DrawRange&) const = default;
 };
 
+struct IndirectDraws {
+  uint64_t address = 0;
+  uint64_t count_address = 0;
+  uint32_t count = 0;
+  uint32_t stride = 0;
+
+  bool operator==(const IndirectDraws&) const = default;
+};
+
 // The words of DrawInputs that say what is launched. Stored plans number them, so add at the end.
 enum class LaunchWord : uint32_t {
   ThreadsX,
@@ -36,6 +45,12 @@ enum class LaunchWord : uint32_t {
   BaseInstance,
   UserDataAddressLow,
   UserDataAddressHigh,
+  ArgumentsLow,
+  ArgumentsHigh,
+  DrawCountLow,
+  DrawCountHigh,
+  MostDraws,
+  ArgumentStride,
   End,
 };
 
@@ -49,6 +64,7 @@ struct DrawInputs {
   std::span<const uint32_t> back_user_data{};
   uint64_t user_data_address = 0;
   std::span<const uint64_t> table_misses{};
+  IndirectDraws indirect{};
 
   uint64_t address_of(Half half) const { return half == Half::Front ? code_address : back_address; }
   // The low and the high word of each half's address in turn.
@@ -68,6 +84,12 @@ struct DrawInputs {
     case LaunchWord::BaseInstance: return range.base_instance;
     case LaunchWord::UserDataAddressLow: return static_cast<uint32_t>(user_data_address);
     case LaunchWord::UserDataAddressHigh: return static_cast<uint32_t>(user_data_address >> 32);
+    case LaunchWord::ArgumentsLow: return static_cast<uint32_t>(indirect.address);
+    case LaunchWord::ArgumentsHigh: return static_cast<uint32_t>(indirect.address >> 32);
+    case LaunchWord::DrawCountLow: return static_cast<uint32_t>(indirect.count_address);
+    case LaunchWord::DrawCountHigh: return static_cast<uint32_t>(indirect.count_address >> 32);
+    case LaunchWord::MostDraws: return indirect.count;
+    case LaunchWord::ArgumentStride: return indirect.stride;
     default: return dispatch_threads[static_cast<uint32_t>(which)];
     }
   }

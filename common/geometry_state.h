@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 // geometry.proto without Protobuf. That file says what each field means, and numbers the enums.
 namespace shaderd {
@@ -55,6 +56,11 @@ struct MeshLimits {
   uint32_t primitive_granularity = 32;
 };
 
+struct DrawPass {
+  uint32_t module_index = 0;
+  uint32_t dispatch_offset = 0;
+};
+
 struct MeshLaunch {
   // Group (x, y) is number x + y * kGroupsInRow of the draw.
   static constexpr uint32_t kGroupsInRow = 1 << 15;
@@ -62,8 +68,10 @@ struct MeshLaunch {
   uint32_t first_vertices = 1;
   uint32_t further_vertices = 1;
   uint32_t repeats = 1;
-  MeshOutput output = MeshOutput::Triangles;
+  MeshOutput output = MeshOutput::Unspecified;
   std::string reason;
+  std::vector<DrawPass> passes;
+  uint32_t group_bytes = 0;
 };
 
 }  // namespace shaderd

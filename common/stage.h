@@ -33,7 +33,7 @@ constexpr bool has_workgroups(HostStage stage) {
 inline constexpr uint32_t kParameters = 32;
 
 // Numbered as shaderd.v1.ParameterPart.
-enum class ParameterPart : uint8_t { Whole, LowHalf, HighHalf };
+enum class ParameterPart : uint8_t { Whole, LowHalf, HighHalf, Route };
 
 struct ParameterSlot {
   uint8_t parameter = 0;

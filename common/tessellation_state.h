@@ -18,6 +18,9 @@ struct Tessellator {
   Topology topology = Topology::Points;
   float min_level = 0;
   float max_level = kMaxLevel;
+
+  // The floats that a patch has in the factor ring, outer before inner.
+  uint32_t factors() const { return 2 * (static_cast<uint32_t>(domain) + 1); }
 };
 
 struct HullState {

@@ -26,6 +26,7 @@ enum class BindingKind : uint8_t {
   FaultBuffer,
   Workspace,
   PatchMemory = 40,
+  PassMemory,
 };
 
 enum class ViewFormat : uint8_t {

@@ -20,9 +20,10 @@ struct OutputControl {
   constexpr bool has_viewport() const { return has_misc_vector() && bit(19); }
   constexpr bool has_kill_flag() const { return has_misc_vector() && bit(20); }
   // The flag shares channel z of the misc vector with the layer and the viewport.
-  constexpr uint32_t kill_bits() const {
-    return ~((has_layer() ? 0x7ffU : 0) | (has_viewport() ? 0xf0000U : 0));
+  constexpr uint32_t route_bits() const {
+    return (has_layer() ? 0x7ffU : 0) | (has_viewport() ? 0xf0000U : 0);
   }
+  constexpr uint32_t kill_bits() const { return ~route_bits(); }
 
  private:
   constexpr bool bit(uint32_t number) const { return (bits >> number & 1) != 0; }
@@ -42,6 +43,9 @@ struct VertexState {
   bool rectangles = false;
   bool indirect = false;
   float point_size = 0;
+  uint32_t base_vertex_sgpr = 0;
+  uint32_t base_instance_sgpr = 0;
+  uint32_t draw_index_sgpr = 0;
 };
 
 }  // namespace shaderd

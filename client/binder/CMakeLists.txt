@@ -23,7 +23,8 @@ add_library(shaderd_binder OBJECT
   recorder.cpp
   resources.cpp
   samplers.cpp
-  views.cpp)
+  views.cpp
+  work_memory.cpp)
 shaderd_export_headers(shaderd_binder binder)
 target_include_directories(shaderd_binder PRIVATE
   $<TARGET_PROPERTY:shaderd_common,INTERFACE_INCLUDE_DIRECTORIES> ${xxhash_INCLUDE_DIRS})

@@ -32,7 +32,7 @@ shaderd_status answer(shaderd_error** out, const Body& body) noexcept {
 
 shaderd_vk_work read_work(const shaderd_vk_work* given) {
   const shaderd_vk_work work = read_struct(given, "work");
-  if (work.flags >= 2 * SHADERD_VK_INDIRECT)
+  if (work.flags >= 2 * SHADERD_VK_NO_PIXEL_SHADER)
     fail(ErrorCode::VersionMismatch, "work.flags {:#x} has bits unknown to this binder", work.flags);
   return work;
 }
@@ -124,7 +124,7 @@ shaderd_status shaderd_vk_binder_build(shaderd_vk_binder* binder, const shaderd_
     PipelineKey key;
     key.assign(required(binder, "binder").device, own);
     const Pipeline* found = binder->pipelines.find(key, !(own.flags & SHADERD_VK_NO_WAIT));
-    if (found && pipeline) *pipeline = *found->handle;
+    if (found && pipeline) *pipeline = *found->handles.back();
     return found ? SHADERD_OK : SHADERD_PENDING;
   });
 }
@@ -150,7 +150,7 @@ shaderd_status shaderd_vk_resolve(shaderd_vk_recorder* recorder, shaderd_shader_
   return answer(error, [&] {
     // The linker writes only to fields that every release's struct has.
     read_work(work);
-    if (work->struct_size < offsetof(shaderd_vk_work, patch_bytes))
+    if (work->struct_size < offsetof(shaderd_vk_work, memory_bytes))
       fail(ErrorCode::InvalidRequest, "work.struct_size is {}; set it to the struct's sizeof",
            work->struct_size);
     shaderd_draw own = read_struct(draw, "draw");

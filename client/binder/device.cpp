@@ -9,7 +9,8 @@ Owned<VkBuffer> create_buffer(const Device& device, VkDeviceSize size) {
   VkBufferCreateInfo info{.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
                           .size = size,
                           .usage = VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT |
-                                   VK_BUFFER_USAGE_VERTEX_BUFFER_BIT};
+                                   VK_BUFFER_USAGE_VERTEX_BUFFER_BIT | VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT |
+                                   VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
   if (device.has(Feature::BufferDeviceAddress)) info.usage |= VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
   return SHADERD_CREATE(device, Buffer, info);
 }
@@ -37,6 +38,7 @@ Device::Device(const shaderd_vk_binder_options& given)
   SHADERD_DEVICE_FUNCTIONS(SHADERD_LOAD)
   if (has(Feature::MeshShader)) {
     SHADERD_LOAD(vkCmdDrawMeshTasksEXT)
+    SHADERD_LOAD(vkCmdDrawMeshTasksIndirectEXT)
   }
 #undef SHADERD_LOAD
 }
@@ -90,7 +92,9 @@ Buffer::Buffer(const Device& device, VkDeviceSize size, Reader reader)
     : buffer_(create_buffer(device, size)),
       memory_(
           device, needs_of(device, *buffer_),
-          VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
+          reader == Reader::DeviceAlone
+              ? 0
+              : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT,
           reader == Reader::Host ? VK_MEMORY_PROPERTY_HOST_CACHED_BIT : VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT),
       size_(size) {
   check(device.vkBindBufferMemory(device.handle, *buffer_, memory_->memory, memory_->offset),

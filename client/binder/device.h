@@ -13,7 +13,9 @@ namespace shaderd::binder {
 #define SHADERD_DEVICE_FUNCTIONS(F) \
   F(vkAllocateDescriptorSets) F(vkAllocateMemory) F(vkBindBufferMemory) F(vkBindImageMemory) \
   F(vkCmdBindDescriptorSets) F(vkCmdBindIndexBuffer) F(vkCmdBindPipeline) F(vkCmdBindVertexBuffers2) \
-  F(vkCmdClearColorImage) F(vkCmdClearDepthStencilImage) F(vkCmdDispatch) F(vkCmdDraw) F(vkCmdDrawIndexed) \
+  F(vkCmdClearColorImage) F(vkCmdClearDepthStencilImage) F(vkCmdCopyBuffer) F(vkCmdDispatch) \
+  F(vkCmdDispatchIndirect) F(vkCmdDraw) F(vkCmdDrawIndexed) F(vkCmdDrawIndexedIndirect) \
+  F(vkCmdDrawIndexedIndirectCount) F(vkCmdDrawIndirect) F(vkCmdDrawIndirectCount) \
   F(vkCmdPipelineBarrier) F(vkCmdPushConstants) F(vkCreateBuffer) F(vkCreateComputePipelines) \
   F(vkCreateDescriptorPool) F(vkCreateDescriptorSetLayout) F(vkCreateDescriptorUpdateTemplate) \
   F(vkCreateGraphicsPipelines) F(vkCreateImage) F(vkCreateImageView) F(vkCreatePipelineCache) \
@@ -34,6 +36,7 @@ struct Device : Traits {
 #define SHADERD_DECLARE(name) PFN_##name name = nullptr;
   SHADERD_DEVICE_FUNCTIONS(SHADERD_DECLARE)
   SHADERD_DECLARE(vkCmdDrawMeshTasksEXT)
+  SHADERD_DECLARE(vkCmdDrawMeshTasksIndirectEXT)
 #undef SHADERD_DECLARE
 };
 
@@ -90,9 +93,9 @@ class Memory {
 };
 
 // Who reads a buffer most.
-enum class Reader : uint8_t { Device, Host };
+enum class Reader : uint8_t { Device, Host, DeviceAlone };
 
-// A buffer that the host can reach. Its contents start undefined.
+// The host can reach it, unless it is for the device alone. Its contents start undefined.
 class Buffer {
  public:
   Buffer(const Device& device, VkDeviceSize size, Reader reader);

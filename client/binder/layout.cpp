@@ -111,13 +111,17 @@ Layout::Layout(const Device& device, SetLayouts& shared, Variants variants,
     sets[set].layout = &shared.try_emplace(entries[set], device, entries[set], shared.size()).first->second;
     handles.push_back(*sets[set].layout->handle);
   }
-  std::vector<VkPushConstantRange> ranges = pushes;
-  std::erase_if(ranges, [](const VkPushConstantRange& range) { return range.size == 0; });
+  // Two variants may both have passes, and Vulkan allows a stage only one range.
+  VkPushConstantRange all{};
+  for (const auto& [stages, offset, size] : pushes) {
+    if (size != 0) all = {all.stageFlags | stages, 0, std::max(all.size, offset + size)};
+  }
+  for (VkPushConstantRange& range : pushes) range.stageFlags = all.stageFlags;
   const VkPipelineLayoutCreateInfo info{.sType = VK_STRUCTURE_TYPE_PIPELINE_LAYOUT_CREATE_INFO,
                                         .setLayoutCount = static_cast<uint32_t>(handles.size()),
                                         .pSetLayouts = handles.data(),
-                                        .pushConstantRangeCount = static_cast<uint32_t>(ranges.size()),
-                                        .pPushConstantRanges = ranges.data()};
+                                        .pushConstantRangeCount = all.size != 0 ? 1U : 0U,
+                                        .pPushConstantRanges = &all};
   handle = SHADERD_CREATE(device, PipelineLayout, info);
 }
 

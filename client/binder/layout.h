@@ -20,6 +20,11 @@ inline std::span<const shaderd_module* const> further_modules(const shaderd_vari
   return {variant.further_modules, variant.further_module_count};
 }
 
+inline std::span<const shaderd_draw_pass> passes_of(const shaderd_variant& variant) {
+  return variant.mesh ? std::span(variant.mesh->passes, variant.mesh->pass_count)
+                      : std::span<const shaderd_draw_pass>();
+}
+
 VkShaderStageFlagBits stage_bit(uint32_t host_stage);
 // Of all its modules.
 VkShaderStageFlags stages_of(const shaderd_variant& variant);

@@ -12,12 +12,13 @@ Linker::Linker(shaderd_client* client) {
 
 shaderd_status Linker::resolve(shaderd_shader_table* table, const shaderd_registers* registers,
                                shaderd_draw draw, shaderd_vk_work& work) {
-  const bool indirect = work.flags & SHADERD_VK_INDIRECT;
+  const bool indirect = work.indirect.address != 0;
   if (work.flags & SHADERD_VK_NO_WAIT) draw.flags |= SHADERD_DRAW_NO_WAIT;
   draw.range.count = work.count;
   draw.range.instance_count = work.instance_count;
   draw.range.index_address = work.index_address;
   draw.range.index_bytes = work.index_bytes;
+  draw.indirect = work.indirect;
   work.results = results_.data();
   work.result_count = 0;
 
@@ -27,13 +28,16 @@ shaderd_status Linker::resolve(shaderd_shader_table* table, const shaderd_regist
   const auto resolve_at = [&](uint32_t place, uint32_t program, const shaderd_variant* previous = nullptr,
                               const shaderd_variant* next = nullptr) -> const shaderd_variant* {
     if (stopped) return nullptr;
-    shaderd_shader* shader =
-        client::detail::create<shaderd_shader>(shaderd_shader_table_find, table, registers, program,
-                                               indirect ? SHADERD_FIND_INDIRECT : 0, previous, next);
+    shaderd_shader* shader = client::detail::create<shaderd_shader>(
+        shaderd_shader_table_find, table, registers, program,
+        indirect ? SHADERD_FIND_INDIRECT | work.indirect_sgprs : 0, previous, next);
     client::detail::call(shaderd_registers_fill_draw, registers, program, &draw);
     const shaderd_result& result =
         *(results_[place] = shaderd_resolve(resolvers_[place].get(), shader, &draw));
-    work.result_count = place + 1;
+    if (result.error || result.status == SHADERD_NOT_CURRENT) {
+      results_[0] = &result;
+      work.result_count = 1;
+    }
     if (result.error) fail(static_cast<ErrorCode>(result.status), "{}", result.error->message);
     pending |= result.status == SHADERD_PENDING;
     stopped = result.status == SHADERD_NOT_CURRENT;
@@ -47,20 +51,20 @@ shaderd_status Linker::resolve(shaderd_shader_table* table, const shaderd_regist
     return result.variant;
   };
 
+  uint32_t count = 1;
   if (!work.state) {
     resolve_at(0, SHADERD_PROGRAM_COMPUTE);
   } else {
-    if (work.flags & SHADERD_VK_TESSELLATED) resolve_at(0, SHADERD_PROGRAM_HULL);
-    const uint32_t place = work.result_count;
+    const uint32_t place = work.flags & SHADERD_VK_TESSELLATED ? count++ : 0;
     const shaderd_variant* producer = resolve_at(place, SHADERD_PROGRAM_GEOMETRY);
+    if (place != 0) resolve_at(0, SHADERD_PROGRAM_HULL, nullptr, producer);
     const shaderd_variant* pixel = work.flags & SHADERD_VK_NO_PIXEL_SHADER
                                        ? nullptr
-                                       : resolve_at(place + 1, SHADERD_PROGRAM_PIXEL, producer);
-    if (producer && pixel && !shaderd_variants_link(producer, pixel)) {
+                                       : resolve_at(count++, SHADERD_PROGRAM_PIXEL, producer);
+    if (producer && pixel && !shaderd_variants_link(producer, pixel))
       resolve_at(place, SHADERD_PROGRAM_GEOMETRY, nullptr, pixel);
-      if (!stopped) ++work.result_count;
-    }
   }
+  if (!stopped) work.result_count = count;
   return stopped ? SHADERD_NOT_CURRENT : pending ? SHADERD_PENDING : SHADERD_OK;
 }
 

@@ -109,7 +109,7 @@ void Pipelines::build(Entry& entry, Lock& lock) {
   move(entry, kBuilding);
   lock.unlock();
   entry.failure = attempt(
-      [&] { entry.pipeline.handle = entry.recipe->build(device_, *entry.pipeline.layout.handle, *cache_); });
+      [&] { entry.pipeline.handles = entry.recipe->build(device_, *entry.pipeline.layout.handle, *cache_); });
   if (!entry.failure) {
     entry.recipe.reset();
     cache_.note_change();

@@ -15,7 +15,7 @@ namespace shaderd::binder {
 
 struct Pipeline {
   Layout layout;
-  Owned<VkPipeline> handle;
+  std::vector<Owned<VkPipeline>> handles;  // of its passes, and then its own
 };
 
 // Every pipeline that has been asked for, by content, and the threads that build them. Thread-safe.

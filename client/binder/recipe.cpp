@@ -1,6 +1,7 @@
 #include "binder/recipe.h"
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 
 namespace shaderd::binder {
@@ -19,8 +20,8 @@ void check_state(const shaderd_vk_state& state) {
          state.dynamic_state_count);
 }
 
-// A mesh shader's pipeline must not name the states of the input assembler.
-std::vector<VkDynamicState> dynamic_states(const shaderd_vk_state& state, bool mesh) {
+// A program that runs in groups does the input assembler's work.
+std::vector<VkDynamicState> dynamic_states(const shaderd_vk_state& state, bool runs_in_groups) {
   std::vector<VkDynamicState> states{VK_DYNAMIC_STATE_VIEWPORT_WITH_COUNT,
                                      VK_DYNAMIC_STATE_SCISSOR_WITH_COUNT};
   for (const VkDynamicState next : std::span(state.dynamic_states, state.dynamic_state_count)) {
@@ -32,7 +33,8 @@ std::vector<VkDynamicState> dynamic_states(const shaderd_vk_state& state, bool m
     const bool assembles = next == VK_DYNAMIC_STATE_PRIMITIVE_TOPOLOGY ||
                            next == VK_DYNAMIC_STATE_PRIMITIVE_RESTART_ENABLE ||
                            next == VK_DYNAMIC_STATE_PATCH_CONTROL_POINTS_EXT;
-    if (!(mesh && assembles) && std::ranges::find(states, next) == states.end()) states.push_back(next);
+    if (!(runs_in_groups && assembles) && std::ranges::find(states, next) == states.end())
+      states.push_back(next);
   }
   return states;
 }
@@ -48,16 +50,22 @@ Recipe::Recipe(const Device& device, Variants variants, Description description,
            "a variant needs the features {:#x}, which the device lacks; register shaders with its target",
            lacking);
     }
-    const bool sized = Features{variant->required_features}.has(Feature::SubgroupSizeControl);
-    add({variant->host_stage, variant->spirv, variant->spirv_words}, sized ? variant->subgroup_size : 0);
-    for (const shaderd_module* module : further_modules(*variant)) add(*module, 0);
+    add_modules(*variant);
   }
   if (!description_.state) {
-    if (stages_ != VK_SHADER_STAGE_COMPUTE_BIT)
+    if (stages_ != VK_SHADER_STAGE_COMPUTE_BIT || runs_in_groups_)
       fail(ErrorCode::InvalidRequest, "only a compute shader can be dispatched");
     return;
   }
   check_draw(device, variants);
+  for (const shaderd_variant* variant : variants) {
+    if (!variant->mesh || variant->mesh->output == 0) continue;
+    constexpr std::array kLists{VK_PRIMITIVE_TOPOLOGY_POINT_LIST, VK_PRIMITIVE_TOPOLOGY_LINE_LIST,
+                                VK_PRIMITIVE_TOPOLOGY_TRIANGLE_LIST};
+    description_.state->topology = kLists[std::min<size_t>(variant->mesh->output, kLists.size()) - 1];
+    // It also puts the guest's provoking vertex first.
+    description_.state->flags &= ~uint32_t{SHADERD_VK_PRIMITIVE_RESTART | SHADERD_VK_LAST_VERTEX_PROVOKES};
+  }
   if (const shaderd_vertex_interface* vertex = variants.front()->vertex) {
     patch_control_points_ = vertex->patch_control_points;
     for (const shaderd_vertex_attribute* attribute : std::span(vertex->attributes, vertex->attribute_count))
@@ -66,14 +74,28 @@ Recipe::Recipe(const Device& device, Variants variants, Description description,
   if (const shaderd_pixel_effects* pixel = variants.back()->pixel) color_mask_ = pixel->color_mask;
 }
 
-void Recipe::add(const shaderd_module& module, uint32_t subgroup_size) {
-  const VkShaderStageFlagBits stage = stage_bit(module.host_stage);
-  if (stages_ & stage)
-    fail(ErrorCode::InvalidRequest, "two results have a module for host stage {}", module.host_stage);
-  stages_ |= stage;
+Recipe::Module Recipe::module_of(const shaderd_variant& variant, uint32_t index) {
+  const shaderd_module module = index == 0
+                                    ? shaderd_module{variant.host_stage, variant.spirv, variant.spirv_words}
+                                    : *further_modules(variant)[index - 1];
+  const bool sized = index == 0 && Features{variant.required_features}.has(Feature::SubgroupSizeControl);
   std::span code(module.spirv, module.spirv_words);
   if (!owner_) code = copies_.emplace_back(code.begin(), code.end());
-  modules_.push_back({stage, code, subgroup_size});
+  return {stage_bit(module.host_stage), code, sized ? variant.subgroup_size : 0};
+}
+
+void Recipe::add_modules(const shaderd_variant& variant) {
+  runs_in_groups_ |= variant.mesh != nullptr;
+  const std::span passes = passes_of(variant);
+  for (const shaderd_draw_pass& pass : passes) passes_.push_back(module_of(variant, pass.module_index));
+  for (uint32_t index = 0; index <= variant.further_module_count; ++index) {
+    if (std::ranges::count(passes, index, &shaderd_draw_pass::module_index) != 0) continue;
+    const VkShaderStageFlagBits stage = modules_.emplace_back(module_of(variant, index)).stage;
+    if (stages_ & stage)
+      fail(ErrorCode::InvalidRequest, "two results have a module for the stage {:#x}",
+           static_cast<int>(stage));
+    stages_ |= stage;
+  }
 }
 
 void Recipe::check_draw(const Device& device, Variants variants) const {
@@ -81,11 +103,12 @@ void Recipe::check_draw(const Device& device, Variants variants) const {
   check_state(state);
   const auto refuse = [](const char* why) { fail(ErrorCode::InvalidRequest, "{}", why); };
   if (stages_ & VK_SHADER_STAGE_COMPUTE_BIT) refuse("a compute shader cannot be drawn");
-  if (!(stages_of(*variants[0]) & (VK_SHADER_STAGE_VERTEX_BIT | VK_SHADER_STAGE_MESH_BIT_EXT)))
+  if (!variants[0]->vertex && !variants[0]->mesh)
     refuse("a draw has to start with a vertex, geometry or hull program");
-  if (is_mesh()) {
-    if (stages_ & (VK_SHADER_STAGE_VERTEX_BIT | kTessellation | VK_SHADER_STAGE_GEOMETRY_BIT))
-      refuse("a mesh shader can be followed by nothing but a fragment shader");
+  if (runs_in_groups_) {
+    const bool has_hull = !variants[0]->writes;
+    if (!variants[0]->mesh || (has_hull && (variants.size() < 2 || !variants[1]->mesh)))
+      refuse("a hull program needs geometry state exactly if its domain program runs in groups");
   } else if ((stages_ & kTessellation) !=
              (state.topology == VK_PRIMITIVE_TOPOLOGY_PATCH_LIST ? kTessellation : 0)) {
     refuse("patches and rectangles need both tessellation stages, and other topologies neither");
@@ -96,12 +119,21 @@ void Recipe::check_draw(const Device& device, Variants variants) const {
     refuse("the pixel shader reads a location that the stage before it does not write");
 }
 
-Owned<VkPipeline> Recipe::build(const Device& device, VkPipelineLayout layout, VkPipelineCache cache) const {
+std::vector<Owned<VkPipeline>> Recipe::build(const Device& device, VkPipelineLayout layout,
+                                             VkPipelineCache cache) const {
+  std::vector<Owned<VkPipeline>> pipelines;
+  for (const Module& pass : passes_) pipelines.push_back(build(device, {&pass, 1}, layout, cache));
+  pipelines.push_back(build(device, modules_, layout, cache));
+  return pipelines;
+}
+
+Owned<VkPipeline> Recipe::build(const Device& device, std::span<const Module> parts, VkPipelineLayout layout,
+                                VkPipelineCache cache) const {
   std::vector<Owned<VkShaderModule>> modules;
   std::vector<VkPipelineShaderStageRequiredSubgroupSizeCreateInfo> subgroups(
-      modules_.size(), {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO});
+      parts.size(), {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO});
   std::vector<VkPipelineShaderStageCreateInfo> stages;
-  for (const Module& module : modules_) {
+  for (const Module& module : parts) {
     const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
                                         .codeSize = module.code.size_bytes(),
                                         .pCode = module.code.data()};
@@ -119,7 +151,7 @@ Owned<VkPipeline> Recipe::build(const Device& device, VkPipelineLayout layout, V
   }
 
   VkPipeline pipeline = VK_NULL_HANDLE;
-  if (description_.state) {
+  if (parts[0].stage != VK_SHADER_STAGE_COMPUTE_BIT) {
     check(build_graphics(device, stages, layout, cache, pipeline), "vkCreateGraphicsPipelines");
   } else {
     const VkComputePipelineCreateInfo info{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
@@ -168,8 +200,7 @@ VkResult Recipe::build_graphics(const Device& device, Stages stages, VkPipelineL
       .provokingVertexMode = VK_PROVOKING_VERTEX_MODE_LAST_VERTEX_EXT};
   const VkPipelineRasterizationStateCreateInfo rasterisation{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_RASTERIZATION_STATE_CREATE_INFO,
-      // A mesh shader puts the guest's provoking vertex first.
-      .pNext = has(SHADERD_VK_LAST_VERTEX_PROVOKES) && !is_mesh() ? &provoking : nullptr,
+      .pNext = has(SHADERD_VK_LAST_VERTEX_PROVOKES) ? &provoking : nullptr,
       .depthClampEnable = has(SHADERD_VK_DEPTH_CLAMP),
       .rasterizerDiscardEnable = has(SHADERD_VK_RASTERIZER_DISCARD),
       .polygonMode = state.polygon_mode,
@@ -203,7 +234,7 @@ VkResult Recipe::build_graphics(const Device& device, Stages stages, VkPipelineL
       .logicOp = state.logic_op,
       .attachmentCount = state.color_count,
       .pAttachments = blends.data()};
-  const std::vector<VkDynamicState> states = dynamic_states(state, is_mesh());
+  const std::vector<VkDynamicState> states = dynamic_states(state, runs_in_groups_);
   const VkPipelineDynamicStateCreateInfo dynamic{
       .sType = VK_STRUCTURE_TYPE_PIPELINE_DYNAMIC_STATE_CREATE_INFO,
       .dynamicStateCount = static_cast<uint32_t>(states.size()),

@@ -14,7 +14,9 @@ class Recipe {
   // without one, that is copied.
   Recipe(const Device& device, Variants variants, Description description, std::shared_ptr<const void> owner);
 
-  Owned<VkPipeline> build(const Device& device, VkPipelineLayout layout, VkPipelineCache cache) const;
+  // The pipelines of the work's passes, in order, and then its own.
+  std::vector<Owned<VkPipeline>> build(const Device& device, VkPipelineLayout layout,
+                                       VkPipelineCache cache) const;
 
  private:
   struct Module {
@@ -24,7 +26,10 @@ class Recipe {
   };
   using Stages = std::span<const VkPipelineShaderStageCreateInfo>;
 
-  void add(const shaderd_module& module, uint32_t subgroup_size);
+  Module module_of(const shaderd_variant& variant, uint32_t index);
+  void add_modules(const shaderd_variant& variant);
+  Owned<VkPipeline> build(const Device& device, std::span<const Module> parts, VkPipelineLayout layout,
+                          VkPipelineCache cache) const;
   void check_draw(const Device& device, Variants variants) const;
   VkResult build_graphics(const Device& device, Stages stages, VkPipelineLayout layout, VkPipelineCache cache,
                           VkPipeline& pipeline) const;
@@ -33,7 +38,9 @@ class Recipe {
   Description description_;
   std::shared_ptr<const void> owner_;
   std::vector<std::vector<uint32_t>> copies_;
+  std::vector<Module> passes_;
   std::vector<Module> modules_;
+  bool runs_in_groups_ = false;
   VkShaderStageFlags stages_ = 0;
   std::vector<uint32_t> locations_;  // of the attributes
   uint32_t patch_control_points_ = 0;

@@ -18,8 +18,9 @@ bool Recorder::bind(const shaderd_vk_work& work) {
   if (!pipeline) return false;
 
   // All that can fail comes before the first command.
-  const Launch launch = launch_of(work);
   resources_.begin(work);
+  Launch launch = launch_of(work);
+  launch.pipeline = pipeline;
   write_sets(pipeline->layout, {work.results, work.result_count});
   find_vertices();
   if (launch.command == Launch::Command::DrawIndexed) {
@@ -32,30 +33,66 @@ bool Recorder::bind(const shaderd_vk_work& work) {
   return true;
 }
 
-Recorder::Launch Recorder::launch_of(const shaderd_vk_work& work) const {
-  using enum Launch::Command;
+Recorder::Launch Recorder::launch_of(const shaderd_vk_work& work) {
   Launch launch{.commands = work.commands};
-  const shaderd_variant& first = *work.results[0]->variant;
-  if (!work.state) {
-    for (int axis = 0; axis < 3; ++axis) {
-      const uint32_t most = device_.limits.maxComputeWorkGroupCount[axis];
-      if ((launch.groups[axis] = work.groups[axis]) <= most) continue;
-      fail(ErrorCode::LimitExceeded, "the dispatch has {} groups in {}; the device allows {}",
-           work.groups[axis], "xyz"[axis], most);
-    }
-    launch.command = Dispatch;
-  } else if (first.mesh) {
-    shaderd_mesh_groups(first.mesh, work.count, work.instance_count, launch.groups.data());
-    launch.command = DrawMesh;
-  } else if (work.count != 0) {
+  dispatch_offsets_.clear();
+  if (work.state) {
+    work.results[0]->variant->mesh ? launch_groups(work, launch) : launch_vertices(work, launch);
+    return launch;
+  }
+  for (int axis = 0; axis < 3; ++axis) {
+    const uint32_t most = device_.limits.maxComputeWorkGroupCount[axis];
+    if ((launch.groups[axis] = work.groups[axis]) <= most) continue;
+    fail(ErrorCode::LimitExceeded, "the dispatch has {} groups in {}; the device allows {}",
+         work.groups[axis], "xyz"[axis], most);
+  }
+  launch.command = Launch::Command::Dispatch;
+  return launch;
+}
+
+void Recorder::launch_vertices(const shaderd_vk_work& work, Launch& launch) const {
+  const shaderd_indirect_draws& indirect = work.indirect;
+  const bool is_indexed = work.index_bytes != 0;
+  if ((indirect.address != 0 ? indirect.count : work.count) == 0) return;
+  launch.command = is_indexed ? Launch::Command::DrawIndexed : Launch::Command::Draw;
+  if (indirect.address == 0) {
     // A module that names no base either adds its own or has none.
+    const shaderd_vertex_interface& vertex = *work.results[0]->variant->vertex;
     launch.draw = {.indexCount = work.count,
                    .instanceCount = work.instance_count,
-                   .vertexOffset = first.vertex && first.vertex->base_vertex ? work.first_vertex : 0,
-                   .firstInstance = first.vertex && first.vertex->base_instance ? work.first_instance : 0};
-    launch.command = work.index_bytes != 0 ? DrawIndexed : Draw;
+                   .vertexOffset = vertex.base_vertex ? work.first_vertex : 0,
+                   .firstInstance = vertex.base_instance ? work.first_instance : 0};
+    return;
   }
-  return launch;
+  const uint32_t bytes = is_indexed ? sizeof(VkDrawIndexedIndirectCommand) : sizeof(VkDrawIndirectCommand);
+  launch.draws = indirect.count;
+  launch.stride = indirect.count == 1 ? bytes : indirect.stride;
+  if (launch.stride < bytes || (launch.stride | indirect.address | indirect.count_address) % 4 != 0)
+    fail(ErrorCode::InvalidRequest, "work.indirect has arguments that overlap or are not aligned");
+  launch.arguments =
+      resources_.arguments(indirect.address, uint64_t{launch.stride} * (launch.draws - 1) + bytes);
+  if (indirect.count_address != 0)
+    launch.draw_count = resources_.arguments(indirect.count_address, sizeof(uint32_t));
+}
+
+void Recorder::launch_groups(const shaderd_vk_work& work, Launch& launch) {
+  launch.command = Launch::Command::Draw;
+  for (const shaderd_variant* variant : key_.variants()) {
+    if (variant->host_stage == SHADERD_HOST_STAGE_MESH) launch.command = Launch::Command::DrawMesh;
+    for (const shaderd_draw_pass& pass : passes_of(*variant))
+      dispatch_offsets_.push_back(pass.dispatch_offset);
+  }
+  if (dispatch_offsets_.empty()) {
+    if (work.indirect.address != 0)
+      fail(ErrorCode::InvalidRequest, "the shader was not registered as indirect");
+    return shaderd_mesh_groups(work.results[0]->variant->mesh, work.count, work.instance_count,
+                               launch.groups.data());
+  }
+  if (!resources_.options().suspend_rendering || !resources_.options().resume_rendering)
+    fail(ErrorCode::InvalidRequest,
+         "the draw has passes, so the recorder needs suspend_rendering and resume_rendering");
+  launch.arguments = {resources_.pass_memory().buffer, SHADERD_PASS_DRAW_COMMAND};
+  launch.pass_report = resources_.pass_report();
 }
 
 void Recorder::write_sets(const Layout& layout, Results results) {
@@ -92,18 +129,23 @@ void Recorder::find_vertices() {
   }
 }
 
+void Recorder::bind_sets(VkCommandBuffer commands, VkPipelineBindPoint point, const Layout& layout) const {
+  for (uint32_t first = 0, end = 0; first < written_.size(); first = ++end) {
+    while (end < written_.size() && written_[end]) ++end;
+    if (end == first) continue;
+    device_.vkCmdBindDescriptorSets(commands, point, *layout.handle, first, end - first, &written_[first], 0,
+                                    nullptr);
+  }
+}
+
 // The emulator may have bound anything since the last work, so nothing is left out as redundant.
 void Recorder::record_bindings(const Pipeline& pipeline, const shaderd_vk_work& work) const {
   const VkPipelineBindPoint point =
       work.state ? VK_PIPELINE_BIND_POINT_GRAPHICS : VK_PIPELINE_BIND_POINT_COMPUTE;
   const Layout& layout = pipeline.layout;
-  device_.vkCmdBindPipeline(work.commands, point, *pipeline.handle);
-  for (uint32_t first = 0, end = 0; first < written_.size(); first = ++end) {
-    while (end < written_.size() && written_[end]) ++end;
-    if (end == first) continue;
-    device_.vkCmdBindDescriptorSets(work.commands, point, *layout.handle, first, end - first,
-                                    &written_[first], 0, nullptr);
-  }
+  device_.vkCmdBindPipeline(work.commands, point, *pipeline.handles.back());
+  bind_sets(work.commands, point, layout);
+  if (!dispatch_offsets_.empty()) bind_sets(work.commands, VK_PIPELINE_BIND_POINT_COMPUTE, layout);
   for (size_t n = 0; n < layout.pushes.size(); ++n) {
     const auto [stages, offset, size] = layout.pushes[n];
     if (size != 0)
@@ -115,7 +157,47 @@ void Recorder::record_bindings(const Pipeline& pipeline, const shaderd_vk_work& 
                                   nullptr);
 }
 
+void Recorder::record_passes() const {
+  const VkCommandBuffer commands = launch_.commands;
+  const VkBuffer memory = launch_.arguments.buffer;
+  const auto barrier = [&] {
+    const VkMemoryBarrier all{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
+                              .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                              .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT};
+    device_.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
+                                 VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &all, 0, nullptr, 0, nullptr);
+  };
+  const shaderd_vk_recorder_options& options = resources_.options();
+  options.suspend_rendering(options.context, commands);
+  barrier();
+  for (size_t n = 0; n < dispatch_offsets_.size(); ++n) {
+    device_.vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, *launch_.pipeline->handles[n]);
+    dispatch_offsets_[n] == 0 ? device_.vkCmdDispatch(commands, 1, 1, 1)
+                              : device_.vkCmdDispatchIndirect(commands, memory, dispatch_offsets_[n]);
+    barrier();
+  }
+  const VkBufferCopy report{0, launch_.pass_report.offset, launch_.pass_report.range};
+  device_.vkCmdCopyBuffer(commands, memory, launch_.pass_report.buffer, 1, &report);
+  options.resume_rendering(options.context, commands);
+}
+
+void Recorder::record_indirect_draw() const {
+  const auto [buffer, offset, size] = launch_.arguments;
+  const bool is_indexed = launch_.command == Launch::Command::DrawIndexed;
+  if (launch_.draw_count.buffer) {
+    const auto draw = is_indexed ? device_.vkCmdDrawIndexedIndirectCount : device_.vkCmdDrawIndirectCount;
+    return draw(launch_.commands, buffer, offset, launch_.draw_count.buffer, launch_.draw_count.offset,
+                launch_.draws, launch_.stride);
+  }
+  const auto draw = launch_.command == Launch::Command::DrawMesh ? device_.vkCmdDrawMeshTasksIndirectEXT
+                    : is_indexed                                 ? device_.vkCmdDrawIndexedIndirect
+                                                                 : device_.vkCmdDrawIndirect;
+  draw(launch_.commands, buffer, offset, launch_.draws, launch_.stride);
+}
+
 void Recorder::launch() const {
+  if (launch_.pass_report.buffer) record_passes();
+  if (launch_.arguments.buffer) return record_indirect_draw();
   const auto [x, y, z] = launch_.groups;
   const auto [count, instances, first_index, first_vertex, first_instance] = launch_.draw;
   const VkCommandBuffer commands = launch_.commands;

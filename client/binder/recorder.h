@@ -28,9 +28,21 @@ class Recorder {
     VkCommandBuffer commands = VK_NULL_HANDLE;
     std::array<uint32_t, 3> groups{};
     VkDrawIndexedIndirectCommand draw{};
+    // If there are arguments, they take the place of those two.
+    VkDescriptorBufferInfo arguments{};
+    VkDescriptorBufferInfo draw_count{};
+    uint32_t draws = 1;
+    uint32_t stride = 0;
+    const Pipeline* pipeline = nullptr;
+    VkDescriptorBufferInfo pass_report{};
   };
 
-  Launch launch_of(const shaderd_vk_work& work) const;
+  Launch launch_of(const shaderd_vk_work& work);
+  void launch_vertices(const shaderd_vk_work& work, Launch& launch) const;
+  void launch_groups(const shaderd_vk_work& work, Launch& launch);
+  void record_passes() const;
+  void record_indirect_draw() const;
+  void bind_sets(VkCommandBuffer commands, VkPipelineBindPoint point, const Layout& layout) const;
   void write_sets(const Layout& layout, Results results);
   void find_vertices();
   void record_bindings(const Pipeline& pipeline, const shaderd_vk_work& work) const;
@@ -42,6 +54,7 @@ class Recorder {
   std::optional<Linker> linker_;
   uint32_t resets_ = 0;
   Launch launch_;
+  std::vector<uint32_t> dispatch_offsets_;  // of its passes
 
   // Of one bind. They are kept for their capacity.
   PipelineKey key_;

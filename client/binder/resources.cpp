@@ -35,6 +35,7 @@ Resources::Resources(Binder& binder, const shaderd_vk_recorder_options& options)
       options_(options),
       uploads_(device_, Reader::Device),
       downloads_(device_, Reader::Host),
+      memory_(device_),
       samplers_(device_, binder.samplers, options_),
       dummy_images_(device_) {
   required(options.find_buffer, "options.find_buffer");
@@ -76,6 +77,7 @@ Element Resources::element(const shaderd_binding& binding, const shaderd_result&
   case SHADERD_BINDING_PAGE_TABLE: return {page_table()};
   case SHADERD_BINDING_FAULT_BUFFER: return {fault_buffer()};
   case SHADERD_BINDING_PATCH_MEMORY: return {patch_memory()};
+  case SHADERD_BINDING_PASS_MEMORY: return {pass_memory()};
   default: fail(ErrorCode::VersionMismatch, "binding kind {} is unknown to this binder", binding.kind);
   }
 }
@@ -132,8 +134,16 @@ VkDescriptorBufferInfo Resources::indices() const {
   if (address % bytes != 0) fail(ErrorCode::InvalidRequest, "the indices at {:#x} are not aligned", address);
   const uint64_t size = uint64_t{bytes} * work_->count;
   const VkDescriptorBufferInfo found = find({address, size, VK_BUFFER_USAGE_INDEX_BUFFER_BIT});
-  if (found.range < size)
+  // An indirect draw takes only some of them.
+  if (found.range < (work_->indirect.address != 0 ? bytes : size))
     fail(ErrorCode::UnmappedMemory, "the {} bytes of indices at {:#x} are not all mapped", size, address);
+  return found;
+}
+
+VkDescriptorBufferInfo Resources::arguments(uint64_t address, uint64_t size) const {
+  const VkDescriptorBufferInfo found = find({address, size, VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT});
+  if (found.range < size)
+    fail(ErrorCode::UnmappedMemory, "the {} bytes of arguments at {:#x} are not all mapped", size, address);
   return found;
 }
 
@@ -184,22 +194,32 @@ VkDescriptorBufferInfo Resources::fault_buffer() {
 VkDescriptorBufferInfo Resources::patch_memory() {
   std::optional<Arena::Range>& range = watch().patches;
   if (range) return range->descriptor;
-  const shaderd_variant* hull = work_->results[0]->variant;
-  if (!hull->patch_memory) fail(ErrorCode::InvalidRequest, "a domain shader has to follow a hull program");
-  const uint64_t size = work_->patch_bytes != 0
-                            ? std::max<uint64_t>(work_->patch_bytes, PatchMemory::kHeaderBytes)
-                            : shaderd_patch_memory_bytes(hull, work_->count, work_->instance_count);
-  if (size > device_.limits.maxStorageBufferRange)
-    fail(ErrorCode::LimitExceeded, "the draw's patches need {} bytes, more than a buffer holds", size);
-  return range.emplace(uploads_.take(size, PatchMemory::kHeaderBytes)).descriptor;
+  range = uploads_.take(memory_.patch_bytes(*work_), PatchMemory::kHeaderBytes);
+  watch().slots = *work_->results[0]->variant->patch_memory;
+  return range->descriptor;
+}
+
+VkDescriptorBufferInfo Resources::pass_memory() { return memory_.for_passes(*work_); }
+
+VkDescriptorBufferInfo Resources::pass_report() {
+  constexpr size_t kBytes = SHADERD_PASS_OVERRAN + sizeof(uint32_t);
+  return watch().passes.emplace(downloads_.take(kBytes, kBytes)).descriptor;
+}
+
+uint64_t Resources::Watch::needed_bytes() const {
+  if (passes && word_at(*passes, SHADERD_PASS_OVERRAN / 4) != 0)
+    return uint64_t{word_at(*passes, SHADERD_PASS_NEEDED_KIB / 4)} << 10;
+  if (!patches || word_at(*patches, PatchMemory::kOverrunDword) == 0) return 0;
+  return PatchMemory::kHeaderBytes +
+         (uint64_t{word_at(*patches, 0)} / slots.patches_per_slot + 1) * slots.slot_bytes;
 }
 
 const shaderd_vk_report* Resources::next_report() {
   while (reported_ < watches_.size()) {
-    const auto& [label, faults, patches] = watches_[reported_++];
-    report_ = {.label = label,
-               .patches_overran = patches && word_at(*patches, PatchMemory::kOverrunDword) != 0};
-    if (faults) {
+    const Watch& watch = watches_[reported_++];
+    const uint64_t needed = watch.needed_bytes();
+    report_ = {.label = watch.label, .overran = needed != 0, .needed_bytes = needed};
+    if (const auto& faults = watch.faults) {
       const uint32_t count = word_at(*faults, page_table::kFaultCount);
       const auto room =
           static_cast<uint32_t>((faults->descriptor.range - kFaultHeaderBytes) / sizeof(uint64_t));
@@ -207,12 +227,14 @@ const shaderd_vk_report* Resources::next_report() {
       report_.record_count = std::min(count, room);
       report_.lost_records = count - report_.record_count;
     }
-    if (report_.record_count != 0 || report_.lost_records != 0 || report_.patches_overran) return &report_;
+    if (report_.record_count != 0 || report_.lost_records != 0 || report_.overran) return &report_;
   }
   return nullptr;
 }
 
 void Resources::reset() {
+  for (const Watch& watch : watches_) memory_.note_shortage(watch.patches.has_value(), watch.needed_bytes());
+  memory_.reset();
   uploads_.reset();
   downloads_.reset();
   dummy_images_.reset();

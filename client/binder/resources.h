@@ -5,6 +5,7 @@
 #include "binder/arena.h"
 #include "binder/binder.h"
 #include "binder/dummy_images.h"
+#include "binder/work_memory.h"
 
 namespace shaderd::binder {
 
@@ -18,6 +19,12 @@ class Resources {
   void fill(const shaderd_binding& binding, const shaderd_result& result, std::span<Element> elements);
   VkDescriptorBufferInfo vertices(const shaderd_vertex_input& input);
   VkDescriptorBufferInfo indices() const;
+  // Of an indirect draw.
+  VkDescriptorBufferInfo arguments(uint64_t address, uint64_t size) const;
+  VkDescriptorBufferInfo pass_memory();
+  // Where the first words of that have to be copied to.
+  VkDescriptorBufferInfo pass_report();
+  const shaderd_vk_recorder_options& options() const { return options_; }
 
   const shaderd_vk_report* next_report();
   void reset();
@@ -29,6 +36,11 @@ class Resources {
     uint64_t label;
     std::optional<Arena::Range> faults;
     std::optional<Arena::Range> patches;
+    shaderd_patch_memory slots;
+    std::optional<Arena::Range> passes;
+
+    // Zero if it had enough.
+    uint64_t needed_bytes() const;
   };
 
   Element element(const shaderd_binding& binding, const shaderd_result& result, uint32_t descriptor,
@@ -51,6 +63,7 @@ class Resources {
   const shaderd_vk_work* work_ = nullptr;
   Arena uploads_;
   Arena downloads_;
+  WorkMemory memory_;
   Samplers samplers_;
   DummyImages dummy_images_;
   std::array<VkDescriptorBufferInfo, 2> zeros_{};  // by whether a shader may write to them

@@ -10,18 +10,18 @@ constexpr uint32_t kPushBytes = 128;
 constexpr int kExports = 8;
 
 v1::PixelState::Primitive primitive_of(const v1::Draw& draw, const v1::RecompileRequest& producer) {
+  switch (producer.geometry().output()) {
+  case v1::GeometryState::OUTPUT_POINTS: return v1::PixelState::POINTS;
+  case v1::GeometryState::OUTPUT_LINES: return v1::PixelState::LINES;
+  case v1::GeometryState::OUTPUT_TRIANGLES: return v1::PixelState::TRIANGLES;
+  default: break;
+  }
   if (producer.has_domain()) {
     switch (producer.domain().tessellator().topology()) {
     case v1::Tessellator::TOPOLOGY_POINTS: return v1::PixelState::POINTS;
     case v1::Tessellator::TOPOLOGY_LINES: return v1::PixelState::LINES;
     default: return v1::PixelState::TRIANGLES;
     }
-  }
-  switch (producer.geometry().output()) {
-  case v1::GeometryState::OUTPUT_POINTS: return v1::PixelState::POINTS;
-  case v1::GeometryState::OUTPUT_LINES: return v1::PixelState::LINES;
-  case v1::GeometryState::OUTPUT_TRIANGLES: return v1::PixelState::TRIANGLES;
-  default: break;
   }
   switch (draw.topology()) {
   case v1::Draw::POINT_LIST: return v1::PixelState::POINTS;
@@ -71,7 +71,14 @@ void add_implied_state(const v1::Case& test, int index, v1::RecompileRequest& re
     if (primitive_of(draw, request) == v1::PixelState::POINTS && vertex.point_size() == 0)
       vertex.set_point_size(1);
   }
-  if (request.has_vertex() && !request.has_draw_range()) add_range(draw, *request.mutable_draw_range());
+  if (request.has_vertex() || request.has_hull()) {
+    if (!request.has_draw_range()) add_range(draw, *request.mutable_draw_range());
+    if (draw.has_indirect()) {
+      (request.has_hull() ? request.mutable_hull()->mutable_local() : request.mutable_vertex())
+          ->set_indirect(true);
+      if (!request.has_indirect_draws()) *request.mutable_indirect_draws() = draw.indirect();
+    }
+  }
   if (request.has_pixel()) {
     v1::PixelState& pixel = *request.mutable_pixel();
     if (index > 0 && pixel.primitive() == v1::PixelState::TRIANGLES)

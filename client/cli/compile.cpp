@@ -16,16 +16,21 @@ void write_modules(const std::string& base, const v1::Variant* variant) {
   const auto path_of = [&](int stage) {
     return fmt::format("{}{}.spv", base, word_for(*v1::HostStage_descriptor()->FindValueByNumber(stage)));
   };
+  const auto pass_path = [&](int number) { return fmt::format("{}pass{}.spv", base, number); };
   const auto write = [](const std::string& path, const auto& spirv) {
     write_or_exit(path, wire::bytes_of({spirv.data(), static_cast<size_t>(spirv.size())}));
   };
   for (int stage = v1::HostStage_MIN; stage <= v1::HostStage_MAX; ++stage) fs::remove(path_of(stage));
+  for (int number = 1; fs::exists(pass_path(number)); ++number) fs::remove(pass_path(number));
   if (variant == nullptr) {
     fs::remove(base + "spv");
     return;
   }
   write(base + "spv", variant->spirv());
-  for (const v1::Module& module : variant->further_modules()) write(path_of(module.stage()), module.spirv());
+  int passes = 0;
+  for (const v1::Module& module : variant->further_modules())
+    write(module.stage() == v1::HOST_STAGE_COMPUTE ? pass_path(++passes) : path_of(module.stage()),
+          module.spirv());
 }
 
 bool is_wanted(const fs::path& dump, const std::set<std::string>& kinds) {

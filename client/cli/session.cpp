@@ -159,7 +159,8 @@ CaseDraw::CaseDraw(const Session& session, v1::RecompileRequest request)
            .back_user_data = inputs.back_user_data.data(),
            .back_user_data_count = inputs.back_user_data.size(),
            .table_misses = inputs.table_misses.data(),
-           .table_miss_count = inputs.table_misses.size()};
+           .table_miss_count = inputs.table_misses.size(),
+           .indirect = std::bit_cast<shaderd_indirect_draws>(inputs.indirect)};
 }
 
 Verdict verdict_of(const shaderd_result& result) {

@@ -10,6 +10,7 @@ add_library(shaderd_interpreter STATIC
   geometry_engine.cpp
   image_memory.cpp
   image_view.cpp
+  indirect_draws.cpp
   input_assembly.cpp
   interpreter.cpp
   machine.cpp

@@ -1,5 +1,7 @@
 #include "interpreter/geometry_engine.h"
 
+#include <numeric>
+
 #include "interpreter/input_assembly.h"
 #include "interpreter/scheduler.h"
 #include "shaderd/v1/case.pb.h"
@@ -108,7 +110,7 @@ class GeometryEngine {
         v1::GeometryState::Topology_Name(static_cast<v1::GeometryState::Topology>(state_.topology));
     v1::Draw::Topology topology{};
     v1::Draw::Topology_Parse(name.substr(name.find('_') + 1), &topology);
-    draw.set_topology(topology);
+    draw.set_topology(topology == v1::Draw::TRIANGLE_FAN ? v1::Draw::TRIANGLE_STRIP : topology);
     draw.clear_indices();
     return draw;
   }
@@ -128,7 +130,10 @@ class GeometryEngine {
                                          GeometryState::kMaxGroupSize / (invocations_ * state_.amplification))
                               : 1;
     uint32_t id = 0;
-    for (const Corners& corners : assemble(input_draw(), machine_.memory, with_adjacency)) {
+    for (Corners& corners : assemble(input_draw(), machine_.memory, with_adjacency)) {
+      if (state_.launch == Launch::Fast &&
+          state_.topology == GeometryState::Topology::TriangleStripWithAdjacency)
+        std::iota(corners.begin(), corners.end(), 2 * id);
       const auto is_new = [&](uint32_t index) {
         return !shares || std::ranges::count(inputs_.back().vertices, index) == 0;
       };

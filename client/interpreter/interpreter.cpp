@@ -8,6 +8,7 @@
 #include "common/wire/validate.h"
 #include "interpreter/compute.h"
 #include "interpreter/geometry_engine.h"
+#include "interpreter/indirect_draws.h"
 #include "interpreter/pixel.h"
 
 namespace shaderd::interpreter {
@@ -23,8 +24,10 @@ void draw(Machine& machine, const v1::Draw& state, std::list<Program>& programs)
       (pixel && pixel->shader.stage != Stage::Pixel))
     fail(ErrorCode::InvalidRequest, "a draw needs a vertex request, and may have a pixel request after it");
   Framebuffer framebuffer(machine, state);
-  run_geometry(machine, programs.front(), state, [&](const Primitive& primitive) {
-    draw_primitive(machine, pixel, state, primitive, framebuffer);
+  for_each_draw(machine.memory, state, programs.front(), [&](const v1::Draw& one, Program& program) {
+    run_geometry(machine, program, one, [&](const Primitive& primitive) {
+      draw_primitive(machine, pixel, state, primitive, framebuffer);
+    });
   });
   framebuffer.resolve();
 }

@@ -58,6 +58,18 @@ void describe_draw(const shaderd_capture_info& info, const shaderd_draw_range& r
   draw.mutable_indices()->set_restart(has(SHADERD_CAPTURE_PRIMITIVE_RESTART));
 }
 
+void add_indirect_draws(const shaderd_indirect_draws& given, v1::Draw& draw, CapturedMemory& memory) {
+  if (given.address == 0) return;
+  v1::IndirectDraws& draws = *draw.mutable_indirect();
+  draws.set_address(given.address & kAddressMask);
+  draws.set_count_address(given.count_address & kAddressMask);
+  draws.set_count(given.count);
+  draws.set_stride(given.stride);
+  memory.add({given.address,
+              uint64_t{given.stride} * (std::max(given.count, 1U) - 1) + (draw.has_indices() ? 20 : 16)});
+  if (given.count_address != 0) memory.add({given.count_address, sizeof(uint32_t)});
+}
+
 struct TargetFormat {
   std::string name;
   size_t bytes = 0;
@@ -171,6 +183,7 @@ v1::Case capture(shaderd_resolver& resolver, const shaderd_capture_info& info) {
   } else {
     describe_draw(info, first.range, *test.mutable_draw());
     add_targets(info, CapturedMemory::kBytes / 3, test, memory);
+    add_indirect_draws(first.indirect, *test.mutable_draw(), memory);
     memory.add({first.range.index_address, uint64_t{first.range.index_bytes} * first.range.count});
   }
   memory.move_to(test);

@@ -21,7 +21,8 @@ inline DrawInputs inputs_of(const shaderd_draw& draw, uint32_t user_data_count) 
           .back_address = draw.back_code_address & kAddressMask,
           .back_user_data = {draw.back_user_data, draw.back_user_data_count},
           .user_data_address = draw.user_data_address & kAddressMask,
-          .table_misses = {draw.table_misses, draw.table_misses != nullptr ? draw.table_miss_count : 0}};
+          .table_misses = {draw.table_misses, draw.table_misses != nullptr ? draw.table_miss_count : 0},
+          .indirect = std::bit_cast<IndirectDraws>(draw.indirect)};
 }
 
 // Guest memory as one draw sees it: the registered code at its address and the back half's user data at its

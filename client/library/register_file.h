@@ -47,6 +47,9 @@ struct StageStates {
 void describe(const RegisterFile& registers, uint32_t program, const shaderd_header* header,
               const shaderd_variant* previous, StageStates& states, shaderd_shader_info& info);
 
+// What makes a hull program a pass, for a domain program that runs in groups.
+shaderd_geometry_state hull_pass_state(const RegisterFile& registers);
+
 }  // namespace shaderd::library
 
 struct shaderd_registers {

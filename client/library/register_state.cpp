@@ -31,6 +31,15 @@ uint32_t flag_if(bool condition, uint32_t flag) { return condition ? flag : 0; }
 
 bool has_own_output_primitive(const RegisterFile& file) { return file[kGsEn] || file[kGsFastLaunch]; }
 
+bool takes_rectangles(const RegisterFile& file) {
+  return file[kVgtPrimitiveType] == kRectangleList || file[kVgtPrimitiveType] == kLegacyRectangleList;
+}
+
+bool draws_rectangles(const RegisterFile& file) {
+  return has_own_output_primitive(file) ? file[kVgtGsOutPrimType.bits(5, 0)] >= SHADERD_OUTPUT_TRIANGLES
+                                        : takes_rectangles(file);
+}
+
 // What reaches the rasteriser.
 uint32_t primitive_of(const RegisterFile& file) {
   if (has_own_output_primitive(file) || file[kHsEn]) {
@@ -177,15 +186,17 @@ shaderd_geometry_state geometry_state(const RegisterFile& file, const Program& p
       .struct_size = sizeof state,
       .flags = flag_if(file[kGeMultiPrimIbResetEn], SHADERD_GEOMETRY_PRIMITIVE_RESTART) |
                flag_if(file[kPaSuScModeCntl.bit(19)], SHADERD_GEOMETRY_LAST_VERTEX_PROVOKES),
-      .topology = file[kVgtPrimitiveType],
+      // Zero is a list of triangles, which has as many corners as one of rectangles.
+      .topology = file[kHsEn] || takes_rectangles(file) ? 0 : file[kVgtPrimitiveType],
       .vertices_per_group = file[kVgtGsOnchipCntl.bits(10, 0)],
       .primitives_per_group = file[kVgtGsOnchipCntl.bits(21, 11)],
       .max_output_vertices = file[kGeMaxOutputPerSubgroup.bits(10, 0)],
       .item_size = file[kVgtEsgsRingItemsize.bits(14, 0)],
       .lds_bytes = file[program.rsrc2.bits(26, 19)] * kLdsGranule};
+  if (file[kPrimgenPassthruEn]) state.launch = SHADERD_LAUNCH_PASSTHROUGH;
   if (!has_own_output_primitive(file)) return state;
   state.launch = file[kGsFastLaunch] ? SHADERD_LAUNCH_FAST : SHADERD_LAUNCH_GEOMETRY;
-  state.output = file[kVgtGsOutPrimType.bits(5, 0)] + 1;
+  state.output = std::min<uint32_t>(file[kVgtGsOutPrimType.bits(5, 0)] + 1, SHADERD_OUTPUT_TRIANGLES);
   state.invocations = file[kVgtGsInstanceCnt.bit(0)] ? file[kVgtGsInstanceCnt.bits(8, 2)] : 1;
   state.amplification = std::max(file[kVgtGsMaxVertOut.bits(10, 0)], file[kGeNggSubgrpCntl.bits(8, 0)]);
   return state;
@@ -195,20 +206,15 @@ void describe_geometry_program(const RegisterFile& file, const Program& program,
                                StageStates& states, shaderd_shader_info& info) {
   info.vertex = &(states.vertex = exporting_state(file));
   if (file[kHsEn]) {
-    if (file[kGsEn])
-      throw Error{ErrorCode::Unsupported, "a geometry shader after tessellation is not supported"};
     info.tessellator = &(states.tessellator = tessellator(file));
+    info.geometry = &(states.geometry = geometry_state(file, program));
     return;
   }
   add_fetch(header, states.vertex);
-  const bool plain = !has_own_output_primitive(file);
-  if (plain &&
-      (file[kVgtPrimitiveType] == kRectangleList || file[kVgtPrimitiveType] == kLegacyRectangleList)) {
-    states.vertex.flags |= SHADERD_VERTEX_RECTANGLES;
-  } else if (!plain || !file[kPrimgenPassthruEn]) {
-    // A passthrough shader cannot cull or compact, so one plan serves it for every topology.
+  if (draws_rectangles(file)) states.vertex.flags |= SHADERD_VERTEX_RECTANGLES;
+  // A passthrough shader cannot cull or compact, so one plan serves it for every topology.
+  if (has_own_output_primitive(file) || !file[kPrimgenPassthruEn])
     info.geometry = &(states.geometry = geometry_state(file, program));
-  }
 }
 
 void check_header(const shaderd_header& header, uint32_t program) {
@@ -244,6 +250,11 @@ void describe_wave(const RegisterFile& file, const Program& program, const shade
 }
 
 }  // namespace
+
+shaderd_geometry_state hull_pass_state(const RegisterFile& registers) {
+  return {sizeof(shaderd_geometry_state),
+          flag_if(registers[kGeMultiPrimIbResetEn], SHADERD_GEOMETRY_PRIMITIVE_RESTART)};
+}
 
 void describe(const RegisterFile& registers, uint32_t program, const shaderd_header* header,
               const shaderd_variant* previous, StageStates& states, shaderd_shader_info& info) {

@@ -105,8 +105,14 @@ void ShaderTable::want(const RegisterFile& registers, uint32_t program, uint32_t
   info.target = target_ ? &*target_ : nullptr;
   info.layout = layouts_[program] ? &*layouts_[program] : nullptr;
   describe(registers, program, binary.header ? &*binary.header : nullptr, previous, wanted_.stages, info);
-  if ((flags & SHADERD_FIND_INDIRECT) != 0 && info.vertex != nullptr)
-    wanted_.stages.vertex.flags |= SHADERD_VERTEX_INDIRECT;
+  const bool fetches = info.hull != nullptr || (info.vertex != nullptr && info.tessellator == nullptr);
+  if ((flags & SHADERD_FIND_INDIRECT) != 0 && fetches) {
+    shaderd_vertex_state& vertex = wanted_.stages.vertex;
+    vertex.flags |= SHADERD_VERTEX_INDIRECT;
+    vertex.base_vertex_sgpr = flags >> 8 & 0xff;
+    vertex.base_instance_sgpr = flags >> 16 & 0xff;
+    vertex.draw_index_sgpr = flags >> 24;
+  }
   if ((options_.flags & SHADERD_TABLE_ATTACHMENTS_SWAP) == 0) return;
   for (shaderd_color_target& target : wanted_.stages.pixel.targets) std::fill_n(target.channels, 4, 0);
 }
@@ -115,13 +121,16 @@ const std::shared_ptr<shaderd_shader>& ShaderTable::select(const RegisterFile& r
                                                            uint32_t flags, const shaderd_variant* previous,
                                                            const shaderd_variant* next) {
   const hardware::Program& place = program_numbered(program);
-  check_flags(flags, SHADERD_FIND_INDIRECT, "flags");
-  if (next != nullptr && next->reads == nullptr)
+  check_flags(flags & 0xff, SHADERD_FIND_INDIRECT, "flags");
+  const bool is_hull = program == SHADERD_PROGRAM_HULL;
+  if (next != nullptr && next->reads == nullptr && !is_hull)
     throw Error{ErrorCode::InvalidRequest, "next is no pixel shader's variant"};
   const uint64_t address = registers.code_address(place.code);
   Binary& binary = binary_at(address);
   want(registers, program, flags, binary, previous);
-  if (next != nullptr) wanted_.info.next_stage_reads = &(wanted_.next_stage_reads = *next->reads);
+  if (next != nullptr && is_hull && next->mesh != nullptr)
+    wanted_.info.geometry = &(wanted_.stages.geometry = hull_pass_state(registers));
+  if (next != nullptr && !is_hull) wanted_.info.next_stage_reads = &(wanted_.next_stage_reads = *next->reads);
   // The back half's register keeps its value while whole programs run.
   Words back;
   if (place.merged && binary.jumps_to_back_half) {

@@ -16,13 +16,14 @@ static_assert(offsetof(shaderd_descriptor, size) == offsetof(Descriptor, size));
 static_assert(offsetof(shaderd_descriptor, word_count) == offsetof(Descriptor, word_count));
 static_assert(offsetof(shaderd_descriptor, poison) == offsetof(Descriptor, poison));
 static_assert(offsetof(shaderd_draw_range, restart_index) == offsetof(DrawRange, restart_index));
+static_assert(sizeof(shaderd_draw_pass) == sizeof(DrawPass));
 static_assert(sizeof(shaderd_range) == sizeof(AddressRange));
 static_assert(sizeof(shaderd_descriptor_range) == sizeof(DescriptorRange));
 static_assert(offsetof(shaderd_range, size) == offsetof(AddressRange, size));
 
 static_assert(SHADERD_ERROR_VERSION_MISMATCH == static_cast<int>(ErrorCode::VersionMismatch));
 static_assert(SHADERD_BINDING_FAULT_BUFFER == static_cast<int>(BindingKind::FaultBuffer));
-static_assert(SHADERD_BINDING_PATCH_MEMORY == static_cast<int>(BindingKind::PatchMemory));
+static_assert(SHADERD_BINDING_PASS_MEMORY == static_cast<int>(BindingKind::PassMemory));
 static_assert(SHADERD_FEATURE_TESSELLATION_POINT_SIZE == static_cast<int>(Feature::TessellationPointSize));
 static_assert(SHADERD_FEATURE_NATIVE_FLOAT_EDGES == static_cast<int>(Feature::NativeFloatEdges));
 static_assert(SHADERD_FEATURE_POST_DEPTH_COVERAGE == static_cast<int>(Feature::PostDepthCoverage));
@@ -58,7 +59,12 @@ auto view_of(const DrawBase& base) { return with_members<v1::DrawBase>(shaderd_d
 auto view_of(const PixelEffects& pixel) {
   return with_members<v1::PixelEffects>(shaderd_pixel_effects{}, pixel);
 }
-auto view_of(const MeshLaunch& mesh) { return with_members<v1::MeshLaunch>(shaderd_mesh_launch{}, mesh); }
+auto view_of(const MeshLaunch& mesh) {
+  return with_members<v1::MeshLaunch>(
+      shaderd_mesh_launch{.passes = reinterpret_cast<const shaderd_draw_pass*>(mesh.passes.data()),
+                          .pass_count = static_cast<uint32_t>(mesh.passes.size())},
+      mesh);
+}
 auto view_of(const PatchMemory& memory) {
   return with_members<v1::PatchMemory>(shaderd_patch_memory{}, memory);
 }

@@ -49,8 +49,12 @@ struct CaseResources {
     return images.find(commands, request);
   }
 
+  static void suspend_rendering(VkCommandBuffer commands) { vkCmdEndRendering(commands); }
+  void resume_rendering(VkCommandBuffer commands) { targets->begin(commands); }
+
   GuestMirror memory;
   CaseImages images;
+  std::optional<RenderTargets> targets;
   VkCommandBuffer commands = VK_NULL_HANDLE;  // for uploads
 };
 
@@ -70,7 +74,9 @@ struct CaseWork : shaderd_vk_work {
     // The module leaves these words of the user data to the draw command.
     const v1::RecompileRequest& request = test.requests(0);
     const shaderd_vertex_interface* vertex = given[0]->variant->vertex;
-    if (!vertex || request.vertex().indirect() || request.hull().local().indirect()) return;
+    if (!vertex || test.draw().has_indirect() || request.vertex().indirect() ||
+        request.hull().local().indirect())
+      return;
     const auto word = [&](const shaderd_draw_base* base) {
       return base ? request.user_data(static_cast<int>(base->user_data_index)) : 0;
     };
@@ -86,7 +92,7 @@ struct CaseWork : shaderd_vk_work {
 class Run {
  public:
   // With no repeats, the work is done once and not timed.
-  Run(Device& device, const v1::Case& test, Results results, Timing timing, uint64_t patch_bytes = 0)
+  Run(Device& device, const v1::Case& test, Results results, Timing timing, uint64_t memory_bytes = 0)
       : device_(device),
         test_(test),
         timing_(timing),
@@ -95,7 +101,7 @@ class Run {
         recorder_(binder_, resources_, {sizeof(shaderd_vk_recorder_options), kFaultBytes}) {
     if (test.work_case() == v1::Case::WORK_NOT_SET) fail("the case has no dispatch or draw to run");
     CaseWork work(device, test, results);
-    work.patch_bytes = patch_bytes;
+    work.memory_bytes = memory_bytes;
     if (device.has(Feature::BufferDeviceAddress)) {
       for (const auto& [address, end, offset] : resources_.memory.mappings())
         binder_.map(address, end - address, resources_.memory.buffer().device_address() + offset);
@@ -117,7 +123,7 @@ class Run {
     std::vector<uint64_t> addresses, misses;
     for (const uint64_t record : std::span(trouble.records, trouble.record_count))
       (SHADERD_IS_TABLE_MISS(record) ? misses : addresses).push_back(record);
-    return {cases::check_expectations(test_, read, addresses), addresses, misses, trouble.patches_overran};
+    return {cases::check_expectations(test_, read, addresses), addresses, misses, trouble.needed_bytes};
   }
 
   const Times& times() const { return times_; }
@@ -132,11 +138,11 @@ class Run {
 
   void draw(VkCommandBuffer commands, const DrawState& state) {
     state.set_viewports(commands);
-    targets_.emplace(device_, commands, state.framebuffer()).begin(commands);
+    resources_.targets.emplace(device_, commands, state.framebuffer()).begin(commands);
     repeat(commands, [&] { recorder_.launch(); });
     vkCmdEndRendering(commands);
     full_barrier(commands);
-    targets_->record_downloads(commands, resources_.memory);
+    resources_.targets->record_downloads(commands, resources_.memory);
   }
 
   void submit(CaseWork& work) {
@@ -172,7 +178,6 @@ class Run {
   CaseResources resources_;
   client::Binder binder_;
   client::Recorder recorder_;
-  std::optional<RenderTargets> targets_;
   std::optional<Stopwatch> stopwatch_;
   Times times_{.device_seconds = HUGE_VAL};
 };
@@ -191,6 +196,12 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
       request.mutable_pixel()->set_vertex_cull_distances(written->cull_distances);
     }
     const shaderd_result* result = results.emplace_back(resolve(index, std::move(request)));
+    const bool follows_hull = result && index > 0 && test.requests(index - 1).has_hull();
+    if (follows_hull && result->variant->mesh && !test.requests(index - 1).has_geometry()) {
+      v1::RecompileRequest hull = cases::complete_request(test, index - 1);
+      hull.mutable_geometry()->set_primitive_restart(test.draw().indices().restart());
+      results[index - 1] = resolve(index - 1, std::move(hull));
+    }
     const shaderd_linkage* read = written && result ? result->variant->reads : nullptr;
     if (!read || shaderd_variants_link(before->variant, result->variant)) continue;
 
@@ -202,8 +213,13 @@ std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Reso
 }
 
 RunReport run_case(Device& device, const v1::Case& test, Results results,
-                   std::optional<uint64_t> patch_bytes) {
-  return Run(device, test, results, {}, patch_bytes.value_or(0)).report();
+                   std::optional<uint64_t> memory_bytes) {
+  // As an emulator's next frame would, it tries again with the memory that was missing.
+  for (uint64_t bytes = memory_bytes.value_or(0);;) {
+    RunReport report = Run(device, test, results, {}, bytes).report();
+    if (memory_bytes || report.needed_bytes <= bytes) return report;
+    bytes = report.needed_bytes;
+  }
 }
 
 bool add_table_misses(v1::Case& test, std::span<const uint64_t> misses) {

@@ -26,8 +26,8 @@ struct RunReport : cases::Comparison {
   std::vector<uint64_t> faults;
   // Its reports of keys that their tables did not list.
   std::vector<uint64_t> table_misses;
-  // A patch lost its place in patch memory to a later one.
-  bool patches_overran = false;
+  // If its patch memory or pass memory was too small, a size to try next.
+  uint64_t needed_bytes = 0;
 };
 
 struct Times {
@@ -40,14 +40,15 @@ struct Times {
 using Resolve = std::function<const shaderd_result*(int index, v1::RecompileRequest request)>;
 
 // A result for each request. If a pixel shader does not link with the stage before it, that one is resolved a
-// second time, to write what the pixel shader reads.
+// second time, to write what the pixel shader reads. So is a hull program whose domain program runs in
+// groups.
 std::vector<const shaderd_result*> resolve_case(const v1::Case& test, const Resolve& resolve);
 
 // Runs a case from `results`, a successful one for each of its requests, and checks its expectations. Throws
-// Failure if the case cannot be run, or if the validation layer objects. `patch_bytes` replaces the size of
-// patch memory that the draw calls for.
+// Failure if the case cannot be run, or if the validation layer objects. `memory_bytes` replaces the size of
+// patch memory or pass memory that the draw calls for.
 RunReport run_case(Device& device, const v1::Case& test, Results results,
-                   std::optional<uint64_t> patch_bytes = {});
+                   std::optional<uint64_t> memory_bytes = {});
 
 // Passes a run's misses to the case's requests, as an emulator would. If any is new, the case should be
 // resolved and run again.

@@ -69,7 +69,9 @@ DrawState::DrawState(const Device& device, const v1::Draw& draw, const shaderd_v
   describe_blending();
   state_.topology = topology_of(draw);
   if (draw.indices().restart()) state_.flags |= SHADERD_VK_PRIMITIVE_RESTART;
-  const uint32_t points = first.vertex ? first.vertex->patch_control_points : 0;
+  const uint32_t points = first.mesh     ? first.mesh->first_vertices
+                          : first.vertex ? first.vertex->patch_control_points
+                                         : 0;
   if (draw.patch_control_points() != 0 && draw.patch_control_points() != points) {
     fail(fmt::format("draw.patch_control_points is {}, but the shader takes {}", draw.patch_control_points(),
                      points));
@@ -182,6 +184,8 @@ void DrawState::describe(shaderd_vk_work& work) const {
   work.first_instance = draw_.first_instance();
   work.index_address = draw_.indices().address();
   work.index_bytes = draw_.indices().bytes();
+  const v1::IndirectDraws& draws = draw_.indirect();
+  work.indirect = {draws.address(), draws.count_address(), draws.count(), draws.stride()};
   if (draw_.has_indices() && work.index_bytes != 2 && work.index_bytes != 4)
     fail(fmt::format("draw.indices.bytes is {}, not 2 or 4", work.index_bytes));
 }

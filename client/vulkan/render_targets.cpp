@@ -59,7 +59,7 @@ RenderTargets::Attachment RenderTargets::create(VkCommandBuffer commands, uint64
   return {info, *images_.back()};
 }
 
-void RenderTargets::begin(VkCommandBuffer commands) const {
+void RenderTargets::begin(VkCommandBuffer commands) {
   std::vector<VkRenderingAttachmentInfo> colours;
   colours.reserve(colours_.size());
   for (const Attachment& attachment : colours_) colours.push_back(attachment.info);
@@ -72,6 +72,8 @@ void RenderTargets::begin(VkCommandBuffer commands) const {
       .pDepthAttachment = framebuffer_.depth.format ? &depth_stencil_.info : nullptr,
       .pStencilAttachment = framebuffer_.stencil.format ? &depth_stencil_.info : nullptr};
   vkCmdBeginRendering(commands, &info);
+  for (Attachment& attachment : colours_) attachment.info.loadOp = VK_ATTACHMENT_LOAD_OP_LOAD;
+  depth_stencil_.info.loadOp = VK_ATTACHMENT_LOAD_OP_LOAD;
 }
 
 void RenderTargets::record_downloads(VkCommandBuffer commands, const GuestMirror& memory) const {

@@ -37,8 +37,8 @@ class RenderTargets {
  public:
   RenderTargets(const Device& device, VkCommandBuffer commands, const Framebuffer& framebuffer);
 
-  // Clears the targets and begins rendering.
-  void begin(VkCommandBuffer commands) const;
+  // Begins rendering. The first call clears the targets.
+  void begin(VkCommandBuffer commands);
   // Once rendering has ended, copies them to their addresses.
   void record_downloads(VkCommandBuffer commands, const GuestMirror& memory) const;
 

@@ -99,8 +99,8 @@ void for_each_shader_field(const auto& visit) {
                  // The host's.
                  target, layout, options, next_stage_reads,
                  // One draw's or one call's.
-                 dispatch_threads, draw_range, user_data_address, table_misses, memory, unmapped,
-                 memory_is_complete, call>(visit);
+                 dispatch_threads, draw_range, indirect_draws, user_data_address, table_misses, memory,
+                 unmapped, memory_is_complete, call>(visit);
 }
 
 void read_stage(const v1::RecompileRequest& request, ShaderInfo& info) {
@@ -166,6 +166,7 @@ DrawInputs draw_inputs(const v1::RecompileRequest& request) {
   if (!request.dispatch_threads().empty()) draw.dispatch_threads = {1, 1, 1};
   read_value(request.dispatch_threads(), draw.dispatch_threads);
   read_value(request.draw_range(), draw.range);
+  read_value(request.indirect_draws(), draw.indirect);
   read_value(request.table_misses(), draw.table_misses);
   draw.range.index_address &= kAddressMask;
   return draw;
@@ -182,6 +183,8 @@ void to_proto(const DrawInputs& draw, v1::RecompileRequest& out) {
   write_value(draw.table_misses, *out.mutable_table_misses());
   out.clear_draw_range();
   if (draw.range != DrawRange()) write_value(draw.range, *out.mutable_draw_range());
+  out.clear_indirect_draws();
+  if (draw.indirect != IndirectDraws()) write_value(draw.indirect, *out.mutable_indirect_draws());
   out.clear_dispatch_threads();
   if (draw.dispatch_threads != DrawInputs().dispatch_threads)
     write_value(draw.dispatch_threads, *out.mutable_dispatch_threads());

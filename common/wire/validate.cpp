@@ -145,7 +145,8 @@ void check_geometry(Checker& check, const v1::RecompileRequest& request) {
   using State = v1::GeometryState;
   const State& state = request.geometry();
   check.known_fields("geometry", state);
-  check.require(request.has_vertex(), "geometry is set, but vertex is not");
+  check.require(request.has_vertex() || request.has_domain() || request.has_hull(),
+                "geometry is set, but none of vertex, domain and hull is");
   check.require(State::Launch_IsValid(state.launch()), "geometry.launch {} is unknown",
                 static_cast<int>(state.launch()));
   check.require(State::Topology_IsValid(state.topology()), "geometry.topology {} is unknown",
@@ -171,6 +172,12 @@ void check_draw_range(Checker& check, const v1::DrawRange& range) {
                 "draw_range.index_address {:#x} is not a multiple of {}", range.index_address(), bytes);
 }
 
+void check_indirect_draws(Checker& check, const v1::IndirectDraws& draws) {
+  check.known_fields("indirect_draws", draws);
+  check.require((draws.address() | draws.count_address() | draws.stride()) % 4 == 0,
+                "the addresses and the stride of indirect_draws must be multiples of 4");
+}
+
 void check_vertex(Checker& check, const v1::RecompileRequest& request, const v1::VertexState& vertex) {
   check.known_fields("vertex", vertex);
   check.known_fields("vertex.fetch", vertex.fetch());
@@ -181,6 +188,14 @@ void check_vertex(Checker& check, const v1::RecompileRequest& request, const v1:
                 request.user_data_base(), kFirstGeometryUserSgpr);
   check.require(std::isfinite(vertex.point_size()) && vertex.point_size() >= 0,
                 "vertex.point_size is {}; it must be finite and not negative", vertex.point_size());
+
+  const auto written = [&](std::string_view field, uint32_t sgpr) {
+    check.require(sgpr == 0 || (vertex.indirect() && sgpr >= request.user_data_base() && sgpr < sgprs),
+                  "vertex.{} is {}, which is no user SGPR of an indirect draw", field, sgpr);
+  };
+  written("base_vertex_sgpr", vertex.base_vertex_sgpr());
+  written("base_instance_sgpr", vertex.base_instance_sgpr());
+  written("draw_index_sgpr", vertex.draw_index_sgpr());
 
   const auto pointer = [&](std::string_view field, uint32_t index) {
     check.require(uint64_t{index} + 2 <= static_cast<uint64_t>(request.user_data_size()),
@@ -330,6 +345,7 @@ std::optional<Error> validate(const v1::RecompileRequest& request) {
   check.limit("user_data", request.user_data_size(), limits::kUserDataWords, "words");
   if (request.has_geometry()) check_geometry(check, request);
   check_draw_range(check, request.draw_range());
+  check_indirect_draws(check, request.indirect_draws());
   check_stage(check, request);
   check_memory(check, request);
   check_host(check, request);
@@ -376,6 +392,10 @@ std::optional<Error> validate(const v1::Variant& variant) {
   if (const v1::MeshLaunch& mesh = variant.mesh(); variant.has_mesh()) {
     check.require(mesh.first_vertices() != 0 && mesh.further_vertices() != 0 && mesh.repeats() != 0,
                   "variant.mesh gives groups that take no vertices");
+    for (const v1::DrawPass& pass : mesh.passes()) {
+      check.require(pass.module_index() <= static_cast<uint32_t>(variant.further_modules_size()),
+                    "a pass names module {}, which the variant lacks", pass.module_index());
+    }
   }
   if (const v1::PatchMemory& memory = variant.patch_memory(); variant.has_patch_memory()) {
     check.require(memory.patches_per_slot() != 0 && memory.slot_bytes() != 0,

@@ -42,6 +42,10 @@ bool in(const AnalysisJob& job) {
   return ((job.shader.stage.host_stage == kStages) || ...);
 }
 
+bool tessellates(const AnalysisJob& job) {
+  return job.shader.info.stage == Stage::Hull || job.shader.info.stage == Stage::Domain;
+}
+
 bool is_program(const ModuleJob& job) { return !job.is_companion; }
 
 void decode(AnalysisJob& job) {
@@ -72,9 +76,9 @@ void become_mesh_shader(AnalysisJob& job) {
 
 void find_vertex_inputs(AnalysisJob& job) {
   const VertexState& state = job.shader.info.vertex;
-  job.shader.indices = {};
+  job.shader.indices = DrawIndices(job.shader.info);
   if (state.fetch) job.shader.fetches = find_vertex_fetches(job.function, *state.fetch, job.shader.indices);
-  job.shader.indices.replace(job.function, state.indirect);
+  job.shader.indices.replace(job.function);
 }
 
 void confirm_vertex_inputs(AnalysisJob& job) {
@@ -84,6 +88,7 @@ void confirm_vertex_inputs(AnalysisJob& job) {
 }
 
 void place_patch_memory(AnalysisJob& job) {
+  if (in<Compute, Mesh>(job)) return place_group_rings(job.function, job.shader.info);
   if (in<TessellationEvaluation>(job)) return place_domain_memory(job.function);
   AnalysedShader& shader = job.shader;
   const uint32_t lanes = shader.stage.patch_lanes;
@@ -176,7 +181,7 @@ void specialise_program(ModuleJob& job) {
 }
 
 void generate_companion(ModuleJob& job) {
-  job.function = ir::Function(Graph::one_block(), job.shader.info.wave_size);
+  job.function = ir::Function(job.backend.graph(), job.shader.info.wave_size);
   job.lowering.b.begin(job.function);
   job.backend.generate(job.lowering);
 }
@@ -193,10 +198,12 @@ const Pipeline& pipeline() {
     {"lift", kAlways, Phase::Lifted, lift_program},
     // Before jumps, whose addresses come through phis.
     {"phis", [](const A& job) { return job.function.has_phis(); }, Phase::Lifted, [](A& job) { remove_trivial_phis(job.function); }},
-    // These two may start over: with more code, and as a mesh shader.
+    // These three may start over: with more code, in groups, and with the bases of an indirect draw.
     {"jumps", [](const A& job) { return !job.program.jumps().empty(); }, Phase::Lifted, follow_jumps},
-    {"mesh", [](const A& job) { return !job.shader.stage.group_reason.empty() && !in<Mesh>(job); }, {},
+    {"mesh", [](const A& job) { return !job.shader.stage.group_reason.empty() && !in<Compute, Mesh>(job); }, {},
      become_mesh_shader},
+    {"draw_bases", [](const A& job) { return job.shader.info.vertex.indirect && in<Compute, Mesh>(job); }, {},
+     [](A& job) { job.start_over = find_base_sgprs(job.function, job.lifted.draw_indices, job.shader.info); }},
 
     // These leave copies and dead integers behind, which simplify drops.
     {"masks", kAlways, Phase::Lifted, [](A& job) { recover_masks(job.function, job.lifted.scalar_tests); }},
@@ -215,7 +222,7 @@ const Pipeline& pipeline() {
      [](A& job) { job.shader.barriers_diverge = has_divergent_barrier(job.function); }},
     {"vertex_inputs", in<Vertex, TessellationControl>, Phase::Simplified, find_vertex_inputs},
     {"pixel_lds", in<Fragment>, Phase::Simplified, place_lds},
-    {"patch_memory", in<TessellationControl, TessellationEvaluation>, Phase::Simplified, place_patch_memory},
+    {"patch_memory", tessellates, Phase::Simplified, place_patch_memory},
     {"resources", kAlways, Phase::Planned, [](A& job) {
        job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
      }},
@@ -244,8 +251,8 @@ const Pipeline& pipeline() {
      Phase::Specialised, [](M& job) { relay_vertex_inputs(job.function, job.lowering); }},
     {"lanes", [](const M& job) { return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane; },
      Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
-    // Last, since its graph hides the program's loops. NVIDIA 580 appears to hang on it in a mesh shader.
-    {"barrier_rounds", [](const M& job) { return job.lowering.stage == Compute && job.shader.barriers_diverge; }, Phase::Host,
+    // Last, since its graph hides the program's loops.
+    {"barrier_rounds", [](const M& job) { return is_program(job) && job.shader.barriers_diverge; }, Phase::Host,
      [](M& job) { job.function = meet_at_one_barrier(job.function, job.own_graph.emplace()); }},
     {"generate", [](const M& job) { return job.is_companion; }, Phase::Host, generate_companion},
     {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},

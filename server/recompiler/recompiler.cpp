@@ -49,7 +49,7 @@ void run_passes(std::span<const Pass<AnalysisJob>> passes, AnalysisJob& job, Obs
 
 Variant run_passes(std::span<const Pass<ModuleJob>> passes, const AnalysedShader& shader,
                    std::span<const uint32_t> specialisation, const HostInfo& host, Observer& observer) {
-  Variant variant{.host_stage = shader.stage.host_stage};
+  Variant variant;
   ir::Builder builder;
   Lowering lowering{{.shader = shader.info, .host = host, .variant = variant}, builder, specialisation};
   size_t number = pipeline().analysis.size();

@@ -1,12 +1,14 @@
-"""The example draws on through a killed worker and a killed daemon."""
+"""The examples draw what they should, and draw on through failures and changes of the workers."""
 
 import os
 import re
+import shutil
 import signal
 import subprocess
 import time
 import unittest
 
+import scene
 from site_test_case import BUILD, PATIENCE, SiteTestCase
 
 
@@ -44,6 +46,55 @@ class ExampleTest(SiteTestCase):
         self.stop_daemon(signal.SIGKILL)
         play_until(status["queue"]["completed"] + 2)
         self.assertNotIn(self.daemon(), (None, status["pid"]))
+
+
+class MiniEmulatorTest(SiteTestCase):
+    def setUp(self) -> None:
+        super().setUp()
+        self.env["VK_INSTANCE_LAYERS"] = "VK_LAYER_KHRONOS_validation"
+        self.picture = self.site / "scene.png"
+
+    def work_in_frames(self, output: str) -> list[tuple[int, ...]]:
+        """The shaders and pipelines that each had to wait for. The validation layer would print other lines."""
+        lines = [line for line in output.splitlines() if not line.startswith("boot")]
+        found = [re.fullmatch(r"frame \d+: [\d.]+ ms, (\d+) shaders, (\d+) pipelines", line) for line in lines]
+        self.assertTrue(all(found), output[:2000])
+        return [tuple(map(int, match.groups())) for match in found if match]
+
+    def play(self, stream: os.PathLike[str] = scene.STREAM) -> list[tuple[int, ...]]:
+        work = self.work_in_frames(self.call(BUILD / "bin/mini_emulator", str(stream), self.picture, "3").stdout)
+        self.assertLess(scene.wrong_pixels(self.picture), 200)
+        return work
+
+    def test_a_second_run_compiles_nothing_in_its_frames(self) -> None:
+        self.assertEqual(self.play(), [(3, 2), (0, 0), (0, 0)])
+        self.stop_daemon()
+        edited = self.site / "scene.stream"
+        edited.write_text(scene.STREAM.read_text(), encoding="utf-8-sig", newline="\r\n")
+        self.assertEqual(self.play(edited), [(0, 0)] * 3)
+
+    def test_draws_through_a_worker_swap(self) -> None:
+        self.call("cmake", "--install", BUILD, "--prefix", self.site)
+        self.env["LD_LIBRARY_PATH"] = str(next(self.site.rglob("libshaderd.so")).parent)
+        command = [BUILD / "bin/mini_emulator", scene.STREAM, self.picture, "1000000"]
+        game = self.enterContext(subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True))
+        self.addCleanup(game.terminate)
+        frames = (work for line in game.stdout or () for work in self.work_in_frames(line))
+        self.assertEqual([next(frames), next(frames)], [(3, 2), (0, 0)])
+
+        worker, rebuilt = self.site / "bin/shaderd-worker", self.site / "rebuilt"
+        shutil.copy(worker, rebuilt)
+        with rebuilt.open("ab") as file:
+            file.write(b"another build")
+        rebuilt.rename(worker)
+        self.call(self.site / "bin/shaderctl", "workers", "restart")
+        # The new worker compiles each shader again, to the same modules.
+        recompiled = 0
+        while recompiled < 3:
+            shaders, pipelines = next(frames)
+            recompiled += shaders
+            self.assertEqual(pipelines, 0)
+        self.assertEqual(next(frames), (0, 0))
 
 
 if __name__ == "__main__":

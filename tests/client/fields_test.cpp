@@ -186,6 +186,10 @@ TEST_CASE_METHOD(Caller, "every field of a request gets from the C structs to th
   vary(&draw, offsetof(shaderd_draw, range), offsetof(shaderd_draw, back_user_data));
   vary(&draw, offsetof(shaderd_draw, table_miss_count) + sizeof draw.table_miss_count, sizeof draw);
 
+  vertex.flags |= SHADERD_VERTEX_INDIRECT;
+  vertex.base_vertex_sgpr = vertex.base_instance_sgpr = vertex.draw_index_sgpr = info.user_data_base;
+  vary(vertex);
+
   info.geometry = nullptr;
   info.tessellator = &tessellator;
   info.hull = &hull;
@@ -276,6 +280,7 @@ class Reachable {
     add(vertex);
     shaderd_mesh_launch mesh = *std::exchange(variant.mesh, nullptr);
     take(mesh.reason);
+    take(mesh.passes);
     add(mesh);
     take(variant.reads);
     take(variant.writes);

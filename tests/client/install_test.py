@@ -9,6 +9,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import scene
 from site_test_case import BUILD, CORPUS, SOURCE, SiteTestCase
 
 EXAMPLE = SOURCE / "client/examples"
@@ -28,6 +29,10 @@ class InstallTest(SiteTestCase):
         self.assertTrue(drew)
         self.assertEqual(Path(f"/proc/{self.daemon()}/exe").resolve(), daemon.resolve())
         self.stop_daemon()
+
+    def check_mini_emulator(self, program: Path) -> None:
+        self.call(program, scene.STREAM, "scene.png", "1")
+        self.assertLess(scene.wrong_pixels(self.site / "scene.png"), 200)
 
     def configure_with_fetch_content(self, *options: str) -> None:
         repository = self.site / "repository"
@@ -88,6 +93,7 @@ class InstallTest(SiteTestCase):
         self.call("cmake", "-S", examples, "-B", "game", "-GNinja", f"-DCMAKE_PREFIX_PATH={prefix}")
         self.call("cmake", "--build", "game")
         self.check_example(self.site / "game/game_loop", prefix / "bin/shaderd")
+        self.check_mini_emulator(self.site / "game/mini_emulator")
 
     def test_pkg_config(self) -> None:
         prefix = self.install()
@@ -96,17 +102,22 @@ class InstallTest(SiteTestCase):
         flags = shlex.split(self.call("pkg-config", "--cflags", "--libs", "shaderd").stdout)
         self.call("c++", EXAMPLE / "game_loop.cpp", "-o", "game_loop", *flags)
         self.check_example(self.site / "game_loop", prefix / "bin/shaderd")
+        flags = shlex.split(self.call("pkg-config", "--cflags", "--libs", "shaderd-vulkan", "vulkan", "libpng").stdout)
+        self.call("c++", EXAMPLE / "mini_emulator.cpp", "-o", "mini_emulator", *flags)
+        self.check_mini_emulator(self.site / "mini_emulator")
 
     def test_fetch_content_configures_and_compiles_the_example(self) -> None:
         self.configure_with_fetch_content()
         self.call("ninja", "-C", "game", "CMakeFiles/game_loop.dir/game_loop.cpp.o")
         self.assertIn("libshaderd.so", self.call("ninja", "-C", "game", "-t", "query", "game_loop").stdout)
+        self.assertIn("libshaderd-vulkan.so", self.call("ninja", "-C", "game", "-t", "query", "mini_emulator").stdout)
 
     @unittest.skipUnless(os.environ.get("SHADERD_SLOW_TESTS"), "it builds the project again; set SHADERD_SLOW_TESTS=1")
     def test_fetch_content_builds_and_runs_the_example(self) -> None:
         self.configure_with_fetch_content()
-        self.call("cmake", "--build", "game", "--target", "game_loop", "shaderd", "shaderd-worker")
+        self.call("cmake", "--build", "game", "--target", "game_loop", "mini_emulator", "shaderd", "shaderd-worker")
         self.check_example(self.site / "game/game_loop", self.site / "game/_deps/shaderd-build/bin/shaderd")
+        self.check_mini_emulator(self.site / "game/mini_emulator")
 
     def test_the_archive_needs_only_the_runtimes(self) -> None:
         archive = self.call(SOURCE / "deploy/archive.sh", BUILD, self.site).stdout.strip()

@@ -62,9 +62,14 @@ function(shaderd_corpus_test name size)
   set_tests_properties(corpus.${name}.subgroup${size} PROPERTIES SKIP_RETURN_CODE 77)
 endfunction()
 
-foreach(directory compute edge random scale geometry)
+foreach(directory compute edge random scale geometry groups)
   shaderd_corpus_test(${directory} 8 ${directory})
 endforeach()
+
+# One wave size of each program again, as passes.
+file(GLOB in_groups CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/geometry/*.aco32.json ${corpus}/groups/*.aco32.json)
+shaderd_corpus_test(passes 8 --no-mesh-shader ${in_groups})
+shaderd_corpus_test(all_passes 8 --no-mesh-shader geometry groups CONFIGURATIONS Slow)
 
 # lavapipe takes minutes to compile the longest shaders, so only `ctest -C Slow` runs them more than once.
 file(GLOB short CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/compute/*.json)

@@ -112,8 +112,8 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   }
   outcome.variant = std::move(*variant);
   checker.dump("module.spv", wire::bytes_of(outcome.variant.spirv));
-  for (const StageModule& module : outcome.variant.further_modules)
-    checker.dump(fmt::format("module.{}.spv", static_cast<int>(module.stage)), wire::bytes_of(module.spirv));
+  for (size_t n = 0; const StageModule& module : outcome.variant.further_modules)
+    checker.dump(fmt::format("module.{}.spv", ++n), wire::bytes_of(module.spirv));
   if (outcome.variant.required_features.bits & ~host.target.features.bits) {
     return Error{.message = "the variant requires a feature that the target lacks"};
   }
@@ -138,11 +138,11 @@ struct Resolved {
 
 void execute(const v1::Case& test, const RunOptions& options, vulkan::Results results, Outcome& outcome) {
   try {
-    vulkan::RunReport report = vulkan::run_case(device_for(options), test, results, options.patch_bytes);
+    vulkan::RunReport report = vulkan::run_case(device_for(options), test, results, options.memory_bytes);
     outcome.mismatch = std::move(report.mismatch);
     outcome.faults = std::move(report.faults);
     outcome.table_misses = std::move(report.table_misses);
-    outcome.patches_overran = report.patches_overran;
+    outcome.needed_bytes = report.needed_bytes;
     for (cases::MemoryContents& range : report.actual) outcome.memory[range.address] = std::move(range.bytes);
   } catch (const vulkan::Failure& failure) {
     outcome.error = Error{.message = failure.what()};

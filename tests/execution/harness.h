@@ -29,8 +29,8 @@ struct RunOptions {
   Features without;
   // Added to the target: habits of the driver that it does not report.
   Features with;
-  std::optional<BindingLayout> layout;  // for a dispatch
-  std::optional<uint64_t> patch_bytes;  // in place of shaderd_patch_memory_bytes()
+  std::optional<BindingLayout> layout;   // for a dispatch
+  std::optional<uint64_t> memory_bytes;  // of patch memory or pass memory
   bool compile_only = false;
   // The layer may be too old for maximal reconvergence, which the device then goes without.
   bool validation_layer = true;
@@ -72,7 +72,7 @@ struct Outcome : Compiled {
   std::vector<uint64_t> faults;
   std::vector<uint64_t> table_misses;
   int attempts = 1;
-  bool patches_overran = false;
+  uint64_t needed_bytes = 0;  // if memory_bytes were too few
 
   // Empty if all went well, so CHECK(outcome.problem() == "") shows the cause.
   std::string problem() const {

@@ -1,4 +1,5 @@
-// NGG programs as mesh shaders, in assembly: what no compiler emits, and what the corpus cannot see.
+// NGG programs as mesh shaders and as passes, in assembly: what no compiler emits, and what the corpus cannot
+// see.
 
 #include <fmt/core.h>
 
@@ -16,6 +17,7 @@ using Launch = GeometryState::Launch;
 using Topology = GeometryState::Topology;
 
 constexpr uint32_t kRestart = ~0U;
+const RunOptions kAsPass{.without = features({Feature::MeshShader})};
 
 // v10 is the lane's number in its group, and s22 the wave's. s20 and s21 are the counts in s2.
 const std::string kThread = R"(
@@ -279,10 +281,7 @@ TEST_CASE("primitives are assembled for every topology, with and without restart
       {.instance_count = 2, .index_bytes = 1U << number % 3, .base_vertex = -3, .base_instance = 5});
   const Outcome outcome = probe.run();
   CHECK(probe.seen(outcome) == probe.expected());
-  const Variant& variant = outcome.stages[0].variant;
-  const bool reverses_lines = geometry.last_vertex_provokes && variant.mesh->output == MeshOutput::Lines;
-  REQUIRE(variant.approximations.size() == (reverses_lines ? 1 : 0));
-  if (reverses_lines) CHECK(variant.approximations[0].name == "line_direction");
+  CHECK(outcome.stages[0].variant.approximations.empty());
 }
 
 TEST_CASE("a geometry half runs once for each invocation, even if they need several groups") {
@@ -311,7 +310,7 @@ TEST_CASE("a draw's range makes no new variant") {
   CHECK(outcome.stages[0].variant.spirv == first.variant.spirv);
 }
 
-TEST_CASE("a passthrough program draws the same as a mesh shader and as a vertex shader") {
+TEST_CASE("a passthrough program draws the same as a mesh shader, as a pass and as a vertex shader") {
   if (skip_without(Feature::MeshShader)) return;
   const auto [topology, name, last, wave_size] = GENERATE(table<Topology, std::string, bool, uint32_t>({
       {Topology::TriangleList, "TRIANGLE_LIST", true, 32},
@@ -320,6 +319,8 @@ TEST_CASE("a passthrough program draws the same as a mesh shader and as a vertex
       {Topology::TriangleFan, "TRIANGLE_FAN", false, 32},
       {Topology::TriangleListWithAdjacency, "TRIANGLE_LIST_WITH_ADJACENCY", false, 32},
       {Topology::LineStrip, "LINE_STRIP", false, 32},
+      {Topology::LineStrip, "LINE_STRIP", true, 32},
+      {Topology::TriangleList, "RECTANGLE_LIST", false, 32},
   }));
   CAPTURE(name, last);
   MeshDrawing drawing(wave_size,
@@ -347,7 +348,9 @@ TEST_CASE("a passthrough program draws the same as a mesh shader and as a vertex
   CHECK(std::count(image.begin(), image.end(), 0) < 230);
   CHECK(mesh.words(drawing.image) == image);
   CHECK(host.stages[0].variant.host_stage == HostStage::Vertex);
-  CHECK(mesh.stages[0].variant.host_stage == HostStage::Mesh);
+  const bool needs_pass = name == "RECTANGLE_LIST" || (topology == Topology::LineStrip && last);
+  CHECK(mesh.stages[0].variant.host_stage == (needs_pass ? HostStage::Compute : HostStage::Mesh));
+  CHECK(drawing.run(kAsPass).words(drawing.image) == image);
 }
 
 TEST_CASE("a vertex program that needs its group becomes a mesh shader, and the result says why") {
@@ -428,10 +431,9 @@ TEST_CASE("a wave that ends before the others' barriers still puts out its verti
   Words expected(256);
   for (uint32_t lane = 0; lane < 128; ++lane) expected[lane] = (lane < 128 - wave_size ? lane ^ 1 : lane) + 1;
   const Outcome outcome = drawing.run();
-  REQUIRE(outcome.stages.at(0).variant.approximations.size() == 1);
-  CHECK(outcome.stages[0].variant.approximations[0].name == "divergent_barrier");
-  // This fails on NVIDIA 580, where the last wave stays too.
+  CHECK(outcome.stages.at(0).variant.approximations.empty());
   CHECK(outcome.words(drawing.image) == expected);
+  CHECK(drawing.run(kAsPass).words(drawing.image) == expected);
 }
 
 TEST_CASE("fast launch gives each group its first vertex, over more than one row of groups") {
@@ -511,8 +513,7 @@ TEST_CASE("linked halves amplify points, and each triangle takes its provoking v
 
 TEST_CASE("a primitive takes its viewport from its vertex or its second word") {
   if (skip_without(Feature::MeshShader)) return;
-  const auto [from_vertex, one_viewport] =
-      GENERATE(table<bool, bool>({{true, false}, {false, false}, {false, true}}));
+  const bool from_vertex = GENERATE(true, false);
   // Point n lies on pixel n of viewport n % 3, and each viewport starts five rows below the last.
   const std::string route =
       from_vertex
@@ -535,49 +536,157 @@ TEST_CASE("a primitive takes its viewport from its vertex or its second word") {
   if (from_vertex) drawing.vertex.shader.vertex.output_control = {1 << 21 | 1 << 19};
   drawing.vertex_count = 1;
   drawing.state = "topology: POINT_LIST";
-  const uint32_t viewports = one_viewport ? 1 : 3;
+  const uint32_t viewports = 3;
   for (uint32_t n = 0; n < viewports; ++n)
     drawing.state += fmt::format(" viewports {{ y: {} width: 16 height: 16 }}", 5 * n);
   Words expected(256);
   for (uint32_t n = 0; n < 16; ++n) expected[(1 + n % viewports * 5) * 16 + n] = n + 1;
-  const Outcome outcome =
-      drawing.run({.without = one_viewport ? features({Feature::OutputViewport}) : Features()});
-  CHECK(outcome.words(drawing.image) == expected);
-  const std::vector<Approximation>& listed = outcome.stages[0].variant.approximations;
-  REQUIRE(listed.size() == (one_viewport ? 1 : 0));
-  if (one_viewport) CHECK(listed[0].name == "primitive_viewport");
+  // A mesh shader needs no feature for it.
+  CHECK(drawing.run({.without = features({Feature::OutputViewport})}).words(drawing.image) == expected);
+  CHECK(drawing.run(kAsPass).words(drawing.image) == expected);
 }
 
-TEST_CASE("a program past one of the target's mesh limits is refused by that limit's name") {
+TEST_CASE("a program past one of the target's mesh limits runs as a pass") {
   MeshDrawing drawing(
       32, {.launch = Launch::Fast, .primitives_per_group = 1, .amplification = 96, .lds_bytes = 4096},
       "v_mov_b32 v14, v5\n ds_swizzle_b32 v14, v10 offset:0x41f\n" + kPointForEachLane);
   using Limit = uint32_t MeshLimits::*;
   // Two vec4s for each of 96 vertices.
-  const auto [limit, needed, name] = GENERATE(table<Limit, uint32_t, std::string>({
-      {&MeshLimits::max_output_vertices, 96, "maxMeshOutputVertices"},
-      {&MeshLimits::max_output_primitives, 96, "maxMeshOutputPrimitives"},
-      {&MeshLimits::max_output_components, 8, "maxMeshOutputComponents"},
-      {&MeshLimits::max_output_bytes, 96 * 32, "maxMeshOutputMemorySize"},
+  const auto [limit, needed] = GENERATE(table<Limit, uint32_t>({
+      {&MeshLimits::max_output_vertices, 96},
+      {&MeshLimits::max_output_primitives, 96},
+      {&MeshLimits::max_output_components, 8},
+      {&MeshLimits::max_output_bytes, 96 * 32},
   }));
   Target target;
   target.mesh.*limit = needed;
-  CHECK(drawing.run({.target = target}).problem() == "");
+  CHECK(drawing.run({.target = target}).stages.at(0).variant.host_stage == HostStage::Mesh);
   --(target.mesh.*limit);
-  CHECK_THAT(refusal(drawing.run({.target = target}), ErrorCode::UnsupportedTarget), Catch::Contains(name));
+  const Outcome outcome = drawing.run({.target = target});
+  CHECK(outcome.problem() == "");
+  CHECK(outcome.stages.at(0).variant.host_stage == HostStage::Compute);
 }
 
-TEST_CASE("a host without mesh shaders, or without their subgroups, is told what it lacks") {
-  const MeshDrawing drawing(32, {.launch = Launch::Geometry},
-                            "ds_swizzle_b32 v14, v10 offset:0x41f\n" + kPointForEachLane);
-  const auto without = [&](Feature feature) {
-    Target target;
-    target.features.remove(feature);
-    return refusal(drawing.run({.target = target}), ErrorCode::UnsupportedTarget);
-  };
-  CHECK_THAT(without(Feature::MeshShader), Catch::Contains("meshShader") && Catch::Contains("geometry half"));
-  CHECK_THAT(without(Feature::MeshSubgroupOperations),
-             Catch::Contains("subgroup operations in mesh shaders"));
+TEST_CASE("a fast launch counts the vertices of fans and of strips with adjacency") {
+  const auto [topology, step, window] = GENERATE(table<Topology, uint32_t, uint32_t>(
+      {{Topology::TriangleFan, 1, 3}, {Topology::TriangleStripWithAdjacency, 2, 6}}));
+  // Each group adds its vertex and its counts to two sums.
+  MeshDrawing drawing(32, {.launch = Launch::Fast, .topology = topology, .primitives_per_group = 4},
+                      kPutOutNothing + R"(
+      v_cmpx_eq_u32 0, v10
+      v_mov_b32 v11, s20
+      v_lshl_or_b32 v11, s21, 8, v11
+      buffer_atomic_add v5, off, s[8:11], 0
+      buffer_atomic_add v11, off, s[8:11], 0 offset:4)");
+  const uint64_t sums = drawing.vertex.input(Words(2));
+  drawing.vertex_count = 9 * step + window;
+  CHECK(drawing.run().words(sums) == Words{(4 + 8) * step, 10 << 8 | (7 * step + 3 * window)});
+}
+
+TEST_CASE("restarts are found across the whole of a long draw") {
+  Words indices = counting(20'000);
+  for (const uint32_t position : {0, 1, 40, 8191, 8192, 8194, 19'990}) indices[position] = kRestart;
+  const Probe probe(32, {.topology = Topology::TriangleFan, .primitive_restart = true}, indices,
+                    {.instance_count = 1, .index_bytes = 4});
+  CHECK(probe.seen(probe.run()) == probe.expected());
+}
+
+TEST_CASE("an indirect draw's bases go to the SGPRs that the program adds, and lack of memory is reported") {
+  MeshDrawing drawing(
+      32, {.launch = Launch::Passthrough, .topology = Topology::PointList, .force_mesh_shader = true},
+      kNggPrologue + R"(
+      v_add_nc_u32 v10, s9, v5
+      v_add_nc_u32 v14, s8, v8
+      )" + kPointForEachLane.substr(0, kPointForEachLane.find("exp prim")) +
+          kExportVertex);
+  drawing.vertex.user_data = {77, 88};
+  // More draws than a pass lists at once. The last has all that the others leave.
+  constexpr uint32_t kDraws = 300;
+  Words arguments;
+  Words expected(256, kDraws);
+  for (uint32_t n = 0; n < kDraws; ++n) {
+    arguments.insert(arguments.end(), {n == 0 ? 256 : n % 2, 1, n % 256 * (n % 2), n == 0 ? kDraws : n});
+    if (n % 2 != 0) expected[n % 256] = n;
+  }
+  drawing.state = fmt::format("topology: POINT_LIST indirect {{ address: {} count: {} stride: 16 }}",
+                              drawing.vertex.place(arguments), kDraws);
+  CHECK(drawing.run().words(drawing.image) == expected);
+
+  RunOptions options = kAsPass;
+  options.memory_bytes = 256;
+  options.memory_bytes = drawing.run(options).needed_bytes;
+  const Outcome enough = drawing.run(options);
+  CHECK(enough.needed_bytes == 0);
+  CHECK(enough.words(drawing.image) == expected);
+  options.memory_bytes = *options.memory_bytes - 4096;
+  const Outcome short_of_it = drawing.run(options);
+  CHECK(short_of_it.needed_bytes == *options.memory_bytes + 4096);
+  CHECK(short_of_it.words(drawing.image)[1] == 257);
+  CHECK(short_of_it.words(drawing.image) != expected);
+}
+
+TEST_CASE("a pixel shader gets its weights, and its layer, after any stage on a host without barycentrics") {
+  const bool in_groups = GENERATE(false, true);
+  Drawing drawing(32, 4, 4, 2);
+  drawing.vertex.source = kNggPrologue + kCoveringTriangle + R"(
+      v_mov_b32 v11, 1
+      exp pos1 off, off, v11, off
+      exp pos0 v20, v21, v22, v23 done)";
+  drawing.vertex.shader.vertex.output_control = {1 << 21 | 1 << 18};
+  drawing.vertex.shader.geometry =
+      GeometryState{.launch = Launch::Passthrough, .force_mesh_shader = in_groups};
+  drawing.pixel.source =
+      "v_add_f32 v0, v0, v1\n v_mul_f32 v0, 8.0, v0\n v_rndne_f32 v0, v0\n exp mrt0 v0, v0, v0, v0 done vm";
+  const uint64_t image = drawing.target("R32_SFLOAT");
+  std::vector<float> expected(32);
+  for (uint32_t n = 0; n < 16; ++n) expected[16 + n] = static_cast<float>(n % 4 + n / 4 + 1);
+  const Outcome outcome = drawing.run({.without = features({Feature::FragmentBarycentric})});
+  CHECK(outcome.floats(image) == expected);
+  CHECK(outcome.variant.approximations.empty());
+}
+
+TEST_CASE("a domain program that passes its coordinates through LDS draws its patch, unless that is culled") {
+  const std::string edge = GENERATE("2.0", "0", "0x7fc00000");
+  Drawing drawing(64, 4, 4);
+  drawing.vertex.shader.stage = Stage::Hull;
+  drawing.vertex.shader.hull = {};
+  drawing.vertex.source = R"(
+      s_mov_b64 exec, 1
+      .irp reg, v10, v11, v12, v13
+        v_mov_b32 \reg, 2.0
+      .endr
+      v_mov_b32 v12, )" + edge + R"(
+      buffer_store_dwordx4 v[10:13], off, s[8:11], s4
+      buffer_store_dwordx2 v[10:11], off, s[8:11], s4 offset:16)";
+  Snippet& domain = drawing.domain.emplace(domain_snippet(kNggPrologue + R"(
+      v_mbcnt_lo_u32_b32 v9, -1, 0
+      v_mbcnt_hi_u32_b32 v9, -1, v9
+      v_lshlrev_b32 v9, 3, v9
+      ds_write_b64 v9, v[5:6]
+      s_barrier
+      ds_read_b64 v[5:6], v9
+      v_mov_b32 v3, 0
+      v_mov_b32 v4, 1.0
+      exp pos0 v5, v6, v3, v4 done
+      exp param0 v5, v6, v3, v4)"));
+  domain.shader.geometry = GeometryState{.launch = Launch::Passthrough, .lds_bytes = 512};
+  domain.shader.tessellator =
+      drawing.vertex.shader.tessellator = {Tessellator::Domain::Quads, Tessellator::Partitioning::PowerOfTwo,
+                                           Tessellator::Topology::CounterClockwise};
+  drawing.vertex_count = 1;
+  drawing.state = "topology: PATCH_LIST";
+  const uint64_t image = drawing.target("R32G32_SFLOAT");
+  // The patch covers the lower right quarter.
+  std::vector<float> expected(32);
+  for (const uint32_t y : {0, 1}) {
+    for (const uint32_t x : {0, 1}) {
+      expected[2 * (4 * y + x + 10)] = 0.25F + 0.5F * static_cast<float>(x);
+      expected[2 * (4 * y + x + 10) + 1] = 0.25F + 0.5F * static_cast<float>(y);
+    }
+  }
+  if (edge != "2.0") std::ranges::fill(expected, 0);
+  CHECK(drawing.run().floats(image) == expected);
+  CHECK(drawing.run(kAsPass).floats(image) == expected);
 }
 
 TEST_CASE("a geometry state or a draw range that makes no sense is refused") {
@@ -585,8 +694,8 @@ TEST_CASE("a geometry state or a draw range that makes no sense is refused") {
       {"geometry { vertices_per_group: 2 }", ErrorCode::InvalidRequest, "one primitive has 3"},
       {"geometry { vertices_per_group: 257 }", ErrorCode::LimitExceeded, "vertices_per_group"},
       {"geometry { item_size: 2000 }", ErrorCode::InvalidRequest, "16 bits"},
-      {"geometry { launch: LAUNCH_FAST topology: TOPOLOGY_TRIANGLE_FAN }", ErrorCode::Unsupported, "fan"},
-      {"vertex { indirect: true }", ErrorCode::Unsupported, "indirectly"},
+      {"vertex { base_vertex_sgpr: 8 }", ErrorCode::InvalidRequest, "no user SGPR of an indirect draw"},
+      {"indirect_draws { stride: 18 }", ErrorCode::InvalidRequest, "multiples of 4"},
       {"draw_range { index_bytes: 3 }", ErrorCode::InvalidRequest, "index_bytes"},
       {"draw_range { index_bytes: 4 index_address: 2 }", ErrorCode::InvalidRequest, "index_address"},
   }));

@@ -77,6 +77,8 @@ int run_command(int argc, char** argv) {
   app.add_flag("--all-quirks", options.all_quirks, "Work round other drivers' quirks too");
   app.add_flag("!--no-layer", options.validation_layer,
                "Go without the validation layer, and use what it is too old for");
+  app.add_flag_callback(
+      "--no-mesh-shader", [&] { options.without.add(Feature::MeshShader); }, "Go without mesh shaders");
   app.add_flag("--compile-only", options.compile_only, "Stop after validating the module");
   app.add_option("--dump", options.dump_directory,
                  "Write each case's disassembly, CFG, IR and module under DIR");

@@ -196,18 +196,18 @@ TEST_CASE("patch memory that is too small for the patches in flight says so") {
   draw.vertex_count = patches;
   const uint32_t slot_bytes =
       Patches(draw).receive({.compile_only = true}).stages[0].variant.patch_memory->slot_bytes;
-  const Outcome outcome = draw.receive({.patch_bytes = PatchMemory::kHeaderBytes + 2 * slot_bytes});
+  const Outcome outcome = draw.receive({.memory_bytes = PatchMemory::kHeaderBytes + 2 * slot_bytes});
   const Words sent =
       for_each_point(1, [&](uint32_t patch, uint32_t) { return patch < patches ? patch + 1 : 0; });
   CHECK((outcome.words(draw.results) == sent) == (patches == kRoom));
-  CHECK(outcome.patches_overran == (patches > kRoom));
+  CHECK((outcome.needed_bytes != 0) == (patches > kRoom));
 }
 
 TEST_CASE("patch memory with no slot says so, although the domain program never reads it") {
   Patches draw(1, 1);
   draw.vertex.source = kHullStart + kOneSegment;
-  const Outcome outcome = draw.evaluate("", 1, {.patch_bytes = PatchMemory::kHeaderBytes});
-  CHECK(outcome.patches_overran);
+  const Outcome outcome = draw.evaluate("", 1, {.memory_bytes = PatchMemory::kHeaderBytes});
+  CHECK(outcome.needed_bytes > PatchMemory::kHeaderBytes);
   CHECK(outcome.stages[1].variant.bindings.empty());
 }
 

@@ -28,6 +28,9 @@ struct shaderd_vertex_state {
   uint32_t buffer_table;
   uint32_t attribute_table;
   float point_size;
+  uint32_t base_vertex_sgpr;
+  uint32_t base_instance_sgpr;
+  uint32_t draw_index_sgpr;
 };
 
 enum {
@@ -120,7 +123,12 @@ struct shaderd_pixel_state {
 
 /* ---- Linking stages ---- */
 
-enum { SHADERD_PART_WHOLE = 0, SHADERD_PART_LOW_HALF = 1, SHADERD_PART_HIGH_HALF = 2 };
+enum {
+  SHADERD_PART_WHOLE = 0,
+  SHADERD_PART_LOW_HALF = 1,
+  SHADERD_PART_HIGH_HALF = 2,
+  SHADERD_PART_ROUTE = 3
+};
 
 /* This struct never grows. */
 typedef struct shaderd_parameter_slot {
@@ -216,26 +224,48 @@ struct shaderd_pixel_effects {
   bool per_sample;
 };
 
+/* This struct never grows. */
+typedef struct shaderd_draw_pass {
+  uint32_t module_index;    /* zero: the variant's own; n: further_modules[n - 1] */
+  uint32_t dispatch_offset; /* in pass memory; zero: one group */
+} shaderd_draw_pass;
+
 struct shaderd_mesh_launch {
   uint32_t first_vertices;
   uint32_t further_vertices;
   uint32_t repeats;
   uint32_t output;
   const char* reason;
+  const shaderd_draw_pass* passes;
+  uint32_t pass_count;
+  uint32_t group_bytes;
 };
 
-/* The arguments of vkCmdDrawMeshTasksEXT for a draw of `count` vertices or indices. */
+/* The groups of a draw of `count` vertices or indices. */
+static inline uint64_t shaderd_group_count(const shaderd_mesh_launch* launch, uint32_t count,
+                                           uint32_t instance_count) {
+  if (count < launch->first_vertices) return 0;
+  const uint64_t parts = (count - launch->first_vertices) / launch->further_vertices + 1;
+  return parts * launch->repeats * instance_count;
+}
+
+/* Its arguments for vkCmdDrawMeshTasksEXT, if it has no passes. */
 static inline void shaderd_mesh_groups(const shaderd_mesh_launch* launch, uint32_t count,
                                        uint32_t instance_count, uint32_t groups[3]) {
   const uint64_t row = 32768;
-  uint64_t total = 0;
-  if (count >= launch->first_vertices) {
-    total = (count - launch->first_vertices) / launch->further_vertices + 1;
-    total *= (uint64_t)launch->repeats * instance_count;
-  }
+  const uint64_t total = shaderd_group_count(launch, count, instance_count);
   groups[0] = (uint32_t)(total < row ? total : row);
   groups[1] = (uint32_t)((total + row - 1) / row);
   groups[2] = 1;
+}
+
+/* Where in SHADERD_BINDING_PASS_MEMORY the passes leave these. */
+enum { SHADERD_PASS_NEEDED_KIB = 0, SHADERD_PASS_OVERRAN = 4, SHADERD_PASS_DRAW_COMMAND = 16 };
+
+/* What one variant takes of that memory, for so many groups from so many draws or patches. */
+static inline uint64_t shaderd_pass_memory_bytes(const shaderd_mesh_launch* launch, uint64_t groups,
+                                                 uint64_t draws) {
+  return 256 + 32 * draws + launch->group_bytes * groups;
 }
 
 struct shaderd_patch_memory {

@@ -163,6 +163,10 @@ SHADERD_API shaderd_status shaderd_shader_table_add(shaderd_shader_table* table,
 SHADERD_API void shaderd_shader_table_forget(shaderd_shader_table* table, uint64_t address, uint64_t size);
 
 enum { SHADERD_FIND_INDIRECT = 1 << 0 /* the draw is indirect */ };
+/* More flags for an indirect draw: the SGPRs that its packet has the GPU write, or zero for one that is
+ * unknown. */
+#define SHADERD_FIND_SGPRS(base_vertex, base_instance, draw_index) \
+  ((uint32_t)(base_vertex) << 8 | (uint32_t)(base_instance) << 16 | (uint32_t)(draw_index) << 24)
 
 /* For when the guest has just created a shader: finds it for these registers, and prepares it as
  * shaderd_shader_prepare does. No handle's life ends, so any thread may call it. */
@@ -175,7 +179,7 @@ SHADERD_API shaderd_status shaderd_shader_table_prepare(shaderd_shader_table* ta
  * shaderd_client_next_compiled gives one, only compare it.
  *
  * `previous` is as in shaderd_registers_describe. `next` is NULL, unless shaderd_variants_link has refused
- * this stage's variant: then it is the pixel shader's. */
+ * this stage's variant: then it is the pixel shader's. For a hull program it is the domain shader's. */
 SHADERD_API shaderd_status shaderd_shader_table_find(shaderd_shader_table* table,
                                                      const shaderd_registers* registers, uint32_t program,
                                                      uint32_t flags, const shaderd_variant* previous,

@@ -380,7 +380,8 @@ enum {
   SHADERD_BINDING_PAGE_TABLE = 7,
   SHADERD_BINDING_FAULT_BUFFER = 8,
   SHADERD_BINDING_WORKSPACE = 9,
-  SHADERD_BINDING_PATCH_MEMORY = 40
+  SHADERD_BINDING_PATCH_MEMORY = 40,
+  SHADERD_BINDING_PASS_MEMORY = 41
 };
 
 /* A good size for SHADERD_BINDING_WORKSPACE. */
@@ -516,7 +517,8 @@ typedef struct shaderd_variant {
   /* Null unless the shader only fills a buffer with a constant. */
   const shaderd_constant_fill* constant_fill;
   uint32_t host_stage; /* of `spirv` */
-  /* Other stages that the pipeline must have as well. They share the bindings and push constants. */
+  /* Other stages that the pipeline must have as well, and the passes of `mesh`. They share the bindings and
+   * push constants. */
   uint32_t further_module_count;
   const shaderd_module* const* further_modules;
   /* Each of the rest is NULL where it does not apply. */
@@ -567,6 +569,14 @@ typedef struct shaderd_draw_range {
   uint32_t base_instance;
 } shaderd_draw_range;
 
+/* Draws whose arguments only the GPU reads, as IndirectDraws in geometry.proto. This struct never grows. */
+typedef struct shaderd_indirect_draws {
+  uint64_t address;
+  uint64_t count_address; /* if not zero, `count` is only the most */
+  uint32_t count;
+  uint32_t stride;
+} shaderd_indirect_draws;
+
 typedef struct shaderd_draw {
   uint32_t struct_size;
   uint32_t flags;
@@ -590,6 +600,8 @@ typedef struct shaderd_draw {
   /* What this draw's shaders have reported through the fault buffer so far, in its order. */
   const uint64_t* table_misses;
   size_t table_miss_count;
+  /* With SHADERD_VERTEX_INDIRECT. `range` then describes the whole index buffer. */
+  shaderd_indirect_draws indirect;
 } shaderd_draw;
 
 enum {

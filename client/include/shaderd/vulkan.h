@@ -180,10 +180,9 @@ SHADERD_VK_API void shaderd_vk_binder_forget_image(shaderd_vk_binder* binder, Vk
 enum {
   /* If the pipeline is not built, build it in the background and give SHADERD_PENDING. */
   SHADERD_VK_NO_WAIT = 1 << 0,
-  /* For shaderd_vk_resolve: the draw has a hull program; it has no pixel shader; it is indirect. */
+  /* For shaderd_vk_resolve: the draw has a hull program; it has no pixel shader. */
   SHADERD_VK_TESSELLATED = 1 << 1,
-  SHADERD_VK_NO_PIXEL_SHADER = 1 << 2,
-  SHADERD_VK_INDIRECT = 1 << 3
+  SHADERD_VK_NO_PIXEL_SHADER = 1 << 2
 };
 
 /* A dispatch or a draw. */
@@ -199,16 +198,19 @@ typedef struct shaderd_vk_work {
   uint32_t result_count;
   uint32_t groups[3]; /* of a dispatch */
   /* Of a draw. */
-  uint32_t count; /* of vertices, or of indices */
+  uint32_t count; /* of vertices, or of indices; for an indirect draw, all that the index buffer holds */
   uint32_t instance_count;
   /* The words of user data that the first variant names as its base_vertex and base_instance. */
   int32_t first_vertex;
   uint32_t first_instance;
   uint64_t index_address;
-  uint32_t index_bytes; /* 2 or 4, or zero for a draw without indices */
-  uint32_t reserved;
-  uint64_t patch_bytes; /* of patch memory; zero: what `count` and `instance_count` call for */
-  uint64_t label;       /* yours; reports carry it */
+  uint32_t index_bytes;            /* 2 or 4, or zero for a draw without indices */
+  uint32_t indirect_sgprs;         /* for shaderd_vk_resolve: SHADERD_FIND_SGPRS */
+  shaderd_indirect_draws indirect; /* if it has an address */
+  /* Of patch memory or pass memory. Zero: all that the draw can need, if the CPU can tell. Otherwise it gets
+   * some megabytes, and more once the recorder has been reset after a report that they were too few. */
+  uint64_t memory_bytes;
+  uint64_t label; /* yours; reports carry it */
 } shaderd_vk_work;
 
 /* Finds or builds the work's pipeline, ahead of its first draw. It reads only `flags`, `state` and the
@@ -263,6 +265,10 @@ typedef struct shaderd_vk_recorder_options {
   /* Optional, and asked only for an S# whose border is SHADERD_BORDER_FROM_TABLE. `info` is complete but for
    * that colour. If it gives no sampler, the border is transparent black. */
   VkSampler (*find_sampler)(void* context, uint32_t border_index, const VkSamplerCreateInfo* info);
+  /* A draw with compute passes calls these from shaderd_vk_launch, around them. The first ends rendering, and
+   * the second begins it again with what the attachments hold. Neither may bind anything. */
+  void (*suspend_rendering)(void* context, VkCommandBuffer commands);
+  void (*resume_rendering)(void* context, VkCommandBuffer commands);
 } shaderd_vk_recorder_options;
 
 SHADERD_VK_API shaderd_status shaderd_vk_recorder_create(shaderd_vk_binder* binder,
@@ -277,7 +283,7 @@ SHADERD_VK_API void shaderd_vk_recorder_reset(shaderd_vk_recorder* recorder);
 
 /* Resolves and links the programs that the registers select, and sets the work's results, first_vertex and
  * first_instance. `draw` needs only its way to read memory. The results last until the next such call. With
- * SHADERD_NOT_CURRENT, or the failure of a resolve, the last of them has that status. */
+ * SHADERD_NOT_CURRENT, or the failure of a resolve, that is the only result. */
 SHADERD_VK_API shaderd_status shaderd_vk_resolve(shaderd_vk_recorder* recorder, shaderd_shader_table* table,
                                                  const shaderd_registers* registers, const shaderd_draw* draw,
                                                  shaderd_vk_work* work, shaderd_error** error);
@@ -288,7 +294,8 @@ SHADERD_VK_API shaderd_status shaderd_vk_bind(shaderd_vk_recorder* recorder, con
                                               shaderd_error** error);
 
 /* Records the dispatch or draw of the last bind, or nothing if that did not succeed. Put your barriers
- * between the two calls, and begin rendering there if you have not. */
+ * between the two calls, and begin rendering there if you have not. A draw's passes replace the compute
+ * pipeline that is bound. */
 SHADERD_VK_API void shaderd_vk_launch(shaderd_vk_recorder* recorder);
 
 /* What went wrong on the GPU in one work. */
@@ -298,7 +305,8 @@ typedef struct shaderd_vk_report {
   const uint64_t* records;
   uint32_t record_count;
   uint32_t lost_records; /* for which its fault buffer had no room */
-  bool patches_overran;  /* patch_bytes was too few */
+  bool overran;          /* its patch memory or pass memory was too small, so geometry is wrong or missing */
+  uint64_t needed_bytes; /* then, a size to try next */
 } shaderd_vk_report;
 
 /* Gives each report since the last reset in turn, and then NULL. The work must have run, and its writes must

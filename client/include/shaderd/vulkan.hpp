@@ -89,9 +89,10 @@ class Binder {
 
 class Recorder {
  public:
-  // `resources` must outlive it, and have these two:
+  // `resources` must outlive it, and have these:
   //   VkDescriptorBufferInfo find_buffer(const shaderd_vk_buffer_request&)
   //   shaderd_vk_image find_image(const shaderd_vk_image_request&)
+  //   void suspend_rendering(VkCommandBuffer), and likewise resume_rendering
   template <typename Resources>
   Recorder(const Binder& binder, Resources& resources,
            shaderd_vk_recorder_options options = make<shaderd_vk_recorder_options>()) {
@@ -102,6 +103,12 @@ class Recorder {
     };
     options.find_image = [](void* self, const shaderd_vk_image_request* request, shaderd_vk_image* found) {
       *found = static_cast<Resources*>(self)->find_image(*request);
+    };
+    options.suspend_rendering = [](void* self, VkCommandBuffer commands) {
+      static_cast<Resources*>(self)->suspend_rendering(commands);
+    };
+    options.resume_rendering = [](void* self, VkCommandBuffer commands) {
+      static_cast<Resources*>(self)->resume_rendering(commands);
     };
     handle_.reset(detail::create<shaderd_vk_recorder>(shaderd_vk_recorder_create, binder.get(), &options));
   }

@@ -98,7 +98,18 @@ struct ScalarField : Immediate<ScalarField> {
 };
 
 // Guest is by a guest's address, each dword of which is translated by itself.
-enum class HostSpace : uint8_t { Buffer, Shared, Private, Device, Gds, PageTable, Faults, Workspace, Guest };
+enum class HostSpace : uint8_t {
+  Buffer,
+  Shared,
+  Private,
+  Device,
+  Gds,
+  PageTable,
+  Faults,
+  Workspace,
+  Guest,
+  Passes
+};
 
 // What an index counts. A Vector is as wide as the access's data.
 enum class Unit : uint8_t { Dword, Vector, Byte, Short };

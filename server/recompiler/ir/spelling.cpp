@@ -27,7 +27,7 @@ template <> constexpr std::string_view kWords<ImageDim> = "d1 d2 d3 cube d1_arra
 template <> constexpr std::string_view kWords<Conversion> = "none by_descriptor by_instruction";
 template <> constexpr std::string_view kWords<ResourceKind> = "buffer scalar_buffer image sampler";
 template <> constexpr std::string_view kWords<MemorySpace> = "lds gds scratch guest";
-template <> constexpr std::string_view kWords<HostSpace> = "buffer shared private device gds page_table faults workspace guest";
+template <> constexpr std::string_view kWords<HostSpace> = "buffer shared private device gds page_table faults workspace guest passes";
 template <> constexpr std::string_view kWords<Unit> = "dword vector byte short";
 template <> constexpr std::string_view kWords<Combiner> = "add and or xor umin umax smin smax fmin fmax";
 template <> constexpr std::string_view kWords<Reach> = "run inclusive exclusive";
@@ -35,20 +35,22 @@ template <> constexpr std::string_view kWords<Timer> = "cycles real_time";
 template <> constexpr std::string_view kWords<Port::Interpolation> = "perspective linear flat";
 template <> constexpr std::string_view kWords<Port::Sampling> = "centre centroid sample";
 template <> constexpr std::string_view kWords<Port::Rate> = "single per_patch per_vertex per_primitive";
-template <> constexpr std::string_view kWords<ParameterPart> = "whole low_half high_half";
+template <> constexpr std::string_view kWords<ParameterPart> = "whole low_half high_half route";
 template <> constexpr std::string_view kWords<Slope> = "across down coarse_across coarse_down";
-template <> constexpr std::string_view kWords<DrawAxis> = "vertex instance";
+template <> constexpr std::string_view kWords<DrawAxis> = "vertex instance draw";
+template <> constexpr std::string_view kWords<DrawBuffer> = "indices arguments draw_count";
 template <> constexpr std::string_view kWords<Ring> = "off_chip factors";
 template <> constexpr std::string_view kWords<VertexVector> = "32=position misc low_distances high_distances";
 template <> constexpr std::string_view kWords<AtomicOp> =
     "swap compare_swap add sub reverse_sub clamped_sub min max and or xor increment decrement mask_or wrap";
 template <> constexpr std::string_view kWords<LaunchWord> =
     "threads_x threads_y threads_z count instance_count index_address_low index_address_high index_bytes "
-    "restart_index base_vertex base_instance user_data_address_low user_data_address_high";
+    "restart_index base_vertex base_instance user_data_address_low user_data_address_high arguments_low "
+    "arguments_high draw_count_low draw_count_high most_draws argument_stride";
 template <> constexpr std::string_view kWords<spv::BuiltIn> =
     "position point_size 3=clip_distance cull_distance 7=primitive_id invocation_id layer viewport_index "
     "tess_level_outer tess_level_inner tess_coord 15=frag_coord point_coord front_facing sample_id "
-    "20=sample_mask 22=frag_depth 42=vertex_index instance_index 4424=base_vertex base_instance";
+    "20=sample_mask 22=frag_depth 42=vertex_index instance_index 4424=base_vertex base_instance draw_index";
 // The bits of DescriptorUse::uses.
 constexpr std::string_view kBufferUses = "indexed converted may_be_scratch fetched taken_as_live tested_for_inert";
 constexpr std::string_view kImageUses =

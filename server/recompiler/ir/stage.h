@@ -6,8 +6,11 @@
 // The immediates of the operations in ops_stage.def and ops_pixel.def.
 namespace shaderd::ir {
 
-// The vertex index and the instance index.
-enum DrawAxis : uint32_t { kVertex, kInstance, kDrawAxes };
+// The vertex index and the instance index, and the number of a draw among indirect ones.
+enum DrawAxis : uint32_t { kVertex, kInstance, kDraw, kDrawAxes };
+
+// The guest's memory that says what is drawn.
+enum DrawBuffer : uint32_t { kIndices, kArguments, kDrawCount, kDrawBuffers };
 
 // What the stage before the rasteriser exports: a parameter's number, or one of these.
 enum VertexVector : uint32_t {

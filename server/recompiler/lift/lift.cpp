@@ -180,6 +180,7 @@ LiftedValues lift(const Program& program, ShaderInfo& shader, StageFacts& stage,
     lifter.variables().leave();
   }
   lifter.variables().finish();
+  values.draw_indices = stage_lifter->draw_indices();
   values.moving_lanes = std::move(lifter.moving_lanes);
   stage.writes_memory = lifter.writes_memory();
   stage.waves_take_turns = lifter.wave_number && lifter.ordered_counters() != 0;

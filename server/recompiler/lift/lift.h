@@ -11,6 +11,7 @@ struct LiftedValues {
   Vector<ir::Value> scalar_tests;
   Vector<ir::Value> moving_lanes;
   ir::Value starting_lanes;
+  std::array<ir::Value, 2> draw_indices;
 };
 
 // Translates each instruction into SSA, in a new function over the program's graph. For

@@ -68,7 +68,7 @@ struct VariantContext {
   }
 
   // For a module that is generated to go with the last.
-  void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1; }
+  void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1, reads_shared_zeros = false; }
 
   bool writes_memory() const { return std::ranges::any_of(variant.bindings, &Binding::written); }
   bool has(Feature feature) const { return host.target.features.has(feature); }

@@ -1,5 +1,7 @@
 #include "recompiler/opt/draw_indices.h"
 
+#include <algorithm>
+
 namespace shaderd {
 namespace {
 
@@ -31,13 +33,24 @@ Vector<Sum> find_sums(const ir::Function& function) {
   return sums;
 }
 
+// A program that compacts its vertices takes them from LDS in some lanes or on some paths.
+bool may_hold(const ir::Function& function, Value value, Value index, int& steps) {
+  if (value == index) return true;
+  const Op op = function[value].op;
+  if ((op != Op::Select && op != Op::Phi && op != Op::Copy) || ++steps > budget::kDrawIndexSteps)
+    return false;
+  return std::ranges::any_of(function.operands(value), [&](Value operand) {
+    return operand && may_hold(function, operand, index, steps);
+  });
+}
+
 }  // namespace
 
 // Follows an index back through sums, selects and phis, and builds the same choices over its axis.
 class IndexMatcher {
  public:
-  IndexMatcher(ir::Function& function, Value lanes, DrawIndices::Bases bases)
-      : function_(function), lanes_(lanes), bases_(bases) {}
+  IndexMatcher(ir::Function& function, Value lanes, const DrawIndices& indices)
+      : function_(function), lanes_(lanes), bases_(indices.bases_), indirect_(indices.indirect_) {}
 
   // `addend` is what has been added to `index` further on, if anything.
   Value axis_of(Value index, Value addend) {
@@ -57,7 +70,8 @@ class IndexMatcher {
 
  private:
   bool agrees(uint32_t axis, Value addend) {
-    if (addend && function_[addend].op != Op::UserData) return false;
+    // The host adds an indirect draw's base whether or not the guest does.
+    if (addend ? function_[addend].op != Op::UserData : indirect_) return false;
     const auto word = addend ? std::optional(function_[addend].imm) : std::nullopt;
     DrawIndices::Base& base = bases_[axis];
     if (!base.settled) base = {true, word};
@@ -108,17 +122,26 @@ class IndexMatcher {
   ir::Function& function_;
   Value lanes_;
   DrawIndices::Bases bases_;
+  bool indirect_;
   int steps_ = 0;
 };
 
+DrawIndices::DrawIndices(const ShaderInfo& shader) : indirect_(shader.vertex.indirect) {
+  const std::array sgprs{shader.vertex.base_vertex_sgpr, shader.vertex.base_instance_sgpr,
+                         shader.vertex.draw_index_sgpr};
+  for (uint32_t axis = 0; axis < ir::kDrawAxes; ++axis) {
+    if (sgprs[axis] != 0) bases_[axis] = {true, sgprs[axis] - shader.user_data_base};
+  }
+}
+
 Value DrawIndices::match(ir::Function& function, Value lanes, Value index) {
-  IndexMatcher matcher(function, lanes, bases_);
+  IndexMatcher matcher(function, lanes, *this);
   const Value axis = matcher.axis_of(index, {});
   if (axis) bases_ = matcher.bases();
   return axis;
 }
 
-void DrawIndices::replace(ir::Function& function, bool indirect) {
+void DrawIndices::replace(ir::Function& function) {
   for (const Sum& sum : find_sums(function)) {
     Base& base = bases_[sum.axis];
     if (!base.settled) base = {true, sum.word};
@@ -128,16 +151,16 @@ void DrawIndices::replace(ir::Function& function, bool indirect) {
   // Whatever else uses an index or a base gets the same as on the guest.
   for (const Value value : function.body(kEntryBlock)) {
     const ir::Inst inst = function[value];
-    for (uint32_t axis = 0; indirect && inst.op == Op::UserData && axis < ir::kDrawAxes; ++axis) {
+    for (uint32_t axis = 0; indirect_ && inst.op == Op::UserData && axis < ir::kDrawAxes; ++axis) {
       if (bases_[axis].word == inst.imm) function.redefine(value, Op::DrawBase, {}, axis);
     }
     if (inst.op != Op::GuestIndex) continue;
     const Value host =
         function.insert(kEntryBlock, {}, Op::LoadInput, Type::Word, {ir::kZero}, port_of(inst.imm));
     Value base = ir::kZero;
-    if (const auto word = bases_[inst.imm].word)
-      base = function.insert(kEntryBlock, {}, indirect ? Op::DrawBase : Op::UserData, Type::Word, {},
-                             indirect ? inst.imm : *word);
+    if (const auto word = bases_[inst.imm].word; word || indirect_)
+      base = function.insert(kEntryBlock, {}, indirect_ ? Op::DrawBase : Op::UserData, Type::Word, {},
+                             indirect_ ? inst.imm : *word);
     function.redefine(value, Op::Sub, {host, base});
   }
 }
@@ -155,6 +178,24 @@ void DrawIndices::report(const ShaderInfo& shader, VertexInterface& vertex) cons
   };
   vertex.base_vertex = base_of(ir::kVertex);
   vertex.base_instance = base_of(ir::kInstance);
+}
+
+bool find_base_sgprs(const ir::Function& function, const std::array<Value, 2>& indices, ShaderInfo& shader) {
+  const std::array sgprs{&shader.vertex.base_vertex_sgpr, &shader.vertex.base_instance_sgpr};
+  bool found = false;
+  for (const Value sum : function.find_all(Op::Add)) {
+    for (size_t first = 0; first < 2; ++first) {
+      const ir::Inst& addend = function[function[sum].args[1 - first]];
+      for (size_t axis = 0; addend.op == Op::UserData && axis < sgprs.size(); ++axis) {
+        int steps = 0;
+        if (*sgprs[axis] != 0 || !may_hold(function, function[sum].args[first], indices[axis], steps))
+          continue;
+        *sgprs[axis] = shader.user_data_base + addend.imm;
+        found = true;
+      }
+    }
+  }
+  return found;
 }
 
 }  // namespace shaderd

@@ -15,9 +15,6 @@ using ir::Value;
 
 constexpr uint32_t rounded(uint32_t bytes) { return (bytes + 15) / 16 * 16; }
 
-// What one patch takes of the factor ring, by Tessellator::Domain.
-constexpr std::array kFactorBytes{8U, 16U, 24U};
-
 Vector<Value> find_lds_accesses(const ir::Function& function) {
   return function.find_all([&](const ir::Inst& inst) {
     if (!ir::is_access(inst.op)) return false;
@@ -71,8 +68,8 @@ PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, 
   const Value first = add(Op::Extract, Type::Word, slot);
   const Value ring = add(Op::PatchSpace, Type::Handle, first, ring_bytes);
   const Value lds = add(Op::PatchSpace, Type::Handle, apply(Op::Add, first, ring_bytes / 4), lds_bytes);
-  const Value first_factor = apply(Op::Mul, add(Op::PatchInGroup, Type::Word, slot),
-                                   kFactorBytes[static_cast<size_t>(shader.tessellator.domain)]);
+  const Value first_factor =
+      apply(Op::Mul, add(Op::PatchInGroup, Type::Word, slot), 4 * shader.tessellator.factors());
 
   Vector<Value> addresses;
   Vector<Value> factor_stores;
@@ -100,6 +97,22 @@ PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, 
   const bool apart = std::all_of(addresses.begin(), addresses.end(),
                                  [&](Value address) { return values.depends_on_patch(address); });
   return {apart ? hull.patches_per_group : 1, ring_bytes + lds_bytes};
+}
+
+void place_group_rings(ir::Function& function, const ShaderInfo& shader) {
+  const Value located = function.find_all(Op::LocateRings).front();
+  const bool is_hull = shader.stage == Stage::Hull;
+  const auto space = [&](ir::Ring ring, uint32_t bytes) {
+    const Value first = function[located].args[static_cast<size_t>(ring)];
+    return function.insert_after(located, Op::PatchSpace, Type::Handle, {first}, bytes);
+  };
+  const Value off_chip =
+      space(ir::Ring::OffChip, is_hull ? shader.hull.off_chip_bytes : HullState::kMaxOffChipBytes);
+  const Value factors = space(ir::Ring::Factors,
+                              is_hull ? 4 * shader.tessellator.factors() * shader.hull.patches_per_group : 0);
+  for (const auto [access, ring] : extract_ring_accesses(function))
+    function[access].args[1] = ring == ir::Ring::OffChip ? off_chip : factors;
+  function.redefine(located, Op::None);
 }
 
 void place_domain_memory(ir::Function& function) {

@@ -14,4 +14,7 @@ PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, 
 // The same for a domain program, which has only the off-chip ring.
 void place_domain_memory(ir::Function& function);
 
+// For either, if it runs in groups. Those have LDS of their own, and both rings in pass memory.
+void place_group_rings(ir::Function& function, const ShaderInfo& shader);
+
 }  // namespace shaderd

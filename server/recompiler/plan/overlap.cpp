@@ -17,7 +17,7 @@ Overlap guard_against_overlap(const ir::Function& function, Plan& plan) {
     const ir::Inst& handle = function[function[value].args[1]];
     if (handle.op == ir::Op::Resource) {
       uses[handle.imm] |= kBufferTakenAsApart | (function[value].is(ir::kEffect) ? kBufferWritten : 0U);
-    } else {
+    } else if (handle.op != ir::Op::PatchSpace) {
       by_pointer.push_back(value);
     }
   }

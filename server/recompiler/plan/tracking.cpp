@@ -170,7 +170,8 @@ class Tracker {
     use.flags |= ir::DescriptorUse::from(given.imm).uses;
     if (inst.op == Op::ScalarBufferLoad) return note_scalar_load(user, use);
     out_.entries[function_[handle].imm].is_accessed_by_lanes = true;
-    if (!is_buffer(use.kind)) return;
+    if (inst.op == Op::ShareBuffer) use.offset_reach = kMaxBufferBytes;
+    if (!is_buffer(use.kind) || inst.op == Op::ShareBuffer) return;
     const auto& address = function_[inst.args[2]].args;
     const ir::Access access = ir::Access::from(inst.imm);
     uint32_t bytes = access.conversion == ir::Conversion::None ? access.bytes : 1;

@@ -179,6 +179,7 @@ void Interface::enable(spv::BuiltIn built_in) {
   switch (built_in) {
   case spv::BuiltInClipDistance: return module.capability(spv::CapabilityClipDistance);
   case spv::BuiltInCullDistance: return module.capability(spv::CapabilityCullDistance);
+  case spv::BuiltInDrawIndex:
   case spv::BuiltInBaseVertex:
   case spv::BuiltInBaseInstance: return module.capability(spv::CapabilityDrawParameters);
   case spv::BuiltInSampleId:

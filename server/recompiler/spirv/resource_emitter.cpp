@@ -378,6 +378,7 @@ uint32_t ResourceEmitter::binding_of(ir::HostAccess access) const {
   case HostSpace::PageTable: return binding_of(BindingKind::PageTable);
   case HostSpace::Faults: return binding_of(BindingKind::FaultBuffer);
   case HostSpace::Workspace: return binding_of(BindingKind::Workspace);
+  case HostSpace::Passes: return binding_of(BindingKind::PassMemory);
   default: return access.binding;
   }
 }
@@ -400,10 +401,13 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item 
   // Where V#s overlap, a store through one may change what another loads. Nothing checks a control shader's.
   const bool may_overlap =
       e_.context().buffers_overlap || e_.context().stage == HostStage::TessellationControl;
+  const bool is_only_read =
+      binding.kind == BindingKind::PageTable ||
+      (binding.kind == BindingKind::PassMemory && e_.context().stage != HostStage::Compute);
   const bool changes =
       binding.kind == BindingKind::Buffer
           ? binding.written || (may_overlap && writes_guest_memory_ && !order_.holds_constants(index))
-          : binding.written && binding.kind != BindingKind::PageTable;
+          : binding.written && !is_only_read;
   module.decorate(declared.variable, changes ? spv::DecorationAliased : spv::DecorationNonWritable);
 
   const bool shows_stores = (binding.read && binding.written) || e_.context().buffers_overlap;

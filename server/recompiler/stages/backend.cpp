@@ -30,25 +30,37 @@ void share_out_memory(const AnalysedShader& shader, VariantContext& context) {
                                4 * (context.shared_zeros() + 4 + context.group_words) <= limit;
 }
 
-}  // namespace
-
-std::unique_ptr<Backend> make_backend(const AnalysedShader& shader, VariantContext& context) {
-  context.stage = shader.stage.host_stage;
-  share_out_memory(shader, context);
+std::unique_ptr<Backend> choose_backend(const AnalysedShader& shader, VariantContext& context) {
+  if (shader.stage.group) return make_group_backend(shader, context);
   switch (context.stage) {
   case HostStage::Compute: return make_compute_backend();
   case HostStage::TessellationControl: return make_hull_backend(shader, context);
-  case HostStage::Mesh: return make_mesh_backend(shader, context);
   case HostStage::Fragment: return make_pixel_backend(shader, context);
   default: return make_vertex_backend(shader, context);
   }
 }
 
-std::array<uint32_t, 3> declare_workgroup(spirv::Module& module, const VariantContext& context) {
-  const std::array size = context.workgroup_size();
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const AnalysedShader& shader, VariantContext& context) {
+  context.stage = shader.stage.host_stage;
+  std::unique_ptr<Backend> backend = choose_backend(shader, context);
+  share_out_memory(shader, context);
+  context.variant.host_stage = context.stage;
+  return backend;
+}
+
+void declare_workgroup(spirv::Module& module, const VariantContext& context) {
+  const auto [x, y, z] = context.workgroup_size();
+  const bool is_mesh = context.stage == HostStage::Mesh;
+  const Target& target = context.host.target;
+  if (const uint32_t most = is_mesh ? target.mesh.max_invocations : target.max_group_invocations;
+      x * y * z > most) {
+    refuse(ErrorCode::UnsupportedTarget, "a group needs {} invocations, and max{}WorkGroupInvocations is {}",
+           x * y * z, is_mesh ? "Mesh" : "Compute", most);
+  }
   if (context.variant.wave_model == WaveModel::FullWave) module.capability(spv::CapabilityGroupNonUniform);
-  module.execution_mode(spv::ExecutionModeLocalSize, {size[0], size[1], size[2]});
-  return size;
+  module.execution_mode(spv::ExecutionModeLocalSize, {x, y, z});
 }
 
 }  // namespace shaderd

@@ -14,7 +14,8 @@ class Backend : public StageLowering, public spirv::StageEmitter {
  public:
   // The module that has to be generated to go with this one, which is finished.
   virtual std::unique_ptr<Backend> companion(VariantContext& /*context*/) { return nullptr; }
-  // Fills a companion's one block with operations that need no lowering.
+  // Fills a companion's blocks with operations that need no lowering.
+  virtual const Graph& graph() const { return Graph::one_block(); }
   virtual void generate(Lowering& /*lowering*/) {}
 };
 
@@ -24,10 +25,11 @@ std::unique_ptr<Backend> make_compute_backend();
 std::unique_ptr<Backend> make_vertex_backend(const AnalysedShader& shader,
                                              VariantContext& context);  // or domain
 std::unique_ptr<Backend> make_hull_backend(const AnalysedShader& shader, VariantContext& context);
-std::unique_ptr<Backend> make_mesh_backend(const AnalysedShader& shader, VariantContext& context);
+// It chooses between a mesh shader and a pass.
+std::unique_ptr<Backend> make_group_backend(const AnalysedShader& shader, VariantContext& context);
 std::unique_ptr<Backend> make_pixel_backend(const AnalysedShader& shader, VariantContext& context);
 
-// The size of a compute or mesh shader's workgroup on the host.
-std::array<uint32_t, 3> declare_workgroup(spirv::Module& module, const VariantContext& context);
+// Of the program, as a compute or mesh shader.
+void declare_workgroup(spirv::Module& module, const VariantContext& context);
 
 }  // namespace shaderd

@@ -1,6 +1,7 @@
 #include "recompiler/stages/factors.h"
 
 #include "recompiler/ir/port.h"
+#include "recompiler/lift/stages/tessellator.h"
 
 namespace shaderd {
 namespace {
@@ -17,31 +18,22 @@ constexpr std::array kTriangleLevels{kOuter.at(0), kOuter.at(1), kOuter.at(2), k
 constexpr std::array kQuadLevels{kOuter.at(0), kOuter.at(1), kOuter.at(2),
                                  kOuter.at(3), kInner.at(0), kInner.at(1)};
 
-constexpr uint32_t kInfinity = 0x7f800000;
-constexpr uint32_t kMantissa = 0x007fffff;
-
 std::span<const Port> levels_of(Tessellator::Domain domain) {
   if (domain == Tessellator::Domain::Isolines) return kIsolineLevels;
   if (domain == Tessellator::Domain::Triangles) return kTriangleLevels;
   return kQuadLevels;
 }
 
-// Positive floats are ordered as their bits are. Any other outer factor culls its patch, so it is not
-// clamped.
+// An outer factor that is not positive culls its patch, so it is not clamped.
 Value level_of(Lowering& lowering, Value factor, Port level) {
   ir::Builder& b = lowering.b;
-  const Tessellator& tessellator = lowering.shader.tessellator;
-  Value clamped = factor;
-  if (tessellator.min_level > 1) clamped = b.umax(clamped, tessellator.min_level);
-  if (tessellator.max_level < static_cast<float>(lowering.host.target.tessellation.max_level))
-    clamped = b.umin(clamped, tessellator.max_level);
-  if (tessellator.partitioning == Tessellator::Partitioning::PowerOfTwo)
-    clamped = b.bit_and(b.add(clamped, kMantissa), ~kMantissa);
+  const Value clamped = limit_factor(b, lowering.shader.tessellator, factor,
+                                     static_cast<float>(lowering.host.target.tessellation.max_level));
   if (clamped == factor) return factor;
 
   const bool is_inner = level.is(spv::BuiltInTessLevelInner);
   const Value least = is_inner ? level_of(lowering, b.value_of(1.0F), kOuter) : ir::kZero;
-  return b.select(b.uless(b.sub(factor, 1), kInfinity), clamped, least);
+  return b.select(is_positive_factor(b, factor), clamped, least);
 }
 
 }  // namespace

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/stages/varyings.h"
+
 namespace shaderd {
 namespace {
 
@@ -113,9 +115,6 @@ void PixelInputs::begin_geometry(VariantContext& context) const {
     context.require(Feature::ClipDistance, "shaderClipDistance", "clip distances");
   if (state_.vertex_cull_distances != 0)
     context.require(Feature::CullDistance, "shaderCullDistance", "cull distances");
-  context.approximate(
-      "barycentric_stage",
-      "a geometry module stands in for barycentrics, and cannot pass on a layer or viewport export");
   context.begin_companion(HostStage::Geometry);
   context.input_vertices = vertices();
 }
@@ -136,8 +135,23 @@ void PixelInputs::generate_geometry(Lowering& lowering) const {
     pass_distances(spv::BuiltInCullDistance, state_.vertex_cull_distances);
     for (const Input& input : inputs_)
       b.store_output({Port::location(input.location).imm()}, ir::kTrue, 0, supply(lowering, input, vertex));
+    pass_on_route(lowering, vertex);
     b.emit_vertex();
   }
+}
+
+// Only the last stage before the rasteriser can set these.
+void PixelInputs::pass_on_route(Lowering& lowering, uint32_t vertex) const {
+  ir::Builder& b = lowering.b;
+  Linkage& reads = *lowering.variant.reads;
+  if (!route_location(reads)) reads.add(free_location(reads.locations, {}), {.part = ParameterPart::Route});
+  const Port port = Port::location(*route_location(reads)).with(Port::Rate::PerVertex);
+  const auto pass_on = [&](spv::BuiltIn built_in, uint32_t component) {
+    b.store_output({Port::built_in(built_in).imm()}, ir::kTrue, 0,
+                   b.float_to_u(b.load_input({port.at(component).imm()}, vertex)));
+  };
+  pass_on(spv::BuiltInLayer, 0);
+  if (lowering.use(Feature::OutputViewport)) pass_on(spv::BuiltInViewportIndex, 1);
 }
 
 Value PixelInputs::supply(Lowering& lowering, const Input& input, uint32_t vertex) const {

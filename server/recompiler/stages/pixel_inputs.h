@@ -34,6 +34,7 @@ class PixelInputs {
   ir::Port port_of(const VariantContext& context, Source source, ir::Channel channel);
   uint32_t free_location(uint32_t taken, std::optional<uint32_t> preferred) const;
   spirv::Id emit_host_weight(spirv::Emitter& emitter, spirv::Interface& interface, ir::Channel channel) const;
+  void pass_on_route(Lowering& lowering, uint32_t vertex) const;
   ir::Value supply(Lowering& lowering, const Input& input, uint32_t vertex) const;
 
   const PixelState& state_;

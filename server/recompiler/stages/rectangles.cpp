@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "recompiler/stages/varyings.h"
 #include "recompiler/stages/vertex_outputs.h"
 
 namespace shaderd::rectangles {
@@ -11,7 +12,6 @@ using ir::Port;
 using ir::Type;
 using ir::Value;
 
-constexpr uint32_t kGivenCorners = 3;
 constexpr uint32_t kCorners = 4;
 
 // The layer and the viewport travel in the first location that no parameter has.
@@ -21,25 +21,8 @@ Port routing_port(const Linkage& writes) {
   return port;
 }
 
-// A value that passes through both modules.
-struct Varying {
-  Port port;
-  Type type;
-  bool flat = false;
-  // Where the evaluation module stores it.
-  Port output = port;
-};
-
-std::vector<Varying> varyings_of(const Linkage& writes) {
-  std::vector<Varying> varyings{{Port::built_in(spv::BuiltInPosition), Type::Vector4}};
-  for (uint32_t i = 0; i < writes.clip_distances; ++i)
-    varyings.push_back({Port::built_in(spv::BuiltInClipDistance, writes.clip_distances).at(i), Type::Word});
-  for (uint32_t i = 0; i < writes.cull_distances; ++i)
-    varyings.push_back({Port::built_in(spv::BuiltInCullDistance, writes.cull_distances).at(i), Type::Word});
-  for (uint32_t location = 0; location < kParameters; ++location) {
-    if (writes.has(location))
-      varyings.push_back({Port::location(location), Type::Vector4, writes.slots[location].flat});
-  }
+std::vector<Varying> patch_varyings(const Linkage& writes) {
+  std::vector<Varying> varyings = varyings_of(writes);
   for (const auto& [written, built_in] :
        {std::pair(writes.layer, spv::BuiltInLayer), std::pair(writes.viewport, spv::BuiltInViewportIndex)}) {
     if (written)
@@ -54,7 +37,7 @@ Value load_corner(ir::Builder& b, const Varying& varying, ir::Arg corner) {
 }
 
 // The given corner whose edges are nearest to a right angle. The missing one lies opposite.
-Value find_right_angle(ir::Builder& b, const std::array<Value, kGivenCorners>& positions) {
+Value find_right_angle(ir::Builder& b, const Corners& positions) {
   std::array<Value, kGivenCorners> skew;
   for (uint32_t corner = 0; corner < kGivenCorners; ++corner) {
     const auto edge = [&](uint32_t step, uint32_t axis) {
@@ -68,48 +51,23 @@ Value find_right_angle(ir::Builder& b, const std::array<Value, kGivenCorners>& p
   return b.select(b.fless(skew[2], b.fmin(skew[0], skew[1])), 2, of_first_two);
 }
 
-// x + y - origin, and exactly one of them where the other has the origin's bits.
-Value complete(ir::Builder& b, Value origin, Value x, Value y) {
-  std::array<Value, 4> components{};
-  const Type type = b[origin].type;
-  for (uint32_t i = 0; i < components_of(type); ++i) {
-    const Value from = b.extract({i}, origin);
-    const Value first = b.extract({i}, x);
-    const Value second = b.extract({i}, y);
-    const Value sum = b.fadd(b.fsub(first, from), second);
-    const Value inexact = b.select(b.equal(second, from), first, sum);
-    components[i] = b.select(b.equal(first, from), second, inexact);
-  }
-  return b.emit(ir::Op::Vector, {.type = type}, components);
-}
-
-// Output corner 0 has the right angle. 1 and 2 follow it in the given order, which keeps the winding.
 void generate_control(ir::Builder& b, const std::vector<Varying>& varyings) {
-  std::array<Value, kGivenCorners> positions;
-  Value dropped = ir::kFalse;
-  for (uint32_t corner = 0; corner < kGivenCorners; ++corner) {
+  Corners positions;
+  for (uint32_t corner = 0; corner < kGivenCorners; ++corner)
     positions[corner] = load_corner(b, varyings[0], corner);
-    dropped = b.logical_or(dropped, is_all_zero(b, positions[corner]));
-  }
-  const Value level = b.select(dropped, 0.0F, 1.0F);
+  const Value level = b.select(is_dropped(b, positions), 0.0F, 1.0F);
   for (const auto& [built_in, count] :
        {std::pair(spv::BuiltInTessLevelOuter, 4U), std::pair(spv::BuiltInTessLevelInner, 2U)}) {
     for (uint32_t i = 0; i < count; ++i)
       b.store_output({Port::built_in(built_in).with(Port::Rate::PerPatch).at(i).imm()}, ir::kTrue, 0, level);
   }
 
-  // A corner that is given is completed from three copies of itself.
   const Value own = b.load_input({Port::built_in(spv::BuiltInInvocationId).imm()}, 0);
-  const Value right_angle = find_right_angle(b, positions);
-  std::array<Value, kGivenCorners> sources;
-  for (uint32_t step = 0; step < kGivenCorners; ++step)
-    sources[step] =
-        b.umod(b.add(right_angle, b.select(b.equal(own, kGivenCorners), step, own)), kGivenCorners);
+  const Corners sources = sources_of(b, positions, own);
   for (const Varying& varying : varyings) {
-    std::array<Value, kGivenCorners> given;
-    for (uint32_t step = 0; step < kGivenCorners; ++step)
-      given[step] = load_corner(b, varying, varying.flat ? ir::kZero : sources[step]);
-    const Value value = varying.flat ? given[0] : complete(b, given[0], given[1], given[2]);
+    const auto load = [&](Value corner) { return load_corner(b, varying, corner); };
+    const Value value =
+        varying.flat ? load(ir::kZero) : complete(b, {load(sources[0]), load(sources[1]), load(sources[2])});
     b.store_output({varying.port.with(Port::Rate::PerVertex).imm()}, ir::kTrue, own, value);
   }
 }
@@ -129,7 +87,7 @@ class EvaluationBackend final : public Backend {
     context.input_vertices = kCorners;
   }
   void generate(Lowering& lowering) override {
-    generate_evaluation(lowering.b, varyings_of(*lowering.variant.writes));
+    generate_evaluation(lowering.b, patch_varyings(*lowering.variant.writes));
   }
   // With the domain's origin at the upper left, corners 0, 1 and 2 run clockwise.
   void declare(spirv::Module& module, const VariantContext& /*context*/) override {
@@ -147,7 +105,7 @@ class ControlBackend final : public Backend {
     context.output_vertices = kCorners;
   }
   void generate(Lowering& lowering) override {
-    generate_control(lowering.b, varyings_of(*lowering.variant.writes));
+    generate_control(lowering.b, patch_varyings(*lowering.variant.writes));
   }
   void declare(spirv::Module& module, const VariantContext& /*context*/) override {
     module.execution_mode(spv::ExecutionModeOutputVertices, {kCorners});
@@ -158,6 +116,37 @@ class ControlBackend final : public Backend {
 };
 
 }  // namespace
+
+Value is_dropped(ir::Builder& b, const Corners& positions) {
+  Value dropped = ir::kFalse;
+  for (const Value position : positions) dropped = b.logical_or(dropped, is_all_zero(b, position));
+  return dropped;
+}
+
+Corners sources_of(ir::Builder& b, const Corners& positions, Value corner) {
+  const Value right_angle = find_right_angle(b, positions);
+  Corners sources;
+  for (uint32_t step = 0; step < kGivenCorners; ++step)
+    sources[step] =
+        b.umod(b.add(right_angle, b.select(b.equal(corner, kGivenCorners), step, corner)), kGivenCorners);
+  return sources;
+}
+
+// x + y - origin, and exactly one of them where the other has the origin's bits.
+Value complete(ir::Builder& b, const Corners& given) {
+  const auto [origin, x, y] = given;
+  std::array<Value, 4> components{};
+  const Type type = b[origin].type;
+  for (uint32_t i = 0; i < components_of(type); ++i) {
+    const Value from = b.extract({i}, origin);
+    const Value first = b.extract({i}, x);
+    const Value second = b.extract({i}, y);
+    const Value sum = b.fadd(b.fsub(first, from), second);
+    const Value inexact = b.select(b.equal(second, from), first, sum);
+    components[i] = b.select(b.equal(first, from), second, inexact);
+  }
+  return b.emit(ir::Op::Vector, {.type = type}, components);
+}
 
 void prepare(const VariantContext& context) {
   context.require(Feature::TessellationShader, "tessellationShader", "rectangle lists");

@@ -29,6 +29,7 @@ class VertexBackend final : public Backend {
         rectangles_(shader.info.vertex.rectangles),
         outputs_(shader, context, shader.info.vertex.point_size,
                  rectangles_ ? VertexOutputs::Guard::None : VertexOutputs::Guard::ClipDistance) {
+    require_route(context);
     if (context.stage != HostStage::Vertex) {
       check_domain_limits(context);
       return;

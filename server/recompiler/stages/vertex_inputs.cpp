@@ -94,8 +94,8 @@ Value lower_vertex_input(const AnalysedShader& shader, Lowering& lowering, Resou
                          const ir::Inst& inst) {
   if (inst.op == Op::LoadAttribute) return lower_attribute(shader.fetches, lowering, resources, inst);
   lowering.require(Feature::DrawParameters, "shaderDrawParameters", "the bases of an indirect draw");
-  const auto built_in = inst.imm == ir::kVertex ? spv::BuiltInBaseVertex : spv::BuiltInBaseInstance;
-  return lowering.b.load_input({ir::Port::built_in(built_in).imm()}, 0);
+  constexpr std::array kBases{spv::BuiltInBaseVertex, spv::BuiltInBaseInstance, spv::BuiltInDrawIndex};
+  return lowering.b.load_input({ir::Port::built_in(kBases[inst.imm]).imm()}, 0);
 }
 
 }  // namespace shaderd

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cfloat>
 
+#include "recompiler/stages/varyings.h"
+
 namespace shaderd {
 namespace {
 
@@ -46,6 +48,26 @@ Value is_all_zero(ir::Builder& b, Value position) {
   return b.equal(b.bit_and(bits, kMagnitude), 0);
 }
 
+void require_route(const VariantContext& context) {
+  const Linkage& writes = *context.variant.writes;
+  if (writes.layer) context.require(Feature::OutputLayer, "shaderOutputLayer", "the layer export");
+  if (writes.viewport || context.shader.vertex.output_control.has_viewport())
+    context.require(Feature::OutputViewport, "shaderOutputViewportIndex", "the viewport export");
+}
+
+std::vector<VertexOutputs::Output> route_outputs(ir::Builder& b, const Linkage& writes, Value route) {
+  const Value layer = b.bit_and(route, 0x7ff);
+  const Value viewport = b.ufield(route, 16, 4);
+  std::vector<VertexOutputs::Output> outputs;
+  if (writes.layer) outputs.push_back({Port::built_in(spv::BuiltInLayer), layer});
+  if (writes.viewport) outputs.push_back({Port::built_in(spv::BuiltInViewportIndex), viewport});
+  if (const auto location = route_location(writes)) {
+    outputs.push_back({Port::location(*location), b.vector({.type = ir::Type::Vector4}, b.u_to_float(layer),
+                                                           b.u_to_float(viewport), 0, 0)});
+  }
+  return outputs;
+}
+
 VertexOutputs::VertexOutputs(const AnalysedShader& shader, VariantContext& context, float point_size,
                              Guard guard)
     : control_(shader.info.vertex.output_control),
@@ -56,17 +78,15 @@ VertexOutputs::VertexOutputs(const AnalysedShader& shader, VariantContext& conte
   writes.clip_distances = std::popcount(control_.clip_enables());
   writes.cull_distances = std::popcount(cull_only(control_));
   writes.point_size = control_.has_point_size() || point_size_ != 0;
-  writes.layer = control_.has_layer();
-  writes.viewport = control_.has_viewport();
+  if (!route_location(writes)) {
+    writes.layer = control_.has_layer() || shader.stage.primitives_route;
+    writes.viewport = control_.has_viewport() || shader.stage.primitives_route;
+  }
 
   if (writes.clip_distances != 0)
     context.require(Feature::ClipDistance, "shaderClipDistance", "clip distances");
   if (writes.cull_distances != 0)
     context.require(Feature::CullDistance, "shaderCullDistance", "cull distances");
-  if (writes.layer && context.stage != HostStage::Mesh)
-    context.require(Feature::OutputLayer, "shaderOutputLayer", "the layer export");
-  if (writes.viewport)
-    context.require(Feature::OutputViewport, "shaderOutputViewportIndex", "the viewport export");
   // Only points have a size, and a target without the feature draws those at one pixel.
   if (writes.point_size && context.stage == HostStage::TessellationEvaluation &&
       !context.use(Feature::TessellationPointSize)) {
@@ -131,7 +151,10 @@ void VertexOutputs::lower_position(Lowering& lowering, Value position) {
   if (writes.point_size && !control_.has_point_size())
     outputs_.push_back({Port::built_in(spv::BuiltInPointSize), b.value_of(point_size_)});
   for (uint32_t location = 0; location < kParameters; ++location) {
-    if (writes.has(location) && !has_bit(parameters_, writes.slots[location].parameter))
+    const ParameterSlot slot = writes.slots[location];
+    const bool is_exported =
+        slot.part == ParameterPart::Route ? control_.has_misc_vector() : has_bit(parameters_, slot.parameter);
+    if (writes.has(location) && !is_exported)
       outputs_.push_back({Port::location(location), b.vector({.type = ir::Type::Vector4}, 0, 0, 0, 0)});
   }
 }
@@ -141,10 +164,9 @@ void VertexOutputs::lower_misc(Lowering& lowering, Value misc) {
   const Linkage& writes = *lowering.variant.writes;
   if (writes.point_size && control_.has_point_size())
     outputs_.push_back({Port::built_in(spv::BuiltInPointSize), b.extract({0}, misc)});
-  if (writes.layer)
-    outputs_.push_back({Port::built_in(spv::BuiltInLayer), layer_in(b, b.extract({2}, misc))});
-  if (writes.viewport)
-    outputs_.push_back({Port::built_in(spv::BuiltInViewportIndex), viewport_in(b, b.extract({2}, misc))});
+  for (const Output& output :
+       route_outputs(b, writes, b.bit_and(b.extract({2}, misc), control_.route_bits())))
+    outputs_.push_back(output);
 }
 
 // Vulkan's arrays have no gaps.
@@ -170,7 +192,7 @@ void VertexOutputs::lower_parameter(Lowering& lowering, uint32_t parameter, Valu
   const Linkage& writes = *lowering.variant.writes;
   for (uint32_t location = 0; location < kParameters; ++location) {
     const ParameterSlot slot = writes.slots[location];
-    if (!writes.has(location) || slot.parameter != parameter) continue;
+    if (!writes.has(location) || slot.parameter != parameter || slot.part == ParameterPart::Route) continue;
     const Value data = slot.part == ParameterPart::Whole
                            ? channels
                            : widen_halves(lowering.b, channels, slot.part == ParameterPart::LowHalf ? 0 : 1);

@@ -20,7 +20,7 @@ class VertexOutputs {
   // Whether a primitive with an all-zero position is dropped here, by a clip distance.
   enum class Guard : uint8_t { ClipDistance, None };
 
-  // Sets Variant::writes, and requires the features that it needs.
+  // Sets Variant::writes, and requires the features that it needs, but for require_route()'s.
   VertexOutputs(const AnalysedShader& shader, VariantContext& context, float point_size,
                 Guard guard = Guard::ClipDistance);
   // The outputs that an ExportVertex stands for, which last until the next call.
@@ -42,11 +42,12 @@ class VertexOutputs {
   std::vector<Output> outputs_;
 };
 
+// For any stage but a mesh shader, which needs no feature for a layer or a viewport.
+void require_route(const VariantContext& context);
+// The outputs that carry a route, which is a layer and a viewport as channel z of the misc vector has them.
+std::vector<VertexOutputs::Output> route_outputs(ir::Builder& b, const Linkage& writes, ir::Value route);
+
 // Whether all four floats are zero, of either sign.
 ir::Value is_all_zero(ir::Builder& b, ir::Value position);
-
-// The layer and the viewport, from channel z of the misc vector.
-inline ir::Value layer_in(ir::Builder& b, ir::Value z) { return b.bit_and(z, 0x7ff); }
-inline ir::Value viewport_in(ir::Builder& b, ir::Value z) { return b.ufield(z, 16, 4); }
 
 }  // namespace shaderd

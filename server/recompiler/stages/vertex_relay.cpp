@@ -9,18 +9,19 @@ using ir::Op;
 using ir::Port;
 using ir::Value;
 
-// They share location 0, and the attributes follow.
+// They share the first locations, and the attributes follow.
 constexpr std::array kBuiltIns{spv::BuiltInVertexIndex, spv::BuiltInInstanceIndex, spv::BuiltInBaseVertex,
-                               spv::BuiltInBaseInstance};
+                               spv::BuiltInBaseInstance, spv::BuiltInDrawIndex};
 
 // As the vertex module writes it, or nothing if it is one of the control stage's own inputs.
-std::optional<Port> relayed(Port input) {
+std::optional<Port> relayed(const VariantContext& context, Port input) {
   if (!input.is_built_in) {
-    ++input.number;
+    input.number += context.shader.vertex.draw_index_sgpr != 0 ? 2 : 1;
     return input;
   }
   for (uint32_t component = 0; component < kBuiltIns.size(); ++component) {
-    if (input.is(kBuiltIns[component])) return Port::location(0, NumberClass::Uint).at(component);
+    if (input.is(kBuiltIns[component]))
+      return Port::location(component / 4, NumberClass::Uint).at(component % 4);
   }
   return std::nullopt;
 }
@@ -30,7 +31,7 @@ class RelayBackend final : public Backend {
   void generate(Lowering& lowering) override {
     for (const Port input : lowering.relayed_inputs) {
       const ir::Type type = ir::vector_of(input.is_built_in ? 1 : input.length);
-      lowering.b.store_output({relayed(input)->imm()}, ir::kTrue, 0,
+      lowering.b.store_output({relayed(lowering, input)->imm()}, ir::kTrue, 0,
                               lowering.b.load_input({input.imm(), type}, 0));
     }
   }
@@ -47,7 +48,7 @@ void relay_vertex_inputs(ir::Function& function, VariantContext& context) {
   const uint32_t most = context.host.target.tessellation.max_output_components;
   for (const Value value : function.find_all(Op::LoadInput)) {
     const Port input = Port::from(function[value].imm);
-    const auto output = relayed(input);
+    const auto output = relayed(context, input);
     if (!output) continue;
     if (4 * (output->number + 1U) > most) {
       refuse(ErrorCode::UnsupportedTarget,

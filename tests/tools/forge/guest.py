@@ -14,8 +14,7 @@ from scene import DESCRIPTORS, FORMATS, IMAGE_TYPES, POINTER_MARK, WRAPS, Resour
 TABLES, DATA, CODE, SCRATCH = 0x8000_0010_0000, 0x2_1000_0000, 0x3_0000_0000, 0x4_0000_0000
 SWIZZLE_ENABLE = 1 << 31
 PUSH_POINTER, PUSH_INLINE, CULLING, VIEWPORT, GRID_OR_STREAMS, DRAW_BASES = 1, 2, 7, 8, 11, 12
-# The programs that start with a vertex shader.
-FETCHING_STAGES = ("vertex", "hull", "geometry")
+FIRST_USER_SGPR = 8
 COLOR_FORMATS = {"R32G32B32A32": 9, "R32G32": 2, "R32": 1}
 
 
@@ -107,6 +106,13 @@ class Guest:
                 struct.pack_into("<Q", patched, at, self.scene.resources[number].address + offset)
         return bytes(patched)
 
+    def _follows_hull(self, binary: Binary) -> bool:
+        return self.scene.drawn.topology == "PATCH_LIST" and binary.stage in ("domain", "geometry")
+
+    def _fetches(self, binary: Binary) -> bool:
+        """Whether it starts with a vertex shader."""
+        return binary.stage in ("vertex", "hull", "geometry") and not self._follows_hull(binary)
+
     def user_data(self, binary: Binary) -> list[int]:
         words = [0] * (binary.rsrc2 >> 1 & 31)
 
@@ -132,12 +138,12 @@ class Guest:
         if (index := binary.data_slot(VIEWPORT)[0]) >= 0:
             put(index, *ngg.viewport(self.scene))
         index, count = binary.data_slot(DRAW_BASES)
-        if index >= 0 and binary.stage in FETCHING_STAGES:
+        if index >= 0 and self._fetches(binary):
             put(index, *(self.scene.drawn.first_vertex, self.scene.drawn.first_instance)[:count])
         elif index >= 0 and binary.stage == "mesh":
             put(index, 0, self.scene.drawn.vertex_count, 1, 1)
         index, count = binary.data_slot(GRID_OR_STREAMS)
-        if index >= 0 and binary.stage in FETCHING_STAGES:
+        if index >= 0 and self._fetches(binary):
             streams = [resource for resource in self.scene.resources if resource.kind == "vertices"]
             put(index, self._place(TABLES, b"".join(buffer_descriptor(streams[n]) for n in binary.vertex_streams)))
         elif index >= 0 and count == 3:
@@ -167,27 +173,40 @@ class Guest:
                 }
             elif binary.stage == "pixel":
                 request["pixel"] = self._pixel_state(binaries[number - 1], binary)
-            elif binary.stage in ("hull", "domain"):
+            elif binary.stage == "hull" or self._follows_hull(binary):
                 request |= self._tessellation_state(binary, binaries[1])
             else:
-                request |= {"user_data_base": 8, "vertex": self._vertex_state(binary)}
-                if binary.stage != "vertex" or binary.lds_bytes:
+                request |= {"user_data_base": FIRST_USER_SGPR, "vertex": self._vertex_state(binary)}
+                if ngg.needs_group(binary):
                     request["geometry"] = ngg.geometry_state(self.scene, binary)
             requests.append(request)
         return requests
 
     def _vertex_state(self, binary: Binary) -> dict[str, Any]:
-        return {"output_control": binary.output_control} if binary.output_control else {}
+        state = {"output_control": binary.output_control} if binary.output_control else {}
+        index, count = binary.data_slot(DRAW_BASES)
+        if self.scene.find("arguments") and self._fetches(binary) and index >= 0:
+            names = ["base_vertex_sgpr", *["draw_index_sgpr"] * self.scene.reads_draw_index, "base_instance_sgpr"]
+            state |= {"indirect": True} | {name: FIRST_USER_SGPR + index + n for n, name in enumerate(names[:count])}
+        return state
 
     def _tessellation_state(self, binary: Binary, domain: Binary) -> dict[str, Any]:
-        if domain.stage != "domain":
-            raise ValueError("no host runs a geometry half after a domain shader")
-        common = {"user_data_base": 8, "user_data_address": str(self._place(TABLES, tessellation.ring_table()))}
-        if binary.stage == "hull":
-            return common | {"hull": tessellation.hull_state(self.scene, binary, domain)}
-        return common | {
-            "domain": {"tessellator": tessellation.tessellator(domain), "vertex": self._vertex_state(domain)}
+        request: dict[str, Any] = {
+            "user_data_base": FIRST_USER_SGPR,
+            "user_data_address": str(self._place(TABLES, tessellation.ring_table())),
         }
+        if binary.stage == "hull":
+            request["hull"] = tessellation.hull_state(self.scene, binary, domain)
+            if local := self._vertex_state(binary):
+                request["hull"]["local"] = local
+        else:
+            request["domain"] = {"tessellator": tessellation.tessellator(domain), "vertex": self._vertex_state(domain)}
+        if ngg.needs_group(domain):
+            is_hull = binary.stage == "hull"
+            request["geometry"] = (
+                {"primitive_restart": self.scene.restart} if is_hull else ngg.geometry_state(self.scene, domain)
+            )
+        return request
 
     def _pixel_state(self, vertex: Binary, pixel: Binary) -> dict[str, Any]:
         inputs = [{"parameter": vertex.parameter_of(varying), "flat": flat} for varying, flat in pixel.pixel_inputs]

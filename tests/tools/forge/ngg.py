@@ -1,4 +1,4 @@
-"""The state that RADV gives an NGG program: geometry and mesh shaders, and vertex shaders that use LDS."""
+"""The state that RADV gives an NGG program: geometry and mesh shaders, and vertex and domain shaders that use LDS."""
 
 import struct
 from typing import Any
@@ -32,6 +32,10 @@ def drawn_primitive(scene: Scene, binary: Binary) -> str:
     return {"POINT": "POINTS", "LINE": "LINES"}.get(scene.drawn.topology.split("_")[0], "TRIANGLES")
 
 
+def needs_group(binary: Binary) -> bool:
+    return binary.stage in ("geometry", "mesh") or binary.lds_bytes != 0
+
+
 def geometry_state(scene: Scene, binary: Binary) -> dict[str, Any]:
     group = binary.ngg_group
     state: dict[str, Any] = {
@@ -47,6 +51,8 @@ def geometry_state(scene: Scene, binary: Binary) -> dict[str, Any]:
         "lds_bytes": binary.lds_bytes,
         "ignores_primitive_id": not binary.uses_primitive_id,
     }
+    if scene.drawn.topology == "PATCH_LIST":
+        del state["topology"], state["primitive_restart"]
     if binary.stage == "geometry":
         state |= {"launch": "LAUNCH_GEOMETRY", "invocations": binary.invocations}
     elif binary.stage == "mesh":

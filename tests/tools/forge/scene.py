@@ -131,6 +131,7 @@ class Scene:
     viewports: list[dict[str, int]] = field(default_factory=list)
     restart: bool = False
     culls_in_shader: bool = False
+    reads_draw_index: bool = False
 
     def __post_init__(self) -> None:
         self.random = random.Random(self.seed)
@@ -240,6 +241,16 @@ class Scene:
         self.resources.append(Resource("indices", data + bytes(-len(data) % 4), stride=width))
         self.restart = restart
 
+    def indirect(self, *draws: tuple[int, ...], count: int | None = None, padding: int = 0) -> None:
+        """Makes the draw indirect, with these arguments. A `count` lies in memory too, and stops them early."""
+        arguments = [self.u32(*draw) + self.blank(padding) for draw in draws]
+        self.resources.append(Resource("arguments", b"".join(arguments), stride=len(arguments[0])))
+        if count is not None:
+            self.resources.append(Resource("draw_count", self.u32(count)))
+
+    def find(self, kind: str) -> Resource | None:
+        return next((resource for resource in self.resources if resource.kind == kind), None)
+
     def target(
         self,
         width: int = 16,
@@ -318,7 +329,7 @@ class Scene:
 
 
 def parse(source: str, seed: str) -> Scene:
-    scene = Scene(seed)
+    scene = Scene(seed, reads_draw_index="gl_DrawID" in source)
     script = "\n".join(line[4:] for line in source.splitlines() if line.startswith("//! "))
     exec(
         script,

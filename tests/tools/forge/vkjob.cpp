@@ -267,7 +267,7 @@ class Job {
     const Bytes data = read_file(item.fields.at("data"));
     item.size = data.size();
     item.buffer = device_.createBuffer(
-        {{}, item.size, vk::BufferUsageFlags(0xff) | vk::BufferUsageFlagBits::eShaderDeviceAddress});
+        {{}, item.size, vk::BufferUsageFlags(0x1ff) | vk::BufferUsageFlagBits::eShaderDeviceAddress});
     const vk::MemoryAllocateFlagsInfo flags(vk::MemoryAllocateFlagBits::eDeviceAddress);
     const auto needs = device_.getBufferMemoryRequirements(item.buffer);
     const auto memory = device_.allocateMemory({needs.size, memory_type(needs, buffer_memory_), &flags});
@@ -379,6 +379,9 @@ class Job {
     uint32_t stream = 0;
     for (const Item* vertices : all("vertices"))
       commands_.bindVertexBuffers(stream++, vertices->buffer, vk::DeviceSize(0));
+    for (const Item* indices : all("indices"))
+      commands_.bindIndexBuffer(indices->buffer, 0,
+                                (*indices)["stride"] == 2 ? vk::IndexType::eUint16 : vk::IndexType::eUint32);
     commands_.beginRendering({{}, area_, (*all("target").at(0))["layers"], 0, targets});
     repeat([&] { draw_once(item); });
     commands_.endRendering();
@@ -388,14 +391,26 @@ class Job {
     if (has_mesh_stage()) {
       const auto draw_mesh = device_.getProcAddr("vkCmdDrawMeshTasksEXT");
       reinterpret_cast<PFN_vkCmdDrawMeshTasksEXT>(draw_mesh)(commands_, item["vertices"], 1, 1);
-    } else if (const auto indices = all("indices"); !indices.empty()) {
-      commands_.bindIndexBuffer(
-          indices[0]->buffer, 0,
-          (*indices[0])["stride"] == 2 ? vk::IndexType::eUint16 : vk::IndexType::eUint32);
+    } else if (const auto arguments = all("arguments"); !arguments.empty()) {
+      draw_indirectly(*arguments[0]);
+    } else if (!all("indices").empty()) {
       commands_.drawIndexed(item["vertices"], item["instances"], 0, item["first_vertex"],
                             item["first_instance"]);
     } else {
       commands_.draw(item["vertices"], item["instances"], item["first_vertex"], item["first_instance"]);
+    }
+  }
+
+  void draw_indirectly(const Item& arguments) {
+    const uint32_t stride = arguments["stride"];
+    const uint32_t most = arguments.size / stride;
+    const bool is_indexed = !all("indices").empty();
+    if (const auto count = all("draw_count"); !count.empty()) {
+      is_indexed ? commands_.drawIndexedIndirectCount(arguments.buffer, 0, count[0]->buffer, 0, most, stride)
+                 : commands_.drawIndirectCount(arguments.buffer, 0, count[0]->buffer, 0, most, stride);
+    } else {
+      is_indexed ? commands_.drawIndexedIndirect(arguments.buffer, 0, most, stride)
+                 : commands_.drawIndirect(arguments.buffer, 0, most, stride);
     }
   }
 

@@ -10,32 +10,46 @@ namespace {
 using Launch = GeometryState::Launch;
 using Topology = GeometryState::Topology;
 
+// A small patch fills no more of a group than this.
+constexpr uint32_t kLanesForPatch = 64;
+
+PrimitivePattern list_of(uint32_t corners) {
+  return {corners, corners, corners, PrimitivePattern::kInOrder, PrimitivePattern::kInOrder};
+}
+
 // The orders are Vulkan's, which keep both the winding and the provoking vertex.
 PrimitivePattern pattern_of(Topology topology, bool last_provokes) {
   using Corners = std::array<int8_t, 6>;
-  constexpr Corners kInOrder{0, 1, 2, 3, 4, 5};
+  constexpr Corners kInOrder = PrimitivePattern::kInOrder;
   constexpr int8_t kCentre = PrimitivePattern::kFanCentre;
   constexpr int8_t kBehind = PrimitivePattern::kBehind;
   constexpr int8_t kAhead = PrimitivePattern::kAhead;
   switch (topology) {
-  case Topology::PointList: return {1, 1, 1, kInOrder, kInOrder};
-  case Topology::LineList: return {2, 2, 2, kInOrder, kInOrder};
+  case Topology::PointList: return list_of(1);
+  case Topology::LineList: return list_of(2);
   case Topology::LineStrip: return {2, 1, 2, kInOrder, kInOrder};
-  case Topology::TriangleList: return {3, 3, 3, kInOrder, kInOrder};
+  case Topology::TriangleList: return list_of(3);
   case Topology::TriangleStrip:
     return {3, 1, 3, kInOrder, last_provokes ? Corners{1, 0, 2} : Corners{0, 2, 1}};
   case Topology::TriangleFan: {
     const Corners corners = last_provokes ? Corners{kCentre, 1, 2} : Corners{1, 2, kCentre};
     return {3, 1, 3, corners, corners};
   }
-  case Topology::LineListWithAdjacency: return {4, 4, 4, kInOrder, kInOrder};
+  case Topology::LineListWithAdjacency: return list_of(4);
   case Topology::LineStripWithAdjacency: return {4, 1, 4, kInOrder, kInOrder};
-  case Topology::TriangleListWithAdjacency: return {6, 6, 6, kInOrder, kInOrder};
+  case Topology::TriangleListWithAdjacency: return list_of(6);
   case Topology::TriangleStripWithAdjacency:
     return {6, 2, 6, Corners{0, kBehind, 2, kAhead, 4, 3},
             last_provokes ? Corners{2, kBehind, 0, 3, 4, kAhead} : Corners{0, 3, 4, kAhead, 2, kBehind}};
   }
   refuse(ErrorCode::InvalidRequest, "topology {} is unknown", static_cast<int>(topology));
+}
+
+PrimitivePattern pattern_of(const ShaderInfo& shader) {
+  if (shader.stage == Stage::Hull) return list_of(shader.hull.input_control_points);
+  if (shader.stage == Stage::Domain)
+    return list_of(std::min(static_cast<uint32_t>(shader.tessellator.topology) + 1, 3U));
+  return pattern_of(shader.geometry->topology, shader.geometry->last_vertex_provokes);
 }
 
 // Only a geometry half sees the adjacent vertices.
@@ -59,19 +73,32 @@ uint32_t portable_lanes(uint32_t outputs) {
 
 }  // namespace
 
-GroupShape::GroupShape(const GeometryState& state, uint32_t outputs)
-    : pattern(pattern_of(state.topology, state.last_vertex_provokes)),
-      output(state.output),
-      restarts(state.primitive_restart && state.launch != Launch::Fast) {
-  const bool fast = state.launch == Launch::Fast;
+GroupShape::GroupShape(const ShaderInfo& shader, uint32_t outputs)
+    : pattern(pattern_of(shader)), output(shader.geometry->output) {
+  const GeometryState& state = *shader.geometry;
+  const bool fast = shader.stage == Stage::Vertex && state.launch == Launch::Fast;
+  restarts = state.primitive_restart && !fast && shader.stage != Stage::Domain;
+  is_listed = restarts || shader.vertex.indirect || shader.stage != Stage::Vertex;
+  const uint32_t most_primitives = restarts ? kScanWidth / pattern.step : GeometryState::kMaxGroupSize;
+  if (shader.stage == Stage::Hull) {
+    output = MeshOutput::Unspecified;
+    shares_vertices = !restarts;
+    primitives = std::min(shader.hull.patches_per_group, most_primitives);
+    lanes = primitives * shader.hull.threads_per_patch();
+    return;
+  }
+
   const PrimitivePattern drawn = without_adjacency(pattern);
   if (output == MeshOutput::Unspecified) output = static_cast<MeshOutput>(drawn.corners);
+  if (shader.vertex.rectangles && output != MeshOutput::Triangles)
+    refuse(ErrorCode::InvalidRequest, "vertex.rectangles is set, but the program puts out points or lines");
   if (state.launch == Launch::Vertex || state.launch == Launch::Passthrough) pattern = drawn;
-  shares_vertices = !restarts && pattern.corners == pattern.window &&
-                    state.topology != Topology::TriangleFan &&
-                    state.topology != Topology::TriangleStripWithAdjacency;
-  if (fast && !shares_vertices)
-    refuse(ErrorCode::Unsupported, "fast launch takes neither a fan nor a triangle strip with adjacency");
+  const bool is_a_run =
+      pattern.corners == pattern.window &&
+      (shader.stage == Stage::Domain ||
+       (state.topology != Topology::TriangleFan && state.topology != Topology::TriangleStripWithAdjacency));
+  // A fast launch only counts its vertices.
+  shares_vertices = fast || (!restarts && is_a_run);
   if (vertices_for(1) > state.vertices_per_group) {
     refuse(ErrorCode::InvalidRequest, "geometry.vertices_per_group is {}, but one primitive has {}",
            state.vertices_per_group, vertices_for(1));
@@ -83,9 +110,11 @@ GroupShape::GroupShape(const GeometryState& state, uint32_t outputs)
     return std::max(vertices_for(count), count * invocations * state.amplification);
   };
   // A program that is launched fast works out its own vertices, so it does count on the group's size.
-  const uint32_t most_lanes = fast ? GeometryState::kMaxGroupSize : portable_lanes(outputs);
-  uint32_t most = fits_in_group ? state.primitives_per_group : 1;
-  if (restarts) most = std::min(most, kScanWidth / pattern.step);
+  const uint32_t most_lanes = fast ? GeometryState::kMaxGroupSize
+                              : shader.stage == Stage::Domain
+                                  ? std::min(portable_lanes(outputs), kLanesForPatch)
+                                  : portable_lanes(outputs);
+  const uint32_t most = fits_in_group ? std::min(state.primitives_per_group, most_primitives) : 1;
   while (primitives < most && vertices_for(primitives + 1) <= state.vertices_per_group &&
          lanes_for(primitives + 1) <= most_lanes)
     ++primitives;

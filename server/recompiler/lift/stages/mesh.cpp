@@ -1,22 +1,22 @@
+#include <algorithm>
 #include <bit>
 
 #include "recompiler/ir/group.h"
+#include "recompiler/lift/stages/group.h"
 #include "recompiler/lift/stages/ngg.h"
-#include "recompiler/lift/stages/primitive_assembly.h"
-#include "recompiler/lift/stages/stage.h"
+#include "recompiler/lift/stages/tessellator.h"
 #include "recompiler/lift/stages/vertex_exports.h"
-#include "recompiler/lift/turns.h"
 
 namespace shaderd {
 namespace {
 
 using ir::Value;
 
-enum Block : BlockId { kScan, kLaunch, kEmptyGroup, kPublish, kWait, kPutOut, kBlocks };
+enum Block : BlockId { kPublish = GroupLifter::kLaunchBlocks, kWait, kPutOut, kBlocks };
 
 constexpr std::array<Successors, kBlocks> kScaffold{{
-    {kScan, kLaunch},
-    {Scaffold::kCode, kEmptyGroup},
+    {GroupLifter::kSearch, GroupLifter::kLaunch},
+    {Scaffold::kCode, GroupLifter::kEmptyGroup},
     {kNoBlock, kNoBlock},
     {kWait, kNoBlock},
     {kWait, kPutOut},
@@ -28,77 +28,56 @@ enum Variable : uint32_t {
   kPrimitive,
   kPrimitiveRoute,
   kBarriersPassed,
-  kAssembly,
+  kDrawPart,
 };
-static_assert(kAssembly + PrimitiveAssembly::kVariables <= Lifter::kStageVariables);
+static_assert(kDrawPart + DrawPart::kVariables <= Lifter::kStageVariables);
 
 // What the waves of a group tell each other. A route is a layer and a viewport, as the misc vector has them.
-enum MeshWord : uint32_t { kAllocationWord = ir::kStageWords, kFirstRouteWord };
+enum MeshWord : uint32_t {
+  kAllocationWord = ir::kStageWords,
+  kEvenBarrierWord,
+  kOddBarrierWord,
+  kFirstRouteWord
+};
 
 // The position, the point size, two vectors of distances, and the layer and viewport of a primitive.
 constexpr uint32_t kBuiltInOutputs = 6;
 
 Value barrier_word(ir::Builder& b, Value number) {
-  return b.add(b.bit_and(number, 1), uint32_t{ir::kEvenRoundWord});
+  return b.add(b.bit_and(number, 1), uint32_t{kEvenBarrierWord});
 }
 
-// An NGG program as a Vulkan mesh shader, with one workgroup for each group.
+// An NGG program in the form of a mesh shader, which a host may yet run as a pass.
 //
 // Vulkan wants the output counts set once, by the whole group, before any output is written. So the message
 // and the exports only fill variables, and the waves meet after their s_endpgm to put everything out.
-class MeshLifter final : public StageLifter {
+class MeshLifter final : public GroupLifter {
  public:
-  // Describes the workgroup in ShaderInfo::compute, where the other passes look for it.
   explicit MeshLifter(const StageEntry& entry)
-      : StageLifter(entry),
-        shape_(*shader_.geometry, std::popcount(exported_parameters(entry.code)) + kBuiltInOutputs),
-        vertices_route_(shader_.vertex.output_control.has_layer() ||
-                        shader_.vertex.output_control.has_viewport()) {
-    const uint32_t waves = (shape_.lanes - 1) / shader_.wave_size + 1;
-    entry.shader.compute = {.group_size = {waves * shader_.wave_size, 1, 1},
-                            .lds_bytes = shader_.geometry->lds_bytes};
+      : GroupLifter(entry, {entry.shader, std::popcount(exported_parameters(entry.code)) + kBuiltInOutputs},
+                    entry.shader.geometry->lds_bytes, kDrawPart),
+        state_(*shader_.geometry),
+        vertices_route_(shader_.vertex.output_control.route_bits() != 0) {
     facts_.parameters = exported_parameters(entry.code);
-    facts_.group = shape_;
-    facts_.group_words = vertices_route_ ? kFirstRouteWord + shape_.output_vertices
-                         : waves > 1     ? uint32_t{kFirstRouteWord}
-                                         : 0;
-    facts_.waves_meet = facts_.primitives_route = false;
-    for (const Instruction& inst : entry.code) {
-      facts_.waves_meet |= inst.opcode == Opcode::s_barrier && waves > 1;
-      const bool exports_primitive =
-          inst.info().encoding == Encoding::Exp && inst.exp.target == ngg::kPrimitiveTarget;
-      facts_.primitives_route |= exports_primitive && (inst.exp.enable & 2) != 0 && !vertices_route_;
-    }
-
-    if (lifter_.ordered_counters() != 0) {
-      const Value row = b_.add(b_.mul(b_.group_id({2}), b_.group_count({1})), b_.group_id({1}));
-      number_waves(lifter_, b_.add(b_.mul(row, b_.group_count({0})), b_.group_id({0})));
-    }
-    pass_user_data();
-    lifter_.write_mask(operand::kExecLo, ir::kTrue);
+    facts_.group_words = vertices_route_                ? kFirstRouteWord + shape_.output_vertices
+                         : shader_.waves_in_group() > 1 ? uint32_t{kFirstRouteWord}
+                                                        : 0;
+    facts_.primitives_route =
+        !vertices_route_ && std::ranges::any_of(entry.code, [](const Instruction& inst) {
+          return inst.info().encoding == Encoding::Exp && inst.exp.target == ngg::kPrimitiveTarget &&
+                 (inst.exp.enable & 2) != 0;
+        });
     lifter_.set_stage_variable(kPrimitive, b_.constant(ngg::kNullPrimitive));
-    assembly_.emplace(lifter_, shape_, kAssembly);
   }
 
   Value lift_scaffold(BlockId block) override {
     switch (block) {
-    case kScan: return assembly_->scan();
-    case kLaunch: {
-      const Value has_primitives = assembly_->launch();
-      // A passthrough program may leave the message out.
-      lifter_.set_stage_variable(kAllocation, assembly_->counts());
-      return has_primitives;
-    }
-    case kEmptyGroup: leave(); break;
-    case kPublish: publish(); break;
+    case kPublish: publish(); return {};
     case kWait: return wait_for_others();
-    case kPutOut: put_out(); break;
-    default: break;
+    case kPutOut: put_out(); return {};
+    default: return GroupLifter::lift_scaffold(block);
     }
-    return {};
   }
-
-  void leave() override { pass_remaining_turns(lifter_); }
 
   void lift_export(const Instruction& inst) override {
     if (!gather_export(lifter_, inst)) return;
@@ -124,6 +103,69 @@ class MeshLifter final : public StageLifter {
   }
 
  private:
+  using Launch = GeometryState::Launch;
+
+  void launch(PrimitiveAssembly& assembly) override {
+    pass_counts(assembly.vertices(), b_.mul(assembly.primitives(), shape_.invocations));
+    pass_primitive(assembly, b_.local_index());
+    if (shader_.stage == Stage::Domain) return pass_domain_point(assembly.position_in(b_.local_index()));
+    const bool fast = state_.launch == Launch::Fast;
+    const Value vertex = part_->vertex_at(assembly.position_in(fast ? ir::kZero : b_.local_index()), !fast);
+    pass_indices(ngg::kVertexIndexVgpr, vertex, ngg::kInstanceIndexVgpr);
+    if (fast) lifter_.set_vector(ngg::kFastInstanceVgpr, part_->instance);
+  }
+
+  void leave_empty_group() override { b_.set_mesh_outputs(0, 0); }
+
+  void pass_counts(Value vertices, Value primitives) {
+    // With a geometry half, the group's counts are of all that it could put out. Each wave's stay its
+    // inputs'.
+    const bool amplifies = state_.launch == Launch::Geometry;
+    const Value group_primitives = amplifies ? b_.mul(primitives, state_.amplification) : primitives;
+    const Value group_vertices = amplifies ? group_primitives : vertices;
+    const Value in_group = b_.bit_or(b_.shl(group_vertices, 12), b_.shl(group_primitives, 22));
+    lifter_.set_scalar(ngg::kGroupInfoSgpr, b_.bit_or(in_group, b_.bit_and(part_->group, 0xfff)));
+    pass_wave_info(vertices, primitives);
+    // A passthrough program may leave the message out.
+    lifter_.set_stage_variable(
+        kAllocation, b_.bit_or(group_vertices, b_.shl(group_primitives, ngg::kAllocatedPrimitivesBit)));
+  }
+
+  void pass_primitive(PrimitiveAssembly& assembly, Value thread) {
+    const Value number = b_.udiv(thread, shape_.invocations);
+    if (state_.launch == Launch::Passthrough) {
+      Value word = ir::kZero;
+      for (uint32_t corner = 0; corner < 3; ++corner) {
+        const Value slot = b_.bit_and(assembly.slot_of(number, corner), ngg::kSlotMask);
+        word = b_.bit_or(word, b_.shl(slot, corner * ngg::kSlotStride));
+      }
+      lifter_.set_vector(0, word);
+    } else {
+      const auto offset = [&](uint32_t corner) {
+        return b_.mul(assembly.slot_of(number, corner), state_.item_size);
+      };
+      for (uint32_t pair = 0; 2 * pair < shape_.pattern.corners; ++pair)
+        lifter_.set_vector(ngg::kOffsetVgprs[pair],
+                           b_.insert_field(offset(2 * pair), offset(2 * pair + 1), 16, 16));
+    }
+    lifter_.set_vector(ngg::kPrimitiveIdVgpr, shader_.stage == Stage::Domain
+                                                  ? part_->entry(pass_memory::kPatchId)
+                                                  : b_.add(assembly.first_primitive_id(), number));
+    lifter_.set_vector(ngg::kInvocationVgpr, b_.add(b_.umod(thread, shape_.invocations), part_->repeat));
+  }
+
+  void pass_domain_point(Value position) {
+    const TessellatedPatch patch(b_, shader_.tessellator, part_->entry(pass_memory::kFactors));
+    const uint32_t corners = shape_.pattern.corners;
+    const auto coordinates = patch.coordinates(b_.udiv(position, corners), b_.umod(position, corners));
+    for (uint32_t axis = 0; axis < 2; ++axis)
+      lifter_.set_vector(ngg::kCoordinateVgpr + axis, coordinates[axis]);
+    lifter_.set_vector(ngg::kPatchInGroupVgpr, part_->entry(pass_memory::kPlace));
+    lifter_.set_vector(ngg::kPatchIdVgpr, part_->entry(pass_memory::kPatchId));
+    lifter_.set_scalar(ngg::kOffChipSgpr, b_.ring_offset({static_cast<uint32_t>(ir::Ring::OffChip)}));
+    b_.locate_rings(part_->entry(pass_memory::kRing), 0);
+  }
+
   Value count_barrier() {
     const Value number = b_.add(lifter_.stage_variable(kBarriersPassed), 1);
     lifter_.set_stage_variable(kBarriersPassed, number);
@@ -148,8 +190,9 @@ class MeshLifter final : public StageLifter {
       b_.write_group_word(b_.equal(thread, 0), uint32_t{kAllocationWord},
                           lifter_.stage_variable(kAllocation));
     if (vertices_route_) {
-      b_.write_group_word(b_.uless(thread, shape_.output_vertices), b_.add(thread, uint32_t{kFirstRouteWord}),
-                          lifter_.stage_variable(4 * ir::kMisc + 2));
+      b_.write_group_word(
+          b_.uless(thread, shape_.output_vertices), b_.add(thread, uint32_t{kFirstRouteWord}),
+          b_.bit_and(lifter_.stage_variable(4 * ir::kMisc + 2), shader_.vertex.output_control.route_bits()));
     }
   }
 
@@ -165,8 +208,9 @@ class MeshLifter final : public StageLifter {
 
     const auto corners = static_cast<uint32_t>(shape_.output);
     const Value word = lifter_.stage_variable(kPrimitive);
-    // The host's first vertex provokes. A rotation keeps the winding.
-    const uint32_t first = shader_.geometry->last_vertex_provokes ? corners - 1 : 0;
+    // The host's first vertex provokes. A rotation keeps a triangle's winding, but would reverse a line.
+    const uint32_t provoking = state_.last_vertex_provokes && !shader_.vertex.rectangles ? corners - 1 : 0;
+    const uint32_t first = shape_.output == MeshOutput::Triangles ? provoking : 0;
     std::array<Value, 3> slots{ir::kZero, ir::kZero, ir::kZero};
     Value drawn = b_.uless(word, ngg::kNullPrimitive);
     for (uint32_t corner = 0; corner < corners; ++corner) {
@@ -174,16 +218,16 @@ class MeshLifter final : public StageLifter {
       drawn = b_.logical_and(drawn, b_.uless(slots[corner], vertices));
     }
     for (Value& slot : slots) slot = b_.select(drawn, slot, 0);
-    const Value route = vertices_route_ ? b_.read_group_word(b_.add(slots[0], uint32_t{kFirstRouteWord}))
-                                        : lifter_.stage_variable(kPrimitiveRoute);
+    const Value route = vertices_route_
+                            ? b_.read_group_word(b_.add(slots[provoking - first], uint32_t{kFirstRouteWord}))
+                            : lifter_.stage_variable(kPrimitiveRoute);
     b_.export_primitive(b_.uless(thread, primitives), drawn,
                         b_.vector({.type = ir::Type::Vector3}, slots[0], slots[1], slots[2]), route);
   }
 
-  const GroupShape shape_;
+  const GeometryState& state_;
   // Whether vertices carry a layer or a viewport, which their primitives need.
   const bool vertices_route_;
-  std::optional<PrimitiveAssembly> assembly_;
 };
 
 }  // namespace

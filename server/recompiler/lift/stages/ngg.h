@@ -17,6 +17,11 @@ inline constexpr uint32_t kInvocationVgpr = 3;
 inline constexpr uint32_t kVertexIndexVgpr = 5;
 inline constexpr uint32_t kFastInstanceVgpr = 6;
 inline constexpr uint32_t kInstanceIndexVgpr = 8;
+// A domain program has these instead.
+inline constexpr uint32_t kOffChipSgpr = 4;
+inline constexpr uint32_t kCoordinateVgpr = 5;
+inline constexpr uint32_t kPatchInGroupVgpr = 7;
+inline constexpr uint32_t kPatchIdVgpr = 8;
 
 inline constexpr uint32_t kNullTarget = 9;
 inline constexpr uint32_t kPrimitiveTarget = 20;

@@ -6,7 +6,7 @@ namespace {
 // Enough for any vertex shader's compaction in one group, and within what every host has.
 constexpr uint32_t kAssumedLdsBytes = 24 << 10;
 
-// Why the request rules out a vertex shader, or nothing.
+// Why the request rules out a vertex or evaluation shader, or nothing.
 std::string_view mesh_reason(const ShaderInfo& shader) {
   if (!shader.geometry) return {};
   if (shader.geometry->launch == GeometryState::Launch::Geometry) return "it has a geometry half";
@@ -20,24 +20,19 @@ StageFacts choose_host_stage(ShaderInfo& shader) {
   switch (shader.stage) {
   case Stage::Compute: return {HostStage::Compute};
   case Stage::Vertex:
-    return mesh_reason(shader).empty() ? StageFacts{HostStage::Vertex}
-                                       : choose_mesh_shader(shader, mesh_reason(shader));
-  case Stage::Hull: return {HostStage::TessellationControl};
-  case Stage::Domain: return {HostStage::TessellationEvaluation};
+  case Stage::Domain:
+    if (!mesh_reason(shader).empty()) return choose_mesh_shader(shader, mesh_reason(shader));
+    return {shader.stage == Stage::Vertex ? HostStage::Vertex : HostStage::TessellationEvaluation};
+  case Stage::Hull:
+    if (!shader.geometry) return {HostStage::TessellationControl};
+    shader.vertex.fetch.reset();
+    return {.host_stage = HostStage::Compute, .group_reason = "its domain program runs in groups"};
   case Stage::Pixel: return {HostStage::Fragment};
   }
   refuse(ErrorCode::Unsupported, "this stage is not supported");
 }
 
 StageFacts choose_mesh_shader(ShaderInfo& shader, std::string_view reason) {
-  if (shader.stage == Stage::Domain) {
-    refuse(ErrorCode::Unsupported,
-           "the domain program needs a mesh shader, which cannot follow Vulkan's tessellation: {}", reason);
-  }
-  if (shader.vertex.rectangles || shader.vertex.indirect) {
-    refuse(ErrorCode::Unsupported, "the program needs a mesh shader, since {}, and that cannot draw {}",
-           reason, shader.vertex.indirect ? "indirectly" : "rectangle lists");
-  }
   const bool assumed = !shader.geometry;
   if (assumed) shader.geometry = GeometryState{.lds_bytes = kAssumedLdsBytes};
   // A mesh shader has no vertex attributes.
@@ -47,6 +42,7 @@ StageFacts choose_mesh_shader(ShaderInfo& shader, std::string_view reason) {
 
 Scaffold scaffold_for(const StageFacts& stage) {
   if (stage.host_stage == HostStage::Mesh) return mesh_scaffold();
+  if (stage.host_stage == HostStage::Compute && !stage.group_reason.empty()) return hull_pass_scaffold();
   return stage.ends_empty_waves ? empty_wave_scaffold() : Scaffold{};
 }
 
@@ -68,7 +64,8 @@ void StageLifter::lift_interpolation(const Instruction& /*inst*/) {
 
 std::unique_ptr<StageLifter> enter_stage(const StageEntry& entry) {
   switch (entry.facts.host_stage) {
-  case HostStage::Compute: return enter_compute(entry);
+  case HostStage::Compute:
+    return entry.shader.stage == Stage::Hull ? enter_hull_pass(entry) : enter_compute(entry);
   case HostStage::TessellationControl: return enter_hull(entry);
   case HostStage::Mesh: return enter_mesh(entry);
   case HostStage::Fragment: return enter_pixel(entry);

@@ -26,12 +26,12 @@ struct StageFacts {
   // Whether it depends on lanes that the host does not launch, as a reduction with all of EXEC set does.
   bool whole_wave_mode = false;
   bool helpers_write = false;  // to memory, which the host's helper invocations cannot
-  // Why a vertex or domain program needs its whole group, which only a mesh shader has. Or nothing.
+  // Why a graphics program needs its whole group, which only a mesh shader or a pass has. Or nothing.
   std::string_view group_reason;
 
   uint32_t patch_lanes = 0;  // those that run for each patch of a hull program
 
-  // Of a mesh shader.
+  // Of a program that runs in groups.
   std::optional<GroupShape> group;
   uint32_t group_words = 0;  // see ir::GroupWord
   bool geometry_is_assumed = false;
@@ -45,6 +45,7 @@ StageFacts choose_mesh_shader(ShaderInfo& shader, std::string_view reason);
 
 Scaffold scaffold_for(const StageFacts& stage);
 Scaffold mesh_scaffold();
+Scaffold hull_pass_scaffold();
 Scaffold empty_wave_scaffold();
 
 // The start of a program. `code` is all of it.
@@ -76,6 +77,8 @@ class StageLifter {
 
   // Of a compute shader, EXEC at entry.
   virtual ir::Value starting_lanes() const { return {}; }
+  // Of a program that runs in groups, its vertex and its instance index.
+  virtual std::array<ir::Value, 2> draw_indices() const { return {}; }
 
  protected:
   // Puts the user data in its SGPRs, and returns the number of the next one.
@@ -90,6 +93,7 @@ std::unique_ptr<StageLifter> enter_stage(const StageEntry& entry);
 std::unique_ptr<StageLifter> enter_compute(const StageEntry& entry);
 std::unique_ptr<StageLifter> enter_vertex(const StageEntry& entry);  // or domain
 std::unique_ptr<StageLifter> enter_hull(const StageEntry& entry);
+std::unique_ptr<StageLifter> enter_hull_pass(const StageEntry& entry);
 std::unique_ptr<StageLifter> enter_mesh(const StageEntry& entry);
 std::unique_ptr<StageLifter> enter_pixel(const StageEntry& entry);
 

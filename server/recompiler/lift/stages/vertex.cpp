@@ -19,11 +19,6 @@ bool reaches_lds(const Instruction& inst) {
          inst.opcode == Opcode::ds_consume;
 }
 
-constexpr uint32_t kDomainOffChipSgpr = 4;
-constexpr uint32_t kCoordinateVgpr = 5;
-constexpr uint32_t kPatchInGroupVgpr = 7;
-constexpr uint32_t kDomainPatchIdVgpr = 8;
-
 // An NGG program that only transforms vertices. The host assembles primitives, so the program's own message,
 // barrier and primitive export are dropped, unless they show that it needs its whole group.
 class VertexLifter final : public StageLifter {
@@ -46,9 +41,7 @@ class VertexLifter final : public StageLifter {
     }
     facts_.parameters = exported_parameters(entry.code);
     facts_.group_reason = std::ranges::any_of(entry.code, reaches_lds) ? "it uses LDS" : "";
-    const bool may_be_mesh =
-        shader_.stage == Stage::Vertex && !shader_.vertex.indirect && !shader_.vertex.rectangles;
-    if (lifter_.ordered_counters() != 0 && may_be_mesh) facts_.group_reason = "its waves count in order";
+    if (lifter_.ordered_counters() != 0) facts_.group_reason = "its waves count in order";
   }
 
   void lift_export(const Instruction& inst) override {
@@ -78,11 +71,11 @@ class VertexLifter final : public StageLifter {
     const auto pass = [&](uint32_t vgpr, Port port) {
       lifter_.set_vector(vgpr, b_.load_input({port.imm()}, 0));
     };
-    lifter_.set_scalar(kDomainOffChipSgpr, b_.ring_offset({static_cast<uint32_t>(ir::Ring::OffChip)}));
+    lifter_.set_scalar(ngg::kOffChipSgpr, b_.ring_offset({static_cast<uint32_t>(ir::Ring::OffChip)}));
     for (uint32_t axis = 0; axis < 2; ++axis)
-      pass(kCoordinateVgpr + axis, Port::built_in(spv::BuiltInTessCoord).at(axis));
-    pass(kPatchInGroupVgpr, patch_port::kSlot.at(patch_port::kPlace));
-    pass(kDomainPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
+      pass(ngg::kCoordinateVgpr + axis, Port::built_in(spv::BuiltInTessCoord).at(axis));
+    pass(ngg::kPatchInGroupVgpr, patch_port::kSlot.at(patch_port::kPlace));
+    pass(ngg::kPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
   }
 };
 

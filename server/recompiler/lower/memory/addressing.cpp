@@ -309,7 +309,9 @@ void Addressing::gds(Value address, uint32_t dwords) {
 }
 
 void Addressing::patch_memory(Value first, uint32_t bytes, Value address, uint32_t dwords) {
-  const auto binding = static_cast<uint16_t>(find_or_add_binding(lowering_, BindingKind::PatchMemory));
+  const BindingKind kind =
+      has_workgroups(lowering_.stage) ? BindingKind::PassMemory : BindingKind::PatchMemory;
+  const auto binding = static_cast<uint16_t>(find_or_add_binding(lowering_, kind));
   note_use(binding);
   array(HostAccess{.coherent = true, .binding = binding}, bytes, address, dwords, ir::kTrue, first);
 }

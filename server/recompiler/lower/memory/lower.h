@@ -46,6 +46,8 @@ class ResourceLowering {
   void report_misses(const ir::Inst& access);
   void finish();
 
+  // For the handle of a V#.
+  BufferView view_of(ir::Value handle);
   // For the handle of a T# or an S#.
   Vector<Alternative> alternatives(ir::Value handle);
   // A word of Resolution::data.
@@ -59,7 +61,6 @@ class ResourceLowering {
   ir::Value lower_turn(const ir::Inst& inst);
   bool is_scratch(const ir::Inst& handle) const;
   uint32_t uniform_alignment(const Resources::Entry& entry, uint32_t shape);
-  BufferView view_of(ir::Value handle);
   BufferView decode_on_gpu(const ir::Inst& descriptor);
   void locate(const ir::Inst& inst, ir::Value lanes, uint32_t dwords, ir::Value element_bits = {},
               uint32_t skipped = 0);
