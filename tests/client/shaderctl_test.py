@@ -240,7 +240,7 @@ class ShaderctlTest(SiteTestCase):
             "3 samples": {"samples": 3},
             "no format for a colour target": {"targets": [target | {"format": "D32_SFLOAT"}]},
             "differs in size": {"targets": [target, target | {"width": 8}]},
-            "not all in the case's memory": {"indices": {"address": "16", "bytes": 2}},
+            "not all mapped": {"indices": {"address": "16", "bytes": 2}},
             "both tessellation stages": {"topology": "PATCH_LIST"},
         }
         for number, change in enumerate(faults.values()):

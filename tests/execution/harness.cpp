@@ -123,6 +123,7 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   if (auto error = wire::validate_against_plan(message, outcome.descriptors.size(), outcome.data.size()))
     return error;
   outcome.variant = wire::from_proto(message);
+  outcome.variant.required_features.bits &= ~options.with.bits;  // the binder would not know of them
   for (const StageModule& module : outcome.variant.further_modules) {
     if (auto error = validate_spirv(module.spirv)) return error;
   }

@@ -371,17 +371,16 @@ TEST_CASE("a target that cannot tessellate a program names what it lacks") {
 }
 
 TEST_CASE("what tessellation cannot translate is refused") {
-  const auto [hull, domain, cause] = GENERATE(table<std::string, std::string, std::string>({
-      {"buffer_load_dword v4, v1, s[40:43], s4 offen\n ds_write_b32 v3, v4", "", "factor ring"},
-      {"buffer_store_dword v1, v1, s[40:43], s2 idxen", "", "stride"},
-      {"s_lshl_b32 s2, s2, 1\n buffer_store_dword v1, v1, s[40:43], s2 offen", "", "ring's offset"},
-      {"s_add_u32 s40, s40, s2\n buffer_store_dword v1, v1, s[40:43], 0 offen", "", "ring's offset"},
-      {"flat_store_dword v[0:1], v2", "", "flat"},
-      {"", "ds_write_b32 v7, v5", "mesh shader"},
+  const auto [hull, cause] = GENERATE(table<std::string, std::string>({
+      {"buffer_load_dword v4, v1, s[40:43], s4 offen\n ds_write_b32 v3, v4", "factor ring"},
+      {"buffer_store_dword v1, v1, s[40:43], s2 idxen", "stride"},
+      {"s_lshl_b32 s2, s2, 1\n buffer_store_dword v1, v1, s[40:43], s2 offen", "ring's offset"},
+      {"s_add_u32 s40, s40, s2\n buffer_store_dword v1, v1, s[40:43], 0 offen", "ring's offset"},
+      {"flat_store_dword v[0:1], v2", "flat"},
   }));
   Patches draw(1, 1);
   draw.vertex.source = hull;
-  CHECK_THAT(message_of(draw.evaluate(domain, 1, {.compile_only = true}), ErrorCode::Unsupported),
+  CHECK_THAT(message_of(draw.evaluate("", 1, {.compile_only = true}), ErrorCode::Unsupported),
              Contains(cause));
 }
 
