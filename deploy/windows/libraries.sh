@@ -56,7 +56,7 @@ build() {
     spirv-tools)
       configure -DSPIRV-Headers_SOURCE_DIR="$prefix" -DSPIRV_SKIP_EXECUTABLES=ON -DSPIRV_WERROR=OFF \
         -DCMAKE_PROJECT_INCLUDE="$here/precompile.cmake"
-      cmake --build "$work" --target SPIRV-Tools-opt
+      cmake --build "$work" --target SPIRV-Tools-opt spirv-tools-pkg-config
       for part in . source source/opt; do
         cmake -DCMAKE_INSTALL_LOCAL_ONLY=ON -P "$work/$part/cmake_install.cmake"
       done ;;

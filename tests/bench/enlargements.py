@@ -281,10 +281,17 @@ TESSELLATION: dict[str, Replacements] = {
 }
 
 # kind: folder in the corpus, and what is done to its shaders
+GROUPS: dict[str, Replacements] = {
+    "culled_patches": instances("3", 2048),
+    "faceted_terrain": instances("180", 128),
+    "fur_ribbons": instances("4", 1024),
+}
+
 KINDS = {
     "compute": ("source", COMPUTE),
     "pixel": ("source", PIXEL),
     "vertex": ("source", VERTEX),
     "geometry": ("geometry/source", GEOMETRY),
     "tessellation": ("tessellation", TESSELLATION),
+    "groups": ("groups/source", GROUPS),
 }
