@@ -9,6 +9,12 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)  # whose <fmt/core.h> otherwise lacks f
   add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
 endif()
 
+# For the libraries that a game links: inlined, and in a namespace where it cannot clash with another copy.
+add_library(shaderd_inline_fmt INTERFACE)
+target_link_libraries(shaderd_inline_fmt INTERFACE fmt::fmt-header-only)
+target_compile_definitions(shaderd_inline_fmt INTERFACE
+  "FMT_BEGIN_NAMESPACE=namespace fmt { inline namespace in_shaderd {" "FMT_END_NAMESPACE=}}")
+
 # Debian's has no package file, and only that file knows which Abseil a later one needs.
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
@@ -39,6 +45,9 @@ if(SHADERD_BUILD_TESTS)
   if(Catch2_FOUND)
     target_include_directories(shaderd_catch INTERFACE ${CMAKE_CURRENT_LIST_DIR}/catch3)
     target_link_libraries(shaderd_catch INTERFACE Catch2::Catch2WithMain)
+  else()
+    find_path(SHADERD_CATCH2_HEADERS catch2/catch.hpp REQUIRED)
+    target_include_directories(shaderd_catch SYSTEM INTERFACE ${SHADERD_CATCH2_HEADERS})
   endif()
 endif()
 

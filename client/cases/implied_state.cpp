@@ -1,6 +1,6 @@
 #include "cases/implied_state.h"
 
-#include <cstring>
+#include "common/text.h"
 
 namespace shaderd::cases {
 namespace {
@@ -39,9 +39,9 @@ void add_number_classes(const v1::Draw& draw, v1::PixelState& pixel) {
         number < pixel.targets_size() ? *pixel.mutable_targets(number) : *pixel.add_targets();
     const int64_t location = int64_t{number} + target.skipped_locations();
     if (target.numbers() != v1::ColorTarget::AS_EXPORTED || location >= draw.targets_size()) continue;
-    const char* format = draw.targets(static_cast<int>(location)).format().c_str();
-    if (strcasestr(format, "_UINT")) target.set_numbers(v1::ColorTarget::UINT);
-    if (strcasestr(format, "_SINT")) target.set_numbers(v1::ColorTarget::SINT);
+    const std::string format = lower_case(draw.targets(static_cast<int>(location)).format());
+    if (format.find("_uint") != std::string::npos) target.set_numbers(v1::ColorTarget::UINT);
+    if (format.find("_sint") != std::string::npos) target.set_numbers(v1::ColorTarget::SINT);
   }
 }
 

@@ -14,7 +14,7 @@ namespace {
 using Record = BaselineFile::Record;
 
 Record record_of(const CaseReport& report) {
-  Record record{report.name, report.path, report.verdict.status};
+  Record record{report.name, report.path.string(), report.verdict.status};
   if (report.statistics) record.measures = report.statistics->measures;
   for (const RequestReport& request : report.requests) {
     if (!request.compilation) continue;
@@ -95,7 +95,7 @@ std::vector<Difference> Baseline::compare(const CaseReport& report) const {
     differences.push_back({change, std::move(detail), flags_.fail_on.contains(change)});
   };
   const Record now = record_of(report);
-  const Record* before = find(report.name, report.path);
+  const Record* before = find(report.name, report.path.string());
   if (!report.verdict.ok()) {
     if (before == nullptr) {
       if (report.verdict.failed()) note(Change::Failure, "new failure: the case is not in the baseline");
@@ -125,16 +125,16 @@ std::vector<Difference> Baseline::compare(const CaseReport& report) const {
 std::vector<CaseReport> Baseline::missing(std::span<const CaseReport> reports,
                                           std::span<const std::filesystem::path> other_shards) const {
   std::set<const Record*> found;
-  for (const CaseReport& report : reports) found.insert(find(report.name, report.path));
+  for (const CaseReport& report : reports) found.insert(find(report.name, report.path.string()));
   // Only a file that has moved or is new need be read. If another holds a different case now, its own shard
   // misses the old one.
   std::multimap<std::string, const Record*> by_path;
   for (const auto& [name, record] : records_) by_path.emplace(record.path, &record);
   for (const std::filesystem::path& file : other_shards) {
-    auto [known, end] = by_path.equal_range(file);
+    auto [known, end] = by_path.equal_range(file.string());
     if (known == end) {
       const Result<v1::Case> test = cases::load_case(file);
-      found.insert(find(test ? test->name() : file.stem().string(), file));
+      found.insert(find(test ? test->name() : file.stem().string(), file.string()));
     }
     for (; known != end; ++known) found.insert(known->second);
   }
@@ -158,7 +158,7 @@ Baseline::Totals Baseline::compare_totals(std::span<const CaseReport> reports) c
   for (const CaseReport& report : reports) {
     if (report.verdict.status == Verdict::kMissing) continue;
     for (const Difference& difference : *report.differences) ++changed[difference.change];
-    const Record* before = find(report.name, report.path);
+    const Record* before = find(report.name, report.path.string());
     added += before == nullptr ? 1 : 0;
     if (before == nullptr) continue;
     matched.insert(before);

@@ -165,7 +165,7 @@ bool is_baseline(const std::filesystem::path& path) {
       !is_regular_file(path, ignored) || lower_case(path.extension().string()) != ".json")
     return false;
   const Result<std::string> text = cases::read_text(path);
-  return text && strcasestr(text->c_str(), kFormat.data()) != nullptr &&
+  return text && lower_case(*text).find(kFormat) != std::string::npos &&
          has_baseline_format(nlohmann::json::parse(*text, nullptr, false, /*ignore_comments=*/true));
 }
 

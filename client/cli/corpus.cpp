@@ -19,7 +19,7 @@ constexpr const char* kEraseLine = "\r\x1b[K";
 
 CaseReport process(const std::filesystem::path& path, const Corpus::Task& task) {
   const auto start = std::chrono::steady_clock::now();
-  CaseReport report{.name = path.stem(), .path = path};
+  CaseReport report{.name = path.stem().string(), .path = path};
   try {
     if (const Result<v1::Case> test = cases::load_case(path)) {
       report.name = test->name();

@@ -98,7 +98,7 @@ Exit compile_stages(const Session& session, const v1::GlslRequest& link, const s
       fmt::print(stderr, "{}: {}\n", printable(files[n].string()), printable(line));
       log.remove_prefix(std::min(line.size() + 1, log.size()));
     }
-    exit = std::max(exit, response.log().empty() ? complain(files[n], verdict) : verdict.exit());
+    exit = std::max(exit, response.log().empty() ? complain(files[n].string(), verdict) : verdict.exit());
   }
   return exit;
 }

@@ -103,7 +103,7 @@ v1::RecompileRequest request_from_registers(std::span<const uint32_t> code, cons
 v1::Case raw_case(const fs::path& file, const RawShaderFlags& flags) {
   const std::vector<uint32_t> code = read_code(file);
   v1::Case test;
-  test.set_name(file.stem());
+  test.set_name(file.stem().string());
   v1::RecompileRequest& request = *test.add_requests() =
       flags.from_registers() ? request_from_registers(code, flags) : request_from_flags(code, flags);
   request.mutable_shader()->set_chip(flags.chip == "gfx1030" ? v1::CHIP_GFX1030 : v1::CHIP_GFX1013);

@@ -54,7 +54,7 @@ set_target_properties(shaderd_thin_client PROPERTIES UNITY_BUILD ON UNITY_BUILD_
 target_include_directories(shaderd_thin_client PRIVATE
   $<TARGET_PROPERTY:shaderd_client_core,INCLUDE_DIRECTORIES> ${xxhash_INCLUDE_DIRS})
 target_compile_definitions(shaderd_thin_client PRIVATE ${definitions} XXH_INLINE_ALL)
-target_link_libraries(shaderd_thin_client PRIVATE shaderd_lite_messages fmt::fmt-header-only)
+target_link_libraries(shaderd_thin_client PRIVATE shaderd_lite_messages shaderd_inline_fmt)
 
 add_library(libshaderd SHARED $<TARGET_OBJECTS:shaderd_thin_client>)
 add_library(libshaderd_static STATIC $<TARGET_OBJECTS:shaderd_thin_client>)
@@ -72,6 +72,7 @@ set_target_properties(libshaderd PROPERTIES
   SOVERSION 0)
 if(WIN32)
   file(GLOB headers ${PROJECT_SOURCE_DIR}/client/include/shaderd/*.h)
+  list(FILTER headers EXCLUDE REGEX /vulkan.h$)
   shaderd_export_api(libshaderd ${headers})
 else()
   # A client that a program never destroys still has its thread, so the library is never unloaded.

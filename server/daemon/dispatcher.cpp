@@ -46,7 +46,7 @@ v1::HelloResponse hello(const Engine& engine, const std::filesystem::path& progr
   response.set_version(SHADERD_VERSION);
   response.set_build_id(engine.build_id());
   response.set_pid(os::process_id());
-  response.set_program(program);
+  response.set_program(program.string());
   if (request.protocol_version() < wire::kOldestProtocolVersion ||
       (request.plan_format() != 0 && request.plan_format() != kPlanFormat)) {
     const std::string message = fmt::format(

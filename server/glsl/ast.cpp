@@ -82,9 +82,7 @@ void clear_pixel_center_integer(glslang::TIntermediate& tree) {
   tree.*& TreeFields::pixelCenterInteger = false;
 }
 
-Symbol* Variables::make(std::string_view name, const Type& type) {
-  return new Symbol(next_id(), {name.data(), name.size()}, type);
-}
+Symbol* Variables::make(std::string_view name, const Type& type) { return symbol(next_id(), name, type); }
 
 Expression* constant(int value) {
   return make_constant(glslang::EbtInt, [&](glslang::TConstUnion& slot) { slot.setIConst(value); });

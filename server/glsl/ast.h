@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "glsl/glslang_versions.h"
+
 // Makes glslang's types and nodes. All of them live in its current pool, and are never freed singly.
 namespace shaderd::glsl::ast {
 

@@ -53,7 +53,7 @@ ast::Expression* next_ordinal(ast::Expression* ordinal, int size, ast::Expressio
   const std::optional<int> known = ordinal != nullptr ? ast::value_of(ordinal) : 0;
   if (known && ast::value_of(index)) return ast::constant(*known * size + *ast::value_of(index));
   if (index->getBasicType() == glslang::EbtUint)
-    index = ast::unary(glslang::EOpConvUintToInt, ast::vector_type(glslang::EbtInt), index);
+    index = ast::unary(ast::kUintToInt, ast::vector_type(glslang::EbtInt), index);
   if (known == 0) return index;
   return ast::binary(glslang::EOpAdd, ast::binary(glslang::EOpMul, ordinal, ast::constant(size)), index);
 }
@@ -164,7 +164,7 @@ class Rewriter {
     long long id = symbol.getId();
     if (!instance.composites.empty() && is_local(symbol.getQualifier()))
       id = instance.local_ids.try_emplace(id, ids_.next_id()).first->second;
-    auto* copy = new ast::Symbol(id, symbol.getName(), symbol.getType());
+    auto* copy = ast::symbol(id, symbol.getName(), symbol.getType());
     copy->setConstArray(symbol.getConstArray());
     return copy;
   }

@@ -41,7 +41,7 @@ ast::Expression* lower_rectangle(const glslang::TIntermOperator& call, const ast
     return call_with(call.getOp(), type, arguments);
   }
   ast::Expression* size = ast::unary(
-      EOpConvIntToFloat, ast::vector_type(EbtFloat, 2),
+      ast::kIntToFloat, ast::vector_type(EbtFloat, 2),
       call_with(EOpTextureQuerySize, ast::vector_type(EbtInt, 2), {arguments[0], ast::constant(0)}));
   for (size_t n = 1; n <= (kind.grad ? 3U : 1U); ++n) {
     const int width = arguments[n]->getVectorSize();

@@ -178,7 +178,7 @@ Global& Stage::declare(const ast::Symbol& symbol) {
   if (becomes_ordinary(qualifier.builtIn, qualifier.isPipeInput()))
     make_ordinary(qualifier, qualifier.isPipeInput());
   if (block || global.is_system_value())
-    global.symbol = new ast::Symbol(global.symbol->getId(), ast::text(symbol.getName()).c_str(), type);
+    global.symbol = ast::symbol(global.symbol->getId(), ast::text(symbol.getName()), type);
   global.symbol->setConstArray(symbol.getConstArray());
   if (block && global.name.starts_with("gl_")) split_legacy_members(global, symbol.getId());
   return global;

@@ -253,7 +253,7 @@ const Pipeline& pipeline() {
      Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
     // Last, since its graph hides the program's loops.
     {"barrier_rounds", [](const M& job) { return is_program(job) && job.shader.barriers_diverge; }, Phase::Host,
-     [](M& job) { job.function = meet_at_one_barrier(job.function, job.own_graph.emplace()); }},
+     [](M& job) { job.function = meet_at_one_barrier(job.function, job.shader.stage.closing_block, job.own_graph.emplace()); }},
     {"generate", [](const M& job) { return job.is_companion; }, Phase::Host, generate_companion},
     {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},
     {"spirv", kAlways, {},

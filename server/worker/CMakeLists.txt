@@ -9,9 +9,17 @@ if(NOT WIN32)
   target_link_libraries(shaderd_worker_loop PRIVATE PkgConfig::seccomp)
 endif()
 
+add_library(shaderd_validator STATIC validator/composites.cpp validator/control_flow.cpp validator/declarations.cpp
+  validator/functions.cpp validator/images.cpp validator/interface.cpp validator/memory.cpp validator/preamble.cpp
+  validator/signatures.cpp validator/validator.cpp)
+shaderd_export_headers(shaderd_validator worker)
+target_link_libraries(shaderd_validator PRIVATE shaderd_common)
+shaderd_build_as_one(shaderd_validator)
+
 add_library(shaderd_worker_tasks STATIC analysis_cache.cpp recompile_task.cpp spirv_tools.cpp)
 shaderd_export_headers(shaderd_worker_tasks worker)
-target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_channel shaderd_recompiler PRIVATE SPIRV-Tools-opt)
+target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_channel shaderd_recompiler shaderd_validator
+  PRIVATE SPIRV-Tools-opt)
 
 shaderd_program(shaderd-worker main.cpp)
 target_link_libraries(shaderd-worker PRIVATE shaderd_worker_loop shaderd_worker_tasks)

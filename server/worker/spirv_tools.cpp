@@ -6,6 +6,7 @@
 #include <spirv-tools/optimizer.hpp>
 
 #include "common/spirv_extensions.h"
+#include "worker/validator/validator.h"
 
 namespace shaderd::worker {
 namespace {
@@ -29,12 +30,15 @@ SpirvTools::~SpirvTools() = default;
 
 SpirvTools::Outcome SpirvTools::finish(std::vector<uint32_t>& module, bool optimised, Progress& progress) {
   progress.begin_pass("validate");
-  const auto plain = without_new_extensions(module);
-  if (const auto complaint = validate(plain ? *plain : module)) {
-    return {Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"}};
+  // SPIRV-Tools takes longer than the compile, and its time grows with the square of the blocks.
+  if (validator::check_subset(module)) {
+    const auto plain = without_new_extensions(module);
+    if (const auto complaint = validate(plain ? *plain : module))
+      return {Error{ErrorCode::InvalidSpirv, "the module is invalid: " + *complaint, "validate"}};
   }
   if (!optimised) return {};
-  if (plain) return {.warning = "the module is unoptimised: the optimiser does not know its extensions"};
+  if (without_new_extensions(module))
+    return {.warning = "the module is unoptimised: the optimiser does not know its extensions"};
   if (module.size() > kOptimisedWords) {
     return {.warning =
                 fmt::format("the module is unoptimised: it has {} words, and the optimiser's limit is {}",

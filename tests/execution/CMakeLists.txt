@@ -21,7 +21,8 @@ shaderd_export_headers(shaderd_harness execution)
 target_compile_options(shaderd_harness PRIVATE -O0)
 target_link_libraries(shaderd_harness
   PUBLIC shaderd_common
-  PRIVATE shaderd_cases shaderd_recompiler shaderd_vulkan shaderd_client shaderd_wire SPIRV-Tools-static)
+  PRIVATE shaderd_cases shaderd_recompiler shaderd_vulkan shaderd_client shaderd_wire shaderd_validator
+    SPIRV-Tools-static)
 
 # A Catch2 program on the harness. CTest runs it once for each of SUBGROUP_SIZES, which defaults to 8.
 function(shaderd_execution_test name)

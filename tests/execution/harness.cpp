@@ -1,6 +1,6 @@
 #include "execution/harness.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <spirv-tools/libspirv.hpp>
 
 #include <bit>
@@ -19,6 +19,7 @@
 #include "shaderd/v1/case.pb.h"
 #include "shaderd/v1/result.pb.h"
 #include "vulkan/case_runner.h"
+#include "worker/validator/validator.h"
 
 namespace shaderd::test {
 namespace {
@@ -59,7 +60,13 @@ std::optional<Error> validate_spirv(const std::vector<uint32_t>& given) {
   tools.SetMessageConsumer([&](auto, auto, const auto&, const char* message) { error.message += message; });
   spvtools::ValidatorOptions options;
   options.SetFriendlyNames(false);
-  if (tools.Validate(module.data(), module.size(), options)) return std::nullopt;
+  if (!tools.Validate(module.data(), module.size(), options)) return error;
+  // A worker would pass it all the same, but slowly.
+  const auto doubt = validator::check_subset(given);
+  if (!doubt) return std::nullopt;
+  const auto words = std::span(given).subspan(doubt->word, given[doubt->word] >> 16);
+  error.message =
+      fmt::format("the validator's subset lacks {:#x}: expected {}", fmt::join(words, " "), doubt->expected);
   return error;
 }
 

@@ -23,7 +23,8 @@ T value_of(Result<T> result, std::string_view subject) {
 
 }  // namespace
 
-std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave) {
+std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave,
+                                            const std::string& target) {
   const std::vector<fs::path> corpus{SHADERD_TESTS_DIR "/corpus"};
   std::vector<CompiledRequest> compiled;
   Evaluator evaluator;
@@ -40,7 +41,7 @@ std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_
       if (evaluator.run(plan_of(*shader), draw, memory) != Evaluation::Ok)
         throw std::runtime_error(name + " is unresolved");
       HostInfo host = wire::host_info(request);
-      if (!request.has_target()) host.target = named_targets().at("nvidia");
+      if (!request.has_target()) host.target = named_targets().at(target);
       host.force_full_wave |= force_full_wave;
       compiled.push_back(
           {name, value_of(specialise(*shader, evaluator.specialisation(), host, observer), name)});

@@ -12,7 +12,9 @@ struct CompiledRequest {
   Variant variant;
 };
 
-// Compiles every request of tests/corpus for its own target, with no Vulkan. Throws if one is refused.
-std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave = false);
+// Compiles every request of tests/corpus for its own target or else the named one, with no Vulkan. Throws if
+// one is refused.
+std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave = false,
+                                            const std::string& target = "nvidia");
 
 }  // namespace shaderd::test

@@ -69,7 +69,9 @@ void BufferWriter::emit_buffer_block(const SPIRVariable& variable) {
   add_variable(block_names, resource_names, name);
   declared_block_names[variable.self] = name;
   add_resource_name(variable.self);
-  const std::string instance = to_name(variable.self) + type_to_array_glsl(type);
+  std::string instance = to_name(variable.self);
+  for (auto dimension = static_cast<uint32_t>(type.array.size()); dimension-- > 0;)
+    instance += '[' + to_array_size(type, dimension) + ']';
   if (variable.storage == spv::StorageClassUniform) {
     const size_t bytes = block_bytes_.at(variable.self);
     statement(fmt::format("layout(std140) uniform {} {{ uvec4 words[{}]; }} {};", name, (bytes + 15) / 16,

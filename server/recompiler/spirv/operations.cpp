@@ -275,6 +275,7 @@ void Operations::emit_barrier(ir::Value value, const ir::Inst& inst) {
   Module& module = e_.module();
   const Id scope = module.uint(inst.op == Op::GroupBarrier ? spv::ScopeWorkgroup : spv::ScopeSubgroup);
   const Id semantics = module.uint(order_.semantics(value));
+  if (inst.op != Op::GroupBarrier) module.capability(spv::CapabilityGroupNonUniform);
   if (inst.op == Op::WaveBarrier && e_.context().use(Feature::LockstepSubgroups))
     return e_.statement(spv::OpMemoryBarrier, {scope, semantics});
   // A control shader may not order memory for just its patch.

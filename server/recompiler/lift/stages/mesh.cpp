@@ -12,14 +12,13 @@ namespace {
 
 using ir::Value;
 
-enum Block : BlockId { kPublish = GroupLifter::kLaunchBlocks, kWait, kPutOut, kBlocks };
+enum Block : BlockId { kPublish = GroupLifter::kLaunchBlocks, kPutOut, kBlocks };
 
 constexpr std::array<Successors, kBlocks> kScaffold{{
     {GroupLifter::kSearch, GroupLifter::kLaunch},
     {Scaffold::kCode, GroupLifter::kEmptyGroup},
     {kNoBlock, kNoBlock},
-    {kWait, kNoBlock},
-    {kWait, kPutOut},
+    {kPutOut, kNoBlock},
     {kNoBlock, kNoBlock},
 }};
 
@@ -27,25 +26,15 @@ enum Variable : uint32_t {
   kAllocation = kExportVariables,
   kPrimitive,
   kPrimitiveRoute,
-  kBarriersPassed,
   kDrawPart,
 };
 static_assert(kDrawPart + DrawPart::kVariables <= Lifter::kStageVariables);
 
 // What the waves of a group tell each other. A route is a layer and a viewport, as the misc vector has them.
-enum MeshWord : uint32_t {
-  kAllocationWord = ir::kStageWords,
-  kEvenBarrierWord,
-  kOddBarrierWord,
-  kFirstRouteWord
-};
+enum MeshWord : uint32_t { kAllocationWord = ir::kStageWords, kFirstRouteWord };
 
 // The position, the point size, two vectors of distances, and the layer and viewport of a primitive.
 constexpr uint32_t kBuiltInOutputs = 6;
-
-Value barrier_word(ir::Builder& b, Value number) {
-  return b.add(b.bit_and(number, 1), uint32_t{kEvenBarrierWord});
-}
 
 // An NGG program in the form of a mesh shader, which a host may yet run as a pass.
 //
@@ -73,7 +62,6 @@ class MeshLifter final : public GroupLifter {
   Value lift_scaffold(BlockId block) override {
     switch (block) {
     case kPublish: publish(); return {};
-    case kWait: return wait_for_others();
     case kPutOut: put_out(); return {};
     default: return GroupLifter::lift_scaffold(block);
     }
@@ -89,17 +77,6 @@ class MeshLifter final : public GroupLifter {
 
   void lift_message(const Instruction& inst) override {
     if (ngg::is_allocation(inst)) lifter_.set_stage_variable(kAllocation, lifter_.scalar(operand::kM0));
-  }
-
-  // The hardware's barriers do not wait for a wave that has ended, but here it has outputs to write. So it
-  // keeps the others company: each wave says which barrier it is about to pass, and one that has ended goes
-  // on to the next while any does. With two words, no wave overwrites one that another has yet to read.
-  void lift_barrier() override {
-    if (facts_.waves_meet) {
-      const Value number = count_barrier();
-      b_.write_group_word(ir::kTrue, barrier_word(b_, number), number);
-    }
-    b_.group_barrier();
   }
 
  private:
@@ -166,22 +143,9 @@ class MeshLifter final : public GroupLifter {
     b_.locate_rings(part_->entry(pass_memory::kRing), 0);
   }
 
-  Value count_barrier() {
-    const Value number = b_.add(lifter_.stage_variable(kBarriersPassed), 1);
-    lifter_.set_stage_variable(kBarriersPassed, number);
-    return number;
-  }
-
   void gather(Variable variable, Value exported) {
     lifter_.set_stage_variable(variable,
                                b_.select(lifter_.exec(), exported, lifter_.stage_variable(variable)));
-  }
-
-  Value wait_for_others() {
-    if (shader_.waves_in_group() > 1 || vertices_route_) b_.group_barrier();
-    if (!facts_.waves_meet) return ir::kFalse;
-    const Value number = count_barrier();
-    return b_.equal(b_.read_group_word(barrier_word(b_, number)), number);
   }
 
   void publish() {
@@ -197,6 +161,8 @@ class MeshLifter final : public GroupLifter {
   }
 
   void put_out() {
+    facts_.closing_block = b_.block();
+    if (shader_.waves_in_group() > 1 || vertices_route_) b_.group_barrier();
     const Value allocation = shader_.waves_in_group() > 1 ? b_.read_group_word(uint32_t{kAllocationWord})
                                                           : lifter_.stage_variable(kAllocation);
     const Value vertices = b_.umin(b_.ufield(allocation, 0, ngg::kAllocatedBits), shape_.output_vertices);

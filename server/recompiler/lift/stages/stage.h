@@ -33,7 +33,8 @@ struct StageFacts {
 
   // Of a program that runs in groups.
   std::optional<GroupShape> group;
-  uint32_t group_words = 0;  // see ir::GroupWord
+  BlockId closing_block = kNoBlock;  // where the waves meet once all have ended
+  uint32_t group_words = 0;          // see ir::GroupWord
   bool geometry_is_assumed = false;
   bool primitives_route = false;  // their export has a second word, with a layer and a viewport
 };

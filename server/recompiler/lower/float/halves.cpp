@@ -35,11 +35,14 @@ Value as_half(Builder& b, Value single) {
   return bits ? half_constant(b, *bits) : Value{};
 }
 
+// A minimum that changes only a NaN's payload hides the conversion from whatever widens the half again.
+Value hidden(Builder& b, Value bits) { return b.umin(bits, 0xfffe); }
+
 // The nearest half is at most one step too far from zero, and that holds for infinity too.
 Value build_truncation(Builder& b, const std::array<Value, 4>& parameters) {
-  const Value nearest = b.to_half(parameters[0]);
-  const Value too_far = b.fless(b.fabs(parameters[0]), b.fabs(b.to_single(nearest)));
-  return b.sub(bits_of(b, nearest), b.select(too_far, 1, 0));
+  const Value nearest = hidden(b, bits_of(b, b.to_half(parameters[0])));
+  const Value too_far = b.fless(b.fabs(parameters[0]), b.fabs(b.to_single(half_from_bits(b, nearest))));
+  return b.sub(nearest, b.select(too_far, 1, 0));
 }
 
 constexpr ir::Routine kTruncation{"half_toward_zero", Type::Word, {Type::Word},
@@ -88,7 +91,11 @@ class HalfLowering : Operation {
     if (!mode_is(kRules & ~kHalf.rounding(), kHalf.keeps_outputs())) return {};
     if (const Value exact = as_half(b, args[0])) return bits_of(b, exact);
     const auto rounding = static_cast<Rounding>(mode.value_or(0) >> kHalf.rounding_shift & 3);
-    if (rounding == context.half_rounding) return bits_of(b, b.to_half(args[0]));
+    if (context.host.fast_math) return bits_of(b, b.to_half(args[0]));
+    if (rounding == context.half_rounding) {
+      const Value bits = bits_of(b, b.to_half(args[0]));
+      return context.has(Quirk::DroppedNarrowing) ? hidden(b, bits) : bits;
+    }
     return rounding == kTowardZero ? b.call(kTruncation, args[0]) : Value{};
   }
 

@@ -12,7 +12,8 @@ using ir::Value;
 
 class BarrierRounds {
  public:
-  BarrierRounds(const ir::Function& from, Graph& graph) : from_(from), graph_(graph), live_(find_live(from)) {
+  BarrierRounds(const ir::Function& from, BlockId closing, Graph& graph)
+      : from_(from), closing_(closing), graph_(graph), live_(find_live(from)) {
     cut_into_pieces();
     graph_ = Graph(connect());
     find_stranded_values();
@@ -32,7 +33,7 @@ class BarrierRounds {
 
  private:
   // The new graph's nodes are these, then the pieces, and then a test for each piece that a wave resumes at.
-  enum Node : uint32_t { kStart, kMeet, kExit, kFirstPiece };
+  enum Node : uint32_t { kStart, kMeet, kClose, kExit, kFirstPiece };
   // Locals. Each value of the old function has two more.
   enum Local : uint32_t { kResumeAt, kRound };
   static uint32_t local_of(Value value) { return 2 * value.id; }
@@ -48,6 +49,10 @@ class BarrierRounds {
   const Piece& piece_at(uint32_t node) const { return pieces_[node - kFirstPiece]; }
   uint32_t first_test() const { return kFirstPiece + static_cast<uint32_t>(pieces_.size()); }
 
+  bool leads_to_closing(const Piece& piece) const {
+    return closing_ != kNoBlock && from_.graph()[piece.block].successors[0] == closing_;
+  }
+
   void cut_into_pieces() {
     homes_.reset(from_.size());
     resumed_.push_back(kFirstPiece);
@@ -57,7 +62,7 @@ class BarrierRounds {
       pieces_.push_back({block, from_.block(block).first});
       for (const Value value : from_.body(block)) {
         homes_[value] = first_test() - 1;
-        if (from_[value].op != Op::GroupBarrier) continue;
+        if (from_[value].op != Op::GroupBarrier || block == closing_) continue;
         pieces_.back().barrier = value;
         resumed_.push_back(first_test());
         pieces_.push_back({block, from_[value].next});
@@ -66,11 +71,15 @@ class BarrierRounds {
   }
 
   Vector<Successors> connect() const {
-    Vector<Successors> nodes{{first_test(), kNoBlock}, {first_test(), kExit}, {kNoBlock, kNoBlock}};
+    const bool closes = closing_ != kNoBlock;
+    Vector<Successors> nodes{{first_test(), kNoBlock},
+                             {first_test(), closes ? kClose : kExit},
+                             {closes ? first_pieces_[closing_] : kNoBlock, closes ? kExit : kNoBlock},
+                             {kNoBlock, kNoBlock}};
     for (const Piece& piece : pieces_) {
-      Successors next{kMeet, kNoBlock};
+      Successors next{piece.block == closing_ ? kExit : kMeet, kNoBlock};
       size_t side = 0;
-      if (!piece.barrier)
+      if (!piece.barrier && !leads_to_closing(piece))
         from_.for_each_exit(piece.block,
                             [&](Graph::Edge, BlockId target) { next[side++] = first_pieces_[target]; });
       nodes.push_back(next);
@@ -143,6 +152,7 @@ class BarrierRounds {
       b_.store_local({kRound}, b_.add(round, 1));
       return b_.equal(b_.read_group_word(word_of(round)), round);
     }
+    case kClose: return b_.equal(b_.load_local({kResumeAt}), uint32_t{kClose});
     case kExit: return {};
     default:
       return node < first_test() ? fill_piece(node)
@@ -170,7 +180,7 @@ class BarrierRounds {
                        [&](Value phi, Value operand) { b_.store_local({arriving_at(phi)}, use(operand)); });
 
     if (graph_[b_.block()].successors[0] == graph_.block_of(kMeet))
-      b_.store_local({kResumeAt}, piece.barrier ? node + 1 : uint32_t{kExit});
+      b_.store_local({kResumeAt}, piece.barrier ? node + 1 : leads_to_closing(piece) ? kClose : kExit);
     if (piece.barrier) {
       const Value round = b_.load_local({kRound});
       b_.write_group_word(ir::kTrue, word_of(round), round);
@@ -179,6 +189,7 @@ class BarrierRounds {
   }
 
   const ir::Function& from_;
+  const BlockId closing_;
   Graph& graph_;
   const ir::LiveValues live_;
   ir::Builder b_;
@@ -193,8 +204,8 @@ class BarrierRounds {
 
 }  // namespace
 
-ir::Function meet_at_one_barrier(const ir::Function& function, Graph& graph) {
-  return BarrierRounds(function, graph).build();
+ir::Function meet_at_one_barrier(const ir::Function& function, BlockId closing, Graph& graph) {
+  return BarrierRounds(function, closing, graph).build();
 }
 
 }  // namespace shaderd

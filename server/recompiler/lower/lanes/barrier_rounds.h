@@ -9,7 +9,7 @@ namespace shaderd {
 //
 // So the function becomes a loop around one barrier. On each round a wave goes on from where it stopped, as
 // far as its next barrier or its end, and those that have ended keep the others company. `graph` gets the new
-// graph.
-ir::Function meet_at_one_barrier(const ir::Function& function, Graph& graph);
+// graph. A `closing` block, which has no phi and no successor, comes after the loop.
+ir::Function meet_at_one_barrier(const ir::Function& function, BlockId closing, Graph& graph);
 
 }  // namespace shaderd
