@@ -95,7 +95,7 @@ TEST_CASE("a draw with a stale constant is warm, and its compile is reported as 
 
   const shaderd_capture_stage stage{game.shader.get(), &game.guest.draw};
   const shaderd_capture_info info{.struct_size = sizeof info, .stage_count = 1, .stages = &stage};
-  CHECK_THROWS_WITH(game.resolver.capture(info, (site.directory() / "a.binpb").c_str()),
+  CHECK_THROWS_WITH(game.resolver.capture(info, (site.directory() / "a.binpb").string().c_str()),
                     Contains("not current"));
 }
 

@@ -95,7 +95,7 @@ TEST_CASE("a draw that does not wait leaves the contents of its buffers unread")
 
 TEST_CASE("a shader that is prepared at its creation is warm for a likely draw, and right for any") {
   const Site site;
-  const std::string corpus = site.directory() / "corpus";
+  const std::string corpus = (site.directory() / "corpus").string();
   auto options = site.options();
   options.record_directory = corpus.c_str();
   Game game(options);
