@@ -42,7 +42,9 @@ void declare_half_controls(Module& module, const VariantContext& context, bool u
   };
   context.use(Feature::ExactFloat16);
   declare(spv::CapabilitySignedZeroInfNanPreserve, spv::ExecutionModeSignedZeroInfNanPreserve, fp::kHalf);
-  declare(spv::CapabilityDenormPreserve, spv::ExecutionModeDenormPreserve, fp::kHalf);
+  // Such a driver keeps the denormals of halves anyway. Asked to, it would keep those of singles too.
+  if (host_denormals(context, fp::Width::Single) != HostDenormals::FlushUnasked)
+    declare(spv::CapabilityDenormPreserve, spv::ExecutionModeDenormPreserve, fp::kHalf);
   if (context.half_rounding == fp::kTowardZero) {
     context.use(Feature::RadeonInstructions);
     return declare(spv::CapabilityRoundingModeRTZ, spv::ExecutionModeRoundingModeRTZ, fp::kHalf);

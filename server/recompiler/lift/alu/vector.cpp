@@ -49,11 +49,12 @@ Opcode half_of(Opcode packed) {
   }
 }
 
-// Whether a single that is a denormal counts, even where MODE would flush it.
-bool reads_denormals(Opcode opcode) {
+// Whether a single's every bit counts: a denormal's even where MODE would flush it, or a NaN's sign.
+bool reads_every_bit(Opcode opcode) {
   using enum Opcode;
   return opcode == v_cmp_class_f32 || opcode == v_cmpx_class_f32 || opcode == v_div_fmas_f32 ||
-         opcode == v_div_fixup_f32 || opcode == v_cubesc_f32 || opcode == v_cubetc_f32;
+         opcode == v_div_fixup_f32 || opcode == v_cubesc_f32 || opcode == v_cubetc_f32 ||
+         opcode == v_cvt_flr_i32_f32 || opcode == v_cvt_rpi_i32_f32;
 }
 
 class VectorInstruction {
@@ -136,7 +137,7 @@ Value VectorInstruction::modify(const Operand& source, Value bits) {
 Value VectorInstruction::change_sign(const Operand& source, Value value) {
   // The host's operations keep a float a float, but may flush it. That is harmless if the reader will too.
   const bool flushed = (b.constant_of(mode_).value_or(~0U) & fp::kSingle.keeps_inputs()) == 0 &&
-                       !reads_denormals(inst_.opcode);
+                       !reads_every_bit(inst_.opcode);
   if (source.type == Type::F32 && flushed && !b.constant_of(value)) {
     if (source.abs) value = b.fabs(value);
     return source.neg ? b.fnegate(value) : value;
