@@ -86,6 +86,9 @@ endfunction()
 # Makes an executable, whose arguments and paths are UTF-8 on every system.
 function(shaderd_program name)
   add_executable(${name} ${ARGN} ${shaderd_manifest})
+  if(MINGW)
+    target_link_libraries(${name} PRIVATE shaderd_mingw_utf8 -Wl,--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
+  endif()
 endfunction()
 
 add_subdirectory(proto)

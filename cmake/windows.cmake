@@ -8,6 +8,7 @@ else()
   enable_language(RC)
   set(shaderd_manifest ${PROJECT_SOURCE_DIR}/deploy/windows/program.rc)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wa,-mbig-obj>)
+  add_library(shaderd_mingw_utf8 STATIC ${PROJECT_SOURCE_DIR}/common/os/windows/mingw_utf8.cpp)
 endif()
 
 # Has a DLL export what the headers declare with SHADERD_API, and nothing else.

@@ -1,5 +1,5 @@
 // A game's frame loop in miniature. It keeps meeting new shaders, skips each until it has been compiled in
-// the background, and never waits. Kill a worker or the daemon while it runs: it draws on.
+// the background, and waits for none of them. Kill a worker or the daemon while it runs: it draws on.
 //
 //   game_loop [FRAMES [SOCKET]]      FRAMES of 0 means until interrupted
 
@@ -75,7 +75,8 @@ struct Tally {
 void draw_object(sd::Resolver& resolver, Object& object, const GuestMemory& memory, Tally& tally) {
   const uint32_t user_data[] = {GuestMemory::kPage, 0};
   auto draw = sd::make<shaderd_draw>();
-  draw.flags = SHADERD_DRAW_NO_WAIT;
+  // What is on screen misses only after a swap of the workers, and a short wait is better than a flicker.
+  draw.flags = object.has_appeared ? 0 : SHADERD_DRAW_NO_WAIT;
   draw.user_data = user_data;
   sd::read_from(memory, draw);
 

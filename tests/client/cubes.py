@@ -60,7 +60,8 @@ def read_png(path: Path) -> list[Pixel]:
         above, row = rows[-1], bytearray(4) + filtered[start + 1 : start + 1 + stride]
         for n in range(4, len(row)):
             left, up, corner = row[n - 4], above[n], above[n - 4]
-            paeth = min((left, up, corner), key=lambda near, guess=left + up - corner: abs(guess - near))
+            guess = left + up - corner
+            _, _, paeth = min((abs(guess - near), rank, near) for rank, near in enumerate((left, up, corner)))
             row[n] = (row[n] + (0, left, up, (left + up) // 2, paeth)[filtered[start]]) % 256
         rows.append(row)
     return [tuple(row[n : n + 4]) for row in rows[1:] for n in range(4, len(row), 4)]

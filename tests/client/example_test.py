@@ -8,7 +8,7 @@ import subprocess
 import time
 import unittest
 
-import scene
+import cubes
 from site_test_case import BUILD, PATIENCE, SiteTestCase
 
 
@@ -61,22 +61,22 @@ class MiniEmulatorTest(SiteTestCase):
         self.assertTrue(all(found), output[:2000])
         return [tuple(map(int, match.groups())) for match in found if match]
 
-    def play(self, stream: os.PathLike[str] = scene.STREAM) -> list[tuple[int, ...]]:
+    def play(self, stream: os.PathLike[str] = cubes.STREAM) -> list[tuple[int, ...]]:
         work = self.work_in_frames(self.call(BUILD / "bin/mini_emulator", str(stream), self.picture, "3").stdout)
-        self.assertLess(scene.wrong_pixels(self.picture), 200)
+        self.assertLess(cubes.wrong_pixels(self.picture), 200)
         return work
 
     def test_a_second_run_compiles_nothing_in_its_frames(self) -> None:
         self.assertEqual(self.play(), [(3, 2), (0, 0), (0, 0)])
         self.stop_daemon()
         edited = self.site / "scene.stream"
-        edited.write_text(scene.STREAM.read_text(), encoding="utf-8-sig", newline="\r\n")
+        edited.write_text(cubes.STREAM.read_text(), encoding="utf-8-sig", newline="\r\n")
         self.assertEqual(self.play(edited), [(0, 0)] * 3)
 
     def test_draws_through_a_worker_swap(self) -> None:
         self.call("cmake", "--install", BUILD, "--prefix", self.site)
         self.env["LD_LIBRARY_PATH"] = str(next(self.site.rglob("libshaderd.so")).parent)
-        command = [BUILD / "bin/mini_emulator", scene.STREAM, self.picture, "1000000"]
+        command = [str(word) for word in (BUILD / "bin/mini_emulator", cubes.STREAM, self.picture, "1000000")]
         game = self.enterContext(subprocess.Popen(command, env=self.env, stdout=subprocess.PIPE, text=True))
         self.addCleanup(game.terminate)
         frames = (work for line in game.stdout or () for work in self.work_in_frames(line))

@@ -9,7 +9,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-import scene
+import cubes
 from site_test_case import BUILD, CORPUS, SOURCE, SiteTestCase
 
 EXAMPLE = SOURCE / "client/examples"
@@ -31,8 +31,8 @@ class InstallTest(SiteTestCase):
         self.stop_daemon()
 
     def check_mini_emulator(self, program: Path) -> None:
-        self.call(program, scene.STREAM, "scene.png", "1")
-        self.assertLess(scene.wrong_pixels(self.site / "scene.png"), 200)
+        self.call(program, cubes.STREAM, "scene.png", "1")
+        self.assertLess(cubes.wrong_pixels(self.site / "scene.png"), 200)
 
     def configure_with_fetch_content(self, *options: str) -> None:
         repository = self.site / "repository"

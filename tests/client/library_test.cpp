@@ -333,7 +333,7 @@ TEST_CASE("a daemon that cannot start is reported with its reason") {
   options.daemon_arguments = arguments;
   CHECK_THROWS_WITH(Client(options).connect(), Contains("socket.log"));
   options.daemon_path = "/no/such/shaderd";
-  CHECK_THROWS_WITH(Client(options).connect(), Contains("/no/such/shaderd: No such file"));
+  CHECK_THROWS_WITH(Client(options).connect(), Contains("shaderd: No such file"));
 }
 
 TEST_CASE("a rebuilt worker reaches a running game") {

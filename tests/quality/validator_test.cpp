@@ -76,7 +76,9 @@ TEST_CASE("Every module of the corpus is in the validator's subset") {
 
 TEST_CASE("The validator accepts no mutant that SPIRV-Tools rejects") { check_mutants(1, 600); }
 
-TEST_CASE("Nor any of a hundred times as many", "[.mutants]") { check_mutants(Catch::rngSeed(), 60'000); }
+TEST_CASE("Nor any of a hundred times as many", "[.mutants]") {
+  check_mutants(std::random_device()(), 60'000);
+}
 
 Words compute_module(const std::string& body) {
   const std::string text = R"(

@@ -134,15 +134,23 @@ size_t resident_kibibytes() { return footprint_of(own_pid()).resident_bytes >> 1
 
 TEST_CASE("a frame that never ends pins no more than has come of it, and not for long") {
   Door door(500ms);
-  const size_t before = resident_kibibytes();
+  const auto served = [&] {
+    FrameClient client(door.socket);
+    while (client.send({.method = Method::Echo}), !client.receive()) client = FrameClient(door.socket);
+    return client;
+  };
+  // Any connection has a thread, which takes most of a megabyte on some systems.
+  const size_t empty = resident_kibibytes();
+  std::list<FrameClient> idle;
+  while (idle.size() < 32) idle.push_back(served());
+  const size_t before = 2 * resident_kibibytes() - empty;
   const wire::FrameHeader huge{.size = 64 << 20};
   std::list<FrameClient> clients;
   for (size_t bytes = 0; bytes < 32; ++bytes) {
     const std::string_view start(reinterpret_cast<const char*>(&huge), std::min(bytes, sizeof huge));
     os::send_some(clients.emplace_back(door.socket).socket, start, {});
   }
-  FrameClient honest(door.socket);
-  while (honest.send({.method = Method::Echo}), !honest.receive()) honest = FrameClient(door.socket);
+  FrameClient honest = served();
   if (!SHADERD_SANITIZED) CHECK(resident_kibibytes() < before + (16 << 10));
   for (FrameClient& client : clients) CHECK(!client.receive());
 

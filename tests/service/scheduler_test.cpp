@@ -112,7 +112,7 @@ TEST_CASE_METHOD(Rig, "a cancelled call is answered at once, and its job runs on
 TEST_CASE_METHOD(Rig, "a call whose deadline has passed is not started") {
   const auto late = submit("a", {.deadline = Clock::now() + 20ms});
   submit("b");
-  std::this_thread::sleep_until(late->caller.deadline);
+  while (Clock::now() < late->caller.deadline) std::this_thread::sleep_for(1ms);
   CHECK(drain() == "b");
   CHECK(late->heard == "deadline_exceeded");
   CHECK(status().expired() == 1);

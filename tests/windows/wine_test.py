@@ -1,17 +1,18 @@
 """The zip, unpacked and run under Wine as a game would have it, in folders whose names are not ASCII."""
 
-import csv
+import contextlib
 import json
 import os
 import re
 import shutil
+import signal
 import subprocess
+import tempfile
 import unittest
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from site_test_case import CORPUS,  SOURCE, SiteTestCase, wait_until
+from site_test_case import CORPUS, SOURCE, SiteTestCase, wait_until
 
 WINDOWS_BUILD = Path(os.environ["SHADERD_WINDOWS_BUILD_DIR"])
 SYSTEM_DLLS = {"advapi32.dll", "kernel32.dll", "msvcrt.dll"}
@@ -27,33 +28,42 @@ class WineTest(SiteTestCase):
         archive = self.call(SOURCE / "deploy/archive.sh", WINDOWS_BUILD, self.site).stdout.strip()
         shutil.unpack_archive(archive, self.site)
         self.root = Path(archive).with_suffix("").rename(self.site / "игра ゲーム")
-        self.data = self.site / "données 資料"
+        self.data = self.site / "données 資料 🎮"
         self.data.mkdir()
-        self.addCleanup(self.wine, "shaderctl", "stop")
+        self.addCleanup(subprocess.call, self.command("shaderctl", "stop"), env=dict(self.env))
 
     def command(self, program: str, *arguments: str) -> list[str]:
         """Wine sets LOCALAPPDATA itself, so it has to be changed from inside."""
-        inside = [f"set LOCALAPPDATA={windows_path(self.data)}&", windows_path(self.root / f"bin/{program}.exe")]
-        self.env["SHADERD_COMMAND"] = inside[0] + subprocess.list2cmdline([inside[1], *arguments])
-        return ["wine", "cmd", "/c", "%SHADERD_COMMAND%"]
+        self.env["SHADERD_DATA"] = windows_path(self.data)
+        self.env["SHADERD_COMMAND"] = subprocess.list2cmdline(
+            [windows_path(self.root / f"bin/{program}.exe"), *arguments]
+        )
+        return ["wine", "cmd", "/c", "set", "LOCALAPPDATA=%SHADERD_DATA%&%SHADERD_COMMAND%"]
 
-    def wine(self, program: str, *arguments: str) -> list[Any]:
-        command = self.command(program, *arguments)
-        done = subprocess.run(command, env=self.env, cwd=CORPUS, capture_output=True, text=True, check=False)
-        self.assertEqual(done.returncode, 0, done.stdout[-2000:] + done.stderr)
-        return [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
+    def wine(self, program: str, *arguments: str) -> list[dict[str, Any]]:
+        # Not a pipe, which Wine lets a daemon inherit and keep open.
+        with tempfile.TemporaryFile("w+", errors="replace") as output:
+            command = self.command(program, *arguments)
+            status = subprocess.call(command, env=self.env, cwd=CORPUS, stdout=output, stderr=output)
+            output.seek(0)
+            text = output.read()
+        self.assertEqual(status, 0, text[-2000:])
+        return [json.loads(line) for line in text.splitlines() if line.startswith("{")]
 
-    def status(self) -> Any:
+    def status(self) -> dict[str, Any]:
         return self.wine("shaderctl", "status", "--json")[0]
 
     def kill(self, pid: int) -> None:
         self.call("wine", "taskkill", "/f", "/pid", str(pid))
 
-    def processes(self) -> dict[str, list[int]]:
-        """Those of this Wine, which runs one test at a time."""
-        found = defaultdict(list)
-        for name, pid, *_ in csv.reader(self.call("wine", "tasklist", "/fo", "csv", "/nh").stdout.splitlines()):
-            found[name].append(int(pid))
+    def processes(self, program: str) -> list[int]:
+        """The host's ids of those that run from this site. Wine's own tasklist lists nothing."""
+        found = []
+        for file in Path("/proc").glob("[0-9]*/cmdline"):
+            with contextlib.suppress(OSError):
+                path = file.read_text(errors="replace").partition("\0")[0]
+                if path.startswith(windows_path(self.site)) and path.endswith(f"{program}.exe"):
+                    found.append(int(file.parent.name))
         return found
 
     def test_the_corpus_compiles_as_on_linux(self) -> None:
@@ -105,7 +115,7 @@ class WineTest(SiteTestCase):
             pattern = r"frame (\d+): (\d+) shaders.* (\d+) dropped"
             return [(0, 0, 0), *(tuple(map(int, row)) for row in re.findall(pattern, log.read_text()))]
 
-        def play_on() -> Any:
+        def play_on() -> dict[str, Any]:
             """Waits for several shaders that nobody has compiled yet."""
             so_far = frames()[-1][1]
             wait_until(lambda: frames()[-1][1] >= so_far + 4)
@@ -114,7 +124,7 @@ class WineTest(SiteTestCase):
 
         wait_until(lambda: frames()[-1][1] > 0)
         first = play_on()
-        self.addCleanup(self.kill, self.processes()["game_loop.exe"][0])
+        self.addCleanup(os.kill, self.processes("game_loop")[0], signal.SIGKILL)
         for worker in first["workers"]:
             self.kill(worker["pid"])
         self.assertGreater(sum(worker["restarts"] for worker in play_on()["workers"]), 0)
@@ -129,7 +139,7 @@ class WineTest(SiteTestCase):
         self.kill(swapped["pid"])
         successor = play_on()
         self.assertNotEqual(successor["pid"], swapped["pid"])
-        self.assertCountEqual(self.processes()["shaderd-worker.exe"], [each["pid"] for each in successor["workers"]])
+        self.assertEqual(len(self.processes("shaderd-worker")), len(successor["workers"]))
 
 
 if __name__ == "__main__":
