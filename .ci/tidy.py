@@ -65,7 +65,9 @@ def main() -> int:
     groups: dict[tuple[Path, str, Flags], list[Path]] = defaultdict(list)
     for file in sorted(path.resolve() for path in arguments.files):
         default = (*DEFAULT_FLAGS, "-std=c++20") if file.suffix == ".cpp" else DEFAULT_FLAGS
-        groups[file.parent, file.suffix, known.get(file, default)].append(file)
+        # no_X.cpp stands in for X.cpp in a build that leaves a feature out.
+        flags = known.get(file.with_name(file.name.removeprefix("no_")), default)
+        groups[file.parent, file.suffix, flags].append(file)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         jobs = [
             pool.submit(lint, files[first : first + BATCH_SIZE], flags)

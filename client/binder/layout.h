@@ -43,7 +43,7 @@ struct SetLayout {
     uint32_t count;
     VkShaderStageFlags stages;
 
-    auto operator<=>(const Entry&) const = default;
+    auto operator<=>(const Entry&) const = default;  // NOLINT(modernize-use-nullptr)
   };
 
   SetLayout(const Device& device, std::span<const Entry> entries, size_t index);

@@ -15,6 +15,7 @@
 #include <cstdarg>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "shaderd/glsl.hpp"
 #include "shaderd/registers.h"

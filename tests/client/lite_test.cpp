@@ -5,6 +5,7 @@
 
 #include <catch2/catch.hpp>
 #include <random>
+#include <utility>
 
 #include "shaderd/v1/case.pb.h"
 #include "shaderd/v1/glsl_service.pb.h"

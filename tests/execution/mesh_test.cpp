@@ -639,7 +639,7 @@ TEST_CASE("a pixel shader gets its weights, and its layer, after any stage on a 
       "v_add_f32 v0, v0, v1\n v_mul_f32 v0, 8.0, v0\n v_rndne_f32 v0, v0\n exp mrt0 v0, v0, v0, v0 done vm";
   const uint64_t image = drawing.target("R32_SFLOAT");
   std::vector<float> expected(32);
-  for (uint32_t n = 0; n < 16; ++n) expected[16 + n] = static_cast<float>(n % 4 + n / 4 + 1);
+  for (uint32_t n = 0; n < 16; ++n) expected[16 + n] = static_cast<float>(n % 4 + (n >> 2) + 1);
   const Outcome outcome = drawing.run({.without = features({Feature::FragmentBarycentric})});
   CHECK(outcome.floats(image) == expected);
   CHECK(outcome.variant.approximations.empty());
@@ -650,12 +650,10 @@ TEST_CASE("a domain program that passes its coordinates through LDS draws its pa
   Drawing drawing(64, 4, 4);
   drawing.vertex.shader.stage = Stage::Hull;
   drawing.vertex.shader.hull = {};
-  drawing.vertex.source = R"(
-      s_mov_b64 exec, 1
-      .irp reg, v10, v11, v12, v13
+  drawing.vertex.source = "s_mov_b64 exec, 1\n v_mov_b32 v12, " + edge + R"(
+      .irp reg, v10, v11, v13
         v_mov_b32 \reg, 2.0
       .endr
-      v_mov_b32 v12, )" + edge + R"(
       buffer_store_dwordx4 v[10:13], off, s[8:11], s4
       buffer_store_dwordx2 v[10:11], off, s[8:11], s4 offset:16)";
   Snippet& domain = drawing.domain.emplace(domain_snippet(kNggPrologue + R"(

@@ -5,6 +5,7 @@
 #include <catch2/catch.hpp>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "cases/case_file.h"
 #include "interpreter/interpreter.h"

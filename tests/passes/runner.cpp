@@ -7,6 +7,7 @@
 #include <spirv-tools/libspirv.hpp>
 #include <sstream>
 #include <stdexcept>
+#include <utility>
 
 #include "common/evaluator.h"
 #include "common/wire/convert.h"

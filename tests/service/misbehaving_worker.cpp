@@ -7,6 +7,7 @@
 #endif
 
 #include <csignal>
+#include <utility>
 
 #include "channel/channel.h"
 #include "common/buffer_descriptor.h"
