@@ -11,17 +11,18 @@
 
 // The child has the pipe as its standard input, and the note's section as its standard output.
 namespace shaderd::os {
+
+struct Unmapper {
+  void operator()(char* view) const { UnmapViewOfFile(view); }
+};
+using View = std::unique_ptr<char, Unmapper>;
+
 namespace {
 
 namespace fs = std::filesystem;
 
 constexpr DWORD kAborted = 0x40000015;  // STATUS_FATAL_APP_EXIT
 constexpr DWORD kKilled = 1;
-
-struct Unmapper {
-  void operator()(char* view) const { UnmapViewOfFile(view); }
-};
-using View = std::unique_ptr<char, Unmapper>;
 
 View map(HANDLE section, DWORD access) {
   return View(static_cast<char*>(check(MapViewOfFile(section, access, 0, 0, 0), "map a file")));

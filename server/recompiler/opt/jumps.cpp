@@ -5,6 +5,7 @@
 
 #include "common/buffer_descriptor.h"
 #include "recompiler/ir/evaluate.h"
+#include "recompiler/ir/memory.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/support/refusal.h"
 
