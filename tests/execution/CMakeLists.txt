@@ -1,9 +1,9 @@
 find_package(SPIRV-Tools REQUIRED)
 
 # The lavapipe that deploy/setup.sh takes from conda-forge, or else Debian's.
-file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/.deps/share/vulkan/icd.d/lvp_icd.*.json)
+file(GLOB lavapipe ${PROJECT_SOURCE_DIR}/.deps/share/vulkan/icd.d/lvp_icd*.json)
 if(NOT lavapipe)
-  file(GLOB lavapipe /usr/share/vulkan/icd.d/lvp_icd.*.json)
+  file(GLOB lavapipe /usr/share/vulkan/icd.d/lvp_icd*.json)
 endif()
 list(JOIN lavapipe : lavapipe)
 
