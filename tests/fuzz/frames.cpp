@@ -230,8 +230,11 @@ std::vector<std::string> client_frame_seeds() {
 
 std::vector<std::string> daemon_frame_seeds() {
   std::vector<std::string> seeds;
-  for (const Exchange& exchange : real_exchanges())
-    seeds.insert(seeds.end(), exchange.replies.begin(), exchange.replies.end());
+  for (const Exchange& exchange : real_exchanges()) {
+    // A preload lists whatever earlier runs have left in the cache, which would crowd the other replies out.
+    const auto& replies = exchange.replies;
+    seeds.insert(seeds.end(), replies.end() - std::min<ptrdiff_t>(std::ssize(replies), 2), replies.end());
+  }
   return seeds;
 }
 
