@@ -54,6 +54,10 @@ std::unique_ptr<Backend> make_listing_pass(const PassInputs& inputs, VariantCont
 std::unique_ptr<Backend> make_restart_pass(const PassInputs& inputs, VariantContext& context);
 std::unique_ptr<Backend> make_record_drawer(const PassInputs& inputs, VariantContext& context);
 
+inline bool is_line_from_last(const AnalysedShader& shader) {
+  return shader.stage.group->output == MeshOutput::Lines && shader.info.geometry->last_vertex_provokes;
+}
+
 // Whether the target has a mesh stage that the program, with Variant::writes, is exact in.
 bool suits_mesh_shader(const AnalysedShader& shader, const VariantContext& context);
 std::unique_ptr<Backend> make_mesh_backend(const AnalysedShader& shader, VariantContext& context,

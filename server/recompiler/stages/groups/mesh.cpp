@@ -110,12 +110,11 @@ class MeshBackend final : public GroupBackend {
 bool suits_mesh_shader(const AnalysedShader& shader, const VariantContext& context) {
   const GroupShape& shape = *shader.stage.group;
   const Linkage& writes = *context.variant.writes;
-  const bool reverses_lines = shape.output == MeshOutput::Lines && shader.info.geometry->last_vertex_provokes;
   const bool is_miscompiled =
       context.has(Quirk::WideMeshGroups) && shape.lanes > 32 && (shader.barriers_diverge || shape.is_listed);
   return !is_miscompiled && context.has(Feature::MeshShader) &&
-         context.has(Feature::MeshSubgroupOperations) && !shader.info.vertex.rectangles && !reverses_lines &&
-         !route_location(writes) &&
+         context.has(Feature::MeshSubgroupOperations) && !shader.info.vertex.rectangles &&
+         !is_line_from_last(shader) && !route_location(writes) &&
          shader.info.waves_in_group() <= context.host.target.mesh.max_invocations &&
          outputs_fit(shape, writes, context.host.target.mesh);
 }

@@ -70,10 +70,6 @@ uint32_t vertices_per_primitive(const AnalysedShader& shader) {
   return shader.info.vertex.rectangles ? 6 : static_cast<uint32_t>(shader.stage.group->output);
 }
 
-bool is_line_from_last(const AnalysedShader& shader) {
-  return shader.stage.group->output == MeshOutput::Lines && shader.info.geometry->last_vertex_provokes;
-}
-
 class RecordBackend final : public GroupBackend {
  public:
   RecordBackend(const AnalysedShader& shader, VariantContext& context, VertexOutputs outputs,
