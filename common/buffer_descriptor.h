@@ -58,14 +58,9 @@ enum BufferUse : uint32_t {
   // Some access writes registers. The code either takes the V# not to be inert, or tests that.
   kBufferTakenAsLive = 1 << 4,
   kBufferTestedForInert = 1 << 5,
-  // Its accesses would need ordering against those of another V# that overlapped it, if either is written.
-  // The code either takes all such V#s to be apart, or orders them.
-  kBufferTakenAsApart = 1 << 6,
-  kBufferMayOverlap = 1 << 7,
-  kBufferWritten = 1 << 8,
   // Some access is of two dwords or more and aligned to two, or of four and aligned to four.
-  kBufferPaired = 1 << 9,
-  kBufferQuadrupled = 1 << 10,
+  kBufferPaired = 1 << 6,
+  kBufferQuadrupled = 1 << 7,
 };
 
 // A V# of type 2 or 3 is inert: a load through it leaves its registers alone.

@@ -32,10 +32,22 @@ constexpr uint32_t descriptor_words(ResourceKind kind) { return kind == Resource
 // A table with this flag yields only the descriptors that it holds, and their number is not specialised.
 inline constexpr uint32_t kVariableTable = 1U << 31;
 
+// Its accesses would need ordering against those of another descriptor that overlapped it, if either is
+// written. The code either takes all such V#s to be apart or orders them, and likewise all such T#s.
+inline constexpr uint32_t kTakenAsApart = 1U << 30;
+inline constexpr uint32_t kMayOverlap = 1U << 29;
+inline constexpr uint32_t kWritten = 1U << 28;
+
+// Whether one descriptor may show what a shader stores through another.
+struct Overlaps {
+  bool buffers = false;
+  bool images = false;
+};
+
 // What a shader does with a descriptor, which decides the bits that matter.
 struct ResourceUse {
   ResourceKind kind = ResourceKind::Buffer;
-  uint32_t flags = 0;  // BufferUse or ImageUse, and kVariableTable
+  uint32_t flags = 0;  // BufferUse or ImageUse, and those above
   // No access to a buffer ends past this offset in its record, or has a larger scalar offset. One that
   // converts by the V#'s format counts as one byte.
   uint32_t offset_reach = 0;

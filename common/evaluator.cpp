@@ -12,53 +12,81 @@ namespace {
 
 template <typename T>
 void make_room(std::vector<T>& items, size_t size) {
-  if (items.size() < size) items.resize(size);
+  if (items.size() < size) [[unlikely]]
+    items.resize(size);
+}
+
+OverlapCheck::Extent extent_of_buffer(const Descriptor& buffer) {
+  return {buffer.address, buffer.address + buffer.size};
+}
+
+// Views of one image have its address, whose low bits are zero. Each level counts as one byte there.
+OverlapCheck::Extent extent_of_image(const Descriptor& descriptor) {
+  if (descriptor.poison != Poison::None) return {};
+  const ImageDescriptor image{descriptor.words};
+  const uint64_t first = image.address() + image.first_level();
+  return {first, first + image.levels()};
+}
+
+// Code tests for inert V#s only if the draw has one.
+bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
+  return (inert_uses & kBufferTestedForInert) != 0 ||
+         ((inert_uses & kBufferTakenAsLive) | (buffer_uses & kBufferTestedForInert)) == 0;
 }
 
 }  // namespace
 
 // Every draw comes through here, so all but its rare paths are inlined.
 [[gnu::flatten]] Evaluation Evaluator::run(const Plan& plan, const DrawInputs& draw, GuestMemory& memory) {
-  log_.clear();
-  specialisation_.clear();
-  ranges_.clear();
-  // A run that ends early may have written over the tables of the one before.
-  placed_before_.swap(placed_);
-  placed_.clear();
-  if (!placed_before_.empty() && placed_before_.back().body == 0) placed_before_.clear();
-  descriptor_count_ = 0;
-  found_overlap_ = false;
-  misaligned_ = {};
   ++runs_;
+  log_.clear();
+  buffer_overlap_.clear();
+  image_overlap_.clear();
+  if (!placed_.empty() || !placed_before_.empty()) forget_tables();
   if (!machine_.start(plan, draw, memory, log_)) return fail(ErrorCode::InvalidRequest);
-  if (!guards_hold(plan, memory) || !machine_.suits_inert_buffers(plan)) return Evaluation::GuardFailed;
+  if (!guards_hold(plan, memory)) return Evaluation::GuardFailed;
   if (draw.table_misses.size() > limits::kTableMisses) return fail(ErrorCode::LimitExceeded);
 
-  data_size_ = static_cast<uint32_t>(plan.constants.size());
-  uint32_t all_flags = 0;
+  Ends ends;
+  Findings findings{plan.has_other_memory};
+  make_room_for(plan, ends);
   for (const PlanResource& resource : plan.resources) {
-    data_size_ += resource.data_size();
-    if (is_buffer(resource.use.kind)) all_flags |= resource.use.flags;
+    if (resource.is_table()) [[unlikely]] {
+      ends_ = ends;
+      findings.is_usable |= add_table(plan, resource, draw, memory);
+      ends = ends_;
+    } else {
+      add_descriptor(resource, ends, findings);
+    }
   }
-  make_room(data_, data_size_);
-  make_room(descriptors_, plan.resources.size());
-  uint32_t head = 0;
-  bool usable = plan.has_other_memory;
-  for (const PlanResource& resource : plan.resources) {
-    usable |=
-        resource.is_table() ? add_table(plan, resource, head, draw, memory) : add_descriptor(resource, head);
-    head += resource.data_size();
-  }
-  for (const NodeId node : plan.constants) data_[head++] = machine_.value(node);
+  uint32_t* const data = data_.data();
+  for (const NodeId node : plan.constants) data[ends.data++] = machine_.value(node);
+  ends_ = ends;
+  if (!suits_inert_buffers(findings.buffer_uses, findings.inert_uses)) return Evaluation::GuardFailed;
   if (!placed_.empty()) place_tables();
-  if (misaligned_[0] || misaligned_[1]) forget_alignment(plan);
+  if (findings.misaligned_kinds != 0) forget_alignment(plan, findings.misaligned_kinds);
 
   if (!log_.missing.empty()) return fail(ErrorCode::MissingMemory);
   // Only the GPU knows whether some loads run. But a draw that is left with nothing cannot be meant.
-  if (log_.fault || (log_.unmapped && !usable)) return fail(ErrorCode::UnmappedMemory);
-  if ((all_flags & (kBufferTakenAsApart | kBufferMayOverlap)) == 0) return Evaluation::Ok;
-  found_overlap_ = has_overlap(plan);
-  return found_overlap_ == ((all_flags & kBufferMayOverlap) != 0) ? Evaluation::Ok : Evaluation::GuardFailed;
+  if (log_.fault || (log_.unmapped && !findings.is_usable)) return fail(ErrorCode::UnmappedMemory);
+  const bool suits_buffers = buffer_overlap_.suits_plan();
+  return image_overlap_.suits_plan() && suits_buffers ? Evaluation::Ok : Evaluation::GuardFailed;
+}
+
+// A run that ends early may have written over the tables of the one before.
+[[gnu::noinline]] void Evaluator::forget_tables() {
+  ranges_.clear();
+  placed_before_.swap(placed_);
+  placed_.clear();
+  if (!placed_before_.empty() && placed_before_.back().body == 0) placed_before_.clear();
+}
+
+// For all of the plan but its tables.
+void Evaluator::make_room_for(const Plan& plan, Ends used) {
+  const size_t count = plan.resources.size();
+  make_room(descriptors_, used.descriptor + count);
+  make_room(specialisation_, used.shape + count * std::tuple_size_v<Shape>);
+  make_room(data_, used.data + count * data_words(ResourceKind::Buffer) + plan.constants.size());
 }
 
 // A guard that cannot be checked for want of memory holds, so that the run goes on to ask for it.
@@ -85,27 +113,43 @@ bool Evaluator::guards_hold(const Plan& plan, GuestMemory& memory) {
   return true;
 }
 
-bool Evaluator::add_descriptor(const PlanResource& resource, uint32_t head) {
-  Descriptor& descriptor = descriptors_[descriptor_count_++] = {};
-  if (machine_.value(resource.reached) != 0) {
-    machine_.read_descriptor(resource.use.kind, resource.words, descriptor);
+void Evaluator::add_descriptor(const PlanResource& resource, Ends& ends, Findings& findings) {
+  const ResourceUse use = resource.use;
+  Descriptor& descriptor = descriptors_[ends.descriptor++] = {};
+  const bool is_reached = machine_.value(resource.reached) != 0;
+  if (is_reached) {
+    machine_.read_descriptor(use.kind, resource.words, descriptor);
   } else {
     descriptor.poison = Poison::Null;
   }
-  const auto [shape, data] = resolve(resource.use, descriptor);
-  for (const uint32_t word : shape) specialisation_.push_back(word);
-  if (is_buffer(resource.use.kind) && (shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
-    misaligned_[static_cast<size_t>(resource.use.kind)] = true;
-  if (data_words(resource.use.kind) != 0) std::copy(data.begin(), data.end(), data_.begin() + head);
-  return descriptor.poison == Poison::None;
+  const auto [shape, data] = resolve(use, descriptor);
+  for (const uint32_t word : shape) specialisation_[ends.shape++] = word;
+  findings.is_usable |= descriptor.poison == Poison::None;
+  const bool is_checked = (use.flags & (kTakenAsApart | kMayOverlap)) != 0;
+  if (use.kind == ResourceKind::Image) {
+    if (is_checked) image_overlap_.add(extent_of_image(descriptor), use.flags);
+    return;
+  }
+  for (const uint32_t word : data) data_[ends.data++] = word;
+  if (!is_buffer(use.kind)) return;
+
+  if (is_checked) buffer_overlap_.add(extent_of_buffer(descriptor), use.flags);
+  if ((shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
+    findings.misaligned_kinds |= 1U << static_cast<int>(use.kind);
+  if (use.kind != ResourceKind::Buffer) return;
+  const NodeId type_word = resource.words[3];
+  findings.buffer_uses |= use.flags;
+  if (is_reached && machine_.value(type_word) >> kInertBit != 0) findings.inert_uses |= use.flags;
+  if ((machine_.taint(type_word) & PlanMachine::kMissing) != 0)
+    findings.inert_uses |= use.flags & kBufferTestedForInert;
 }
 
-[[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan) {
+[[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan, uint32_t kinds) {
   size_t at = 0;
   for (const PlanResource& resource : plan.resources) {
     if (resource.is_table()) {
       at += 2 * specialisation_[at + 1];
-    } else if (is_buffer(resource.use.kind) && misaligned_[static_cast<size_t>(resource.use.kind)]) {
+    } else if ((kinds >> static_cast<int>(resource.use.kind) & 1) != 0) {
       specialisation_[at] &= ~kShapeIsAligned;
     }
     at += 2;
@@ -120,7 +164,7 @@ Evaluator::Remembered& Evaluator::remember_table() {
   return *tables_.emplace_back(std::make_unique<Remembered>());
 }
 
-[[gnu::noinline]] bool Evaluator::add_table(const Plan& plan, const PlanResource& resource, uint32_t head,
+[[gnu::noinline]] bool Evaluator::add_table(const Plan& plan, const PlanResource& resource,
                                             const DrawInputs& draw, GuestMemory& memory) {
   description_.assign(plan, resource, machine_, draw.table_misses);
   const auto known =
@@ -132,13 +176,19 @@ Evaluator::Remembered& Evaluator::remember_table() {
     entry.scan = ++scans_;
     table.scan(plan, resource, description_, machine_, memory);
   }
-  placed_.push_back({&table, &resource, entry.scan, head, 0, descriptor_count_});
-  if (!resource.is_variable()) {
-    make_room(descriptors_, descriptor_count_ + table.descriptors().size() + plan.resources.size());
-    std::ranges::copy(table.descriptors(), &descriptors_[descriptor_count_]);
-    descriptor_count_ += table.descriptors().size();
+  placed_.push_back({&table, &resource, entry.scan, ends_.data, 0, ends_.descriptor});
+  const std::span in_place =
+      table.descriptors().first(resource.is_variable() ? 0 : table.descriptors().size());
+  const Ends start = ends_;
+  ends_ = {start.descriptor + in_place.size(), start.shape + table.specialisation_size(),
+           start.data + resource.data_size()};
+  make_room_for(plan, ends_);
+  std::ranges::copy(in_place, &descriptors_[start.descriptor]);
+  table.write_specialisation(std::span(specialisation_).subspan(start.shape));
+  if (const uint32_t flags = resource.use.flags; (flags & (kTakenAsApart | kMayOverlap)) != 0) {
+    buffer_overlap_.add({}, flags);
+    for (const Descriptor& buffer : table.descriptors()) buffer_overlap_.add(extent_of_buffer(buffer), flags);
   }
-  table.write_specialisation(specialisation_);
   table.report_reads(log_);
   return table.is_usable();
 }
@@ -148,14 +198,14 @@ Evaluator::Remembered& Evaluator::remember_table() {
     Placed& placed = placed_[n];
     const Table& table = *placed.table;
     const Placed before = n < placed_before_.size() ? placed_before_[n] : Placed{};
-    const uint32_t body = std::exchange(data_size_, data_size_ + table.body_size());
-    make_room(data_, data_size_);
+    const uint32_t body = std::exchange(ends_.data, ends_.data + table.body_size());
+    make_room(data_, ends_.data);
     table.write_head(placed.head, body, data_);
     if (before.scan != placed.scan || before.body != body) table.write_body(body, data_);
     if (placed.resource->is_variable()) {
       placed.first_descriptor =
-          std::exchange(descriptor_count_, descriptor_count_ + table.descriptors().size());
-      make_room(descriptors_, descriptor_count_);
+          std::exchange(ends_.descriptor, ends_.descriptor + table.descriptors().size());
+      make_room(descriptors_, ends_.descriptor);
       if (before.scan != placed.scan || before.first_descriptor != placed.first_descriptor)
         std::ranges::copy(table.descriptors(), &descriptors_[placed.first_descriptor]);
       for (const DescriptorRange run : table.runs())
@@ -163,36 +213,6 @@ Evaluator::Remembered& Evaluator::remember_table() {
     }
     placed.body = body;
   }
-}
-
-void Evaluator::for_each_checked_buffer(const Plan& plan, auto visit) const {
-  const Descriptor* next = descriptors_.data();
-  const Placed* placed = placed_.data();
-  for (const PlanResource& resource : plan.resources) {
-    const std::span own = resource.is_table() ? (placed++)->table->descriptors() : std::span(next, 1);
-    if (!resource.is_variable()) next += own.size();
-    const uint32_t flags = resource.use.flags;
-    if (!is_buffer(resource.use.kind) || (flags & (kBufferTakenAsApart | kBufferMayOverlap)) == 0) continue;
-    for (const Descriptor& descriptor : own) {
-      if (descriptor.size != 0) visit(descriptor, flags);
-    }
-  }
-}
-
-bool Evaluator::has_overlap(const Plan& plan) {
-  written_.clear();
-  for_each_checked_buffer(plan, [&](const Descriptor& buffer, uint32_t flags) {
-    if ((flags & kBufferWritten) != 0) written_.push_back({buffer.address, buffer.address + buffer.size});
-  });
-  std::ranges::sort(written_, {}, &Extent::begin);
-  bool overlap = std::ranges::adjacent_find(written_, [](Extent x, Extent y) { return y.begin < x.end; }) !=
-                 written_.end();
-  for_each_checked_buffer(plan, [&](const Descriptor& buffer, uint32_t flags) {
-    if (overlap || (flags & kBufferWritten) != 0) return;
-    const auto next = std::ranges::upper_bound(written_, buffer.address, {}, &Extent::end);
-    overlap = next != written_.end() && next->begin < buffer.address + buffer.size;
-  });
-  return overlap;
 }
 
 Evaluation Evaluator::fail(ErrorCode code) {

@@ -10,6 +10,7 @@
 #include "common/draw_inputs.h"
 #include "common/error.h"
 #include "common/guest_memory.h"
+#include "common/overlap_check.h"
 #include "common/plan.h"
 #include "common/plan_machine.h"
 #include "common/table.h"
@@ -28,17 +29,17 @@ class Evaluator {
  public:
   Evaluation run(const Plan& plan, const DrawInputs& draw, GuestMemory& memory);
 
-  std::span<const uint32_t> specialisation() const { return specialisation_; }
-  std::span<const Descriptor> descriptors() const { return {descriptors_.data(), descriptor_count_}; }
+  std::span<const uint32_t> specialisation() const { return {specialisation_.data(), ends_.shape}; }
+  std::span<const Descriptor> descriptors() const { return {descriptors_.data(), ends_.descriptor}; }
   // For each shape of each variable table, its descriptors.
   std::span<const DescriptorRange> tables() const { return ranges_; }
-  std::span<const uint32_t> data() const { return {data_.data(), data_size_}; }
+  std::span<const uint32_t> data() const { return {data_.data(), ends_.data}; }
   // Every range that the result depends on, whether or not it was mapped.
   std::span<const AddressRange> reads() const { return log_.reads; }
   // After Evaluation::Failed.
   Error error() const;
-  // Whether a written V# overlaps another, among those whose flags ask.
-  bool found_overlap() const { return found_overlap_; }
+  // Among the descriptors whose flags ask.
+  Overlaps overlaps() const { return {buffer_overlap_.found(), image_overlap_.found()}; }
 
  private:
   // Tables that were resolved lately, whatever plan they came from.
@@ -60,38 +61,45 @@ class Evaluator {
     size_t first_descriptor = 0;
   };
 
-  struct Extent {
-    uint64_t begin;
-    uint64_t end;
+  // How far the results reach.
+  struct Ends {
+    size_t descriptor = 0;
+    size_t shape = 0;
+    uint32_t data = 0;
+  };
+
+  // What a run has seen of its plain descriptors.
+  struct Findings {
+    bool is_usable;
+    // BufferUse bits: of all, and of those V#s that are inert or may be.
+    uint32_t buffer_uses = 0;
+    uint32_t inert_uses = 0;
+    uint32_t misaligned_kinds = 0;  // a bit for each ResourceKind
   };
 
   bool guards_hold(const Plan& plan, GuestMemory& memory);
   bool code_matches(const CodeGuard& guard, GuestMemory& memory);
-  // Each returns whether the resource is usable.
-  bool add_descriptor(const PlanResource& resource, uint32_t head);
-  bool add_table(const Plan& plan, const PlanResource& resource, uint32_t head, const DrawInputs& draw,
-                 GuestMemory& memory);
+  void forget_tables();
+  void make_room_for(const Plan& plan, Ends used);
+  void add_descriptor(const PlanResource& resource, Ends& ends, Findings& findings);
+  // Adds to ends_, and returns whether the table is usable.
+  bool add_table(const Plan& plan, const PlanResource& resource, const DrawInputs& draw, GuestMemory& memory);
   Remembered& remember_table();
   void place_tables();
-  void forget_alignment(const Plan& plan);
-  // Calls visit(descriptor, flags) for each V# that is checked for overlap.
-  void for_each_checked_buffer(const Plan& plan, auto visit) const;
-  bool has_overlap(const Plan& plan);
+  void forget_alignment(const Plan& plan, uint32_t kinds);
   Evaluation fail(ErrorCode code);
 
   PlanMachine machine_;
   PlanMachine::Log log_;
-  std::vector<uint32_t> specialisation_;
   std::vector<DescriptorRange> ranges_;
-  // These two never shrink, so a table that lies where it did in the last draw need not be written again.
+  // These never shrink, so a table that lies where it did in the last draw need not be written again.
   std::vector<Descriptor> descriptors_;
+  std::vector<uint32_t> specialisation_;
   std::vector<uint32_t> data_;
-  size_t descriptor_count_ = 0;
-  uint32_t data_size_ = 0;
+  Ends ends_;
   ErrorCode failure_ = ErrorCode::Internal;
-  std::vector<Extent> written_;
-  bool found_overlap_ = false;
-  std::array<bool, 2> misaligned_{};  // by ResourceKind
+  OverlapCheck buffer_overlap_;
+  OverlapCheck image_overlap_;
 
   std::vector<std::unique_ptr<Remembered>> tables_;
   std::vector<Placed> placed_;

@@ -127,6 +127,10 @@ const char* verify_sources(const Plan& plan, const Scope& common) {
 const char* verify(const Plan& plan) {
   const Scope common{plan.common_end(), 0, plan.common_end()};
   if (common.end <= kOneNode || common.end > plan.nodes.size()) return "its common nodes are out of place";
+  for (const NodeId id : {kZeroNode, kOneNode}) {
+    if (plan.nodes[id].op != PlanOp::Constant || plan.nodes[id].imm != id)
+      return "it does not start with 0 and 1";
+  }
   if (const char* broken = verify_nodes(plan, common)) return broken;
   if (const char* broken = verify_sources(plan, common)) return broken;
 

@@ -63,9 +63,13 @@ void PlanMachine::Log::clear() {
 bool PlanMachine::start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log) {
   nodes_ = plan.nodes.data();
   draw_ = &draw;
-  if (results_.size() < plan.nodes.size()) results_.resize(plan.nodes.size());
-  results_[kZeroNode] = {};
-  return run(0, plan.common_end(), memory, log);
+  if (values_.size() < plan.nodes.size() || has_taints_) [[unlikely]] {
+    values_.resize(std::max(values_.size(), plan.nodes.size()));
+    taints_.assign(values_.size(), 0);
+    values_[kOneNode] = 1;
+    has_taints_ = false;
+  }
+  return run(kOneNode + 1, plan.common_end(), memory, log);
 }
 
 void PlanMachine::run_source(const TableSource& source, const TableKeys& keys, GuestMemory& memory,
@@ -75,33 +79,49 @@ void PlanMachine::run_source(const TableSource& source, const TableKeys& keys, G
   run(source.begin, source.end, memory, log);
 }
 
+void PlanMachine::set_taint(NodeId node, uint32_t taint) {
+  taints_[node] = taint;
+  has_taints_ |= taint != 0;
+}
+
 bool PlanMachine::run(NodeId begin, NodeId end, GuestMemory& memory, Log& log) {
-  Tainted* const results = results_.data();
-  for (NodeId at = begin; at < end; ++at) {
-    const PlanNode& node = nodes_[at];
-    const auto operand = [&](int index) { return results[node.operands[index]]; };
+  uint32_t* const values = values_.data();
+  const PlanNode* const nodes = nodes_;
+  const std::span user_data = draw_->user_data;
+  for (size_t at = begin; at < end; ++at) {
+    const PlanNode& node = nodes[at];
+    // Most nodes are of these two kinds, and a test costs less than the switch.
+    if (node.op == PlanOp::UserData) {
+      if (node.imm >= user_data.size()) return false;
+      values[at] = user_data[node.imm];
+      continue;
+    }
+    if (node.op == PlanOp::Constant) {
+      values[at] = node.imm;
+      continue;
+    }
+    const auto& [x, y, z, w, unused] = node.operands;
     switch (node.op) {
-    case PlanOp::Constant: results[at] = {node.imm, 0}; break;
-    case PlanOp::UserData:
-      if (node.imm >= draw_->user_data.size()) return false;
-      results[at] = {draw_->user_data[node.imm], 0};
+    case PlanOp::CodeAddress: values[at] = draw_->code_address_word(node.imm); break;
+    case PlanOp::LaunchWord: values[at] = draw_->word(static_cast<LaunchWord>(node.imm)); break;
+    case PlanOp::Key:
+      values[at] = (*keys_)[node.imm];
+      taints_[at] = key_taint_;
       break;
-    case PlanOp::CodeAddress: results[at] = {draw_->code_address_word(node.imm), 0}; break;
-    case PlanOp::LaunchWord: results[at] = {draw_->word(static_cast<LaunchWord>(node.imm)), 0}; break;
-    case PlanOp::Key: results[at] = {(*keys_)[node.imm], key_taint_}; break;
-    case PlanOp::Select:
-      results[at] = operand(operand(0).value != 0 ? 1 : 2);
-      results[at].taint |= operand(0).taint & ~kSkipped;
+    case PlanOp::Select: {
+      const NodeId chosen = values[x] != 0 ? y : z;
+      values[at] = values[chosen];
+      if (has_taints_) taints_[at] = taint(chosen) | (taint(x) & ~kSkipped);
       break;
+    }
     case PlanOp::Load:
     case PlanOp::BufferLoad:
       load(at, memory, log);
       at += node.words - 1;
       break;
     default:
-      results[at] = {
-          calculate(node.op, operand(0).value, operand(1).value, operand(2).value, operand(3).value),
-          operand(0).taint | operand(1).taint | operand(2).taint | operand(3).taint};
+      values[at] = calculate(node.op, values[x], values[y], values[z], values[w]);
+      if (has_taints_) taints_[at] = taint(x) | taint(y) | taint(z) | taint(w);
     }
   }
   return true;
@@ -109,80 +129,63 @@ bool PlanMachine::run(NodeId begin, NodeId end, GuestMemory& memory, Log& log) {
 
 void PlanMachine::load(NodeId at, GuestMemory& memory, Log& log) {
   const PlanNode& node = nodes_[at];
-  const auto [low, high, offset_node, reached, size] = node.operands;
-  const uint32_t inherited = taint(low) | taint(high) | taint(offset_node) | taint(size) |
-                             (taint(reached) & kMissing) | (value(reached) == 0 ? kSkipped : 0U);
+  const auto& [low, high, offset_node, reached, size] = node.operands;
+  if (has_taints_ || value(reached) == 0) [[unlikely]] {
+    const uint32_t inherited = taint(low) | taint(high) | taint(offset_node) | taint(size) |
+                               (taint(reached) & kMissing) | (value(reached) == 0 ? kSkipped : 0U);
+    has_taints_ = true;
+    std::fill_n(&taints_[at], node.words, inherited);
+    std::fill_n(&values_[at], node.words, 0);
+    if (inherited != 0) return;
+  }
   const uint64_t base = (uint64_t{value(high)} << 32 | value(low)) & kAddressMask & ~uint64_t{3};
   const uint32_t offset = (value(offset_node) + node.imm) & ~3U;
-  uint32_t words = inherited == 0 ? node.words : 0;
-  if (node.op == PlanOp::BufferLoad && words != 0) {
+  uint32_t words = node.words;
+  if (node.op == PlanOp::BufferLoad) {
     words = base != 0 && offset < value(size) ? std::min(words, (value(size) - offset) / 4) : 0;
     if (log.reads.empty() && !log.first_in_buffer)
       log.first_in_buffer = {offset, base != 0 ? value(size) : 0};
+    std::fill_n(values_.data() + at + words, node.words - words, 0);
+    if (words == 0) return;
   }
-  std::fill_n(results_.data() + at + words, node.words - words, Tainted{0, inherited});
-  if (words == 0) return;
-
   const uint64_t address = (base + offset) & kAddressMask;
-  std::array<uint32_t, PlanNode::kMaxLoadWords> loaded;
-  if (memory.read(address, std::as_writable_bytes(std::span(loaded.data(), words))) != ReadStatus::Ok)
+  if (memory.read(address, std::as_writable_bytes(std::span(&values_[at], words))) != ReadStatus::Ok)
     return load_singly(at, address, words, memory, log);
   log.note(address, 4 * words, ReadStatus::Ok);
-  std::transform(loaded.data(), loaded.data() + words, &results_[at], [](uint32_t word) {
-    return Tainted{word, 0};
-  });
 }
 
 // Finds which dwords of a merged load are at fault.
 [[gnu::noinline]] void PlanMachine::load_singly(NodeId at, uint64_t address, uint32_t words,
                                                 GuestMemory& memory, Log& log) {
   for (const NodeId end = at + words; at < end; ++at, address = (address + 4) & kAddressMask) {
-    results_[at] = {};
+    values_[at] = 0;
     if ((nodes_[at].flags & PlanNode::kWanted) == 0) continue;
     uint32_t word = 0;
     const ReadStatus status = memory.read(address, std::as_writable_bytes(std::span(&word, 1)));
     log.note(address, 4, status);
     switch (status) {
-    case ReadStatus::Ok: results_[at].value = word; break;
-    case ReadStatus::Missing: results_[at].taint = kMissing; break;
+    case ReadStatus::Ok: values_[at] = word; break;
+    case ReadStatus::Missing: set_taint(at, kMissing); break;
     case ReadStatus::Unmapped:
-      results_[at].taint = kUnmapped;
+      set_taint(at, kUnmapped);
       if (!log.fault && (nodes_[at].flags & PlanNode::kCertain) != 0) log.fault = address;
       break;
     }
   }
 }
 
-bool PlanMachine::suits_inert_buffers(const Plan& plan) const {
-  bool tests = false;
-  for (const PlanResource& resource : plan.resources) {
-    const uint32_t flags = resource.use.flags & (kBufferTakenAsLive | kBufferTestedForInert);
-    if (resource.use.kind != ResourceKind::Buffer || flags == 0) continue;
-    const NodeId word = resource.words[3];
-    const bool inert = value(resource.reached) != 0 && value(word) >> kInertBit != 0;
-    if (flags == kBufferTakenAsLive) {
-      if (inert) return false;
-    } else if (inert || (taint(word) & kMissing) != 0) {
-      return true;
-    } else {
-      tests = true;
-    }
-  }
-  return !tests;
-}
-
 void PlanMachine::read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words,
                                   Descriptor& descriptor) const {
-  uint32_t taints = 0;
   // Four at a time, which the compiler unrolls.
   const auto read_four = [&](uint32_t first) {
-    for (uint32_t i = first; i < first + 4; ++i) {
-      descriptor.words[i] = value(words[i]);
-      taints |= taint(words[i]);
-    }
+    for (uint32_t i = first; i < first + 4; ++i) descriptor.words[i] = value(words[i]);
   };
   read_four(0);
   if (descriptor_words(kind) > 4) read_four(4);
+  if (!has_taints_) [[likely]]
+    return;
+  uint32_t taints = 0;
+  for (uint32_t i = 0; i < descriptor_words(kind); ++i) taints |= taint(words[i]);
   if (taints != 0) descriptor = {.poison = (taints & kUnmapped) != 0 ? Poison::Unmapped : Poison::Null};
 }
 

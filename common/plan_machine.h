@@ -48,26 +48,23 @@ class PlanMachine {
   bool start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log);
   void run_source(const TableSource& source, const TableKeys& keys, GuestMemory& memory, Log& log);
 
-  uint32_t value(NodeId node) const { return results_[node].value; }
-  uint32_t taint(NodeId node) const { return results_[node].taint; }
+  uint32_t value(NodeId node) const { return values_[node]; }
+  uint32_t taint(NodeId node) const { return taints_[node]; }
   // With its words alone, or a poison if they could not be loaded.
   void read_descriptor(ResourceKind kind, const std::array<NodeId, 8>& words, Descriptor& descriptor) const;
-  // Whether the plan's code treats inert V#s as this draw needs: it tests for them only if there is one.
-  bool suits_inert_buffers(const Plan& plan) const;
 
  private:
-  struct Tainted {
-    uint32_t value;
-    uint32_t taint;
-  };
-
+  void set_taint(NodeId node, uint32_t taint);
   bool run(NodeId begin, NodeId end, GuestMemory& memory, Log& log);
   void load(NodeId at, GuestMemory& memory, Log& log);
   void load_singly(NodeId at, uint64_t address, uint32_t words, GuestMemory& memory, Log& log);
 
   const PlanNode* nodes_ = nullptr;
   const DrawInputs* draw_ = nullptr;
-  std::vector<Tainted> results_;
+  std::vector<uint32_t> values_;
+  // Few runs have a taint. Until one does, these are all zero and are left alone.
+  std::vector<uint32_t> taints_;
+  bool has_taints_ = false;
   const TableKeys* keys_ = nullptr;
   uint32_t key_taint_ = 0;
 };

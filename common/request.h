@@ -49,6 +49,7 @@ struct ShaderInfo {
   HullState hull;
   Tessellator tessellator;
   bool keep_constant_loads = false;
+  bool debug_info = false;
 
   uint32_t waves_in_group() const { return (compute.threads() + wave_size - 1) / wave_size; }
   std::span<const uint32_t> code_of(Half half) const { return half == Half::Front ? code : back_code; }
@@ -67,6 +68,7 @@ struct HostInfo {
   BindingLayout layout;
   bool fast_math = false;
   bool force_full_wave = false;
+  uint32_t loop_limit = 0;
   std::optional<Linkage> next_stage_reads;
 };
 

@@ -223,10 +223,11 @@ void Table::scan(const Plan& plan, const PlanResource& resource, const Descripti
   description_.words = description.words;
 }
 
-void Table::write_specialisation(std::vector<uint32_t>& specialisation) const {
-  specialisation.insert(specialisation.end(),
-                        {static_cast<uint32_t>(misses_), static_cast<uint32_t>(shapes_.size())});
-  for (const Shape& shape : shapes_) specialisation.insert(specialisation.end(), shape.begin(), shape.end());
+void Table::write_specialisation(std::span<uint32_t> specialisation) const {
+  auto next = specialisation.begin();
+  *next++ = static_cast<uint32_t>(misses_);
+  *next++ = static_cast<uint32_t>(shapes_.size());
+  for (const Shape& shape : shapes_) next = std::ranges::copy(shape, next).out;
 }
 
 // The body is the index, the records and the maps. So the index's own offsets lead on to the records.

@@ -38,7 +38,8 @@ class Table {
   uint32_t body_size() const { return static_cast<uint32_t>(records_.size() + map_.size() + index_.size()); }
   void write_head(uint32_t head, uint32_t body, std::span<uint32_t> data) const;
   void write_body(uint32_t body, std::span<uint32_t> data) const;
-  void write_specialisation(std::vector<uint32_t>& specialisation) const;
+  size_t specialisation_size() const { return 2 + shapes_.size() * std::tuple_size_v<Shape>; }
+  void write_specialisation(std::span<uint32_t> specialisation) const;
   void report_reads(PlanMachine::Log& log) const { watched_.report_reads(log); }
   // Whether any record is mapped. Bad records fail no draw.
   bool is_usable() const { return usable_; }

@@ -44,6 +44,19 @@ static_assert(std::has_unique_object_representations_v<shaderd_vk_recorder_optio
 static_assert(std::has_unique_object_representations_v<shaderd_vk_state>);
 static_assert(std::has_unique_object_representations_v<shaderd_vk_work>);
 
+shaderd_status build(shaderd_vk_binder* binder, const shaderd_vk_work* work, std::optional<uint32_t> pass,
+                     VkPipeline* pipeline) {
+  if (pipeline) *pipeline = VK_NULL_HANDLE;
+  const shaderd_vk_work own = read_work(work);
+  PipelineKey key;
+  key.assign(required(binder, "binder").device, own);
+  const Pipeline* found = binder->pipelines.find(key, !(own.flags & SHADERD_VK_NO_WAIT));
+  if (!found) return SHADERD_PENDING;
+  const size_t passes = found->handles.size() - 1;
+  if (pipeline && (!pass || *pass < passes)) *pipeline = *found->handles[pass.value_or(passes)];
+  return SHADERD_OK;
+}
+
 }  // namespace
 }  // namespace shaderd::binder
 
@@ -118,15 +131,12 @@ void shaderd_vk_binder_forget_image(shaderd_vk_binder* binder, VkImage image) {
 
 shaderd_status shaderd_vk_binder_build(shaderd_vk_binder* binder, const shaderd_vk_work* work,
                                        VkPipeline* pipeline, shaderd_error** error) {
-  return answer(error, [&] {
-    if (pipeline) *pipeline = VK_NULL_HANDLE;
-    const shaderd_vk_work own = read_work(work);
-    PipelineKey key;
-    key.assign(required(binder, "binder").device, own);
-    const Pipeline* found = binder->pipelines.find(key, !(own.flags & SHADERD_VK_NO_WAIT));
-    if (found && pipeline) *pipeline = *found->handles.back();
-    return found ? SHADERD_OK : SHADERD_PENDING;
-  });
+  return answer(error, [&] { return build(binder, work, std::nullopt, pipeline); });
+}
+
+shaderd_status shaderd_vk_binder_build_pass(shaderd_vk_binder* binder, const shaderd_vk_work* work,
+                                            uint32_t pass, VkPipeline* pipeline, shaderd_error** error) {
+  return answer(error, [&] { return build(binder, work, pass, pipeline); });
 }
 
 shaderd_status shaderd_vk_recorder_create(shaderd_vk_binder* binder,

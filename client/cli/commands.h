@@ -41,6 +41,8 @@ struct RequestFlags {
   bool fast_math = false;
   bool force_full_wave = false;
   bool keep_constant_loads = false;
+  bool debug_info = false;
+  uint32_t loop_limit = 0;
   std::string target;  // one of named_targets(), in place of the request's own
   bool verify_ir = false;
 };

@@ -39,6 +39,9 @@ void add_request_flags(CLI::App& command, RequestFlags& flags) {
   command.add_flag("--fast-math", flags.fast_math, "Leave floating-point edge cases to the host");
   command.add_flag("--force-full-wave", flags.force_full_wave, "Use the full-wave model throughout");
   command.add_flag("--keep-constant-loads", flags.keep_constant_loads, "Load constants on the GPU");
+  command.add_flag("--debug-info", flags.debug_info, "Give modules names, and lines in the guest's code");
+  command.add_option("--loop-limit", flags.loop_limit, "Leave any loop that an invocation has run so often")
+      ->check(CLI::PositiveNumber);
   command.add_flag("--variable-tables")->group("");
   command.add_option("--target", flags.target, "Compile for this kind of GPU")
       ->transform(CLI::IsMember(named_targets(), CLI::ignore_case));

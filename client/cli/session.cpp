@@ -135,6 +135,8 @@ v1::RecompileRequest with_flags(v1::RecompileRequest request, const RequestFlags
   if (flags.fast_math) request.mutable_options()->set_fast_math(true);
   if (flags.force_full_wave) request.mutable_options()->set_force_full_wave(true);
   if (flags.keep_constant_loads) request.mutable_analysis()->set_keep_constant_loads(true);
+  if (flags.debug_info) request.mutable_analysis()->set_debug_info(true);
+  if (flags.loop_limit != 0) request.mutable_options()->set_loop_limit(flags.loop_limit);
   if (!flags.target.empty()) wire::to_proto(named_targets().at(flags.target), *request.mutable_target());
   if (flags.verify_ir) request.mutable_call()->set_verify_ir(true);
   return request;

@@ -40,7 +40,11 @@ class DrawMemory final : public GuestMemory {
         context_(draw.read_context) {}
 
   ReadStatus read(uint64_t address, std::span<std::byte> out) override {
-    return copy(0, address & kAddressMask, out);
+    address &= kAddressMask;
+    const Overlay& code = overlays_[0];
+    const bool misses_code =
+        address + out.size() <= code.address || address >= code.address + code.bytes.size();
+    return overlay_count_ == 1 && misses_code ? ask_caller(address, out) : copy(0, address, out);
   }
 
   bool has_met_stale_memory() const { return has_met_stale_memory_; }
@@ -51,7 +55,7 @@ class DrawMemory final : public GuestMemory {
     std::span<const std::byte> bytes;
   };
 
-  ReadStatus copy(size_t first_overlay, uint64_t address, std::span<std::byte> out) {
+  [[gnu::noinline]] ReadStatus copy(size_t first_overlay, uint64_t address, std::span<std::byte> out) {
     for (size_t index = first_overlay; index < overlay_count_; ++index) {
       const Overlay& overlay = overlays_[index];
       const uint64_t begin = std::max(address, overlay.address);

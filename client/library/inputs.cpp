@@ -225,6 +225,7 @@ v1::RecompileRequest read_host(const shaderd_shader_info* given) {
   options.take_into(*request.mutable_analysis(), SHADERD_FLAGS_OF_AnalysisOptions(SHADERD_OPTION_));
   options.take_into(*request.mutable_options(), SHADERD_FLAGS_OF_CodeOptions(SHADERD_OPTION_));
   options.refuse_the_rest("info.options");
+  write_members(info, *request.mutable_options());
   return request;
 }
 

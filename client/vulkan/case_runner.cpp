@@ -241,8 +241,10 @@ std::vector<Executable> inspect_case(Device& device, const v1::Case& test, Resul
   const client::Binder binder =
       device.binder(VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR |
                     (with_listings ? VK_PIPELINE_CREATE_CAPTURE_INTERNAL_REPRESENTATIONS_BIT_KHR : 0));
-  std::vector<Executable> executables =
-      executables_of(*device, binder.build(CaseWork(device, test, results)), with_listings);
+  const CaseWork work(device, test, results);
+  std::vector<Executable> executables = executables_of(*device, binder.build(work), with_listings);
+  for (uint32_t pass = 0; const VkPipeline pipeline = binder.build_pass(work, pass); ++pass)
+    std::ranges::move(executables_of(*device, pipeline, with_listings), std::back_inserter(executables));
   device.check_validation();
   return executables;
 }

@@ -25,7 +25,8 @@ struct Ending {
 class Child {
  public:
   // Zero bytes is no limit. It may be killed when the calling thread ends. Throws std::system_error.
-  Child(const std::filesystem::path& program, uint64_t memory_bytes);
+  Child(const std::filesystem::path& program, uint64_t memory_bytes,
+        std::span<const std::string> arguments = {});
   Child(const Child&) = delete;
   ~Child();
 

@@ -34,6 +34,7 @@ Settings parse_command_line(int argc, char** argv) {
   int64_t drain_seconds = settings.drain_timeout.count();
   int64_t idle_seconds = 0;
   bool no_cache = false;
+  fs::path replacements;
 
   CLI::App app("Recompiles RDNA shaders to SPIR-V for its clients. Serves in the foreground.", "shaderd");
   app.set_version_flag("--version", SHADERD_VERSION);
@@ -46,6 +47,9 @@ Settings parse_command_line(int argc, char** argv) {
   app.add_option("--worker", engine.workers.executable, "The worker's executable");
   app.add_option("--worker-memory", engine.workers.memory_bytes, "A worker's memory; 0 for no limit")
       ->transform(size);
+  app.add_option("--replacements", replacements,
+                 "Holds modules to serve in place of others, as CONTENT_ID.spv")
+      ->check(CLI::ExistingDirectory);
   app.add_option("--job-timeout", job_seconds, "Seconds of CPU time that a worker may spend on a job")
       ->check(CLI::Range(0.01, 86400.0));
   app.add_option("--queue-calls", engine.queue.calls, "How many calls may wait")
@@ -85,6 +89,7 @@ Settings parse_command_line(int argc, char** argv) {
     std::exit(app.exit(error) == 0 ? 0 : kBadUsage);
   }
   if (no_cache) engine.cache = {0, 0};
+  if (!replacements.empty()) engine.workers.arguments = {os::text_of(fs::absolute(replacements))};
   if (settings.on_demand) {
     if (idle_exit->empty()) idle_seconds = kOnDemandIdleSeconds;
     // It leaves the game's directory.

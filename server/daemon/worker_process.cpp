@@ -22,7 +22,7 @@ bool is_printable(char c) { return c >= ' ' && c <= '~'; }
 
 std::optional<Failure> WorkerProcess::start() {
   try {
-    child_.emplace(options_.executable, options_.memory_bytes);
+    child_.emplace(options_.executable, options_.memory_bytes, options_.arguments);
   } catch (const std::system_error& error) {
     return Failure{fmt::format("could not be started: {}", error.what())};
   }

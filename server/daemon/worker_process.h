@@ -10,6 +10,7 @@ namespace shaderd::daemon {
 
 struct WorkerOptions {
   std::filesystem::path executable;
+  std::vector<std::string> arguments;
   size_t count = 1;
   size_t memory_bytes = 0;                                           // zero is no limit
   std::chrono::milliseconds job_timeout = std::chrono::seconds(20);  // of the worker's CPU time

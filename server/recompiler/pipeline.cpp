@@ -5,9 +5,11 @@
 #include "recompiler/analysis/convergence.h"
 #include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/patch_branches.h"
+#include "recompiler/cfg/listing.h"
 #include "recompiler/lower/lanes/barrier_rounds.h"
 #include "recompiler/lower/lanes/expand.h"
 #include "recompiler/lower/lanes/wave_model.h"
+#include "recompiler/lower/loop_limit.h"
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
 #include "recompiler/opt/lockstep.h"
@@ -58,6 +60,7 @@ void lift_program(AnalysisJob& job) {
   job.function = ir::Function(shader.graph, shader.info.wave_size,
                               kValuesPerInstruction * job.program.instructions().size() + 128);
   job.lifted = lift(job.program, shader.info, shader.stage, job.tests_for_inert_buffers, job.function);
+  if (shader.info.debug_info) shader.listing = list_code(job.program, shader.info.wave_size);
 }
 
 void follow_jumps(AnalysisJob& job) {
@@ -129,21 +132,22 @@ void place_lds(AnalysisJob& job) {
   job.shader.lane_observer = "pixels share LDS";
 }
 
-// One run of the plan shows both whether this draw has an inert V#, and whether its V#s overlap.
+// One run of the plan shows both whether this draw has an inert V#, and whether its descriptors overlap.
 void suit_buffers(AnalysisJob& job) {
   Plan& plan = job.shader.plan;
-  const bool is_ordered = job.shader.stage.writes_memory && !in<TessellationControl>(job);
-  const Overlap overlap = is_ordered ? guard_against_overlap(job.function, plan) : Overlap::Harmless;
-  job.shader.resources.buffers_overlap = overlap == Overlap::Unknown;
-  const auto is_taken_as_live = [](const PlanResource& resource) {
-    return is_buffer(resource.use.kind) && (resource.use.flags & kBufferTakenAsLive) != 0;
+  Overlaps& overlaps = job.shader.resources.overlaps = {};
+  if (job.shader.stage.writes_memory && !in<TessellationControl>(job))
+    overlaps = guard_against_overlap(job.function, plan);
+  const auto is_guarded = [](const PlanResource& resource) {
+    return (resource.use.flags &
+            (kTakenAsApart | (is_buffer(resource.use.kind) ? kBufferTakenAsLive : 0U))) != 0;
   };
-  if (overlap != Overlap::Checked && std::ranges::none_of(plan.resources, is_taken_as_live)) return;
+  if (std::ranges::none_of(plan.resources, is_guarded)) return;
   Evaluator evaluator;
   if (evaluator.run(plan, job.draw, job.memory) != Evaluation::GuardFailed) return;
-  if (evaluator.found_overlap()) {
-    allow_overlap(plan);
-    job.shader.resources.buffers_overlap = true;
+  if (const Overlaps found = evaluator.overlaps(); found.buffers || found.images) {
+    allow_overlap(job.function, plan, found);
+    overlaps = {overlaps.buffers || found.buffers, found.images};
   } else {
     job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
   }
@@ -161,10 +165,9 @@ void put_barriers_back(AnalysisJob& job) {
       !in<Vertex, TessellationEvaluation>(job) || !shader.lane_observer.empty() || !lanes_may_run_alone(job);
   if (!has_waves) return;
   const bool waits_freely = !shader.barriers_diverge && !shader.stage.waves_take_turns;
-  restore_lockstep(
-      job.function, shader.info,
-      {shader.resources.buffers_overlap, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
-      [&] { return lanes_may_run_alone(job); });
+  restore_lockstep(job.function, shader.info,
+                   {shader.resources.overlaps, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
+                   [&] { return lanes_may_run_alone(job); });
 }
 
 void specialise_program(ModuleJob& job) {
@@ -227,7 +230,7 @@ const Pipeline& pipeline() {
        job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
      }},
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
-    // Inert and overlapping V#s are rare and costly to allow for, so only a draw that has them gets code that does.
+    // Inert V#s and overlaps are rare and costly to allow for, so only a draw that has them gets code that does.
     {"buffers", kAlways, {}, suit_buffers},
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
@@ -251,13 +254,16 @@ const Pipeline& pipeline() {
      Phase::Specialised, [](M& job) { relay_vertex_inputs(job.function, job.lowering); }},
     {"lanes", [](const M& job) { return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane; },
      Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
+    {"loop_limit", [](const M& job) { return is_program(job) && job.lowering.host.loop_limit != 0; }, Phase::Host,
+     [](M& job) { limit_loops(job.function, job.lowering.host.loop_limit); }},
     // Last, since its graph hides the program's loops.
     {"barrier_rounds", [](const M& job) { return is_program(job) && job.shader.barriers_diverge; }, Phase::Host,
      [](M& job) { job.function = meet_at_one_barrier(job.function, job.shader.stage.closing_block, job.own_graph.emplace()); }},
     {"generate", [](const M& job) { return job.is_companion; }, Phase::Host, generate_companion},
     {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},
-    {"spirv", kAlways, {},
-     [](M& job) { job.spirv = spirv::write_module(job.function, job.structure, job.backend, job.lowering); }},
+    {"spirv", kAlways, {}, [](M& job) {
+       job.spirv = spirv::write_module(job.function, job.structure, job.backend, job.lowering, job.shader.listing);
+     }},
   }};
   // clang-format on
   return kPipeline;

@@ -78,7 +78,8 @@ Result<SharedAnalysis> analyse(const ShaderInfo& shader, const DrawInputs& draw,
 const Plan& plan_of(const AnalysedShader& shader) { return shader.plan; }
 
 size_t bytes_of(const AnalysedShader& shader) {
-  return sizeof shader + kBytesPerValue * shader.function.size() + kBytesPerBlock * shader.graph.size();
+  return sizeof shader + shader.listing.size() + kBytesPerValue * shader.function.size() +
+         kBytesPerBlock * shader.graph.size();
 }
 
 Result<Variant> specialise(const AnalysedShader& shader, std::span<const uint32_t> specialisation,

@@ -16,10 +16,10 @@ shaderd_export_headers(shaderd_validator worker)
 target_link_libraries(shaderd_validator PRIVATE shaderd_common)
 shaderd_build_as_one(shaderd_validator)
 
-add_library(shaderd_worker_tasks STATIC analysis_cache.cpp recompile_task.cpp spirv_tools.cpp)
+add_library(shaderd_worker_tasks STATIC analysis_cache.cpp recompile_task.cpp replacements.cpp spirv_tools.cpp)
 shaderd_export_headers(shaderd_worker_tasks worker)
 target_link_libraries(shaderd_worker_tasks PUBLIC shaderd_channel shaderd_recompiler shaderd_validator
-  PRIVATE SPIRV-Tools-opt)
+  PRIVATE SPIRV-Tools-opt PkgConfig::xxhash)
 
 shaderd_program(shaderd-worker main.cpp)
 target_link_libraries(shaderd-worker PRIVATE shaderd_worker_loop shaderd_worker_tasks)

@@ -19,9 +19,10 @@ namespace shaderd::worker {
 namespace {
 
 // A hash of the running executable, which no rebuild can forget to change.
-std::string build_id() {
+std::string build_id(uint64_t seed) {
   XXH128_hash_t hash{};
-  os::read_own_program([&](std::string_view bytes) { hash = XXH3_128bits(bytes.data(), bytes.size()); });
+  os::read_own_program(
+      [&](std::string_view bytes) { hash = XXH3_128bits_withSeed(bytes.data(), bytes.size(), seed); });
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
@@ -52,13 +53,13 @@ class DaemonLink final : public Progress {
   const std::span<char> breadcrumb_ = os::parent().note;
 };
 
-void run(const Handler& handler) {
+void run(const Handler& handler, const Loader& load) {
   DaemonLink daemon;
   configure_allocator();
   v1::WorkerHello hello;
   hello.set_channel_version(channel::kVersion);
   hello.set_plan_format(kPlanFormat);
-  hello.set_build_id(build_id());
+  hello.set_build_id(build_id(load()));
   enter_sandbox();
   send_or_exit(hello);
 
@@ -86,9 +87,9 @@ void run(const Handler& handler) {
 }  // namespace
 
 // The main thread's stack is as small as whoever started the daemon has made it, so the work gets another.
-void serve(const Handler& handler) {
+void serve(const Handler& handler, const Loader& load) {
   constexpr size_t kStackBytes = 16 << 20;
-  exit_after([&] { os::continue_on_stack(kStackBytes, [&] { exit_after([&] { run(handler); }); }); });
+  exit_after([&] { os::continue_on_stack(kStackBytes, [&] { exit_after([&] { run(handler, load); }); }); });
 }
 
 }  // namespace shaderd::worker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <string_view>
 
@@ -22,7 +23,11 @@ class Progress {
 // Does one task, and ends by sending a report marked `last`. It may take the task's contents.
 using Handler = std::function<void(v1::Task&, Progress&)>;
 
+// Reads the files that results depend on, before the sandbox closes. Returns a hash of them for the build id.
+using Loader = std::function<uint64_t()>;
+
 // A worker's main(): enters the sandbox, greets the daemon, and serves it until it goes away.
-[[noreturn]] void serve(const Handler& handler);
+[[noreturn]] void serve(
+    const Handler& handler, const Loader& load = [] { return 0; });
 
 }  // namespace shaderd::worker

@@ -104,6 +104,8 @@ class RecompileTask::State {
     awaiting_memory_ = {};
   }
 
+  Replacements replacements;
+
  private:
   static SharedAnalysis analyse_request(const DrawInputs& draw, GuestMemory& memory, Job& job) {
     WatchedMemory watched(memory);
@@ -143,6 +145,24 @@ class RecompileTask::State {
     }
     job.begin_pass("reply");
     wire::to_proto(*variant, *job.response.mutable_variant());
+    if (!replacements.empty()) replace_modules(*variant, job);
+  }
+
+  // Whatever the request's options, a replacement is validated, and is not optimised.
+  void replace_modules(Variant& variant, Job& job) {
+    const uint64_t content_id = job.response.variant().content_id();
+    for (size_t number = 0; number <= variant.further_modules.size(); ++number) {
+      const Replacements::Module* replacement = replacements.find(content_id, number);
+      if (replacement == nullptr) continue;
+      std::vector<uint32_t>& module = number == 0 ? variant.spirv : variant.further_modules[number - 1].spirv;
+      module = replacement->spirv;
+      if (auto error = tools_.finish(module, false, job.progress).error) {
+        error->message = fmt::format("{}: {}", replacement->file_name, error->message);
+        return job.fail(*error);
+      }
+      job.response.add_warnings(fmt::format("a module is replaced by {}", replacement->file_name));
+    }
+    wire::to_proto(variant, *job.response.mutable_variant());
   }
 
   std::optional<Error> finish_modules(Variant& variant, Job& job) {
@@ -178,6 +198,8 @@ class RecompileTask::State {
 
 RecompileTask::RecompileTask() : state_(std::make_unique<State>()) {}
 RecompileTask::~RecompileTask() = default;
+
+void RecompileTask::substitute(Replacements replacements) { state_->replacements = std::move(replacements); }
 
 void RecompileTask::run(const v1::RecompileRequest& request, Progress& progress) {
   v1::Report report;

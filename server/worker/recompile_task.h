@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "worker/loop.h"
+#include "worker/replacements.h"
 
 namespace shaderd::v1 {
 class RecompileRequest;
@@ -16,6 +17,7 @@ class RecompileTask {
   RecompileTask();
   ~RecompileTask();
 
+  void substitute(Replacements replacements);
   void run(const v1::RecompileRequest& request, Progress& progress);
 
  private:

@@ -162,7 +162,7 @@ TEST_CASE_METHOD(Caller, "every field of a request gets from the C structs to th
   vary(&target, offsetof(shaderd_target, max_vertex_attributes), sizeof target);
   vary(&info, offsetof(shaderd_shader_info, chip), offsetof(shaderd_shader_info, code));
   vary(&info, offsetof(shaderd_shader_info, wave_size), offsetof(shaderd_shader_info, target));
-  vary(&info, offsetof(shaderd_shader_info, next_stage_reads) + sizeof(void*), sizeof info);
+  vary(&info, offsetof(shaderd_shader_info, loop_limit), offsetof(shaderd_shader_info, reserved));
   vary(linkage);
   info.next_stage_reads = nullptr;
   vary(code);

@@ -73,8 +73,7 @@ std::optional<Error> validate_spirv(const std::vector<uint32_t>& given) {
 // Whether the shader would compile with the features that Debian's lavapipe lacks and conda-forge's has.
 bool needs_newer_lavapipe(const AnalysedShader& shader, const Outcome& outcome, HostInfo host,
                           Features without) {
-  host.target.features.bits |=
-      features({Feature::DescriptorIndexing, Feature::ImageInt64Atomics}).bits & ~without.bits;
+  host.target.features.bits |= features({Feature::DescriptorIndexing}).bits & ~without.bits;
   Observer quiet;
   return static_cast<bool>(specialise(shader, outcome.specialisation, host, quiet));
 }

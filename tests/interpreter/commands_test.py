@@ -1,13 +1,16 @@
 """The interpreter's commands, as a user runs them."""
 
+import base64
 import json
+import re
 import stat
+import subprocess
 import unittest
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from site_test_case import CORPUS, SiteTestCase
+from site_test_case import BUILD, CORPUS, SiteTestCase, wait_until
 
 SAXPY = CORPUS / "compute/saxpy.aco32.json"
 S_NOP, S_ENDPGM, BRANCH_TO_ITSELF, S_RFE, BAD_WORD = 0xBF800000, 0xBF810000, 0xBF82FFFF, 0xBE802200, 0xFFFFFFFF
@@ -102,6 +105,62 @@ class CommandsTest(SiteTestCase):
         (self.site / "raw.bin").write_bytes(S_ENDPGM.to_bytes(4, "little"))
         self.assertIn("s_endpgm", self.shaderctl("disassemble", "raw.bin", "--stage", "compute").stdout)
         self.assertIsNone(self.daemon())
+
+    def test_debug_info_ties_the_module_to_the_guests_instructions(self) -> None:
+        self.shaderctl("compile", SAXPY, "-o", "out", "--debug-info")
+        module = self.call("spirv-dis", "out/saxpy.aco32.0.spv").stdout
+        source = module.split("OpSource")[1].split('"')[1].splitlines()
+        for operation, instruction in (("OpStore", "buffer_store_dword"), ("OpFMul", "v_mac_f32")):
+            line = re.findall(r"OpLine \S+ (\d+)", re.split(operation, module)[0])[-1]
+            self.assertIn(instruction, source[int(line) - 1])
+        self.assertRegex(module, r'OpName \S+ "buffer_0"')
+        cases = [SAXPY, CORPUS / "compute/wave_reductions.aco64.json", CORPUS / "geometry/meshlets.aco64.json"]
+        self.assertEqual({line["status"] for line in self.lines("run", *cases, "--debug-info")}, {"ok"})
+
+    def test_a_loop_limit_ends_a_hang_and_spares_shorter_loops(self) -> None:
+        case = self.saxpy("hang")
+        data = json.loads(case.read_text())
+        address = int(data["memory"][0]["address"])
+        data["requests"][0]["user_data"][:4] = [address & 0xFFFFFFFF, address >> 32, 4, 0x31016FAC]
+        # v_mov_b32 v1, 1; again: v_add_nc_u32 v1, 2, v1; v_cmp_ne_u32 0, v1; s_cbranch_vccnz again; buffer_store_dword v1
+        code = [0x7E020281, 0x4A020282, 0x7D8A0280, 0xBF87FFFD, 0xE0700000, 0x80000100, S_ENDPGM]
+        data["requests"][0]["shader"]["code"] = code
+        trips = base64.b64encode((1 + 2 * 101).to_bytes(4, "little")).decode()
+        data["expect"] = [{"address": str(address), "data": trips}]
+        case.write_text(json.dumps(data))
+        looping = CORPUS / "compute/after_divergent_loop.aco64.json"
+        self.assertEqual([line["status"] for line in self.lines("run", case, looping, "--loop-limit", "100")], ["ok"] * 2)
+
+    def test_replacements_are_validated_and_picked_up_by_new_workers(self) -> None:
+        replacements = self.site / "replacements"
+        replacements.mkdir()
+        daemon = self.enterContext(subprocess.Popen([BUILD / "bin/shaderd", "--replacements", replacements, "--log-level", "off"], env=self.env))
+        self.addCleanup(daemon.terminate)
+        wait_until(self.daemon)
+        original = self.lines("replay", SAXPY)[0]["requests"][0]["content_id"]
+        self.shaderctl("compile", self.saxpy("idle", [S_ENDPGM]), "-o", "out")
+        idle = (self.site / "out/idle.0.spv").read_bytes()
+
+        def replace(module: bytes, name: str = f"{original}.SPV", expect: int = 0) -> None:
+            (replacements / name).write_bytes(module)
+            self.shaderctl("workers", "restart", expect=expect)
+
+        replace(idle)
+        request = self.lines("replay", SAXPY)[0]["requests"][0]
+        self.assertEqual(request["spirv_words"], len(idle) // 4)
+        self.assertNotEqual(request["content_id"], original)
+        self.assertIn(f"{original}.SPV", request["warnings"][0])
+
+        replace(idle[:-4])
+        refused = self.lines("replay", SAXPY, "--skip-validation", expect=1)[0]
+        self.assertEqual(refused["status"], "invalid_spirv")
+        self.assertIn(f"{original}.SPV", refused["message"])
+
+        (replacements / f"{original}.SPV").unlink()
+        self.shaderctl("workers", "restart")
+        self.assertEqual(self.lines("run", SAXPY)[0]["status"], "ok")
+        replace(idle, "mine.spv", expect=1)
+        self.assertEqual(self.lines("replay", SAXPY)[0]["requests"][0]["content_id"], original)
 
 
 if __name__ == "__main__":

@@ -299,7 +299,8 @@ enum {
   SHADERD_OPTION_OPTIMISE = 1 << 2,
   SHADERD_OPTION_FAST_MATH = 1 << 3,
   SHADERD_OPTION_FORCE_FULL_WAVE = 1 << 4,
-  SHADERD_OPTION_VARIABLE_TABLES = 1 << 5 /* has no effect: large tables are always runtime arrays */
+  SHADERD_OPTION_VARIABLE_TABLES = 1 << 5, /* has no effect: large tables are always runtime arrays */
+  SHADERD_OPTION_DEBUG_INFO = 1 << 6
 };
 
 /* All that stays the same from draw to draw. */
@@ -334,6 +335,8 @@ typedef struct shaderd_shader_info {
   const uint32_t* back_code;
   size_t back_code_words;
   const shaderd_linkage* next_stage_reads; /* see shaderd_variants_link */
+  uint32_t loop_limit;                     /* for hunting a hang; zero is none */
+  uint32_t reserved;
 } shaderd_shader_info;
 
 /* Copies the code and state, and does not call the daemon. Equal shaders share their cache entries. */

@@ -218,6 +218,12 @@ typedef struct shaderd_vk_work {
 SHADERD_VK_API shaderd_status shaderd_vk_binder_build(shaderd_vk_binder* binder, const shaderd_vk_work* work,
                                                       VkPipeline* pipeline, shaderd_error** error);
 
+/* The same for the compute pipeline of one of the work's passes, for a tool that inspects it. Past the last
+ * pass it gives VK_NULL_HANDLE. */
+SHADERD_VK_API shaderd_status shaderd_vk_binder_build_pass(shaderd_vk_binder* binder,
+                                                           const shaderd_vk_work* work, uint32_t pass,
+                                                           VkPipeline* pipeline, shaderd_error** error);
+
 /* ---- The emulator's resources ---- */
 
 typedef struct shaderd_vk_buffer_request {

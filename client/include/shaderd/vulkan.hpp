@@ -58,6 +58,11 @@ class Binder {
     detail::call(shaderd_vk_binder_build, get(), &work, &pipeline);
     return pipeline;
   }
+  VkPipeline build_pass(const shaderd_vk_work& work, uint32_t pass) const {
+    VkPipeline pipeline = VK_NULL_HANDLE;
+    detail::call(shaderd_vk_binder_build_pass, get(), &work, pass, &pipeline);
+    return pipeline;
+  }
 
   void save() const { detail::call(shaderd_vk_binder_save, get()); }
   void map(uint64_t address, uint64_t size, VkDeviceAddress device_address) const {

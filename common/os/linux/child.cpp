@@ -30,7 +30,12 @@ Handle out_of_the_way(const Handle& fd) {
   return Handle(check_errno(fcntl(fd.get(), F_DUPFD_CLOEXEC, kNoteFd + 1), "copy a descriptor"));
 }
 
-pid_t spawn_with(const std::filesystem::path& executable, int socket, int note) {
+pid_t spawn_with(const std::filesystem::path& executable, std::span<const std::string> arguments, int socket,
+                 int note) {
+  std::vector<char*> words{const_cast<char*>(executable.c_str())};
+  for (const std::string& argument : arguments) words.push_back(const_cast<char*>(argument.c_str()));
+  words.push_back(nullptr);
+
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_adddup2(&files, socket, kSocketFd);
@@ -48,8 +53,7 @@ pid_t spawn_with(const std::filesystem::path& executable, int socket, int note) 
   posix_spawnattr_setsigmask(&attributes, &none);
 
   pid_t pid = 0;
-  char* const arguments[] = {const_cast<char*>(executable.c_str()), nullptr};
-  const int error = posix_spawn(&pid, executable.c_str(), &files, &attributes, arguments, environ);
+  const int error = posix_spawn(&pid, executable.c_str(), &files, &attributes, words.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) throw std::system_error(error, std::generic_category(), executable.string());
@@ -89,7 +93,8 @@ struct Child::State {
   Handle note;
 };
 
-Child::Child(const std::filesystem::path& program, uint64_t memory_bytes)
+Child::Child(const std::filesystem::path& program, uint64_t memory_bytes,
+             std::span<const std::string> arguments)
     : state_(std::make_unique<State>()) {
   int ends[2];
   check_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "make a socket pair");
@@ -99,7 +104,7 @@ Child::Child(const std::filesystem::path& program, uint64_t memory_bytes)
   state_->note = Handle(check_errno(memfd_create("shaderd-pass", MFD_CLOEXEC), "make a breadcrumb"));
   check_errno(ftruncate(state_->note.get(), kNoteBytes), "size a breadcrumb");
   const pid_t pid = state_->pid =
-      spawn_with(program, out_of_the_way(far_end).get(), out_of_the_way(state_->note).get());
+      spawn_with(program, arguments, out_of_the_way(far_end).get(), out_of_the_way(state_->note).get());
 
   // In place before the first task, and the sandbox has no call that could raise them. Where the hard
   // limit is lower already, the call fails and that one holds.

@@ -119,7 +119,8 @@ struct Child::State {
   bool has_its_memory = false;
 };
 
-Child::Child(const fs::path& program, uint64_t memory_bytes) : state_(std::make_unique<State>()) {
+Child::Child(const fs::path& program, uint64_t memory_bytes, std::span<const std::string> arguments)
+    : state_(std::make_unique<State>()) {
   auto [ours, theirs] = make_pipe_pair();
   state_->socket = std::move(ours);
   const Handle section =
@@ -129,6 +130,7 @@ Child::Child(const fs::path& program, uint64_t memory_bytes) : state_(std::make_
   state_->job = make_job(memory_bytes);
   state_->has_its_memory = memory_bytes != 0;
   state_->launched = launch({.program = ProgramCopy(program).path(),
+                             .arguments = arguments,
                              .input = theirs.get(),
                              .output = section.get(),
                              .error = GetStdHandle(STD_ERROR_HANDLE),

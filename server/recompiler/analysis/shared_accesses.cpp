@@ -45,7 +45,7 @@ uint32_t commuting_class(const ir::Inst& inst) {
 
 }  // namespace
 
-SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& shader, bool buffers_overlap) {
+SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& shader, Overlaps overlaps) {
   // The memory of a patch has order_patch_accesses().
   const Vector<Value> values = function.find_all([&](const ir::Inst& inst) {
     return inst.is(ir::kShared | ir::kGlobal) && inst.is(ir::kPredicated) &&
@@ -54,7 +54,8 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
   FlatMap written;
   const auto number_of = [&](const ir::Inst& inst) -> uint32_t& {
     const ir::Inst& memory = function[inst.args[1]];
-    if (buffers_overlap && !inst.is(ir::kImage)) return written[0];
+    const bool is_image = inst.is(ir::kImage);
+    if (is_image ? overlaps.images : overlaps.buffers) return written[FlatMap::key(2, is_image)];
     return written[memory.op == Op::Resource ? FlatMap::key(1, memory.imm) : inst.args[1].id];
   };
   uint32_t resources = 0;
@@ -76,6 +77,10 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     if (const uint32_t number = inst.is(ir::kGlobal) ? number_of(inst) : 0; number != 0) {
       access.resource = (number - 1) % budget::kOrderedResources;
       access.record = is_atomic ? kSharedRecord : records.of(inst);
+      // Two views of an image number its texels alike, but for their layers.
+      if (overlaps.images && inst.is(ir::kImage) && access.record != kSharedRecord &&
+          !is_arrayed(ir::ImageAccess::from(inst.imm).shape()))
+        access.record.view = ir::kFalse;
     }
     accesses_.push_back(access);
     numbers_[value] = static_cast<uint32_t>(accesses_.size());

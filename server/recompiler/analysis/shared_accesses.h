@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/descriptor.h"
 #include "common/request.h"
 #include "recompiler/analysis/records.h"
 
@@ -27,8 +28,8 @@ struct SharedAccess {
 
 class SharedAccesses {
  public:
-  // With `buffers_overlap`, all buffers and pointers are one resource.
-  SharedAccesses(const ir::Function& function, const ShaderInfo& shader, bool buffers_overlap);
+  // Where buffers overlap, all buffers and pointers are one resource. Likewise for images.
+  SharedAccesses(const ir::Function& function, const ShaderInfo& shader, Overlaps overlaps);
 
   const SharedAccess* find(ir::Value value) const {
     return numbers_[value] != 0 ? &accesses_[numbers_[value] - 1] : nullptr;

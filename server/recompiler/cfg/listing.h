@@ -6,7 +6,7 @@
 
 namespace shaderd {
 
-// The disassembly, block by block.
+// The disassembly: for each block in turn, a line with its name and then one for each instruction.
 std::string list_code(const Program& program, unsigned wave_size);
 
 // The same as a Graphviz graph.

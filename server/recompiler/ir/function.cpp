@@ -46,6 +46,11 @@ void Function::redefine(Value value, Op op, std::array<Value, 4> args, uint32_t 
   inst = {op, inst.type, info(op).flags, imm, args, inst.block, inst.next};
 }
 
+uint32_t Function::line_of(Value value) const {
+  const auto next = std::ranges::upper_bound(lines_, value.id, {}, &LineStart::first_value);
+  return next == lines_.begin() ? 0 : std::prev(next)->line;
+}
+
 uint32_t Function::index_of(const Routine& routine) {
   const auto index = std::find(routines_.begin(), routines_.end(), &routine) - routines_.begin();
   if (index == std::ssize(routines_)) routines_.push_back(&routine);

@@ -200,10 +200,20 @@ class Function {
 
   void replace(Value value, Value by) { redefine(value, Op::Copy, {by}); }
 
+  // For debugging: the line of the guest's listing that the values made from now on come from. Zero is none.
+  void begin_line(uint32_t line) { lines_.push_back({size(), line}); }
+  uint32_t line_of(Value value) const;
+  bool has_lines() const { return !lines_.empty(); }
+
   const Routine& routine(uint32_t index) const { return *routines_[index]; }
   uint32_t index_of(const Routine& routine);
 
  private:
+  struct LineStart {
+    uint32_t first_value;
+    uint32_t line;
+  };
+
   Value add(const Inst& inst) {
     insts_.push_back(inst);
     return {size() - 1};
@@ -215,6 +225,7 @@ class Function {
   Vector<Block> blocks_;
   Vector<Value> incoming_;
   Vector<const Routine*> routines_;
+  Vector<LineStart> lines_;
 };
 
 }  // namespace shaderd::ir

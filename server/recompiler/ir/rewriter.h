@@ -25,14 +25,18 @@ class Rewriter {
 
   void run() {
     const Graph& graph = from_.graph();
+    const bool has_lines = from_.has_lines();
     for (BlockId block = 0; block < graph.size(); ++block) {
       to_.block(block).reachable = is_reachable(block);
       if (!to_.block(block).reachable) continue;
       b_.set_block(block);
       enter(block);
       for (const Value value : from_.body(block)) {
-        if (live_[value] != 0) pass().rewrite(value);
+        if (live_[value] == 0) continue;
+        if (has_lines) to_.begin_line(from_.line_of(value));
+        pass().rewrite(value);
       }
+      if (has_lines) to_.begin_line(0);
       if (graph[block].branches()) to_.block(block).condition = pass().condition(block);
       to_.for_each_exit(block, [&](Graph::Edge edge, BlockId /*target*/) { pass_to_phis(edge); });
     }

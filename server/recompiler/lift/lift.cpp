@@ -18,7 +18,9 @@ class BlockLifter {
   void lift(BlockId id) {
     block_ = &program_.block(id);
     location_ = block_->location;
+    next_line();
     for (const Instruction& inst : program_.instructions(id)) {
+      next_line();
       try {
         lift(inst);
       } catch (Refusal& refusal) {
@@ -35,6 +37,11 @@ class BlockLifter {
   }
 
  private:
+  // As list_code() counts them.
+  void next_line() {
+    if (lifter_.shader().debug_info) b_.function().begin_line(++line_);
+  }
+
   void lift(const Instruction& inst) {
     const OpcodeInfo& info = inst.info();
     if (info.has(OpFlag::Hint)) return;
@@ -144,6 +151,7 @@ class BlockLifter {
   Vector<Value>& jump_indices_;
   const Program::Block* block_ = nullptr;
   CodeLocation location_;
+  uint32_t line_ = 0;
   Value taken_;
 };
 
@@ -179,6 +187,7 @@ LiftedValues lift(const Program& program, ShaderInfo& shader, StageFacts& stage,
     blocks.lift(block);
     lifter.variables().leave();
   }
+  if (shader.debug_info) function.begin_line(0);
   lifter.variables().finish();
   values.draw_indices = stage_lifter->draw_indices();
   values.moving_lanes = std::move(lifter.moving_lanes);

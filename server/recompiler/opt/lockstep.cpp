@@ -20,7 +20,7 @@ class Lockstep {
       : function_(function),
         shader_(shader),
         group_may_meet_(rules.group_may_meet),
-        accesses_(function, shader, rules.buffers_overlap) {}
+        accesses_(function, shader, rules.overlaps) {}
   void run(const std::function<bool()>& lanes_may_run_alone);
 
  private:

@@ -2,13 +2,14 @@
 
 #include <functional>
 
+#include "common/descriptor.h"
 #include "common/request.h"
 #include "recompiler/ir/function.h"
 
 namespace shaderd {
 
 struct LockstepRules {
-  bool buffers_overlap = false;
+  Overlaps overlaps;
   // False where there is no group, or where a further GroupBarrier could hold up a wave that another waits
   // for.
   bool group_may_meet = true;

@@ -1,42 +1,80 @@
 #include "recompiler/plan/overlap.h"
 
-#include "common/buffer_descriptor.h"
+#include "common/image_descriptor.h"
 #include "recompiler/ir/liveness.h"
 #include "recompiler/ir/memory.h"
 
 namespace shaderd {
+namespace {
 
-Overlap guard_against_overlap(const ir::Function& function, Plan& plan) {
-  const Vector<ir::Value> accesses =
-      function.find_all([](const ir::Inst& inst) { return inst.is(ir::kGlobal) && ir::is_access(inst.op); });
-  if (std::ranges::none_of(accesses, [&](ir::Value value) { return function[value].is(ir::kEffect); }))
-    return Overlap::Harmless;
+using ir::Op;
+using ir::Value;
+
+bool is_buffer_access(const ir::Inst& inst) { return inst.is(ir::kGlobal) && ir::is_access(inst.op); }
+bool is_image_access(const ir::Inst& inst) { return inst.is(ir::kGlobal) && inst.is(ir::kImage); }
+
+// Returns false if some access may overlap others in ways that the plan cannot see.
+bool guard(const ir::Function& function, Plan& plan, std::span<const Value> accesses) {
+  if (std::ranges::none_of(accesses, [&](Value value) { return function[value].is(ir::kEffect); }))
+    return true;
   Vector<uint32_t> uses(plan.resources.size());
-  Vector<ir::Value> by_pointer;
-  for (const ir::Value value : accesses) {
+  Vector<Value> by_pointer;
+  for (const Value value : accesses) {
     const ir::Inst& handle = function[function[value].args[1]];
-    if (handle.op == ir::Op::Resource) {
-      uses[handle.imm] |= kBufferTakenAsApart | (function[value].is(ir::kEffect) ? kBufferWritten : 0U);
-    } else if (handle.op != ir::Op::PatchSpace) {
-      by_pointer.push_back(value);
+    if (handle.op != Op::Resource) {
+      if (handle.op != Op::PatchSpace) by_pointer.push_back(value);
+    } else if (!function[value].is(ir::kImage) || !plan.resources[handle.imm].is_table()) {
+      // A heap of T#s has every image in it, so that it would always seem to overlap.
+      uses[handle.imm] |= kTakenAsApart | (function[value].is(ir::kEffect) ? kWritten : 0U);
     }
   }
   // Loads that the plan has taken over are dead.
   if (!by_pointer.empty()) {
     const ir::LiveValues live = find_live(function);
-    if (std::ranges::any_of(by_pointer, [&](ir::Value value) { return live[value] != 0; }))
-      return Overlap::Unknown;
+    if (std::ranges::any_of(by_pointer, [&](Value value) { return live[value] != 0; })) return false;
   }
-  if (uses.size() - std::ranges::count(uses, 0) < 2) return Overlap::Harmless;
+  if (uses.size() - std::ranges::count(uses, 0) < 2) return true;
   for (size_t i = 0; i < uses.size(); ++i) plan.resources[i].use.flags |= uses[i];
-  return Overlap::Checked;
+  return true;
 }
 
-void allow_overlap(Plan& plan) {
-  for (PlanResource& resource : plan.resources) {
-    if (is_buffer(resource.use.kind) && (resource.use.flags & kBufferTakenAsApart) != 0)
-      resource.use.flags ^= kBufferTakenAsApart | kBufferMayOverlap;
+// Only a storage view sees what the shader has stored.
+void reload_through_storage_views(const ir::Function& function, Plan& plan) {
+  const Graph& graph = function.graph();
+  bool has_stored = false;
+  BlockId loop_end = 0;
+  Vector<uint32_t> loaded;  // since the start of the outermost loop
+  for (BlockId block = 0; block < graph.size(); ++block) {
+    if (block >= loop_end && !has_stored) loaded.clear();
+    if (block >= loop_end && graph.is_loop_header(block)) loop_end = graph[block].loop_end;
+    for (const Value value : function.body(block)) {
+      const ir::Inst& inst = function[value];
+      if (!is_image_access(inst)) continue;
+      has_stored |= inst.is(ir::kEffect);
+      if (inst.op == Op::ImageLoad && (has_stored || block < loop_end))
+        loaded.push_back(function[inst.args[1]].imm);
+    }
   }
+  for (const uint32_t resource : loaded) {
+    uint32_t& flags = plan.resources[resource].use.flags;
+    if ((flags & kMayOverlap) != 0) flags |= kImageLoadedCoherently;
+  }
+}
+
+}  // namespace
+
+Overlaps guard_against_overlap(const ir::Function& function, Plan& plan) {
+  guard(function, plan, function.find_all(is_image_access));
+  return {.buffers = !guard(function, plan, function.find_all(is_buffer_access))};
+}
+
+void allow_overlap(const ir::Function& function, Plan& plan, Overlaps found) {
+  for (PlanResource& resource : plan.resources) {
+    if ((is_buffer(resource.use.kind) ? found.buffers : found.images) &&
+        (resource.use.flags & kTakenAsApart) != 0)
+      resource.use.flags ^= kTakenAsApart | kMayOverlap;
+  }
+  if (found.images) reload_through_storage_views(function, plan);
 }
 
 }  // namespace shaderd

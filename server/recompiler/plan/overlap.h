@@ -3,17 +3,13 @@
 #include "common/plan.h"
 #include "recompiler/ir/function.h"
 
+// Whether one descriptor may show what the shader stores through another.
 namespace shaderd {
 
-enum class Overlap : uint8_t {
-  Harmless,  // nothing is written, or there is only one buffer
-  Checked,   // the plan now takes its V#s to be apart, and fails its guard on a draw where they are not
-  Unknown,   // only the GPU knows where a pointer leads
-};
-
-// Whether one buffer may show what the shader stores through another.
-Overlap guard_against_overlap(const ir::Function& function, Plan& plan);
-// Turns that guard round, for code that keeps all buffers in order.
-void allow_overlap(Plan& plan);
+// Makes the plan take its descriptors to be apart, and fail its guard on a draw where they are not. Returns
+// what it cannot check, since only the GPU knows where a pointer leads.
+Overlaps guard_against_overlap(const ir::Function& function, Plan& plan);
+// Turns that guard round, for code that keeps those accesses in order.
+void allow_overlap(const ir::Function& function, Plan& plan, Overlaps found);
 
 }  // namespace shaderd

@@ -28,7 +28,7 @@ struct Resources {
   uint32_t fixed_words = 0;
   uint64_t user_data_read = 0;
   bool has_wide_lds_atomics = false;
-  bool buffers_overlap = false;
+  Overlaps overlaps;
   std::optional<FillPattern> fill;
 };
 

@@ -41,6 +41,7 @@ class ControlFlow {
   void demote_stranded_values();
   const Phi& phi_state(Value phi);
   void write_phis(const Structure::Node& node);
+  void write_line(uint32_t line);
   void write_edges(BlockId block);
   void write_exit(const Structure::Node& node);
   Id selector();
@@ -57,6 +58,7 @@ class ControlFlow {
   Vector<uint32_t> blank_pairs_;
   Vector<std::pair<Value, Id>> defined_;
   Id selector_ = 0;
+  std::pair<uint32_t, Id> line_in_force_;  // and the label of its block, which it does not outlast
 };
 
 void ControlFlow::write(Operations& operations) {
@@ -71,7 +73,9 @@ void ControlFlow::write(Operations& operations) {
     if (node.phis != kNoBlock) write_phis(node);
     if (node.body != kNoBlock) {
       for (const Value value : function_.body(node.body)) {
-        if (live_[value] != 0) operations.emit(value);
+        if (live_[value] == 0) continue;
+        if (function_.has_lines()) write_line(function_.line_of(value));
+        operations.emit(value);
       }
       write_edges(node.body);
     }
@@ -166,6 +170,12 @@ void ControlFlow::write_phis(const Structure::Node& node) {
     defined_.emplace_back(phi, e_.op_from(spv::OpPhi, type, blank_pairs_));
   }
   for (const auto& [phi, id] : defined_) e_.define(phi, id, phis_[phi].as);
+}
+
+void ControlFlow::write_line(uint32_t line) {
+  const std::pair wanted(line, e_.current_label());
+  if (line != 0 && std::exchange(line_in_force_, wanted) != wanted)
+    e_.statement(spv::OpLine, {e_.module().source_file(), line, 0});
 }
 
 // Both edges' values can be stored before the branch, since only the target reads them, at its start.

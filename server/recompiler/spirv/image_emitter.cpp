@@ -41,9 +41,9 @@ spv::ImageFormat storage_format(ViewFormat format) {
 void ImageEmitter::emit(ir::Value value, const ir::Inst& inst) {
   if (inst.op == Op::MoreOperands) return;
   if (inst.op == Op::ViewSize || inst.op == Op::ViewLevels) return e_.define(value, query(inst));
-  if (inst.op == Op::ViewWrite) return e_.when(inst.args[0], [&] { write(inst); });
-
   const Class as = class_of(binding(ViewAccess::from(inst.imm).binding));
+  if (inst.op == Op::ViewWrite) return e_.when(inst.args[0], [&] { write(inst, e_.use(inst.args[3], as)); });
+
   const auto access = [&] {
     return inst.op == Op::ViewRead ? read(inst) : inst.op == Op::ViewAtomic ? atomic(inst) : sample(inst);
   };
@@ -175,11 +175,10 @@ Id ImageEmitter::read(const ir::Inst& inst) {
   return as_word(image, texel, inst.type);
 }
 
-void ImageEmitter::write(const ir::Inst& inst) {
+void ImageEmitter::write(const ir::Inst& inst, Id texel) {
   const uint32_t index = ViewAccess::from(inst.imm).binding;
   const Binding& image = binding(index);
   const Place place = place_of(image, inst.args[2]);
-  Id texel = e_.use(inst.args[3], class_of(image));
   if (image.image.number_class == NumberClass::Sint)
     texel = e_.op(spv::OpBitcast, e_.module().vector_type(scalar_type(image), 4), {texel});
   const Id view = load(index, inst.args[1]);
@@ -192,6 +191,7 @@ Id ImageEmitter::atomic(const ir::Inst& inst) {
   Module& module = e_.module();
   const ViewAccess access = ViewAccess::from(inst.imm);
   const Binding& image = binding(access.binding);
+  if (image.image.view_format == ViewFormat::R32G32Uint) return atomic_under_lock(inst);
   const Place place = place_of(image, inst.args[2]);
   const Id view = pointer_to(access.binding, inst.args[1]);
   const Id texel =
@@ -201,6 +201,25 @@ Id ImageEmitter::atomic(const ir::Inst& inst) {
   const auto atomic = ir::Atomic::from(access.detail);
   const Id old = Atomics(e_, atomic, inst.args[3]).run(texel, spv::ScopeDevice);
   return atomic.wide ? e_.op(spv::OpBitcast, e_.type_of(inst.type), {old}) : old;
+}
+
+// A texel has the same x in every view of it, so that picks the lock.
+Id ImageEmitter::atomic_under_lock(const ir::Inst& inst) {
+  const Id uint = e_.module().uint_type();
+  const Id pair = e_.type_of(Type::Vector2);
+  Atomics atomics(e_, ir::Atomic::from(ViewAccess::from(inst.imm).detail), inst.args[3]);
+  const Id place = e_.use(inst.args[2]);
+  const Id x = e_.function()[inst.args[2]].type == Type::Word
+                   ? place
+                   : e_.op(spv::OpCompositeExtract, uint, {place, 0});
+  return resources_.under_lock(x, [&] {
+    const Id texel = read(inst);
+    const Id low = e_.op(spv::OpCompositeExtract, uint, {texel, 0});
+    const Id before = e_.join_words(low, e_.op(spv::OpCompositeExtract, uint, {texel, 1}));
+    const Id after = e_.op(spv::OpBitcast, pair, {atomics.combine(before)});
+    write(inst, e_.op(spv::OpVectorShuffle, e_.type_of(Type::Vector4), {after, after, 0, 1, 0, 1}));
+    return e_.op(spv::OpBitcast, pair, {before});
+  });
 }
 
 Id ImageEmitter::sample(const ir::Inst& inst) {

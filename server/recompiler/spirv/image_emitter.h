@@ -1,14 +1,14 @@
 #pragma once
 
 #include "recompiler/ir/image.h"
-#include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/resource_emitter.h"
 
 namespace shaderd::spirv {
 
 // Declares image and sampler bindings, and writes the operations on views. One instance serves one module.
 class ImageEmitter {
  public:
-  explicit ImageEmitter(Emitter& emitter) : e_(emitter) {}
+  ImageEmitter(Emitter& emitter, ResourceEmitter& resources) : e_(emitter), resources_(resources) {}
 
   void emit(ir::Value value, const ir::Inst& inst);
 
@@ -37,12 +37,14 @@ class ImageEmitter {
 
   Id query(const ir::Inst& inst);
   Id read(const ir::Inst& inst);
-  void write(const ir::Inst& inst);
+  void write(const ir::Inst& inst, Id texel);
   Id atomic(const ir::Inst& inst);
+  Id atomic_under_lock(const ir::Inst& inst);
   Id sample(const ir::Inst& inst);
   Id offsets(ir::ViewAccess access, unsigned axes);
 
   Emitter& e_;
+  ResourceEmitter& resources_;
   Vector<Declaration> declarations_;  // by binding
 };
 

@@ -145,6 +145,8 @@ void Interface::decorate(const Variable& variable, Port port) {
   const bool input = variable.storage == spv::StorageClassInput;
   module.decorate(variable.id, port.is_built_in ? spv::DecorationBuiltIn : spv::DecorationLocation,
                   {port.number});
+  if (!port.is_built_in && module.source_file() != 0)
+    module.name(variable.id, fmt::format("{}_{}", input ? "input" : "output", port.number));
   if (port.is_built_in) enable(static_cast<spv::BuiltIn>(port.number));
   if (port.second_source) module.decorate(variable.id, spv::DecorationIndex, {1});
   // Passes that draw the same geometry with different shaders have to agree on its depth.

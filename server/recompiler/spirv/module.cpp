@@ -49,8 +49,8 @@ std::vector<uint32_t> Module::finish(spv::ExecutionModel model) {
   entry_.add(spv::OpMemoryModel, {addressing, spv::MemoryModelGLSL450});
   entry_.add_with_text(spv::OpEntryPoint, {model, kEntryPoint}, "main", interface_);
 
-  const auto sections = {&capabilities_, &extensions_, &entry_,    &modes_,
-                         &annotations_,  &globals_,    &functions_};
+  const auto sections = {&capabilities_, &extensions_,  &entry_,   &modes_,
+                         &debug_,        &annotations_, &globals_, &functions_};
   std::vector<uint32_t> words{spv::MagicNumber, kVersion, 0, next_id_, 0};
   size_t size = words.size();
   for (const Section* section : sections) size += section->size();
@@ -58,6 +58,17 @@ std::vector<uint32_t> Module::finish(spv::ExecutionModel model) {
   for (const Section* section : sections)
     words.insert(words.end(), section->words().begin(), section->words().end());
   return words;
+}
+
+void Module::embed_source(std::string_view file_name, std::string_view text) {
+  // An instruction has at most 65,535 words.
+  constexpr size_t kPieceBytes = 250'000;
+  debug_.add_with_text(spv::OpString, {source_file_ = new_id()}, file_name);
+  debug_.add_with_text(spv::OpSource, {spv::SourceLanguageUnknown, 0, source_file_},
+                       text.substr(0, kPieceBytes));
+  for (size_t at = kPieceBytes; at < text.size(); at += kPieceBytes)
+    debug_.add_with_text(spv::OpSourceContinued, {}, text.substr(at, kPieceBytes));
+  name(kEntryPoint, "main");
 }
 
 bool Module::has(spv::Capability capability) const { return contains(capabilities_, 0, capability, {}); }
@@ -119,10 +130,11 @@ Id Module::constant(Id type, uint32_t bits) {
   return id;
 }
 
-Id Module::variable(spv::StorageClass storage, Id pointee) {
+Id Module::variable(spv::StorageClass storage, Id pointee, std::string_view name) {
   const Id pointer = pointer_type(storage, pointee);
   interface_.push_back(new_id());
   globals_.add(spv::OpVariable, {pointer, interface_.back(), storage});
+  if (!name.empty()) this->name(interface_.back(), name);
   return interface_.back();
 }
 

@@ -57,6 +57,13 @@ class Module {
   void extension(std::string_view name);
   void execution_mode(spv::ExecutionMode mode, Words operands = {});
 
+  // Only a module with a source gets names.
+  void embed_source(std::string_view file_name, std::string_view text);
+  Id source_file() const { return source_file_; }
+  void name(Id target, std::string_view name) {
+    if (source_file_ != 0) debug_.add_with_text(spv::OpName, {target}, name);
+  }
+
   void decorate(Id target, spv::Decoration decoration, Words operands = {}) {
     annotations_.add(spv::OpDecorate, {target, decoration}, operands);
   }
@@ -86,7 +93,7 @@ class Module {
   Id constant(spv::Op op, Id type, Words operands = {});
 
   // A global, which joins the entry point's interface.
-  Id variable(spv::StorageClass storage, Id pointee);
+  Id variable(spv::StorageClass storage, Id pointee, std::string_view name = {});
 
   Section& functions() { return functions_; }
 
@@ -99,12 +106,14 @@ class Module {
 
   Id next_id_ = kUint;
   Id glsl_ = 0;
+  Id source_file_ = 0;
   Id bool_ = 0;
   Id float_ = 0;
   Section capabilities_;
   Section extensions_;
   Section entry_;
   Section modes_;
+  Section debug_;
   Section annotations_;
   Section globals_;
   Section functions_;

@@ -29,8 +29,8 @@ class Operations {
         stage_(stage),
         interface_(emitter),
         order_(emitter.function(), emitter.context()),
-        resources_(emitter, order_, callees_),
-        images_(emitter),
+        resources_(emitter, interface_, order_, callees_),
+        images_(emitter, resources_),
         synchronisation_(emitter, interface_, resources_) {}
 
   void emit(ir::Value value);

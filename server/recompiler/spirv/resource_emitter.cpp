@@ -113,10 +113,21 @@ void ResourceEmitter::store(const Target& target, Id pointer, Id value, Item ite
   e_.statement(spv::OpStore, {pointer, value, spv::MemoryAccessAlignedMask, std::min(bytes_of(item), 4U)});
 }
 
+// Adds a zero that a driver cannot tell from a value of each invocation's own. The address is a dword's.
+Id ResourceEmitter::as_divergent(Id address) {
+  const Id uint = word_type(false);
+  const Id low_bits = e_.op(spv::OpBitwiseAnd, uint, {address, e_.module().uint(3)});
+  const Id own = interface_.load(has_workgroups(e_.context().stage) ? spv::BuiltInLocalInvocationIndex
+                                                                    : spv::BuiltInSubgroupLocalInvocationId);
+  return e_.op(spv::OpIAdd, uint, {address, e_.op(spv::OpIMul, uint, {low_bits, own})});
+}
+
 Id ResourceEmitter::read(const Target& target, ir::Type type) {
   if (target.access.space == HostSpace::Guest) return read_guest(target, type);
   const Item item = item_of(target.access, type);
-  const Id index = index_of(target, 0);
+  Id index = index_of(target, 0);
+  if (target.access.space == HostSpace::Device && e_.context().has(Quirk::UntakenUniformLoad))
+    index = as_divergent(index);
   Id loaded = load(target, pointer_to(target, index, item), item);
   if (item == Item::Qword)
     loaded = e_.op(spv::OpShiftRightLogical, type_of(item), {loaded, half_shift(index)});
@@ -234,6 +245,32 @@ std::array<Id, 2> ResourceEmitter::pointers_to_pair(const Target& target) {
 }
 
 // The holder does its work within the loop, since those that wait may be lanes of its own subgroup.
+Id ResourceEmitter::under_lock(Id number, const std::function<Id()>& update) {
+  Module& module = e_.module();
+  const Id uint = word_type(false);
+  const Id stripe = e_.op(spv::OpBitwiseAnd, uint, {number, module.uint(workspace::kLockCount - 1)});
+  const Id lock = workspace_pointer(e_.op(spv::OpIAdd, uint, {stripe, module.uint(workspace::kLocks)}));
+  const Id device = module.uint(spv::ScopeDevice);
+  const auto ordered = [&](uint32_t order) {
+    return module.uint(order | spv::MemorySemanticsUniformMemoryMask |
+                       spv::MemorySemanticsWorkgroupMemoryMask | spv::MemorySemanticsImageMemoryMask);
+  };
+  Id old = 0;
+  e_.repeat_until([&](Id /*trip*/) {
+    const Id held = e_.op(spv::OpAtomicExchange, uint,
+                          {lock, device, ordered(spv::MemorySemanticsAcquireMask), module.uint(1)});
+    const Id taken = e_.op(spv::OpIEqual, module.bool_type(), {held, module.uint(0)});
+    old = e_.when(taken, e_.type_of(ir::Type::Vector2), [&] {
+      const Id before = update();
+      e_.statement(spv::OpAtomicStore,
+                   {lock, device, ordered(spv::MemorySemanticsReleaseMask), module.uint(0)});
+      return before;
+    });
+    return taken;
+  });
+  return old;
+}
+
 Id ResourceEmitter::update_locked(const Target& target, ir::Value data) {
   Module& module = e_.module();
   Atomics atomics(e_, target.access.as_atomic(true), data);
@@ -242,37 +279,20 @@ Id ResourceEmitter::update_locked(const Target& target, ir::Value data) {
   const std::array<Id, 2> halves = pointers_to_pair(target);
   // Overlapping buffers have other indices for one place.
   const bool one_lock = e_.context().buffers_overlap && target.access.space != HostSpace::Shared;
-  const uint32_t stripe_bits = one_lock ? 0 : std::countr_zero(workspace::kLockCount);
-  const Id stripe = e_.op(spv::OpBitFieldUExtract, uint,
-                          {index_of(target, 0), module.uint(target.access.space == HostSpace::Device ? 3 : 1),
-                           module.uint(stripe_bits)});
-  const Id lock = workspace_pointer(e_.op(spv::OpIAdd, uint, {stripe, module.uint(workspace::kLocks)}));
-  const Id device = module.uint(spv::ScopeDevice);
+  const Id shift = module.uint(target.access.space == HostSpace::Device ? 3 : 1);
+  const Id number =
+      one_lock ? module.uint(0) : e_.op(spv::OpShiftRightLogical, uint, {index_of(target, 0), shift});
   const Id scope = module.uint(scope_of(target.access.space));
   const Id relaxed = module.uint(spv::MemorySemanticsMaskNone);
-  const auto ordered = [&](uint32_t order) {
-    return module.uint(order | spv::MemorySemanticsUniformMemoryMask |
-                       spv::MemorySemanticsWorkgroupMemoryMask);
-  };
-  Id old = 0;
-  e_.repeat_until([&](Id /*trip*/) {
-    const Id held = e_.op(spv::OpAtomicExchange, uint,
-                          {lock, device, ordered(spv::MemorySemanticsAcquireMask), module.uint(1)});
-    const Id taken = e_.op(spv::OpIEqual, module.bool_type(), {held, module.uint(0)});
-    old = e_.when(taken, pair, [&] {
-      const Id low = e_.op(spv::OpAtomicLoad, uint, {halves[0], scope, relaxed});
-      const Id before = e_.join_words(low, e_.op(spv::OpAtomicLoad, uint, {halves[1], scope, relaxed}));
-      const Id after = e_.op(spv::OpBitcast, pair, {atomics.combine(before)});
-      for (uint32_t half = 0; half < 2; ++half)
-        e_.statement(spv::OpAtomicStore,
-                     {halves[half], scope, relaxed, e_.op(spv::OpCompositeExtract, uint, {after, half})});
+  return under_lock(number, [&] {
+    const Id low = e_.op(spv::OpAtomicLoad, uint, {halves[0], scope, relaxed});
+    const Id before = e_.join_words(low, e_.op(spv::OpAtomicLoad, uint, {halves[1], scope, relaxed}));
+    const Id after = e_.op(spv::OpBitcast, pair, {atomics.combine(before)});
+    for (uint32_t half = 0; half < 2; ++half)
       e_.statement(spv::OpAtomicStore,
-                   {lock, device, ordered(spv::MemorySemanticsReleaseMask), module.uint(0)});
-      return e_.op(spv::OpBitcast, pair, {before});
-    });
-    return taken;
+                   {halves[half], scope, relaxed, e_.op(spv::OpCompositeExtract, uint, {after, half})});
+    return e_.op(spv::OpBitcast, pair, {before});
   });
-  return old;
 }
 
 Id ResourceEmitter::length(const Target& target) {
@@ -443,7 +463,8 @@ Id ResourceEmitter::block_type(Item item, bool is_uniform) {
 Id ResourceEmitter::array_variable(Id& variable, spv::StorageClass storage, Id item, uint32_t count) {
   Module& module = e_.module();
   if (variable == 0)
-    variable = module.variable(storage, module.type(spv::OpTypeArray, {item, module.uint(count)}));
+    variable = module.variable(storage, module.type(spv::OpTypeArray, {item, module.uint(count)}),
+                               &variable == &shared_ ? "lds" : "scratch");
   return variable;
 }
 
@@ -457,7 +478,8 @@ Id ResourceEmitter::push_constants() {
   const Id block = module.distinct_type(spv::OpTypeStruct, {array});
   module.decorate(block, spv::DecorationBlock);
   module.decorate_member(block, 0, spv::DecorationOffset, {variant.push_offset});
-  return push_constants_ = e_.load_at_entry(block, module.variable(spv::StorageClassPushConstant, block));
+  return push_constants_ =
+             e_.load_at_entry(block, module.variable(spv::StorageClassPushConstant, block, "pushed_data"));
 }
 
 }  // namespace shaderd::spirv

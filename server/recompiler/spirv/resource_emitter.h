@@ -1,10 +1,12 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include "recompiler/ir/memory.h"
 #include "recompiler/spirv/callees.h"
 #include "recompiler/spirv/emitter.h"
+#include "recompiler/spirv/interface.h"
 #include "recompiler/spirv/memory_order.h"
 
 namespace shaderd::spirv {
@@ -12,8 +14,8 @@ namespace shaderd::spirv {
 // Declares the variant's bindings and writes the operations on memory. One instance serves one module.
 class ResourceEmitter {
  public:
-  ResourceEmitter(Emitter& emitter, const MemoryOrder& order, Callees& callees)
-      : e_(emitter), order_(order), callees_(callees) {}
+  ResourceEmitter(Emitter& emitter, Interface& interface, const MemoryOrder& order, Callees& callees)
+      : e_(emitter), interface_(interface), order_(order), callees_(callees) {}
 
   void enter();
   void emit(ir::Value value, const ir::Inst& inst);
@@ -22,6 +24,8 @@ class ResourceEmitter {
     return pointer_to({{.space = ir::HostSpace::Workspace}, ir::kZero}, index, Item::Dword);
   }
   Id workspace_length() { return length({{.space = ir::HostSpace::Workspace}, ir::kZero}); }
+  // Runs `update`, which gives a Vector2, while it holds the workspace's lock for that number.
+  Id under_lock(Id number, const std::function<Id()>& update);
 
  private:
   // What a buffer is an array of. It has a variable for each that the module needs.
@@ -40,6 +44,7 @@ class ResourceEmitter {
   };
 
   Id data_word(ir::Value index);
+  Id as_divergent(Id address);
   Id read(const Target& target, ir::Type type);
   Id load(const Target& target, Id pointer, Item item);
   void store(const Target& target, Id pointer, Id value, Item item);
@@ -74,6 +79,7 @@ class ResourceEmitter {
   Id push_constants();
 
   Emitter& e_;
+  Interface& interface_;
   const MemoryOrder& order_;
   Callees& callees_;
   Vector<std::array<Declared, kItems>> buffers_;

@@ -17,7 +17,7 @@ Id Synchronisation::group_word(Id index) {
   if (group_words_ == 0) {
     const Id array =
         module.type(spv::OpTypeArray, {module.uint_type(), module.uint(e_.context().group_words)});
-    group_words_ = module.variable(spv::StorageClassWorkgroup, array);
+    group_words_ = module.variable(spv::StorageClassWorkgroup, array, "group_words");
   }
   return e_.op(spv::OpAccessChain, module.pointer_type(spv::StorageClassWorkgroup, module.uint_type()),
                {group_words_, index});

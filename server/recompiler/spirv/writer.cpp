@@ -81,6 +81,7 @@ void write_routine(Callee callee, Operations& operations, Emitter& emitter) {
   for (uint32_t i = 0; i < count; ++i)
     types[i + 1] = emitter.type_of(routine.parameters[i], float_if(routine.float_parameters[i]));
   const Id signature = module.type(spv::OpTypeFunction, std::span(types).first(count + 1));
+  module.name(callee.id, routine.name);
   module.functions().add(spv::OpFunction, {types[0], callee.id, spv::FunctionControlMaskNone, signature});
   for (uint32_t i = 0; i < count; ++i) {
     const Id id = module.new_id();
@@ -100,8 +101,10 @@ void write_routine(Callee callee, Operations& operations, Emitter& emitter) {
 }  // namespace
 
 std::vector<uint32_t> write_module(const ir::Function& function, const Structure& structure,
-                                   StageEmitter& stage, const VariantContext& context) {
+                                   StageEmitter& stage, const VariantContext& context,
+                                   std::string_view listing) {
   Module module;
+  if (!listing.empty()) module.embed_source("guest.s", listing);
   Emitter emitter;
   emitter.begin(module, function, context);
 

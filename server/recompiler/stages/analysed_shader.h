@@ -18,6 +18,7 @@ struct AnalysedShader {
   StageFacts stage;
   Graph graph;
   ir::Function function;
+  std::string listing;  // under ShaderInfo::debug_info
 
   Plan plan;
   Resources resources;

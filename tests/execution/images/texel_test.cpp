@@ -280,7 +280,8 @@ Atomics<T> integer_atomics() {
 
 // Each lane has a texel of its own, and a pair of `values`. The last lane is out of range.
 template <typename T>
-void check_atomics(const Atomics<T>& atomics, uint32_t format, const std::vector<T>& values) {
+void check_atomics(const Atomics<T>& atomics, uint32_t format, const std::vector<T>& values,
+                   const RunOptions& options = {}) {
   constexpr size_t kWords = sizeof(T) / 4;
   const auto append = [](Words& words, T value) {
     for (size_t i = 0; i < kWords; ++i) words.push_back(static_cast<uint32_t>(uint64_t{value} >> 32 * i));
@@ -304,7 +305,7 @@ void check_atomics(const Atomics<T>& atomics, uint32_t format, const std::vector
                     "], v[0:1], $T dmask:" + std::to_string((1 << words) - 1) + " dim:2D unorm glc",
                 images.back());
   }
-  kernel.run();
+  kernel.run(options);
   for (size_t step = 0; step < atomics.size(); ++step) {
     CAPTURE(atomics[step].first);
     Words after;
@@ -332,8 +333,46 @@ TEST_CASE("32-bit image atomics") {
 }
 
 TEST_CASE("64-bit image atomics") {
-  if (skip_without(Feature::ImageInt64Atomics)) return;
-  check_atomics<uint64_t>(integer_atomics<uint64_t>(), kRg32Uint, {0, 0xffffffff, 0x500000000, ~uint64_t{1}});
+  const Features without = GENERATE(Features{}, features({Feature::ImageInt64Atomics}));
+  check_atomics<uint64_t>(integer_atomics<uint64_t>(), kRg32Uint, {0, 0xffffffff, 0x500000000, ~uint64_t{1}},
+                          {.without = without});
+}
+
+TEST_CASE("lanes that share a 64-bit texel all count, on a host that has no such atomics") {
+  ImageKernel kernel(std::vector<Words>(32, lane({1, 0}, {0x80000000, 1})));
+  const ImageWords image = kernel.add({.format = kRg32Uint, .width = 2, .texels = {0, 0, 0, 0}});
+  kernel.step("image_atomic_add v[20:21], v[0:1], $T dmask:3 dim:2D unorm", image);
+  kernel.snippet.groups = {4, 1, 1};
+  kernel.run({.without = features({Feature::ImageInt64Atomics})});
+  CHECK(kernel.texels(image) == Words{0, 0, 0, 4 * 32 * 3 / 2});
+}
+
+TEST_CASE("a wave's store through one T# shows in its load through another") {
+  constexpr uint32_t kLanes = 32;
+  std::vector<Words> lanes;
+  for (uint32_t x = 0; x < kLanes; ++x) lanes.push_back(lane({x, 0, kLanes - 1 - x, 0}, {500 + x}));
+  ImageKernel kernel(lanes);
+  Texture texture{.format = kR32Uint, .width = kLanes, .levels = 2, .texels = Words(kLanes + kLanes / 2, 7)};
+  const ImageWords stored = kernel.add(texture);
+  texture.swizzle = "x001";
+  const ImageWords loaded = texture.words(uint64_t{stored[0]} << 8);
+  kernel.step("image_store v20, v[0:1], $T dmask:1 dim:2D unorm", stored);
+  kernel.step("image_load v20, v[2:3], $T dmask:1 dim:2D unorm", loaded);
+  kernel.run();
+  for (uint32_t x = 0; x < kLanes; ++x) CHECK(kernel.result(1, x)[0] == 500 + kLanes - 1 - x);
+}
+
+TEST_CASE("a level that is made from another costs no ordering") {
+  ImageKernel kernel({lane({0, 0}, {5}), lane({1, 0}, {6})});
+  Texture texture = counting_texture({.width = 4, .levels = 2, .first_level = 1});
+  const ImageWords smaller = kernel.add(texture);
+  texture.levels = 1, texture.first_level = 0;
+  kernel.step("image_store v20, v[0:1], $T dmask:1 dim:2D unorm", smaller);
+  kernel.step("image_load v20, v[0:1], $T dmask:1 dim:2D unorm", texture.words(uint64_t{smaller[0]} << 8));
+  const std::vector<Binding>& bindings = kernel.run().variant.bindings;
+  CHECK(kernel.texels(smaller) == Words{100, 101, 102, 103, 5, 6});
+  CHECK(kernel.result(1, 1)[0] == 101);
+  CHECK(std::ranges::count(bindings, BindingKind::SampledImage, &Binding::kind) == 1);
 }
 
 TEST_CASE("lanes that share a texel all count") {
@@ -354,7 +393,6 @@ TEST_CASE("multisampled images and FMASK") {
   const Texture texture{
       .type = k2dMsaaArray, .format = kRg32Uint, .width = 2, .depth = 2, .swizzle = "xy01", .samples = 4};
   const ImageWords image = kernel.add(texture);
-  // Another T# is another resource, which is only read and so gets a sampled view.
   ImageWords swapped = image;
   swapped[3] ^= selectors("xy01") ^ selectors("yx01");
   kernel.step("image_store v[20:21], v[0:3], $T dmask:3 dim:2D_MSAA_ARRAY unorm\ns_barrier", image);

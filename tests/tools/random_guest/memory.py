@@ -143,6 +143,9 @@ def load_formatted(p: Program, _: Scope) -> None:
 @statement("images", in_compute)
 def update_own_texel(p: Program, _: Scope) -> None:
     p.emit(f"s_load_dwordx8 s[24:31], {TABLES}, {resources.STORAGE}", f"v_mov_b32 v12, {THREAD}", "v_mov_b32 v13, 0")
+    if "aliases" in p.kinds and p.chance(0.5):
+        # Another T# of the image, with other selectors for the channels that it lacks.
+        p.emit("s_xor_b32 s27, s27, 0x200")
     operation = p.pick("load", "store", "atomic_add", "atomic_umax")
     p.emit(f"v_mov_b32 v14, {p.vector()}", f"image_{operation} v14, v[12:13], s[24:31] dmask:1 dim:2D unorm glc")
     p.mix("v14")

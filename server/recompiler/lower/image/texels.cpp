@@ -1,6 +1,7 @@
 #include "recompiler/lower/image/texels.h"
 
 #include "recompiler/lower/image/conversion.h"
+#include "recompiler/lower/memory/bindings.h"
 
 namespace shaderd::images {
 namespace {
@@ -204,9 +205,17 @@ Texel atomic(Lowering& lowering, const TexelRequest& request, const Texel& data)
   ir::Builder& b = lowering.b;
   const ir::Atomic operation = request.access.as_atomic();
   const bool wide = operation.wide;
-  if (wide) lowering.require(Feature::ImageInt64Atomics, "shaderImageInt64Atomics", "64-bit image atomics");
+  const bool takes_lock = wide && !lowering.use(Feature::ImageInt64Atomics);
+  if (takes_lock) {
+    lowering.require(Feature::Int64, "shaderInt64", "64-bit image atomics");
+    use_workspace(lowering);
+  }
+  // A helper invocation would never get the lock.
+  const Value may_run = takes_lock && lowering.stage == HostStage::Fragment ? b.covered() : ir::kTrue;
   const Texels texels(lowering, request, BindingKind::StorageImage,
-                      wide ? ViewFormat::R64Uint : ViewFormat::R32Uint);
+                      takes_lock ? ViewFormat::R32G32Uint
+                      : wide     ? ViewFormat::R64Uint
+                                 : ViewFormat::R32Uint);
   Binding& binding = texels.view().binding();
   binding.read = binding.written = binding.atomic = true;
 
@@ -216,8 +225,8 @@ Texel atomic(Lowering& lowering, const TexelRequest& request, const Texel& data)
   const Value operands = make_vector(b, {data.data(), words});
   Texel result = kZeroTexel;
   texels.at(0, [&](Value lanes, Value element, Value /*level*/, Value texel) {
-    texels.merge(result, b.view_atomic({access.imm(), wide ? ir::Type::Vector2 : ir::Type::Word}, lanes,
-                                       element, texel, operands));
+    texels.merge(result, b.view_atomic({access.imm(), wide ? ir::Type::Vector2 : ir::Type::Word},
+                                       b.logical_and(lanes, may_run), element, texel, operands));
   });
   return result;
 }

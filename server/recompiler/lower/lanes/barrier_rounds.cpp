@@ -171,6 +171,7 @@ class BarrierRounds {
         define(phi, b_.load_local({arriving_at(phi), from_[phi].type}));
     }
     for_each_in(piece, [&](Value value) {
+      if (from_.has_lines()) b_.function().begin_line(from_.line_of(value));
       ir::Inst inst = from_[value];
       for (Value& operand : inst.args) operand = operand ? use(operand) : operand;
       if (inst.op == Op::Call) inst.imm = b_.function().index_of(from_.routine(inst.imm));

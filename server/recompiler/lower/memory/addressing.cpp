@@ -43,16 +43,6 @@ Value dword_index(Builder& b, Value address) {
   return b.add(b.sar(base, 2), offset / 4);
 }
 
-struct Pointer {
-  Value low;
-  Value high;
-};
-
-Pointer advanced(Builder& b, Pointer pointer, ir::Arg bytes) {
-  const Value low = b.add(pointer.low, bytes);
-  return {low, b.add(pointer.high, b.select(b.uless(low, bytes), 1, 0))};
-}
-
 // Undoes the lifter's addition of a constant, as far as that stays within a window.
 std::pair<Pointer, uint32_t> window_of(Builder& b, Pointer pointer) {
   const auto [low, offset] = ir::split_offset(b.function(), pointer.low);
@@ -362,16 +352,11 @@ void Addressing::pointer(Value low, Value high, uint32_t dwords, Value applies) 
   const Value near = b_.logical_and(lanes, fits);
   const Value far = b_.logical_and(lanes, b_.logical_not(fits));
 
-  HostAccess access{.space = HostSpace::Device,
-                    .coherent = access_.coherent,
-                    .unit = ir::Unit::Vector,
-                    .binding = static_cast<uint16_t>(offset)};
-  Pointer at{b_.extract({0}, device), b_.extract({1}, device)};
-  if (direction_ == ir::Direction::Load && lowering_.has(Quirk::UntakenUniformLoad)) {
-    at = advanced(b_, at, std::exchange(access.binding, 0));
-    at = {b_.select(near, at.low, address_of_zero(b_, 0)), b_.select(near, at.high, address_of_zero(b_, 1))};
-  }
-  location_.add({access, near, at.high, at.low, 0, dwords});
+  const HostAccess access{.space = HostSpace::Device,
+                          .coherent = access_.coherent,
+                          .unit = ir::Unit::Vector,
+                          .binding = static_cast<uint16_t>(offset)};
+  location_.add({access, near, b_.extract({1}, device), b_.extract({0}, device), 0, dwords});
   if (offset == 0 && dwords == 1) return report_unmapped(b_, far, low, high);
   location_.add({{.space = HostSpace::Guest, .coherent = access_.coherent, .unit = ir::Unit::Vector},
                  far,

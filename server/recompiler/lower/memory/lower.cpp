@@ -78,7 +78,7 @@ ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resource
       shares_(share_out(resources, lowering.specialisation)),
       location_(lowering),
       addressing_(lowering, location_, resources.has_wide_lds_atomics) {
-  lowering.buffers_overlap = resources.buffers_overlap;
+  lowering.buffers_overlap = resources.overlaps.buffers;
   for (const ResourceShare& share : shares_) any_table_misses_ |= share.misses != Misses::Impossible;
   // 64-bit atomics index a binding by pairs of dwords.
   lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);

@@ -31,23 +31,22 @@ Value build_walk(Builder& b, const Parameters& parameters) {
   const Value mapped = b.not_equal(b.umin(tables, b.bit_or(page_low, page_high)), 0);
 
   const Value within = b.bit_and(low, page_table::kPageBytes - 4);
-  const Value device_low = b.add(page_low, within);
-  const Value device_high = b.add(page_high, b.select(b.uless(device_low, within), 1, 0));
+  const Pointer device = advanced(b, {page_low, page_high}, within);
   const Value room = b.select(mapped, b.sub(page_table::kPageBytes, within), 0);
-  return b.vector({.type = Type::Vector3}, device_low, device_high, room);
+  return b.vector({.type = Type::Vector3}, device.low, device.high, room);
 }
 
 Value build_reach(Builder& b, const Parameters& parameters) {
   const auto [lanes, base_low, base_high, offset] = parameters;
-  const Value low = b.add(base_low, offset);
-  const Value high = b.add(base_high, b.select(b.uless(low, offset), 1, 0));
+  const auto [low, high] = advanced(b, {base_low, base_high}, offset);
   const Value device = b.call(kWalkPageTable, low, high);
   const Value mapped = b.not_equal(b.extract({2}, device), 0);
   report_unmapped(b, b.logical_and(lanes, b.logical_not(mapped)), low, high);
 
   const Value reaches = b.logical_and(lanes, mapped);
-  const Value result_low = b.select(reaches, b.extract({0}, device), address_of_zero(b, 0));
-  const Value result_high = b.select(reaches, b.extract({1}, device), address_of_zero(b, 1));
+  const Value result_low = b.select(reaches, b.extract({0}, device), table_word(b, page_table::kZeroAddress));
+  const Value result_high =
+      b.select(reaches, b.extract({1}, device), table_word(b, page_table::kZeroAddress + 1));
   return b.vector({.type = Type::Vector3}, result_low, result_high, b.select(reaches, 1, 0));
 }
 
@@ -62,6 +61,9 @@ void report_unmapped(Builder& b, Value lanes, Value low, Value high) {
   record_faults(b, lanes, {&address, 1});
 }
 
-Value address_of_zero(Builder& b, uint32_t word) { return table_word(b, page_table::kZeroAddress + word); }
+Pointer advanced(Builder& b, Pointer pointer, ir::Arg bytes) {
+  const Value low = b.add(pointer.low, bytes);
+  return {low, b.add(pointer.high, b.select(b.uless(low, bytes), 1, 0))};
+}
 
 }  // namespace shaderd

@@ -5,6 +5,13 @@
 // Guest addresses that only the GPU knows, which go through the page table of common/page_table.h.
 namespace shaderd {
 
+struct Pointer {
+  ir::Value low;
+  ir::Value high;
+};
+
+Pointer advanced(ir::Builder& b, Pointer pointer, ir::Arg bytes);
+
 // From a guest address to a Vector3: the device address of its dword, and the bytes from there to the end of
 // the page. An unmapped page has none.
 extern const ir::Routine kWalkPageTable;
@@ -14,6 +21,5 @@ extern const ir::Routine kWalkPageTable;
 extern const ir::Routine kReachDword;
 
 void report_unmapped(ir::Builder& b, ir::Value lanes, ir::Value low, ir::Value high);
-ir::Value address_of_zero(ir::Builder& b, uint32_t word);
 
 }  // namespace shaderd
