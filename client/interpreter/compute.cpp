@@ -48,7 +48,9 @@ std::unique_ptr<Group> launch_compute_group(Machine& machine, Program& program, 
     Wave& wave = Wave::launch(machine, program, *group);
     wave.set_exec(lanes);
     wave.threads.fill({.group = id});
-    for (const unsigned lane : wave.active_lanes()) {
+    // No measurement says what the lanes of a partial group that have no thread get.
+    for (unsigned lane = 0; lane < std::min(shader.wave_size, shader.compute.threads() - first); ++lane) {
+      if (!bit(lanes, lane) && machine.choices().garbage) continue;
       const Triple local = split(first + lane, shader.compute.group_size);
       for (unsigned axis = 0; axis < 3; ++axis) wave.vgpr(axis, lane) = local[axis];
     }

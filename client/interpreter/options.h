@@ -28,6 +28,8 @@ struct Choices {
   // Registers, LDS, scratch and clocks start with noise, not zeros.
   bool garbage = false;
   uint64_t seed = 0;
+  // Each texel's whole weight in a filter is a multiple of 1/256, as on NVIDIA's GPUs.
+  bool rounds_weights = false;
 };
 
 // What a lane works on.

@@ -194,7 +194,14 @@ void Sampler::accumulate(std::optional<Colour>& sum, const Colour& colour, Real 
   sum = total;
 }
 
-Colour Sampler::filter(const SampleAddress& address, uint32_t level, bool magnifies) const {
+// The near and the far part always add up to the whole.
+Real Sampler::part_of(Real weight, Real fraction, bool is_far) const {
+  Real far = weight * fraction;
+  if (machine_.choices().rounds_weights) far = std::floor(far / kFractionError + 0.5) * kFractionError;
+  return is_far ? far : weight - far;
+}
+
+Colour Sampler::filter(const SampleAddress& address, uint32_t level, bool magnifies, Real share) const {
   const bool blends = bit((*this)[magnifies ? Field::kMagFilter : Field::kMinFilter], 0);
   const uint32_t depth_filter = (*this)[Field::kDepthFilter];
   Texel first{};
@@ -211,11 +218,12 @@ Colour Sampler::filter(const SampleAddress& address, uint32_t level, bool magnif
   std::optional<Colour> sum;
   for (unsigned corner = 0; corner < 1U << view_.axes(); ++corner) {
     Texel at = first;
-    Real weight = 1;
-    for (unsigned axis = 0; axis < view_.axes(); ++axis) {
+    Real weight = share;
+    for (const unsigned axis : {2, 0, 1}) {
       at[axis] += bit(corner, axis);
-      weight *= bit(corner, axis) ? fraction[axis] : 1 - fraction[axis];
+      weight = part_of(weight, fraction[axis], bit(corner, axis));
     }
+    weight /= share;
     if (weight != 0)
       accumulate(sum, is_seamless() && blends ? across_edge(address, level, at) : texel(address, level, at),
                  weight);
@@ -238,8 +246,8 @@ Colour Sampler::sample(const SampleAddress& address) const {
     SampleAddress moved = address;
     for (unsigned axis = 0; taps > 1 && axis < view_.axes(); ++axis)
       moved.position[axis] += chosen.spread[axis] * (Real(tap) / (taps + 1) - 0.5);
-    accumulate(sum, filter(moved, level, chosen.magnifies), (1 - coarser) / taps);
-    if (coarser != 0) accumulate(sum, filter(moved, level + 1, chosen.magnifies), coarser / taps);
+    accumulate(sum, filter(moved, level, chosen.magnifies, 1 - coarser), (1 - coarser) / taps);
+    if (coarser != 0) accumulate(sum, filter(moved, level + 1, chosen.magnifies, coarser), coarser / taps);
   }
   return *sum;
 }

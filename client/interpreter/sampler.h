@@ -59,7 +59,9 @@ class Sampler {
   Colour across_edge(const SampleAddress& address, uint32_t level, const Texel& at) const;
   Colour texel(const SampleAddress& address, uint32_t level, const Texel& at) const;
   void accumulate(std::optional<Colour>& sum, const Colour& colour, Real weight) const;
-  Colour filter(const SampleAddress& address, uint32_t level, bool magnifies) const;
+  Real part_of(Real weight, Real fraction, bool is_far) const;
+  // `share` is what the result will count for.
+  Colour filter(const SampleAddress& address, uint32_t level, bool magnifies, Real share) const;
 
   const Machine& machine_;
   ImageView view_;

@@ -12,6 +12,7 @@
 #include "recompiler/lower/loop_limit.h"
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
+#include "recompiler/opt/launched_folds.h"
 #include "recompiler/opt/lockstep.h"
 #include "recompiler/opt/loop_masks.h"
 #include "recompiler/opt/masks.h"
@@ -19,8 +20,10 @@
 #include "recompiler/opt/patch_memory.h"
 #include "recompiler/opt/quads.h"
 #include "recompiler/opt/reductions.h"
+#include "recompiler/opt/rejoined_masks.h"
 #include "recompiler/opt/simplify.h"
 #include "recompiler/opt/trivial_phis.h"
+#include "recompiler/opt/uniform_votes.h"
 #include "recompiler/plan/overlap.h"
 #include "recompiler/plan/tracking.h"
 #include "recompiler/spirv/writer.h"
@@ -158,6 +161,14 @@ bool lanes_may_run_alone(AnalysisJob& job) {
   return job.shader.lane_observer.empty();
 }
 
+// Few pixel shaders need their votes settled, so only one that fails without starts over for that.
+void look_for_observer(AnalysisJob& job) {
+  const StageFacts& stage = job.shader.stage;
+  if (lanes_may_run_alone(job) || !in<Fragment>(job) || stage.whole_wave_mode || job.settles_votes) return;
+  job.start_over = job.settles_votes = true;
+  job.shader.lane_observer.clear();
+}
+
 void put_barriers_back(AnalysisJob& job) {
   AnalysedShader& shader = job.shader;
   // Nothing but a look at another lane tells which vertices share a wave.
@@ -168,6 +179,12 @@ void put_barriers_back(AnalysisJob& job) {
   restore_lockstep(job.function, shader.info,
                    {shader.resources.overlaps, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
                    [&] { return lanes_may_run_alone(job); });
+}
+
+bool folds_may_suffice(const AnalysisJob& job) {
+  const AnalysedShader& shader = job.shader;
+  return in<Fragment>(job) && !shader.lane_observer.empty() && shader.stage.whole_wave_mode &&
+         !shader.stage.helpers_write && !shader.pixel_lds.is_replicated;
 }
 
 void specialise_program(ModuleJob& job) {
@@ -235,16 +252,23 @@ const Pipeline& pipeline() {
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
     {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},
+    {"rejoined_masks", [](const A& job) { return job.settles_votes; }, Phase::Planned,
+     [](A& job) { rejoin_masks(job.function); }},
+    {"uniform_votes", [](const A& job) { return job.settles_votes; }, Phase::Planned,
+     [](A& job) { settle_uniform_votes(job.function); }},
     {"helper_lanes", in<Fragment>, Phase::Planned, [](A& job) { release_helper_lanes(job.function); }},
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
     {"atomics", in<Compute>, Phase::Planned,
      [](A& job) { job.shader.aggregated_atomics = spread_aggregated_atomics(job.function); }},
     {"lockstep", [](const A& job) { return job.shader.stage.writes_memory; }, Phase::Planned, put_barriers_back},
     // After every change, since what it finds holds for the function as it stands.
-    {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {},
-     [](A& job) { lanes_may_run_alone(job); }},
+    {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {}, look_for_observer},
     {"reductions", [](const A& job) { return !job.shader.lane_observer.empty(); }, Phase::Planned,
      [](A& job) { recover_reductions(job.function); }},
+    {"launched_folds", folds_may_suffice, Phase::Planned, [](A& job) {
+       job.shader.stage.folds_launched_lanes = confine_folds_to_launched_lanes(job.function);
+       job.shader.stage.whole_wave_mode = !job.shader.stage.folds_launched_lanes;
+     }},
   }, {
     {"wave_model", is_program, {},
      [](M& job) { choose_wave_model(job.shader.lane_observer, job.shader.stage, job.shader.resources, job.lowering); }},

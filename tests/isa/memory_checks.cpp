@@ -233,7 +233,7 @@ Check format_check(const OpcodeInfo& op, unsigned number, bool is_integer,
               kShorts};
   if (op.has(OpFlag::Load)) {
     check.observed = {data};
-  } else if (!op.has(OpFlag::D16)) {
+  } else if (!op.has(OpFlag::D16) || is_integer) {
     check.before += copy_data(is_integer ? kInt32 : kQuiet32, count, false);
   } else {
     check.before += "v_cvt_pkrtz_f16_f32 v40, v25, v26\nv_cvt_pkrtz_f16_f32 v41, v27, v25\n";

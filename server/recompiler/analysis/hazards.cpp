@@ -26,25 +26,27 @@ void Hazards::Pending<Place>::add(const Pending& other) {
 }
 
 template <typename Place>
-bool Hazards::Pending<Place>::holds_up_write(const SharedAccess& access, Place place) const {
+bool Hazards::Pending<Place>::holds_up(const SharedAccess& access, Place place) const {
+  if (!access.writes) return overlap(written, place);
   return overlap(loaded, place) ||
          (overlap(written, place) && (commutes == 0 || commutes != access.commutes));
 }
 
 bool Hazards::inside_group(const SharedAccess& access) const {
-  return access.writes ? in_group_.holds_up_write(access, access.footprint)
-                       : overlap(in_group_.written, access.footprint);
+  return in_group_.holds_up(access, access.footprint) && slots_.holds_up(access, access.slot);
 }
 
-// A load waits for any store, since nothing shows that each lane's record is its own.
+// A load waits for any store, unless it is proved that each lane's record is its own.
 bool Hazards::outside_group(const SharedAccess& access) const {
   if (!access.record.view || access.resource >= by_resource_.size()) return false;
   const Pending<Record>& pending = by_resource_[access.resource];
-  return access.writes ? pending.holds_up_write(access, access.record) : pending.written != Record{};
+  return access.writes || access.record.is_own ? pending.holds_up(access, access.record)
+                                               : pending.written != Record{};
 }
 
 void Hazards::add(const SharedAccess& access) {
   in_group_.add(Pending<Footprint>::of(access, access.footprint));
+  slots_.add(Pending<Record>::of(access, access.slot));
   if (!access.record.view) return;
   if (access.resource >= by_resource_.size()) by_resource_.resize(access.resource + 1);
   by_resource_[access.resource].add(Pending<Record>::of(access, access.record));
@@ -52,6 +54,7 @@ void Hazards::add(const SharedAccess& access) {
 
 void Hazards::add(const Hazards& other) {
   in_group_.add(other.in_group_);
+  slots_.add(other.slots_);
   if (other.by_resource_.size() > by_resource_.size()) by_resource_.resize(other.by_resource_.size());
   for (size_t i = 0; i < other.by_resource_.size(); ++i) by_resource_[i].add(other.by_resource_[i]);
 }

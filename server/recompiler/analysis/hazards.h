@@ -28,11 +28,12 @@ class Hazards {
       return access.writes ? Pending{{}, place, access.commutes} : Pending{place, {}};
     }
     void add(const Pending& other);
-    bool holds_up_write(const SharedAccess& access, Place place) const;
+    bool holds_up(const SharedAccess& access, Place place) const;
     bool operator==(const Pending&) const = default;
   };
 
   Pending<Footprint> in_group_;
+  Pending<Record> slots_;
   Vector<Pending<Record>> by_resource_;
 };
 

@@ -417,7 +417,12 @@ void IdleLanes::arrive(Way& way, const Arrival& arrival) {
 // An earlier detour may have left anything in a value that the lane does not need.
 Literal IdleLanes::at_branch(Value value, int depth) const {
   if (function_.is_constant(value)) return Literal(value);
-  if (summarising_) return value == summarising_ ? Literal::of(false) : Literal(value);
+  if (summarising_) {
+    // A mask that has been widened to its quads holds the mask itself.
+    const ir::Inst& mask = function_[summarising_];
+    const bool is_part = mask.op == Op::LogicalOr && (value == mask.args[0] || value == mask.args[1]);
+    return value == summarising_ || is_part ? Literal::of(false) : Literal(value);
+  }
   const auto operand = [&](Value arg) { return at_branch(arg, depth - 1); };
   if (!uses_.is_needed(value)) return depth == 0 ? Literal{} : reduce(function_[value], operand);
 

@@ -1,6 +1,10 @@
 #include "recompiler/analysis/records.h"
 
+#include <tuple>
+
 #include "common/hash.h"
+#include "recompiler/analysis/thread_strides.h"
+#include "recompiler/ir/image.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/support/flat_map.h"
 
@@ -14,34 +18,49 @@ constexpr uint32_t kAnySpread = ~0U;
 // A step that is not a constant. It is taken to pass over all other lanes' places, as in a grid-stride loop.
 constexpr uint32_t kLongStep = 1U << 31;
 
-// A constant that cannot take one lane to another's place is left out: the offset of a field, or of a whole
-// array that follows the group's.
-Value without_own_offset(const ir::Function& function, Value coordinate, uint64_t spread) {
-  const ir::Inst& sum = function[coordinate];
-  if ((sum.op != Op::Add && sum.op != Op::Or) || !function.is_constant(sum.args[1])) return coordinate;
-  const uint32_t stride = factor_of(function, sum.args[0]);
-  return function[sum.args[1]].imm % std::bit_ceil(spread + stride) < stride ? sum.args[0] : coordinate;
-}
-
-// Compilers compute an address afresh in each block that needs it.
-uint64_t name_of(const ir::Function& function, Value value, int depth = budget::kAddressDepth) {
-  const ir::Inst& inst = function[value];
-  if (depth == 0 || !inst.args[0] || inst.is(ir::kReads | ir::kAcrossLanes)) return value.id;
-  uint64_t name = FlatMap::key(static_cast<uint32_t>(inst.op), inst.imm);
-  for (const Value operand : inst.args) name = hash_step(name, name_of(function, operand, depth - 1));
-  return name;
-}
-
 Value unmasked(const ir::Function& function, Value value) {
   while (function[value].op == Op::Select) value = function[value].args[1];
   return value;
 }
 
+// The most that it can reach.
+uint32_t bytes_of(const ir::Inst& access) {
+  const auto detail = ir::Access::from(access.imm);
+  return detail.conversion == ir::Conversion::None ? detail.bytes : 16;
+}
+
+// Or records.
+uint32_t texels_of(const ir::Inst& access) {
+  return access.is(ir::kImage) ? 2 * ir::ImageAccess::from(access.imm).texels() - 1 : 1;
+}
+
 }  // namespace
+
+// A constant that cannot take one lane to another's place is left out: the offset of a field, or of a whole
+// array that follows the group's. Gives the rest, and the field's offset.
+std::pair<Value, uint32_t> Records::split_own_offset(Value coordinate, uint64_t spread) const {
+  const ir::Inst& sum = function_[coordinate];
+  if ((sum.op != Op::Add && sum.op != Op::Or) || !function_.is_constant(sum.args[1])) return {coordinate, 0};
+  const Value base = seen_by(function_, lanes_, sum.args[0]);
+  const uint32_t stride = factor_of(function_, base);
+  const auto field = static_cast<uint32_t>(function_[sum.args[1]].imm % std::bit_ceil(spread + stride));
+  return field < stride ? std::pair(base, field) : std::pair(coordinate, 0U);
+}
+
+// Compilers compute an address afresh in each block that needs it.
+uint64_t Records::name_of(Value value, int depth) const {
+  value = seen_by(function_, lanes_, value);
+  const ir::Inst& inst = function_[value];
+  if (depth == 0 || !inst.args[0] || inst.is(ir::kReads | ir::kAcrossLanes)) return value.id;
+  uint64_t name = FlatMap::key(static_cast<uint32_t>(inst.op), inst.imm);
+  for (const Value operand : inst.args) name = hash_step(name, operand ? name_of(operand, depth - 1) : 0);
+  return name;
+}
 
 // How far apart two lanes of a group can have `value`.
 uint32_t Records::spread_of(Value value, int depth) {
   if (!value) return 0;
+  value = seen_by(function_, lanes_, value);
   const ir::Inst& inst = function_[value];
   met_divergence_ |= inst.is(ir::kDivergent);
   if (inst.op == Op::LocalId) return shader_.compute.group_size[inst.imm] - 1;
@@ -112,27 +131,44 @@ bool Records::moves_onto_other_lanes(Value coordinate, uint32_t spread, BlockId 
 }
 
 Record Records::of(const ir::Inst& access) {
+  if (access.op == Op::ImageSample) return kSharedRecord;
   const bool is_image = access.is(ir::kImage);
-  const Value address = access.args[access.op == Op::ImageSample ? 3 : 2];
+  const Value address = access.args[2];
   const ir::Inst& parts = function_[is_image ? function_[address].args[0] : address];
+  const bool is_indexed = !is_image && parts.type == ir::Type::Vector3 && parts.args[0] != ir::kZero;
+  lanes_ = access.args[0];
   Record record{access.args[1]};
-  bool varies = false;
+  int varying = 0;
+  uint32_t axes = 0;
+  bool may_move = false;
   for (Value coordinate : is_image || parts.op == Op::Vector ? parts.args : std::array<Value, 4>{address}) {
-    while (function_[coordinate].op == Op::Select && function_[coordinate].args[0] == access.args[0])
-      coordinate = function_[coordinate].args[1];
+    const bool counts_bytes = !is_image && !(is_indexed && coordinate == parts.args[0]);
+    coordinate = seen_by(function_, lanes_, coordinate);
     met_divergence_ = false;
     uint32_t spread = spread_of(coordinate);
     if (spread != 0 && !met_divergence_) {
       if (!uniformity_) uniformity_.emplace(function_);
       if (uniformity_->is_uniform(coordinate)) spread = 0;
     }
-    if (spread != 0 && moves_onto_other_lanes(coordinate, spread, access.block)) return kSharedRecord;
-    if (spread != 0) coordinate = without_own_offset(function_, coordinate, spread), varies = true;
-    record.address = hash_step(record.address, name_of(function_, coordinate));
+    if (spread != 0) {
+      if (moves_onto_other_lanes(coordinate, spread, access.block)) return kSharedRecord;
+      ++varying;
+      uint32_t field = 0;
+      std::tie(coordinate, field) = split_own_offset(coordinate, spread);
+      if (const auto strides = ThreadStrides::of(function_, lanes_, coordinate))
+        axes |=
+            strides->axes_told_apart(shader_, field + (counts_bytes ? bytes_of(access) : texels_of(access)));
+    } else if (coordinate && !ThreadStrides::of(function_, lanes_, coordinate)) {
+      // It may be another number the next time round.
+      may_move = true;
+    }
+    record.address = hash_step(record.address, name_of(coordinate));
     // A lane that has a record of a buffer to itself has all its fields.
-    if (varies && !is_image && parts.type == ir::Type::Vector3 && parts.args[0] != ir::kZero) break;
+    if (varying != 0 && is_indexed) break;
   }
-  return varies ? record : kSharedRecord;
+  record.is_own = shader_.stage == Stage::Compute && !may_move && (is_image || varying == 1) && axes != 0 &&
+                  axes == ThreadStrides::axes_of_wave(shader_);
+  return varying != 0 ? record : kSharedRecord;
 }
 
 }  // namespace shaderd

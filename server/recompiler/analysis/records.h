@@ -10,6 +10,7 @@ namespace shaderd {
 struct Record {
   ir::Value view;        // absent for no access
   uint64_t address = 0;  // a hash of how it is computed
+  bool is_own = false;   // it is proved that no two lanes of a wave meet
   bool operator==(const Record&) const = default;
 };
 // One that lanes may have in common.
@@ -19,10 +20,12 @@ class Records {
  public:
   Records(const ir::Function& function, const ShaderInfo& shader) : function_(function), shader_(shader) {}
 
-  // Of a load or a store outside the group.
+  // Of a load or a store.
   Record of(const ir::Inst& access);
 
  private:
+  std::pair<ir::Value, uint32_t> split_own_offset(ir::Value coordinate, uint64_t spread) const;
+  uint64_t name_of(ir::Value value, int depth = budget::kAddressDepth) const;
   uint32_t spread_of(ir::Value value, int depth = budget::kAddressDepth);
   std::optional<uint32_t> step_of(ir::Value value, BlockId loop, int depth = budget::kAddressDepth) const;
   std::optional<uint32_t> constant_step_of(ir::Value phi) const;
@@ -30,6 +33,7 @@ class Records {
 
   const ir::Function& function_;
   const ShaderInfo& shader_;
+  ir::Value lanes_;  // of the access
   bool met_divergence_ = false;
   std::optional<Uniformity> uniformity_;  // which few shaders need
 };

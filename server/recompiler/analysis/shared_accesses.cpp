@@ -73,7 +73,11 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     if (is_atomic)
       access.commutes =
           inst.is(ir::kImage) ? commuting_class<ir::ImageAccess>(inst) : commuting_class<ir::Access>(inst);
-    if (inst.is(ir::kShared)) access.footprint = footprint_of(function, inst);
+    if (inst.is(ir::kShared)) {
+      access.footprint = footprint_of(function, inst);
+      if (is_in_lds(function, inst)) access.slot = records.of(inst);
+      if (!access.slot.is_own) access.slot = kSharedRecord;
+    }
     if (const uint32_t number = inst.is(ir::kGlobal) ? number_of(inst) : 0; number != 0) {
       access.resource = (number - 1) % budget::kOrderedResources;
       access.record = is_atomic ? kSharedRecord : records.of(inst);

@@ -21,6 +21,7 @@ struct SharedAccess {
   uint32_t commutes = 0;
   // In LDS or GDS.
   Footprint footprint;
+  Record slot;  // kSharedRecord unless it is the lane's own
   // Outside the group. Resources that the shader writes are numbered from zero, and no other has a record.
   uint32_t resource = 0;
   Record record;

@@ -24,6 +24,7 @@ struct VariantContext {
   // The invocations that run a wave, and whether several full waves may share a subgroup.
   uint32_t wave_width = 0;
   bool packs_waves = false;
+  bool folds_launched_lanes = false;  // as in StageFacts
   // The module being made, and the sizes of its arrayed ports.
   HostStage stage = HostStage::Compute;
   uint32_t input_vertices = 3;

@@ -34,6 +34,9 @@ inline constexpr size_t kGatedEdges = 4;
 inline constexpr size_t kBranchesAroundSample = 8;  // under more, it is taken to need its whole quad
 inline constexpr int kAgreementSteps = 256;
 inline constexpr int kAddressDepth = 6;
+// For a value that the lanes of a mask have in common: how far back it looks, and its steps for each value.
+inline constexpr int kUniformDepth = 128;
+inline constexpr int kUniformSteps = 8;
 inline constexpr int kAlignmentSteps = 48;
 inline constexpr int kPatternDepth = 8;  // no compiler's pattern is deeper
 inline constexpr int kInterpolantSteps = 32;

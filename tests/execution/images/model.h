@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "execution/images/kernel.h"
 
 // The reference interpreter's formats and sampler, for a test's textures.
@@ -35,5 +37,9 @@ struct SamplingModel {
 // Says which of the first `count` values is not as expected, or nothing.
 std::string differences(const ImageKernel::Result& actual, const Colour& expected, double tolerance,
                         size_t count = 4);
+// The same, but the values may instead be those that `expected` gives with every weight rounded to eight
+// bits.
+std::string filter_differences(const ImageKernel::Result& actual, const std::function<Colour()>& expected,
+                               double tolerance, size_t count = 4);
 
 }  // namespace shaderd::test

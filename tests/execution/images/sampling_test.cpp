@@ -8,7 +8,8 @@
 namespace shaderd::test {
 namespace {
 
-// Positions and LODs here give weights that a GPU's eight bits hold exactly. What is left is its arithmetic.
+// Positions and LODs here give fractions that a GPU's eight bits hold exactly. What is left is its
+// arithmetic.
 constexpr double kFiltered = 1e-3;
 constexpr double kExact = 0;
 
@@ -29,8 +30,8 @@ struct Points {
     for (size_t lane = 0; lane < rows.size(); ++lane) {
       CAPTURE(step, lane);
       const Colour& row = rows[lane];
-      CHECK(differences(kernel.result(step, lane), expected({row[0], row[1], row[2]}, row[3]), kFiltered) ==
-            "");
+      const auto at_row = [&] { return expected({row[0], row[1], row[2]}, row[3]); };
+      CHECK(filter_differences(kernel.result(step, lane), at_row, kFiltered) == "");
     }
   }
 
@@ -152,9 +153,11 @@ void check_variants(const std::function<bool(const Variant2d&)>& wanted, uint32_
       const Variant2d& variant = batch[step].first;
       for (int lane = 0; lane < 12; ++lane) {
         CAPTURE(variant.name, lane);
-        const Colour expected = variant.expected({variant.has("c") ? depth : colour, sampler}, lane);
+        const auto expected = [&] {
+          return variant.expected({variant.has("c") ? depth : colour, sampler}, lane);
+        };
         const size_t count = variant.has("c") && !variant.has("gather4") ? 1 : 4;
-        CHECK(differences(kernel.result(step, lane), expected, kFiltered, count) == "");
+        CHECK(filter_differences(kernel.result(step, lane), expected, kFiltered, count) == "");
       }
     }
   }
@@ -646,6 +649,30 @@ TEST_CASE("what the host's views and samplers handle makes no new variant") {
             {.format = kRgba8Srgb, .width = 8, .height = 2, .levels = 3, .swizzle = "zyx1", .first_level = 1},
             {.linear = true, .mip_filter = 2, .wrap = Sampler::kBorder, .bias = 1, .border = 1}));
   CHECK(plain != specialisation({.format = kR32Uint}, {}));
+}
+
+TEST_CASE("a filter's weights are exact, or each is rounded to eight bits") {
+  const bool is_solid = GENERATE(true, false);
+  Points points;
+  for (const double x : {1 / 16., 13 / 32., 0.5, 77 / 256.}) {
+    for (const double y : {1 / 8., 21 / 32.}) {
+      for (const double z : {5 / 256., 1 / 4., 7 / 16., 201 / 256.})
+        points.rows.push_back({(0.5 + x) / 2, (0.5 + y) / 2, (0.5 + z) / 2, is_solid ? 0 : z});
+    }
+  }
+  // Each channel is one in a single texel, and so shows that texel's weight.
+  std::vector<double> impulses(is_solid ? 32 : 20);
+  for (size_t texel = 0; texel < 4; ++texel) impulses[5 * texel] = 1;
+  const Texture texture{.type = is_solid ? k3d : k2d,
+                        .width = 2,
+                        .height = 2,
+                        .depth = is_solid ? 2U : 1U,
+                        .levels = is_solid ? 1U : 2U,
+                        .texels = floats(impulses)};
+  ImageKernel kernel(points.lanes());
+  kernel.step(is_solid ? kSample3 + "3D" : kSample2d, kernel.add(texture), kTrilinear.words());
+  kernel.run();
+  points.check(kernel, 0, SamplingModel{texture, kTrilinear});
 }
 
 }  // namespace

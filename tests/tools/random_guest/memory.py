@@ -5,8 +5,10 @@ from program import (
     INPUT,
     LANE,
     LAST_LANE,
+    LOCAL,
     TABLES,
     THREAD,
+    WAVE,
     WAVE_LDS,
     WAVE_WORK,
     WORK,
@@ -103,6 +105,28 @@ def write_work(p: Program, _: Scope) -> None:
         p.emit(work_access(p, f"atomic_{p.pick(*ATOMICS, 'swap', 'inc')}", "v13", " glc"), "s_waitcnt vmcnt(0)")
         p.mix("v13")
     p.emit("s_waitcnt_vscnt null, 0")
+
+
+@statement("own_records", in_compute, weight=3)
+def use_records(p: Program, _: Scope) -> None:
+    """Accesses at constant distances from the thread's own place, some of which reach into its neighbour's."""
+    in_lds = "lds" in p.kinds and p.chance(0.5)
+    stride = 4 if in_lds else p.random.choice([4, 8])
+    index = LOCAL if p.threads <= p.wave_size else "v14"
+    p.emit("v_mbcnt_lo_u32_b32 v14, -1, 0", *["v_mbcnt_hi_u32_b32 v14, -1, v14"] * (p.wave_size == 64))
+    p.emit(f"v_lshlrev_b32 v15, {stride.bit_length() - 1}, {index}")
+    if in_lds:
+        p.emit(f"s_lshl_b32 s24, {WAVE}, 10", "v_add3_u32 v15, s24, v15, 0x400")
+    for _step in range(p.random.randint(2, 4)):
+        loads = p.chance(0.5)
+        if in_lds:
+            half = p.pick("0", "2")
+            p.emit(f"ds_read_u16 v13, v15 offset:{half}" if loads else f"ds_write_b16 v15, {p.vector()} offset:{half}")
+        else:
+            access = "load_dword v13" if loads else f"store_dword {p.vector()}"
+            p.emit(f"buffer_{access}, v15, {WORK}, {WAVE_WORK} offen offset:{p.pick('0', '0', '0', '4', '8')}")
+        if loads:
+            p.mix("v13")
 
 
 @statement("scalar_reloads", in_compute, weight=2)

@@ -1,7 +1,7 @@
 """Statements of pixel shaders, which run in whole-quad mode. No result depends on which quads share a wave."""
 
 from arithmetic import small_float
-from program import OUTPUT, Program, Scope, in_pixel, statement, unmasked
+from program import OUTPUT, Program, Scope, in_pixel, may_nest, statement, unmasked
 
 
 @statement("kills", in_pixel, unmasked, weight=2)
@@ -36,6 +36,19 @@ def read_across_quad(p: Program, _: Scope) -> None:
     p.mix("v12")
 
 
+@statement("uniform_votes", in_pixel, may_nest, weight=3)
+def vote_on_a_scalar(p: Program, scope: Scope) -> None:
+    """LLVM's test of a uniform condition, and its read of a uniform VGPR. An empty EXEC skips both."""
+    skip = p.label()
+    p.emit(f"s_cbranch_execz {skip}", f"v_mov_b32 v12, {p.scalar()}", "v_bfe_u32 v12, v12, 3, 2")
+    p.emit("v_readfirstlane_b32 s24, v12")
+    p.mix("s24")
+    p.emit(f"v_cmp_ne_u32 {p.mask(24)}, 0, v12", f"s_{p.pick('and', 'andn2')}_{p.bits} {p.vcc}, {p.exec}, {p.mask(24)}")
+    p.emit(f"s_cbranch_vccz {skip}")
+    p.block(scope.inner(masked=True))
+    p.emit(f"{skip}:")
+
+
 @statement("pixel_counts", in_pixel)
 def count_pixels(p: Program, _: Scope) -> None:
     """The first live lane adds its wave's count to a counter."""
@@ -49,14 +62,20 @@ def count_pixels(p: Program, _: Scope) -> None:
 
 @statement("pixel_sums", in_pixel, unmasked, weight=2)
 def sum_pixels(p: Program, _: Scope) -> None:
-    """Every lane is switched on to pass the sums along, and the first live one adds the total to a counter."""
+    """Every lane is switched on to pass a sum or a maximum along, and the first live one applies it to a counter."""
     p.emit(f"s_and_saveexec_{p.bits} {p.mask(26)}, {p.live}")
     p.emit(p.pick(f"s_or_saveexec_{p.bits} {p.mask(24)}, -1", f"s_orn2_saveexec_{p.bits} {p.mask(24)}, {p.exec}"))
-    p.emit(f"v_cndmask_b32 v12, 0, {p.vector()}, {p.mask(24)}")
-    p.emit(*(f"v_add_nc_u32_dpp v12, v12, v12 row_xmask:{1 << n} row_mask:0xf bank_mask:0xf" for n in range(4)))
-    p.emit("v_permlanex16_b32 v13, v12, 0, 0", "v_add_nc_u32 v12, v12, v13", f"s_mov_{p.bits} {p.exec}, {p.mask(24)}")
+    combine, filler, atomic = p.random.choice(
+        [("add_nc_u32", 0, "add"), ("max_u32", 0, "umax"), ("max_f32", 0xFF800000, "umax"), ("max_u32", 9, "umax")]
+    )
+    p.emit(f"v_bfe_u32 v12, {p.vector()}, 0, 20", "v_or_b32 v12, 0x3f000000, v12", f"v_mov_b32 v13, {filler}")
+    p.emit(f"v_cndmask_b32 v12, v13, v12, {p.mask(24)}")
+    p.emit(*(f"v_{combine}_dpp v12, v12, v12 row_xmask:{1 << n} row_mask:0xf bank_mask:0xf" for n in range(4)))
+    p.emit("v_permlanex16_b32 v13, v12, 0, 0", f"v_{combine} v12, v12, v13", f"s_mov_{p.bits} {p.exec}, {p.mask(24)}")
     p.emit("v_readlane_b32 s28, v12, 31", "v_mbcnt_lo_u32_b32 v14, exec_lo, 0")
     if p.wave_size == 64:
-        p.emit("v_readlane_b32 s29, v12, 63", "s_add_u32 s28, s28, s29", "v_mbcnt_hi_u32_b32 v14, exec_hi, v14")
-    p.emit("v_mov_b32 v13, s28", "v_cmpx_eq_u32 0, v14", f"buffer_atomic_add v13, off, {OUTPUT}, 0 offset:4")
+        p.emit("v_readlane_b32 s29, v12, 63", "v_mbcnt_hi_u32_b32 v14, exec_hi, v14")
+        p.emit("s_add_u32 s28, s28, s29" if atomic == "add" else "s_max_i32 s28, s28, s29")
+    p.emit("v_mov_b32 v13, s28", "v_cmpx_eq_u32 0, v14")
+    p.emit(f"buffer_atomic_{atomic} v13, off, {OUTPUT}, 0 offset:{4 if atomic == 'add' else 8}")
     p.emit(f"s_mov_{p.bits} {p.exec}, {p.mask(26)}")

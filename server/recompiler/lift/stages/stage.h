@@ -25,7 +25,8 @@ struct StageFacts {
   bool ends_empty_waves = false;
   // Whether it depends on lanes that the host does not launch, as a reduction with all of EXEC set does.
   bool whole_wave_mode = false;
-  bool helpers_write = false;  // to memory, which the host's helper invocations cannot
+  bool folds_launched_lanes = false;  // it has reductions or scans, which need no others
+  bool helpers_write = false;         // to memory, which the host's helper invocations cannot
   // Why a graphics program needs its whole group, which only a mesh shader or a pass has. Or nothing.
   std::string_view group_reason;
 

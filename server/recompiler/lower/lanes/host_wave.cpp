@@ -32,9 +32,9 @@ HostWave::HostWave(ir::Builder& b, const VariantContext& context)
   is_quad_ = context.stage == HostStage::Fragment && width_ == kQuad;
   const Target& target = context.host.target;
   const Value invocation = b.subgroup_lane();
-  any_word_ = std::max(target.subgroup_size, target.max_subgroup_size) > kWord;
+  any_word_ = std::max(target.subgroup_size, target.max_subgroup_size) > std::max(width_, kWord);
   if (any_word_ || width_ < kWord) first_ = b.bit_and(invocation, ~(width_ - 1));
-  members_ = b.constant(~0U >> (kWord - width_));
+  if (width_ < kWord) members_ = b.constant((1U << width_) - 1);
   if (context.stage == HostStage::Vertex) close_gaps(invocation);
   position_ = b.sub(invocation, first_);
 }
@@ -92,12 +92,15 @@ Value HostWave::butterfly(Value x, uint32_t bits) const {
 }
 
 bool HostWave::has_arithmetic() const {
-  return context_.variant.wave_model == WaveModel::FullWave && context_.use(Feature::SubgroupArithmetic);
+  const bool is_pixel_subgroup = context_.folds_launched_lanes && !is_quad_;
+  return (context_.variant.wave_model == WaveModel::FullWave || is_pixel_subgroup) &&
+         context_.use(Feature::SubgroupArithmetic);
 }
 
 Value HostWave::reduce(Value x, ir::Combiner combiner, uint32_t span) const {
   if (span > 1 && has_arithmetic()) {
-    const bool is_whole = !context_.packs_waves && span == context_.variant.subgroup_size;
+    const bool is_whole =
+        context_.folds_launched_lanes || (!context_.packs_waves && span == context_.variant.subgroup_size);
     return b_.subgroup_fold({ir::LaneFold{.combiner = combiner, .span = is_whole ? 0 : span}.imm()}, x);
   }
   for (uint32_t bit = 1; bit < span; bit *= 2) x = b_.emit(op_of(combiner), {}, x, butterfly(x, bit));

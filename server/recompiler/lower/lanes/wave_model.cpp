@@ -61,22 +61,35 @@ void choose_subgroup(VariantContext& context) {
 }
 
 // Only a quad is sure to be launched whole, so it is the most that can carry the other lanes. Core Vulkan
-// also lets helpers drop out of all but quad operations, and invocations stay apart after a branch.
-uint32_t partial_width(const VariantContext& context, bool whole_wave_mode) {
-  const bool is_maximal = context.has(Feature::MaximalReconvergence);
-  if (context.stage == HostStage::Fragment) return whole_wave_mode || !is_maximal ? 4 : 32;
-  const bool reconverges = is_maximal || context.has(Feature::SubgroupUniformControlFlow);
+// also lets helpers drop out of all but quad operations.
+uint32_t pixel_width(const VariantContext& context, const StageFacts& stage) {
+  if (stage.whole_wave_mode || !context.has(Feature::MaximalReconvergence)) return 4;
+  const Target& target = context.host.target;
+  const uint32_t widest = std::max({target.subgroup_size, target.max_subgroup_size, 32U});
+  const bool is_one_wave = widest <= context.shader.wave_size;
+  // Only the host's own fold passes over the invocations that are missing.
+  if (stage.folds_launched_lanes && !(is_one_wave && context.has(Feature::SubgroupArithmetic))) return 4;
+  return is_one_wave ? widest : 32;
+}
+
+// Core Vulkan lets invocations stay apart after a branch.
+uint32_t vertex_width(const VariantContext& context, bool whole_wave_mode) {
+  const bool reconverges =
+      context.has(Feature::MaximalReconvergence) || context.has(Feature::SubgroupUniformControlFlow);
   return !whole_wave_mode && reconverges && context.stage == HostStage::Vertex &&
                  context.has(Feature::VertexSubgroupOperations)
              ? 32
              : 1;
 }
 
-void choose_partial_wave(VariantContext& context, bool whole_wave_mode) {
+void choose_partial_wave(VariantContext& context, const StageFacts& stage) {
   const uint32_t wave_size = context.shader.wave_size;
-  const uint32_t width = context.wave_width = partial_width(context, whole_wave_mode);
+  const uint32_t width = context.wave_width = context.stage == HostStage::Fragment
+                                                  ? pixel_width(context, stage)
+                                                  : vertex_width(context, stage.whole_wave_mode);
   context.variant.wave_model = WaveModel::Partial;
-  context.lanes_per_invocation = whole_wave_mode ? wave_size / width : 1;
+  context.folds_launched_lanes = stage.folds_launched_lanes;
+  context.lanes_per_invocation = stage.whole_wave_mode ? wave_size / width : 1;
   if (context.stage == HostStage::Fragment) {
     context.require(Feature::FragmentSubgroupOperations, "subgroup operations in fragment shaders",
                     fmt::format("the partial wave model ({})", context.variant.wave_model_reason));
@@ -96,8 +109,7 @@ void choose_wave_model(std::string_view observer, const StageFacts& stage, const
   lowering.variant.wave_model_reason = reason_for_whole_waves(observer, resources, lowering);
   if (lowering.variant.wave_model_reason.empty()) return;
   if (has_workgroups(lowering.stage)) return choose_subgroup(lowering);
-  if (lowering.stage != HostStage::TessellationControl)
-    return choose_partial_wave(lowering, stage.whole_wave_mode);
+  if (lowering.stage != HostStage::TessellationControl) return choose_partial_wave(lowering, stage);
   lowering.variant.wave_model = WaveModel::Patch;
   lowering.lanes_per_invocation = stage.patch_lanes / lowering.output_vertices;
 }
