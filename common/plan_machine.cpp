@@ -63,7 +63,7 @@ void PlanMachine::Log::clear() {
 bool PlanMachine::start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log) {
   nodes_ = plan.nodes.data();
   draw_ = &draw;
-  if (values_.size() < plan.nodes.size() || has_taints_) [[unlikely]] {
+  if (taints_.size() < plan.nodes.size() || has_taints_) [[unlikely]] {
     values_.resize(std::max(values_.size(), plan.nodes.size()));
     taints_.assign(values_.size(), 0);
     values_[kOneNode] = 1;

@@ -10,6 +10,7 @@
 #include "recompiler/lower/lanes/expand.h"
 #include "recompiler/lower/lanes/wave_model.h"
 #include "recompiler/lower/loop_limit.h"
+#include "recompiler/opt/cube_directions.h"
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
 #include "recompiler/opt/launched_folds.h"
@@ -156,6 +157,12 @@ void suit_buffers(AnalysisJob& job) {
   }
 }
 
+bool samples_images(const AnalysisJob& job) {
+  return std::ranges::any_of(job.shader.plan.resources, [](const PlanResource& resource) {
+    return resource.use.kind == ResourceKind::Sampler;
+  });
+}
+
 bool lanes_may_run_alone(AnalysisJob& job) {
   job.shader.lane_observer = find_lane_observer(job.function, job.shader.lone_lane);
   return job.shader.lane_observer.empty();
@@ -249,6 +256,8 @@ const Pipeline& pipeline() {
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
     // Inert V#s and overlaps are rare and costly to allow for, so only a draw that has them gets code that does.
     {"buffers", kAlways, {}, suit_buffers},
+
+    {"cube_directions", samples_images, Phase::Planned, [](A& job) { recover_cube_directions(job.function); }},
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
     {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},

@@ -135,6 +135,13 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide) {
   return (table.column_of(narrow) & ~table.column_of(wide)) == 0;
 }
 
+Value seen_by(const ir::Function& function, Value lanes, Value word) {
+  while (function[word].op == Op::Select &&
+         implies(function, Literal(lanes), Literal(function[word].args[0])))
+    word = function[word].args[1];
+  return word;
+}
+
 bool have_same_union(const ir::Function& function, std::array<Value, 2> some, std::array<Value, 2> others) {
   TruthTable table(function, {some[0], some[1], others[0], others[1]});
   const auto union_of = [&](std::array<Value, 2> masks) {

@@ -7,6 +7,8 @@ namespace shaderd {
 // Whether every launched lane of one mask is in another. It may miss a reason that lies far back. MaskTree
 // answers for all masks at once, but knows only one mask that each lies within.
 bool implies(const ir::Function& function, Literal narrow, Literal wide);
+// What a word is in `lanes`, past the masked writes that those are sure to have taken.
+ir::Value seen_by(const ir::Function& function, ir::Value lanes, ir::Value word);
 // Whether two pairs of masks have the same launched lanes between them.
 bool have_same_union(const ir::Function& function, std::array<ir::Value, 2> some,
                      std::array<ir::Value, 2> others);

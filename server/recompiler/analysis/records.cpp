@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "common/hash.h"
+#include "recompiler/analysis/mask_algebra.h"
 #include "recompiler/analysis/thread_strides.h"
 #include "recompiler/ir/image.h"
 #include "recompiler/ir/range.h"

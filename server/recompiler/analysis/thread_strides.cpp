@@ -10,15 +10,6 @@ namespace shaderd {
 using ir::Op;
 using ir::Value;
 
-Value seen_by(const ir::Function& function, Value lanes, Value word) {
-  while (function[word].op == Op::Select) {
-    const Value written = function[word].args[0];
-    if (written != lanes && !implies(function, Literal(lanes), Literal(written))) break;
-    word = function[word].args[1];
-  }
-  return word;
-}
-
 ThreadStrides ThreadStrides::times(uint32_t factor) const {
   ThreadStrides scaled = *this;
   for (uint32_t& stride : scaled.strides_) stride *= factor;

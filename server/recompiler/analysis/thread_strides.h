@@ -8,9 +8,6 @@
 
 namespace shaderd {
 
-// What a word is in `lanes`, past the masked writes that those are sure to have taken.
-ir::Value seen_by(const ir::Function& function, ir::Value lanes, ir::Value word);
-
 // A word that is the same throughout a wave but for a multiple of the thread's id on each axis, and of its
 // lane.
 class ThreadStrides {

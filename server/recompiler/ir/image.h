@@ -14,6 +14,8 @@ namespace shaderd::ir {
 
 using Axes = std::array<Value, 3>;
 
+enum CubePart : uint32_t { kCubeS, kCubeT, kCubeFace, kCubeMajor };
+
 struct ImageAccess : Immediate<ImageAccess> {
   Opcode opcode{};
   uint32_t dmask = 0;
@@ -62,6 +64,9 @@ struct ImageAddress {
   Value reference = kZero;
 
   Value& bias() { return dx[0]; }
+  // A sampler has no use for `sample`. There it may find the Vector3 that a cube's coordinates were made
+  // from.
+  Value direction() const { return sample != kZero ? sample : Value{}; }
 
   Value pack(Builder& b) const {
     const Value position = b.tuple(coordinates[0], coordinates[1], coordinates[2], sample);

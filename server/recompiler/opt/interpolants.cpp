@@ -11,20 +11,20 @@ using ir::Op;
 using ir::Value;
 
 // What `value` is in the given lanes, where that is one thing on every path.
-Value seen_by(const ir::Function& function, Value lanes, Value value, int& steps) {
+Value sole_value(const ir::Function& function, Value lanes, Value value, int& steps) {
   const ir::Inst& inst = function[value];
   if (--steps < 0) return {};
   if (inst.op == Op::Select) {
     if (implies(function, Literal(lanes), Literal(inst.args[0])))
-      return seen_by(function, lanes, inst.args[1], steps);
+      return sole_value(function, lanes, inst.args[1], steps);
     if (implies(function, Literal(lanes), ~Literal(inst.args[0])))
-      return seen_by(function, lanes, inst.args[2], steps);
+      return sole_value(function, lanes, inst.args[2], steps);
   }
   if (inst.op != Op::Phi || function.graph().is_loop_header(inst.block)) return value;
   Value only;
   for (const Value operand : function.incoming(value)) {
     if (!operand) continue;
-    const Value seen = seen_by(function, lanes, operand, steps);
+    const Value seen = sole_value(function, lanes, operand, steps);
     if (!seen || (only && seen != only)) return {};
     only = seen;
   }
@@ -50,7 +50,7 @@ void recover_interpolants(ir::Function& function) {
     const auto input =
         pair_of(function, ir::Channel::from(inst.imm), inst.args[1], inst.args[2], [&](Value operand) {
           int steps = budget::kInterpolantSteps;
-          return seen_by(function, inst.args[0], operand, steps);
+          return sole_value(function, inst.args[0], operand, steps);
         });
     if (input) function.redefine(value, Op::Attribute, {}, input->imm());
   }

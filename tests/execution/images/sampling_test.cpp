@@ -651,6 +651,41 @@ TEST_CASE("what the host's views and samplers handle makes no new variant") {
   CHECK(plain != specialisation({.format = kR32Uint}, {}));
 }
 
+TEST_CASE(
+    "a projected direction gives the texel that its coordinates do, at edges and for no direction too") {
+  std::vector<Words> lanes;
+  for (const double x : {-1, 0, 1}) {
+    for (const double y : {-1, 0, 1}) {
+      for (const double z : {-1, 0, 1}) lanes.push_back(floats({x, y, z}));
+    }
+  }
+  for (const double length : {1e-20, 3e20}) lanes.push_back(floats({0.3 * length, -length, 0.7 * length}));
+  ImageKernel kernel(lanes);
+  const ImageWords cube = kernel.add(with_noise({.type = kCube, .width = 3, .height = 3, .depth = 6}));
+  // v14 equals v15, so this only hides the projection.
+  for (const std::string disguise : {"", "v_xor_b32 v4, v4, v15\nv_xor_b32 v4, v4, v14\n"}) {
+    kernel.step(R"(
+        v_cubema_f32 v3, v0, v1, v2
+        v_cubesc_f32 v4, v0, v1, v2
+        v_cubetc_f32 v5, v0, v1, v2
+        v_cubeid_f32 v6, v0, v1, v2
+        v_rcp_f32 v3, |v3|
+        v_madak_f32 v4, v4, v3, 1.5
+        v_fmaak_f32 v5, v3, v5, 1.5
+        )" + disguise +
+                    "image_sample_lz v[20:23], v[4:6], $T, $S dmask:15 dim:CUBE",
+                cube, Sampler{}.words());
+  }
+  kernel.run();
+  for (size_t lane = 0; lane < lanes.size(); ++lane) {
+    CAPTURE(lane);
+    CHECK(kernel.result(0, lane) == kernel.result(1, lane));
+  }
+  kernel.run({.with = features({Feature::NativeFloatEdges})});
+  for (size_t lane = lanes.size() - 2; lane < lanes.size(); ++lane)
+    CHECK(kernel.result(0, lane) == kernel.result(1, lane));
+}
+
 TEST_CASE("a filter's weights are exact, or each is rounded to eight bits") {
   const bool is_solid = GENERATE(true, false);
   Points points;

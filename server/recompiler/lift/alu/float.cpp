@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "recompiler/ir/image.h"
 #include "recompiler/ir/soft_float.h"
 #include "recompiler/lift/alu/operation.h"
 
@@ -120,13 +121,18 @@ Value cube(const Operation& op, const Arithmetic& a) {
 
   const Value major = by_axis(op.x, op.y, op.z);
   const Value backward = a.less(major, 0.0F);
+  const auto as = [&](ir::CubePart part, Value result) {
+    return b.of_direction({part}, result, b.vector({.type = ir::Type::Vector3}, op.x, op.y, op.z));
+  };
   switch (op.opcode) {
-  case Opcode::v_cubeid_f32: return b.select(backward, by_axis(1.0F, 3.0F, 5.0F), by_axis(0.0F, 2.0F, 4.0F));
+  case Opcode::v_cubeid_f32:
+    return as(ir::kCubeFace, b.select(backward, by_axis(1.0F, 3.0F, 5.0F), by_axis(0.0F, 2.0F, 4.0F)));
   case Opcode::v_cubesc_f32:
-    return b.select(backward, by_axis(op.z, op.x, negated(op.x)), by_axis(negated(op.z), op.x, op.x));
+    return as(ir::kCubeS,
+              b.select(backward, by_axis(op.z, op.x, negated(op.x)), by_axis(negated(op.z), op.x, op.x)));
   case Opcode::v_cubetc_f32:
-    return by_axis(negated(op.y), b.select(backward, negated(op.z), op.z), negated(op.y));
-  default: return a.add(a.mul(major, 2.0F), 0.0F);  // the sum gives a zero its sign
+    return as(ir::kCubeT, by_axis(negated(op.y), b.select(backward, negated(op.z), op.z), negated(op.y)));
+  default: return as(ir::kCubeMajor, a.add(a.mul(major, 2.0F), 0.0F));  // the sum gives a zero its sign
   }
 }
 

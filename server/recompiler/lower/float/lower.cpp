@@ -318,6 +318,7 @@ Value SingleLowering::lower_fast() {
 }  // namespace
 
 Value lower_float(Lowering& lowering, fp::RunTimeValues& run_time, const ir::Inst& inst) {
+  if (inst.op == Op::OfDirection) return inst.args[0];
   if (inst.op == Op::AbsentRegister) {
     lowering.approximate("hardware_registers",
                          "bits that describe the chip or the wave's place on it read as zero");

@@ -75,6 +75,10 @@ SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, boo
   if (is_arrayed(view_.shape())) layer_ = position_[axes()];
   if (ImageKind::from(request.image.kind).shape() == ImageShape::CubeArray) {
     split_cube_coordinates();
+    // These hosts break a tie between two faces as the guest does.
+    if (request.address.direction() && view_.shape() == ImageShape::CubeArray &&
+        lowering.use(Feature::NativeFloatEdges))
+      take_direction(lowering.use(Feature::RadeonInstructions));
   } else if (request.access.unnormalised || SamplerKind::from(request.sampler.kind).unnormalised) {
     const Axes extent = size(ir::kZero);
     // A host may round a normalised position on a texel's edge either way, so a point sample takes the
@@ -122,6 +126,21 @@ void SampledImage::split_cube_coordinates() {
     layer = b_.add(b_.mul(b_.umin(layer, b_.sub(cubes, 1)), 6), face_);
   }
   layer_ = b_.u_to_float(layer);
+}
+
+// A direction that is too short or too long to project gives the first texel of +Z.
+void SampledImage::take_direction(bool projects_as_guest) {
+  Texel words = split_vector(b_, request_.address.direction());
+  if (!projects_as_guest) {
+    constexpr std::array kCorner{-0.9999995F, 0.9999995F, 1.0F};
+    const Value length = b_.fadd(b_.fadd(b_.fabs(words[0]), b_.fabs(words[1])), b_.fabs(words[2]));
+    const Value is_ordinary = b_.uless(
+        b_.sub(length, 0x1p-126F), std::bit_cast<uint32_t>(0x1p125F) - std::bit_cast<uint32_t>(0x1p-126F));
+    for (size_t axis = 0; axis < kCorner.size(); ++axis)
+      words[axis] = b_.select(is_ordinary, words[axis], kCorner[axis]);
+  }
+  words[3] = ir::kZero;
+  direction_ = make_vector(b_, words);
 }
 
 // Inverts the table of cube faces in Vulkan's "Cube Map Face Selection".
@@ -212,7 +231,8 @@ Texel SampledImage::sample(const HostSample& sample) {
   access.gather = sample.gathered_channel.has_value();
   access.channel = sample.gathered_channel.value_or(0);
 
-  const Value coordinates = host_coordinates(sample.position);
+  const bool is_as_given = direction_ && sample.position == position_ && !access.gradients;
+  const Value coordinates = is_as_given ? direction_ : host_coordinates(sample.position);
   const Value across = access.gradients ? host_gradient(dx_) : sample.lod ? sample.lod : bias_;
   const Value down = access.gradients ? host_gradient(dy_) : ir::kZero;
   const Value reference = sampler_.comparison ? request_.address.reference : ir::kZero;

@@ -41,6 +41,7 @@ class SampledImage {
  private:
   void take_gradients_from_quad();
   void split_cube_coordinates();
+  void take_direction(bool projects_as_guest);
   Axes direction(ir::Value s, ir::Value t, ir::Value major) const;
   ir::Value host_coordinates(const Axes& position) const;
   ir::Value host_gradient(const Axes& gradient) const;
@@ -56,6 +57,7 @@ class SampledImage {
   ir::Value bias_;
   // An array's layer or a cube array's cube, as a float, and that cube's face.
   ir::Value layer_;
+  ir::Value direction_;  // with its cube, if the host can take the guest's own
   ir::Value face_;
 };
 

@@ -35,14 +35,6 @@ ir::LastThread last_thread(const VariantContext& context) {
   return last;
 }
 
-// Of an address in a small array. Accesses at constant offsets from one base then share its shift, and a
-// driver can see that they are neighbours.
-Value dword_index(Builder& b, Value address) {
-  const auto [base, offset] = ir::split_offset(b.function(), address);
-  if (offset == 0 || offset % 4 != 0 || offset > UINT16_MAX) return b.shr(address, 2);
-  return b.add(b.sar(base, 2), offset / 4);
-}
-
 // Undoes the lifter's addition of a constant, as far as that stays within a window.
 std::pair<Pointer, uint32_t> window_of(Builder& b, Pointer pointer) {
   const auto [low, offset] = ir::split_offset(b.function(), pointer.low);
@@ -261,7 +253,7 @@ void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_
                           .count = dwords,
                           .byte = address,
                           .width = 1U << (bits - 2)});
-  location_.add({access, inside, ir::kZero, b_.add(dword_index(b_, address), base), 0, dwords});
+  location_.add({access, inside, ir::kZero, b_.add(index_in_array(b_, address, 4), base), 0, dwords});
 }
 
 void Addressing::lds(Value address, uint32_t dwords, Value applies) {

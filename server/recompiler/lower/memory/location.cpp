@@ -19,23 +19,21 @@ constexpr uint32_t kNowhere = kMaxBufferBytes + 0x8000;
 
 }  // namespace
 
+Value index_in_array(ir::Builder& b, Value address, uint32_t unit_bytes) {
+  const auto [base, offset] = ir::split_offset(b.function(), address);
+  if (offset == 0 || offset % unit_bytes != 0 || offset > UINT16_MAX) return b.udiv(address, unit_bytes);
+  return b.add(b.sar(base, std::countr_zero(unit_bytes)), offset / unit_bytes);
+}
+
 void Location::reset(Value lanes) {
   lanes_ = lanes;
   places_.clear();
 }
 
-// Of a place in LDS, counted in its width. Constant offsets from one base share its shift.
-Value Location::in_units(const Place& place) {
-  const uint32_t bytes = 4 * place.width;
-  const auto [base, offset] = ir::split_offset(b_.function(), place.byte);
-  if (offset == 0 || offset % bytes != 0 || offset > UINT16_MAX) return b_.udiv(place.byte, bytes);
-  return b_.add(b_.sar(base, std::countr_zero(bytes)), offset / bytes);
-}
-
 void Location::add(Place place) {
   if (place.byte) place.index = b_.shr(place.byte, 2);
   if (place.access.space == HostSpace::Shared && place.byte)
-    place.index = b_.mul(in_units(place), place.width);
+    place.index = b_.mul(index_in_array(b_, place.byte, 4 * place.width), place.width);
   const bool picks = place.access.space == HostSpace::Buffer && !b_.constant_of(place.element);
   if (!picks || lowering_.use(Feature::DescriptorIndexing)) return places_.push_back(place);
 
@@ -69,7 +67,7 @@ Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   if (place.access.space == HostSpace::Shared && place.inside != ir::kTrue && lowering_.has_room_for_zeros &&
       !place.access.paired) {
     lowering_.reads_shared_zeros = true;
-    const Value unit = b_.select(place.inside, place.byte ? in_units(place) : place.index,
+    const Value unit = b_.select(place.inside, place.byte ? index_in_array(b_, place.byte, 4 * place.width) : place.index,
                                  lowering_.shared_zeros() / place.width);
     return read(b_.add(b_.mul(unit, place.width), dword));
   }

@@ -8,6 +8,10 @@
 
 namespace shaderd {
 
+// Of an address in a small array. Accesses at constant offsets from one base then share its shift, and a
+// driver can see that they are neighbours.
+ir::Value index_in_array(ir::Builder& b, ir::Value address, uint32_t unit_bytes);
+
 // Where the host keeps the dwords of one guest access. A dword may have several places, of which each lane
 // is inside one at most. Outside all of them it reads zero and is not written.
 class Location {
@@ -54,7 +58,6 @@ class Location {
   ir::Value shift_of(ir::Value bits);
   // Calls visit(access, index, first, count) for each of the host's accesses to a robust buffer.
   void for_each_piece(const Place& place, auto visit);
-  ir::Value in_units(const Place& place);
   ir::Value robust_index(const Place& place, uint32_t unit_bytes);
   std::optional<ir::Unit> small_unit(ir::Value bits) const;
   template <typename Read>
