@@ -134,14 +134,16 @@ std::optional<Texel> Sampler::wrap(uint32_t level, Texel at) const {
 }
 
 // A texel just off a cube's face is the nearest on the next face, and one off a corner is the mean of three.
-Colour Sampler::across_edge(const SampleAddress& address, uint32_t level, const Texel& at) const {
+Colour Sampler::across_edge(const SampleAddress& address, uint32_t level, const Texel& at,
+                            Real weight) const {
   const Texel inside = *wrap(level, at);
   if (inside == at) return texel(address, level, at);
   if (inside[0] != at[0] && inside[1] != at[1]) {
+    const Real third = part_of(weight, 1 / 3.0L, true, true) / weight;
     Colour mean{};
     for (const Texel& near : {inside, Texel{at[0], inside[1], at[2]}, Texel{inside[0], at[1], at[2]}}) {
-      const Colour colour = across_edge(address, level, near);
-      for (unsigned i = 0; i < 4; ++i) mean[i] += colour[i] / 3;
+      const Colour colour = across_edge(address, level, near, weight);
+      for (unsigned i = 0; i < 4; ++i) mean[i] += colour[i] * (near == inside ? 1 - 2 * third : third);
     }
     return mean;
   }
@@ -194,11 +196,11 @@ void Sampler::accumulate(std::optional<Colour>& sum, const Colour& colour, Real 
   sum = total;
 }
 
-// The near and the far part always add up to the whole.
-Real Sampler::part_of(Real weight, Real fraction, bool is_far) const {
-  Real far = weight * fraction;
-  if (machine_.choices().rounds_weights) far = std::floor(far / kFractionError + 0.5) * kFractionError;
-  return is_far ? far : weight - far;
+// The near and the far part always add up to the whole, so only one of them is rounded.
+Real Sampler::part_of(Real weight, Real fraction, bool is_far, bool rounds_far) const {
+  Real part = weight * (rounds_far ? fraction : 1 - fraction);
+  if (machine_.choices().rounds_weights) part = std::floor(part / kFractionError + 0.5) * kFractionError;
+  return is_far == rounds_far ? part : weight - part;
 }
 
 Colour Sampler::filter(const SampleAddress& address, uint32_t level, bool magnifies, Real share) const {
@@ -221,12 +223,12 @@ Colour Sampler::filter(const SampleAddress& address, uint32_t level, bool magnif
     Real weight = share;
     for (const unsigned axis : {2, 0, 1}) {
       at[axis] += bit(corner, axis);
-      weight = part_of(weight, fraction[axis], bit(corner, axis));
+      weight = part_of(weight, fraction[axis], bit(corner, axis), axis != 1 || bit(corner, 0));
     }
-    weight /= share;
-    if (weight != 0)
-      accumulate(sum, is_seamless() && blends ? across_edge(address, level, at) : texel(address, level, at),
-                 weight);
+    if (weight == 0) continue;
+    accumulate(sum,
+               is_seamless() && blends ? across_edge(address, level, at, weight) : texel(address, level, at),
+               weight / share);
   }
   // A host may blend eight-bit texels in eight bits.
   if (fraction != Position{}) {
@@ -260,7 +262,7 @@ Colour Sampler::gather(const SampleAddress& address, unsigned component) const {
     first[axis] = int64_t(std::floor(in_texels(address, level, axis) - (axis < 2 ? 0.5 : 0)));
   const auto at = [&](int x, int y) {
     const Texel place{first[0] + x, first[1] + (view_.axes() > 1 ? y : 0), first[2]};
-    return (is_seamless() ? across_edge(address, level, place) : texel(address, level, place))[component];
+    return (is_seamless() ? across_edge(address, level, place, 1) : texel(address, level, place))[component];
   };
   return {at(0, 1), at(1, 1), at(1, 0), at(0, 0)};
 }

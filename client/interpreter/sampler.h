@@ -56,10 +56,10 @@ class Sampler {
   int64_t layer(const Position& position) const;
   Real in_texels(const SampleAddress& address, uint32_t level, unsigned axis) const;
   std::optional<Texel> wrap(uint32_t level, Texel at) const;
-  Colour across_edge(const SampleAddress& address, uint32_t level, const Texel& at) const;
+  Colour across_edge(const SampleAddress& address, uint32_t level, const Texel& at, Real weight) const;
   Colour texel(const SampleAddress& address, uint32_t level, const Texel& at) const;
   void accumulate(std::optional<Colour>& sum, const Colour& colour, Real weight) const;
-  Real part_of(Real weight, Real fraction, bool is_far) const;
+  Real part_of(Real weight, Real fraction, bool is_far, bool rounds_far) const;
   // `share` is what the result will count for.
   Colour filter(const SampleAddress& address, uint32_t level, bool magnifies, Real share) const;
 
