@@ -169,4 +169,12 @@ void Graph::find_dominators() {
   }
 }
 
+bool Graph::runs_once(BlockId block) const {
+  if (blocks_[block].loop != kNoBlock) return false;
+  for (BlockId end = 0; end < size(); ++end) {
+    if (blocks_[end].successors[0] == kNoBlock && !dominates(block, end)) return false;
+  }
+  return true;
+}
+
 }  // namespace shaderd

@@ -71,6 +71,8 @@ class Graph {
     return blocks_[below].subtree_begin - blocks_[above].subtree_begin < blocks_[above].subtree_size;
   }
 
+  // Whether every path from the entry to an end passes the block, and only once.
+  bool runs_once(BlockId block) const;
   bool is_loop_header(BlockId block) const { return blocks_[block].loop == block; }
 
   // kNoBlock stands for the whole shader.

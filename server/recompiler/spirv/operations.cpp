@@ -202,7 +202,7 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
     return e_.define(value,
                      subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffleXor,
                                  Type::Word, e_.use(x), module.uint(inst.imm)));
-  case Op::SubgroupFold: return e_.define(value, subgroup_fold(ir::LaneFold::from(inst.imm), e_.use(x)));
+  case Op::SubgroupFold: return e_.define(value, subgroup_fold(inst, e_.use(x)));
   case Op::GroupBarrier:
   case Op::WaveBarrier: return emit_barrier(value, inst);
   case Op::PatchBarrier:
@@ -247,7 +247,7 @@ Id Operations::subgroup_op(spv::Capability capability, spv::Op op, Type type, Id
   return e_.op_from(op, e_.type_of(type), {operands.data(), y != 0 ? 3U : 2U});
 }
 
-Id Operations::subgroup_fold(ir::LaneFold fold, Id x) {
+Id Operations::subgroup_fold(const ir::Inst& inst, Id x) {
   // By Combiner, and by Reach.
   constexpr std::array kOps{spv::OpGroupNonUniformIAdd,      spv::OpGroupNonUniformBitwiseAnd,
                             spv::OpGroupNonUniformBitwiseOr, spv::OpGroupNonUniformBitwiseXor,
@@ -256,9 +256,20 @@ Id Operations::subgroup_fold(ir::LaneFold fold, Id x) {
   constexpr std::array kReaches{spv::GroupOperationReduce, spv::GroupOperationInclusiveScan,
                                 spv::GroupOperationExclusiveScan};
   Module& module = e_.module();
+  const auto fold = ir::LaneFold::from(inst.imm);
   const spv::Op op = kOps[static_cast<size_t>(fold.combiner)];
   const Id scope = module.uint(spv::ScopeSubgroup);
   module.capability(spv::CapabilityGroupNonUniformArithmetic);
+  if (fold.span == 0 && fold.reach == ir::Reach::Run && e_.context().has(Quirk::ReductionInBranch) &&
+      !e_.function().graph().runs_once(inst.block)) {
+    const Id sums = e_.op(op, module.uint_type(), {scope, spv::GroupOperationInclusiveScan, x});
+    const Id active = subgroup_op(spv::CapabilityGroupNonUniformBallot, spv::OpGroupNonUniformBallot,
+                                  Type::Vector4, e_.use(ir::kTrue));
+    const Id last = subgroup_op(spv::CapabilityGroupNonUniformBallot, spv::OpGroupNonUniformBallotFindMSB,
+                                Type::Word, active);
+    return subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffle, Type::Word, sums,
+                       last);
+  }
   if (fold.span == 0)
     return e_.op(op, module.uint_type(), {scope, kReaches[static_cast<size_t>(fold.reach)], x});
   module.capability(spv::CapabilityGroupNonUniformClustered);

@@ -50,7 +50,7 @@ class Operations {
   void emit_call(ir::Value value, const ir::Inst& inst);
   Id high_product(spv::Op op, const ir::Inst& inst);
   Id subgroup_op(spv::Capability capability, spv::Op op, ir::Type type, Id x, Id y = 0);
-  Id subgroup_fold(ir::LaneFold fold, Id x);
+  Id subgroup_fold(const ir::Inst& inst, Id x);
   Id local(uint32_t number, ir::Type type);
   void emit_barrier(ir::Value value, const ir::Inst& inst);
 

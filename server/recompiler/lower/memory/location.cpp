@@ -67,8 +67,9 @@ Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   if (place.access.space == HostSpace::Shared && place.inside != ir::kTrue && lowering_.has_room_for_zeros &&
       !place.access.paired) {
     lowering_.reads_shared_zeros = true;
-    const Value unit = b_.select(place.inside, place.byte ? index_in_array(b_, place.byte, 4 * place.width) : place.index,
-                                 lowering_.shared_zeros() / place.width);
+    const Value unit =
+        b_.select(place.inside, place.byte ? index_in_array(b_, place.byte, 4 * place.width) : place.index,
+                  lowering_.shared_zeros() / place.width);
     return read(b_.add(b_.mul(unit, place.width), dword));
   }
   if (place.access.space != HostSpace::Buffer)
