@@ -129,12 +129,18 @@ class CommandsTest(SiteTestCase):
         data["expect"] = [{"address": str(address), "data": trips}]
         case.write_text(json.dumps(data))
         looping = CORPUS / "compute/after_divergent_loop.aco64.json"
-        self.assertEqual([line["status"] for line in self.lines("run", case, looping, "--loop-limit", "100")], ["ok"] * 2)
+        self.assertEqual(
+            [line["status"] for line in self.lines("run", case, looping, "--loop-limit", "100")], ["ok"] * 2
+        )
 
     def test_replacements_are_validated_and_picked_up_by_new_workers(self) -> None:
         replacements = self.site / "replacements"
         replacements.mkdir()
-        daemon = self.enterContext(subprocess.Popen([BUILD / "bin/shaderd", "--replacements", replacements, "--log-level", "off"], env=self.env))
+        daemon = self.enterContext(
+            subprocess.Popen(
+                [BUILD / "bin/shaderd", "--replacements", replacements, "--log-level", "off"], env=self.env
+            )
+        )
         self.addCleanup(daemon.terminate)
         wait_until(self.daemon)
         original = self.lines("replay", SAXPY)[0]["requests"][0]["content_id"]

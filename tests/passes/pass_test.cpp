@@ -50,8 +50,10 @@ TEST_CASE("text") {
         workaround.pop_back();
         const std::string plain = run_passes_of(test, uint64_t{1} << kQuirks.at(quirk));
         CHECK(test.mismatch(plain) == "");
-        CHECK(mentions(output, workaround));
-        CHECK_FALSE(mentions(plain, workaround));
+        const bool removes = workaround.starts_with("no ");
+        if (removes) workaround.erase(0, 3);
+        CHECK(mentions(removes ? plain : output, workaround));
+        CHECK_FALSE(mentions(removes ? output : plain, workaround));
       }
     }
   }

@@ -409,6 +409,9 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item 
     buffers_.resize(bindings.size());
     writes_guest_memory_ = std::any_of(bindings.begin(), bindings.end(),
                                        [](const Binding& b) { return is_guest_memory(b) && b.written; });
+    reloads_guest_memory_ = std::any_of(bindings.begin(), bindings.end(), [](const Binding& b) {
+      return b.kind == BindingKind::Buffer && b.written && b.read;
+    });
   }
   Declared& declared = buffers_[index][static_cast<size_t>(item)];
   if (declared.variable != 0) return declared;
@@ -428,7 +431,9 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item 
       binding.kind == BindingKind::Buffer
           ? binding.written || (may_overlap && writes_guest_memory_ && !order_.holds_constants(index))
           : binding.written && !is_only_read;
-  module.decorate(declared.variable, changes ? spv::DecorationAliased : spv::DecorationNonWritable);
+  const bool misleads = e_.context().has(Quirk::LoadBeforeStore) && reloads_guest_memory_;
+  module.decorate(declared.variable,
+                  changes || misleads ? spv::DecorationAliased : spv::DecorationNonWritable);
 
   const bool shows_stores = (binding.read && binding.written) || e_.context().buffers_overlap;
   declared.coherent = changes && shows_stores && order_.needs_coherence();

@@ -89,6 +89,7 @@ class ResourceEmitter {
   Id shared_ = 0;
   Id private_ = 0;
   bool writes_guest_memory_ = false;
+  bool reloads_guest_memory_ = false;  // from a buffer that it stores to
 };
 
 }  // namespace shaderd::spirv

@@ -89,6 +89,7 @@ constexpr Rule kCore[] = {
     {OpGroupNonUniformAll, "BSB", CapabilityGroupNonUniformVote},
     {OpGroupNonUniformBallot, "4SB", CapabilityGroupNonUniformBallot},
     {OpGroupNonUniformInverseBallot, "BS4", CapabilityGroupNonUniformBallot},
+    {OpGroupNonUniformBallotFindMSB, "US4", CapabilityGroupNonUniformBallot},
     {OpGroupNonUniformBroadcast, "aS=U", CapabilityGroupNonUniformBallot},
     {OpGroupNonUniformBroadcastFirst, "aS=", CapabilityGroupNonUniformBallot},
     {OpGroupNonUniformShuffle, "aS=U", CapabilityGroupNonUniformShuffle},
