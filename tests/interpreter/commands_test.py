@@ -110,7 +110,7 @@ class CommandsTest(SiteTestCase):
         self.shaderctl("compile", SAXPY, "-o", "out", "--debug-info")
         module = self.call("spirv-dis", "out/saxpy.aco32.0.spv").stdout
         source = module.split("OpSource")[1].split('"')[1].splitlines()
-        for operation, instruction in (("OpStore", "buffer_store_dword"), ("OpFMul", "v_mac_f32")):
+        for operation, instruction in (("OpStore", "buffer_store_dword"), ("OpFunctionCall", "v_mac_f32")):
             line = re.findall(r"OpLine \S+ (\d+)", re.split(operation, module)[0])[-1]
             self.assertIn(instruction, source[int(line) - 1])
         self.assertRegex(module, r'OpName \S+ "buffer_0"')

@@ -24,7 +24,7 @@ T value_of(Result<T> result, std::string_view subject) {
 }  // namespace
 
 std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave,
-                                            const std::string& target) {
+                                            const std::string& target, uint32_t loop_limit) {
   const std::vector<fs::path> corpus{SHADERD_TESTS_DIR "/corpus"};
   std::vector<CompiledRequest> compiled;
   Evaluator evaluator;
@@ -43,6 +43,7 @@ std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_
       HostInfo host = wire::host_info(request);
       if (!request.has_target()) host.target = named_targets().at(target);
       host.force_full_wave |= force_full_wave;
+      host.loop_limit = loop_limit;
       compiled.push_back(
           {name, value_of(specialise(*shader, evaluator.specialisation(), host, observer), name)});
     }

@@ -15,6 +15,6 @@ struct CompiledRequest {
 // Compiles every request of tests/corpus for its own target or else the named one, with no Vulkan. Throws if
 // one is refused.
 std::vector<CompiledRequest> compile_corpus(Observer& observer, bool force_full_wave = false,
-                                            const std::string& target = "nvidia");
+                                            const std::string& target = "nvidia", uint32_t loop_limit = 0);
 
 }  // namespace shaderd::test
