@@ -17,7 +17,7 @@ class MaskRejoiner {
   void run() {
     for (BlockId block = 0; block < graph_.size(); ++block) {
       for (const Value phi : function_.phis(block)) {
-        std::ranges::for_each(function_.incoming(phi), [&](Value& operand) { operand = latest(operand); });
+        for (Value& operand : function_.incoming(phi)) operand = latest(operand);
         if (function_[phi].type == ir::Type::Bool && !graph_.is_loop_header(block))
           settle(phi, phi, ir::kFalse);
       }

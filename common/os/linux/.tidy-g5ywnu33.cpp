@@ -1,3 +1,0 @@
-#include "/work/main/common/os/linux/files.cpp"
-#include "/work/main/common/os/linux/process.cpp"
-#include "/work/main/common/os/linux/socket.cpp"

@@ -1,6 +1,0 @@
-#include "/work/main/common/wire/convert.cpp"
-#include "/work/main/common/wire/frames.cpp"
-#include "/work/main/common/wire/glsl.cpp"
-#include "/work/main/common/wire/keys.cpp"
-#include "/work/main/common/wire/snapshot_memory.cpp"
-#include "/work/main/common/wire/validate.cpp"
