@@ -151,6 +151,7 @@ class RecompileTask::State {
   // Whatever the request's options, a replacement is validated, and is not optimised.
   void replace_modules(Variant& variant, Job& job) {
     const uint64_t content_id = job.response.variant().content_id();
+    bool is_replaced = false;
     for (size_t number = 0; number <= variant.further_modules.size(); ++number) {
       const Replacements::Module* replacement = replacements.find(content_id, number);
       if (replacement == nullptr) continue;
@@ -161,8 +162,9 @@ class RecompileTask::State {
         return job.fail(*error);
       }
       job.response.add_warnings(fmt::format("a module is replaced by {}", replacement->file_name));
+      is_replaced = true;
     }
-    wire::to_proto(variant, *job.response.mutable_variant());
+    if (is_replaced) wire::to_proto(variant, *job.response.mutable_variant());
   }
 
   std::optional<Error> finish_modules(Variant& variant, Job& job) {

@@ -69,7 +69,7 @@ struct RoundTrips final : Observer {
 
 TEST_CASE("The corpus is printed and parsed back after every pass") {
   RoundTrips observer;
-  compile_corpus(observer, false, "nvidia", 1000);
+  for (const uint32_t loop_limit : {0, 1000}) compile_corpus(observer, false, "nvidia", loop_limit);
   for (const auto& pass : pipeline().analysis)
     CHECK(observer.passes.contains(pass.name) == pass.leaves.has_value());
   for (const auto& pass : pipeline().module)

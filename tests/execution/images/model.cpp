@@ -107,11 +107,11 @@ std::string differences(const ImageKernel::Result& actual, const Colour& expecte
 std::string filter_differences(const ImageKernel::Result& actual, const std::function<Colour()>& expected,
                                double tolerance, size_t count) {
   const std::string from_exact = differences(actual, expected(), tolerance, count);
+  if (from_exact.empty()) return "";
   rounds_weights = true;
   const std::string from_rounded = differences(actual, expected(), tolerance, count);
   rounds_weights = false;
-  return from_exact.empty() || from_rounded.empty() ? ""
-                                                    : from_exact + "With rounded weights, " + from_rounded;
+  return from_rounded.empty() ? "" : from_exact + "With rounded weights, " + from_rounded;
 }
 
 }  // namespace shaderd::test
