@@ -1,5 +1,6 @@
 #include "check/trace.h"
 
+#include <bitset>
 #include <set>
 
 #include "interpreter/wave.h"
@@ -14,21 +15,59 @@ Stage stage_of(const v1::RecompileRequest& request) {
   return request.has_compute() ? Stage::Compute : request.has_pixel() ? Stage::Pixel : Stage::Vertex;
 }
 
+// The scalar registers of a wave whose values depend on which lanes it holds: masks, what it read from one
+// lane, and whatever follows from those.
+class LaneDependence {
+ public:
+  LaneDependence() { registers_.set(operand::kExecLo).set(operand::kExecHi); }
+
+  void follow(const Instruction& inst, unsigned wave_size) {
+    const OpcodeInfo& op = inst.info();
+    const bool is_scalar = op.name.starts_with("s_");
+    const bool reads_scc = op.name.starts_with("s_cselect") || op.name.starts_with("s_cmov") ||
+                           op.name.starts_with("s_addc") || op.name.starts_with("s_subb");
+    bool depends = !is_scalar || op.name.find("exec") != std::string_view::npos ||
+                   (reads_scc && registers_[operand::kScc]);
+    for (const Operand& source : inst.src) {
+      for (unsigned i = 0; source.is_scalar_register() && i < dword_count(source.type, wave_size); ++i)
+        depends |= registers_[source.code + i];
+    }
+    for (const Probe& result : probes_of(inst, wave_size)) {
+      if (result.is_scalar())
+        registers_[result.code] =
+            depends || result.code == operand::kExecLo || result.code == operand::kExecHi;
+    }
+    if (is_scalar && depends) registers_.set(operand::kScc);
+  }
+
+  bool holds_for(const Probe& probe) const { return probe.is_scalar() && registers_[probe.code]; }
+
+ private:
+  std::bitset<operand::kVgpr0> registers_;
+};
+
 // The probes for one shader's instructions, in the order in which they first run.
 class ProbeCollector final : public interpreter::Observer {
  public:
   explicit ProbeCollector(const v1::RecompileRequest& request)
       : request_(request), listing_(request.shader()) {}
 
-  void executed(const interpreter::Wave& wave, const Instruction&) override {
+  void executed(const interpreter::Wave& wave, const Instruction& inst) override {
     const uint64_t offset = wave.pc - request_.shader().address();
     if (wave.program.shader.stage != stage_of(request_)) return;
     loops |= !last_offsets_.insert({&wave, offset}).second && last_offsets_[&wave] >= offset;
     last_offsets_[&wave] = offset;
-    if (wave.state == interpreter::Wave::State::Ended) last_offsets_.erase(&wave);
+    LaneDependence& dependence = dependences_[&wave];
+    dependence.follow(inst, wave.size());
     const Listing::Line* line = seen_.insert(offset).second ? listing_.at(offset) : nullptr;
-    if (!line || !line->instruction) return;
-    for (const Probe& probe : probes_of(*line->instruction, wave.size())) probes.push_back(probe);
+    for (const Probe& probe :
+         line && line->instruction ? probes_of(*line->instruction, wave.size()) : std::vector<Probe>{}) {
+      // A host forms its own waves of pixels, and takes very long to compile a shader that logs their masks.
+      if (request_.has_compute() || !dependence.holds_for(probe)) probes.push_back(probe);
+    }
+    if (wave.state != interpreter::Wave::State::Ended) return;
+    last_offsets_.erase(&wave);
+    dependences_.erase(&wave);
   }
 
   std::vector<Probe> probes;
@@ -40,6 +79,7 @@ class ProbeCollector final : public interpreter::Observer {
   Listing listing_;
   std::set<uint64_t> seen_;
   std::map<const interpreter::Wave*, uint64_t> last_offsets_;
+  std::map<const interpreter::Wave*, LaneDependence> dependences_;
 };
 
 class Tracer {

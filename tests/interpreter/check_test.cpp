@@ -146,6 +146,25 @@ TEST_CASE("the trace tells which stage of a draw is wrong") {
   CHECK(found.probe == check::Probe{bytes_in(before), operand::kVgpr0 + 3});
 }
 
+TEST_CASE("in a pixel shader the trace names a uniform scalar, but for a mask the instruction that uses it") {
+  const auto [right, wrong, is_mask] = GENERATE(table<std::string, std::string, bool>({
+      {"s_nand_b32 s6, s6, 3\n", "s_or_b32 s6, s6, 3\n", false},
+      {"v_cmp_eq_u32 vcc, v1, v1\n", "v_cmp_ne_u32 vcc, v1, v1\n", true},
+  }));
+  Drawing drawing;
+  drawing.vertex.source = kNggPrologue + kCoveringTriangle + "exp pos0 v20, v21, v22, v23 done";
+  const std::string before = "s_mov_b32 s6, 1\ns_mov_b64 vcc, 0\nv_mov_b32 v1, 7\n";
+  drawing.pixel.source =
+      before + right +
+      "v_cndmask_b32 v3, 0, v1, vcc\nv_add_nc_u32 v3, s6, v3\nexp mrt0 v3, v3, v3, v3 done vm";
+  drawing.target("R32_UINT");
+  v1::Case test;
+  drawing.to_case(test);
+  CHECK(traced(test, mistranslating(right, wrong)).probe ==
+        (is_mask ? check::Probe{bytes_in(before + right), operand::kVgpr0 + 3}
+                 : check::Probe{bytes_in(before), 6}));
+}
+
 TEST_CASE("estimates may differ, but not by much") {
   const std::string start = start_from("v0") + R"(
       v_cvt_f32_u32 v9, v0
