@@ -361,6 +361,14 @@ TEST_CASE("the division helpers give the correctly rounded quotient") {
   check_exact<double>(program(kDivideDoubles), quotient);
 }
 
+TEST_CASE("a sine reaches one at its peak, and never passes it") {
+  Cases<float> cases(kCases);
+  for (size_t i = 0; i < kCases; ++i) cases[i][0] = 0.25F - std::ldexp(static_cast<float>(i), -26);
+  const std::vector<float> results = results_of(program("v_sin_f32 v8, v2"), cases);
+  CHECK(results[0] == 1);
+  CHECK(std::ranges::max(results) == 1);
+}
+
 TEST_CASE("functions are within a few ulp, near their zeros too") {
   struct Function {
     std::string instruction;

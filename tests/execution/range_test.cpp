@@ -15,7 +15,7 @@ constexpr uint32_t kThreads = 8;
 constexpr std::array kOperations{Op::Add,         Op::Sub,        Op::Mul,         Op::And,    Op::Or,
                                  Op::Xor,         Op::UMin,       Op::UMax,        Op::SMin,   Op::SMax,
                                  Op::ShiftLeft,   Op::ShiftRight, Op::ShiftSigned, Op::UField, Op::SField,
-                                 Op::InsertField, Op::Select};
+                                 Op::InsertField, Op::Select,     Op::UMulHigh,    Op::UDiv,   Op::UMod};
 constexpr std::array kConstants{0U,          1U,          3U,          12U,         0xffffU,
                                 0xffff0000U, 0x7fffffffU, 0x80000000U, 0xfffffffdU, ~0U};
 
@@ -32,6 +32,9 @@ uint32_t expected_of(Op op, const std::array<uint32_t, 4>& operands) {
   case Op::Add: return x + y;
   case Op::Sub: return x - y;
   case Op::Mul: return x * y;
+  case Op::UMulHigh: return uint64_t{x} * y >> 32;
+  case Op::UDiv: return x / y;
+  case Op::UMod: return x % y;
   case Op::Not: return ~x;
   case Op::And: return x & y;
   case Op::Or: return x | y;
@@ -65,7 +68,7 @@ TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
   std::mt19937 random(1);
   size_t wrong = 0;
   size_t bounded = 0;
-  for (int round = 0; round < 4000; ++round) {
+  for (int round = 0; round < 20000; ++round) {
     Function function(Graph::one_block(), 32);
     Builder b;
     b.begin(function);
@@ -85,7 +88,10 @@ TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
       const Expression offset = constant(random() % 3 * 8);
       const Expression width = constant(8 << random() % 2);
       std::vector operands{made.back(), any()};
-      if (op >= Op::ShiftLeft && op <= Op::ShiftSigned) operands[1] = constant(random() % 32);
+      if (op >= Op::ShiftLeft && op <= Op::ShiftSigned)
+        operands[1] =
+            random() % 4 == 0 ? made[0] : constant(random() % 4 * 8 + random() % 2 * (random() % 8));
+      if (op == Op::UDiv || op == Op::UMod) operands[1] = constant(1 + random() % 20);
       if (op == Op::UField || op == Op::SField) operands = {operands[0], offset, width};
       if (op == Op::InsertField) operands = {any(), operands[0], offset, width};
       if (op == Op::Select) operands = {{b.uless(made[0].value, 3), {1, 1, 1}}, operands[0], operands[1]};

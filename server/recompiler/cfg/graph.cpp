@@ -17,6 +17,7 @@ Graph::Graph(std::span<const Successors> nodes) {
   number_blocks(nodes);
   link_predecessors();
   find_dominators();
+  find_dominator_of_ends();
 }
 
 void Graph::link(uint32_t& list, uint32_t from) {
@@ -169,12 +170,12 @@ void Graph::find_dominators() {
   }
 }
 
-bool Graph::runs_once(BlockId block) const {
-  if (blocks_[block].loop != kNoBlock) return false;
+void Graph::find_dominator_of_ends() {
+  dominator_of_ends_ = size() - 1;
   for (BlockId end = 0; end < size(); ++end) {
-    if (blocks_[end].successors[0] == kNoBlock && !dominates(block, end)) return false;
+    if (blocks_[end].successors[0] != kNoBlock) continue;
+    while (!dominates(dominator_of_ends_, end)) dominator_of_ends_ = blocks_[dominator_of_ends_].dominator;
   }
-  return true;
 }
 
 }  // namespace shaderd

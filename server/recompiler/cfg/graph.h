@@ -72,7 +72,9 @@ class Graph {
   }
 
   // Whether every path from the entry to an end passes the block, and only once.
-  bool runs_once(BlockId block) const;
+  bool runs_once(BlockId block) const {
+    return blocks_[block].loop == kNoBlock && dominates(block, dominator_of_ends_);
+  }
   bool is_loop_header(BlockId block) const { return blocks_[block].loop == block; }
 
   // kNoBlock stands for the whole shader.
@@ -107,8 +109,10 @@ class Graph {
   void number_blocks(std::span<const Successors> nodes);
   void link_predecessors();
   void find_dominators();
+  void find_dominator_of_ends();
 
   Vector<Block> blocks_;
+  BlockId dominator_of_ends_ = kEntryBlock;
   Vector<Edge> edges_;
   Vector<uint32_t> nodes_;
   Vector<Visit> visits_;

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "recompiler/ir/evaluate.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/range.h"
 
 namespace shaderd::ir {
@@ -73,12 +74,36 @@ uint32_t inserted_bits(const Builder& b, const Inst& inst) {
   return *evaluate(Op::InsertField, {0, ~0U, b[inst.args[2]].imm, b[inst.args[3]].imm});
 }
 
+// The bits that a word made of fields can have set.
+uint32_t possible_bits(Builder& b, Value word, int depth) {
+  const Inst& inst = b[word];
+  if (inst.op == Op::Constant) return inst.imm;
+  if (depth == 0) return ~0U;
+  const auto operand = [&](int index) { return possible_bits(b, inst.args[index], depth - 1); };
+  if (inst.op == Op::Or) return operand(0) | operand(1);
+  if (inst.op == Op::ShiftLeft && b.constant_of(inst.args[1])) return operand(0) << (operand(1) & 31);
+  return (uint64_t{1} << std::bit_width(upper_bound(b.function(), word, 1))) - 1;
+}
+
+// The part of such a word that gives it all of `bits`. The hardware packs a wave's counts and its place so.
+Value part_with(Builder& b, Value word, uint32_t bits) {
+  for (int depth = budget::kFieldDepth; b[word].op == Op::Or && depth > 0; --depth) {
+    const auto lacks = [&](int side) { return (possible_bits(b, b[word].args[side], depth) & bits) == 0; };
+    const bool second = lacks(1);
+    if (!second && !lacks(0)) break;
+    word = b[word].args[second ? 0 : 1];
+  }
+  return word;
+}
+
 Value fold_and(Builder& b, const Inst& inst) {
   if (const Value simpler = fold_lattice(b, inst, Op::Or, kAllOnes, kZero)) return simpler;
   const auto mask = b.constant_of(inst.args[1]);
   if (!mask) return {};
   if (std::has_single_bit(*mask + 1) && upper_bound(b.function(), inst.args[0], 2) <= *mask)
     return inst.args[0];
+  if (const Value part = part_with(b, inst.args[0], *mask); part != inst.args[0])
+    return b.bit_and(part, *mask);
   const Inst x = b[inst.args[0]];
   if (x.op == Op::And && b.constant_of(x.args[1])) return b.bit_and(x.args[0], *mask & b[x.args[1]].imm);
   if (const uint32_t inserted = inserted_bits(b, x); inserted != 0) {
@@ -113,12 +138,19 @@ Value fold_division(Builder& b, const Inst& inst) {
 Value fold_field(Builder& b, const Inst& inst) {
   const auto width = b.constant_of(inst.args[2]);
   if (width == 0U) return kZero;
-  if (const Inst x = b[inst.args[0]];
-      width && x.op == Op::InsertField && x.args[2] == inst.args[1] && x.args[3] == inst.args[2])
+  const auto offset = b.constant_of(inst.args[1]);
+  if (!width) return {};
+  const Inst x = b[inst.args[0]];
+  if (x.op == Op::InsertField && x.args[2] == inst.args[1] && x.args[3] == inst.args[2])
     return b.emit(inst.op, {}, x.args[1], 0, *width);
-  if (!width || inst.args[1] != kZero) return {};
-  if (*width >= 32) return inst.args[0];
-  return inst.op == Op::UField ? b.bit_and(inst.args[0], (1U << *width) - 1) : Value{};
+  if (!offset || *offset >= 32 || *width > 32 - *offset) return {};
+  if (*width == 32) return inst.args[0];
+  if (x.op == Op::ShiftLeft && x.args[1] == inst.args[1]) return b.emit(inst.op, {}, x.args[0], 0, *width);
+  if (const Value part = part_with(b, inst.args[0], ((1U << *width) - 1) << *offset); part != inst.args[0])
+    return b.emit(inst.op, {}, part, *offset, *width);
+  if (*offset != 0) return {};
+  if (inst.op == Op::UField) return b.bit_and(inst.args[0], (1U << *width) - 1);
+  return upper_bound(b.function(), inst.args[0], 2) >> (*width - 1) == 0 ? inst.args[0] : Value{};
 }
 
 Value fold_comparison(Builder& b, const Inst& inst) {
@@ -142,13 +174,11 @@ Value fold_lane_bit(const Builder& b, const Inst& inst, uint32_t wave_size) {
 }
 
 // A choice of constants by a mask that s_wqm has made.
-bool is_quad_flag(const Builder& b, Value word) {
+bool is_quad_flag(Builder& b, Value word) {
   const Inst& choice = b[word];
   if (choice.op != Op::Select || !b.constant_of(choice.args[1]) || !b.constant_of(choice.args[2]))
     return false;
-  const Inst& mask = b[choice.args[0]];
-  return mask.op == Op::Launched || (mask.op == Op::LogicalOr && b[mask.args[1]].op == Op::QuadAny &&
-                                     b[mask.args[1]].args[0] == mask.args[0]);
+  return b[choice.args[0]].op == Op::Launched || mask_before_wqm(b.function(), choice.args[0]);
 }
 
 [[gnu::flatten]] Value fold_constants(Builder& b, const Inst& inst) {
@@ -200,6 +230,7 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::UField:
   case Op::SField: return fold_field(b, inst);
   case Op::UMin:
+    if (y == kZero) return y;
     if (const auto limit = b.constant_of(y); limit && upper_bound(b.function(), x, 2) <= *limit) return x;
     [[fallthrough]];
   case Op::UMax:

@@ -41,6 +41,14 @@ inline Offset split_offset(const Function& function, Value word) {
   return {inst.args[0], function[inst.args[1]].imm};
 }
 
+// The mask whose whole quads `mask` holds, as s_wqm gives them, or none.
+inline Value mask_before_wqm(const Function& function, Value mask) {
+  const Inst& either = function[mask];
+  const Inst& vote = function[either.args[1]];
+  return either.op == Op::LogicalOr && vote.op == Op::QuadAny && vote.args[0] == either.args[0] ? vote.args[0]
+                                                                                                : Value{};
+}
+
 // A select that builds only the arm that a constant condition picks. With it, the code for a descriptor
 // that is known and for one that is read at run time is written once.
 template <typename Yes, typename No>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "common/descriptor.h"
@@ -47,6 +48,12 @@ struct Atomic : Immediate<Atomic> {
     visit("op", op, 4), visit("number", number, 2), visit("wide", wide, 1), visit("flushes", flushes, 2);
   }
 
+  // Whether SPIR-V has it. The others are loops around a compare-and-swap.
+  bool is_one_instruction() const {
+    using enum AtomicOp;
+    constexpr std::array kNative{Swap, CompareSwap, Add, Sub, Min, Max, And, Or, Xor};
+    return number != Number::Float && std::ranges::count(kNative, op) != 0;
+  }
   bool has_two_operands() const {
     return op == AtomicOp::CompareSwap || op == AtomicOp::MaskOr || op == AtomicOp::Wrap;
   }

@@ -65,8 +65,12 @@ Range range_of_result(const Function& function, const Inst& inst, Operand operan
     return inst.op == Op::Add ? Range{x.low + y.low, x.high + y.high} : Range{x.low - y.high, x.high - y.low};
   }
   case Op::Mul: return product(operand(0), operand(1));
+  case Op::UMulHigh: return {0, static_cast<int64_t>(uint64_t{most(0)} * most(1) >> 32)};
+  case Op::UDiv: return {0, most(0) / std::max<int64_t>(as_unsigned(1).low, 1)};
+  case Op::UMod: return {0, std::min(most(0), most(1) - 1)};
   case Op::ShiftLeft: return by_count ? product(operand(0), {1U << second.imm, 1U << second.imm}) : Range{};
-  case Op::ShiftRight: return by_count ? shifted_right(as_unsigned(0), second.imm) : Range{};
+  case Op::ShiftRight:
+    return by_count ? shifted_right(as_unsigned(0), second.imm) : most(1) < 32 ? Range{0, most(0)} : Range{};
   case Op::ShiftSigned: return by_count ? shifted_right(as_signed(0), second.imm) : Range{};
   case Op::And: return {0, std::min(most(0), most(1))};
   case Op::Or:

@@ -1,6 +1,7 @@
 #include "recompiler/lower/specialise.h"
 
 #include "recompiler/analysis/lane_demand.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/rewriter.h"
 #include "recompiler/lower/clock.h"
 #include "recompiler/lower/float/halves.h"
@@ -64,13 +65,21 @@ class WaveSpecialiser : public Specialiser<WaveSpecialiser> {
       : Specialiser(from, demand.live(), rest...), demand_(demand) {}
 
   void rewrite(Value value) {
-    const ir::Inst& inst = from_[value];
-    const bool unmasked = inst.op == Op::Select && demand_.is_only_demanded_in(value, inst.args[0]);
-    const Value result = unmasked ? operand(inst.args[1]) : lower(translated(value));
+    const Value result = lower_for_wave(value);
     replacement(value) = result;
   }
 
  private:
+  Value lower_for_wave(Value value) {
+    const ir::Inst& inst = from_[value];
+    if (inst.op == Op::Select && demand_.is_only_demanded_in(value, inst.args[0]))
+      return operand(inst.args[1]);
+    // A wave holds whole quads, so its vote need not ask those first.
+    if (const Value lanes = inst.op == Op::Any ? ir::mask_before_wqm(from_, inst.args[0]) : Value{})
+      return b_.any(operand(lanes));
+    return lower(translated(value));
+  }
+
   const LaneDemand& demand_;
 };
 

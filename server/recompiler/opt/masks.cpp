@@ -223,7 +223,12 @@ Value MaskRecovery::start_twin(Mask mask) {
 
   if (low == high && (low == ir::kZero || low == ir::kAllOnes))
     return low == ir::kZero ? ir::kFalse : ir::kTrue;
-  if (!halves_match(mask)) return open(function_.insert_after(anchor, Op::Select, Type::Bool));
+  if (!halves_match(mask)) {
+    // Taking apart the halves of a plain number, such as a shifted one, would find no Bools.
+    if (from_ballot_[low] == 0 && from_ballot_[high] == 0)
+      return function_.insert_after(anchor, Op::LaneBit, Type::Bool, {low, high});
+    return open(function_.insert_after(anchor, Op::Select, Type::Bool));
+  }
   if (word.op == Op::Ballot && (!mask.low || function_[low].imm == 0) &&
       (!mask.high || function_[high].imm == function_.wave_size() / 64)) {
     return word.args[0];

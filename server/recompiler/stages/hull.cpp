@@ -37,9 +37,9 @@ class HullBackend final : public Backend {
     case ir::Op::ClaimSlot: return claim_slot(lowering);
     case ir::Op::CheckSlot: check_slot(lowering, inst); return {};
     case ir::Op::PatchInGroup:
-      return shader_.patch_memory.patches_per_slot == 1
-                 ? ir::kZero
-                 : lowering.b.extract({patch_port::kPlace}, inst.args[0]);
+      // The bound spares addresses their checks.
+      return lowering.b.umin(lowering.b.extract({patch_port::kPlace}, inst.args[0]),
+                             shader_.patch_memory.patches_per_slot - 1);
     case ir::Op::StoreFactors: lower_factors(lowering, inst); return {};
     default: return lower_vertex_input(shader_, lowering, resources, inst);
     }

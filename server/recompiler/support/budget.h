@@ -26,6 +26,7 @@ inline constexpr size_t kAggregatedAtomics = 64;  // each use is compared with a
 
 // Of one question. These also bound the depth of recursion.
 inline constexpr int kUsersSearched = 12;  // by value numbering
+inline constexpr int kFieldDepth = 3;      // of a word that fields are joined in
 inline constexpr size_t kFlagSources = 64;
 inline constexpr int kMaskDepth = 4;  // of a mask's operands
 inline constexpr int kMaskSteps = 256;

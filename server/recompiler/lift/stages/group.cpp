@@ -43,7 +43,8 @@ void GroupLifter::pass_wave_info(Value first_half, Value second_half) {
     return b_.umin(excess(b_, count, b_.mul(wave, shader_.wave_size)), shader_.wave_size);
   };
   const Value own = b_.bit_or(in_wave(first_half), b_.shl(in_wave(second_half), 8));
-  lifter_.set_scalar(ngg::kWaveInfoSgpr, b_.bit_or(own, b_.bit_or(b_.shl(wave, 24), waves << 28)));
+  lifter_.set_scalar(ngg::kWaveInfoSgpr,
+                     b_.bit_or(own, b_.bit_or(b_.shl(b_.bit_and(wave, 15), 24), waves << 28)));
 }
 
 void GroupLifter::pass_indices(uint32_t vertex_vgpr, Value vertex, uint32_t instance_vgpr) {

@@ -137,7 +137,7 @@ class MeshLifter final : public GroupLifter {
     const auto coordinates = patch.coordinates(b_.udiv(position, corners), b_.umod(position, corners));
     for (uint32_t axis = 0; axis < 2; ++axis)
       lifter_.set_vector(ngg::kCoordinateVgpr + axis, coordinates[axis]);
-    lifter_.set_vector(ngg::kPatchInGroupVgpr, part_->entry(pass_memory::kPlace));
+    lifter_.set_vector(ngg::kPatchInGroupVgpr, b_.bit_and(part_->entry(pass_memory::kPlace), 0xff));
     lifter_.set_vector(ngg::kPatchIdVgpr, part_->entry(pass_memory::kPatchId));
     lifter_.set_scalar(ngg::kOffChipSgpr, b_.ring_offset({static_cast<uint32_t>(ir::Ring::OffChip)}));
     b_.locate_rings(part_->entry(pass_memory::kRing), 0);

@@ -74,7 +74,9 @@ class VertexLifter final : public StageLifter {
     lifter_.set_scalar(ngg::kOffChipSgpr, b_.ring_offset({static_cast<uint32_t>(ir::Ring::OffChip)}));
     for (uint32_t axis = 0; axis < 2; ++axis)
       pass(ngg::kCoordinateVgpr + axis, Port::built_in(spv::BuiltInTessCoord).at(axis));
-    pass(ngg::kPatchInGroupVgpr, patch_port::kSlot.at(patch_port::kPlace));
+    // The mask changes nothing, but spares addresses their checks.
+    const Value place = b_.load_input({patch_port::kSlot.at(patch_port::kPlace).imm()}, 0);
+    lifter_.set_vector(ngg::kPatchInGroupVgpr, b_.bit_and(place, 0xff));
     pass(ngg::kPatchIdVgpr, Port::built_in(spv::BuiltInPrimitiveId));
   }
 };

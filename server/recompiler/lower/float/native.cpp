@@ -154,13 +154,10 @@ Value log(Builder& b, const Parameters& p) {
   return b.select(b.fequal(p[0], 0.0F), -kInfinity, nan_below_zero(b, p[0], logarithm));
 }
 
-// Of at most a quarter turn either way. Vulkan bounds only the absolute error of its sine, so this is the
-// Taylor series, which is within an ulp or two there.
+// Of at most a quarter turn either way. Vulkan bounds only the absolute error of its sine, so this is a
+// minimax polynomial, within about three ulp. Fused or not, it gives one at its peak and never more.
 Value sine_near_zero(Builder& b, Value turns) {
-  const Value sine = odd_polynomial(
-      b, turns,
-      {3.81995258F, -15.0946426F, 42.0586939F, -76.7058598F, 81.6052493F, -41.3417022F, 6.28318531F});
-  return b.select(b.fless(0.24997F, b.fabs(turns)), b.bit_or(b.bit_and(turns, kSign), 1.0F), sine);
+  return odd_polynomial(b, turns, {39.710022F, -76.5748749F, 81.6021652F, -41.3416786F, 6.28318548F});
 }
 
 // Whole turns come off exactly, so the zeros and peaks lie where they should however large `x` is.

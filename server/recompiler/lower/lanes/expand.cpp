@@ -33,7 +33,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     // Made in the entry block, so that every use shares them.
     for (uint32_t copy = 0; copy < copies_; ++copy) {
       lanes_[copy] = b_.add(position_, copy * width_);
-      lane_bits_[copy] = b_.shl(1, b_.bit_and(lanes_[copy], 31));
+      lane_bits_[copy] = b_.shl(1, b_.bit_and(b_.add(position_, copy * width_ % 32), 31));
     }
   }
 

@@ -98,7 +98,11 @@ bool HostWave::has_arithmetic() const {
 }
 
 Value HostWave::reduce(Value x, ir::Combiner combiner, uint32_t span) const {
-  if (span > 1 && has_arithmetic()) {
+  // Butterflies need every invocation. Where some may be missing, the writer works round the quirk.
+  const bool is_miscompiled = span >= kWord && !context_.folds_launched_lanes &&
+                              context_.has(Quirk::ReductionInBranch) &&
+                              !b_.function().graph().runs_once(b_.block());
+  if (span > 1 && !is_miscompiled && has_arithmetic()) {
     const bool is_whole =
         context_.folds_launched_lanes || (!context_.packs_waves && span == context_.variant.subgroup_size);
     return b_.subgroup_fold({ir::LaneFold{.combiner = combiner, .span = is_whole ? 0 : span}.imm()}, x);

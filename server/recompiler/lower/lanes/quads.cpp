@@ -22,11 +22,12 @@ constexpr std::array<Difference, 4> kDerivatives{{
     {broadcast(2), broadcast(0), ir::kCoarse | ir::kDown},
 }};
 
-// Vulkan's coarse derivative may come from either row. The first row's fine one reaches the second as its
-// difference from zero.
+// Vulkan's coarse derivative may come from either row, though a Radeon's is the guest's. The first row's fine
+// one reaches the second as its difference from zero.
 Value derivative(Lowering& lowering, uint32_t slope, Value x) {
   ir::Builder& b = lowering.b;
-  if ((slope & ir::kCoarse) == 0 || lowering.host.fast_math) return b.derivative({slope}, x);
+  if ((slope & ir::kCoarse) == 0 || lowering.host.fast_math || lowering.use(Feature::RadeonInstructions))
+    return b.derivative({slope}, x);
   const uint32_t along = slope & ir::kDown;
   const uint32_t other = along ^ ir::kDown;
   const Value position = b.load_input({ir::Port::built_in(spv::BuiltInFragCoord).at(other).imm()}, 0);

@@ -25,7 +25,7 @@ Value field_of(Builder& b, const BufferView& view, DescriptorField field) {
 
 // The lanes that fill up a group's last wave have ids too, further along its outermost axis.
 ir::LastThread last_thread(const VariantContext& context) {
-  if (context.stage != HostStage::Compute) return {};
+  if (!has_workgroups(context.stage)) return {};
   const ComputeState& state = context.shader.compute;
   ir::LastThread last{.index = (state.threads() - 1) | (context.shader.wave_size - 1)};
   for (uint32_t axis = 0, below = 1; axis < 3; below *= state.group_size[axis++]) {

@@ -171,7 +171,7 @@ bool Location::needs_lock(ir::HostAccess access) const {
   return true;
 }
 
-Value Location::update(ir::Atomic atomic, Value data) {
+Value Location::update(ir::Atomic atomic, Value data, bool returns) {
   const ir::Type type = atomic.wide ? ir::Type::Vector2 : ir::Type::Word;
   Words old{ir::kZero, atomic.wide ? ir::kZero : Value{}};
   for (Place place : places_) {
@@ -184,7 +184,10 @@ Value Location::update(ir::Atomic atomic, Value data) {
     place.access.number = atomic.number;
     place.access.flushes = atomic.flushes;
     const Value last = atomic.wide ? b_.bit_or(place.index, 1) : place.index;
-    const Value lanes = b_.logical_and(lanes_, within_binding(place, last));
+    // Past its end a robust buffer drops an atomic, but returns anything, which a retry loop would never get
+    // past.
+    const bool is_checked = !returns && !atomic.wide && atomic.is_one_instruction() && is_robust(place);
+    const Value lanes = b_.logical_and(lanes_, is_checked ? place.inside : within_binding(place, last));
     if (lanes == ir::kFalse) continue;
     const Value seen = b_.update_words({place.access.imm(), type}, lanes, place.element, place.index, data);
     for (uint32_t i = 0; i < components_of(type); ++i) old[i] = b_.bit_or(old[i], b_.extract({i}, seen));
@@ -235,7 +238,7 @@ void Location::write_part(Value value, Value bits) {
   const Value shift = shift_of(bits);
   const Value mask = b_.shl(b_.ufield(~0U, 0, bits), shift);
   update({.op = AtomicOp::MaskOr},
-         b_.vector({.type = ir::Type::Vector2}, mask, b_.bit_and(b_.shl(value, shift), mask)));
+         b_.vector({.type = ir::Type::Vector2}, mask, b_.bit_and(b_.shl(value, shift), mask)), false);
 }
 
 }  // namespace shaderd

@@ -45,7 +45,7 @@ class Location {
   // Of memory that does not change, `skipped` dwords further on.
   ir::Value read_constant(uint32_t skipped);
   void write(const Words& words);
-  ir::Value update(ir::Atomic atomic, ir::Value data);
+  ir::Value update(ir::Atomic atomic, ir::Value data, bool returns);
 
   // An element of 8 or 16 bits, which is aligned to its size. One of 32 is the whole dword.
   ir::Value extract(ir::Value dword, ir::Value bits);

@@ -294,7 +294,7 @@ Value ResourceLowering::lower_access(const ir::Inst& inst) {
     access.bytes < 4 ? location_.write_part(inst.args[3], bits)
                      : location_.write(components_of(inst.args[3]));
     return {};
-  default: return location_.update(access.as_atomic(), inst.args[3]);
+  default: return location_.update(access.as_atomic(), inst.args[3], access.returns);
   }
 }
 

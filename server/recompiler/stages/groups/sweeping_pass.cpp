@@ -8,10 +8,11 @@ namespace shaderd {
 
 using ir::Value;
 
-SweepingPass::SweepingPass(const PassInputs& inputs, VariantContext& context)
+SweepingPass::SweepingPass(const PassInputs& inputs, VariantContext& context, uint32_t most_items)
     : inputs_(inputs),
-      threads_(std::bit_floor(std::min(
-          {context.host.target.max_group_invocations, context.host.target.max_group_size_x, 256U}))) {
+      threads_(std::bit_floor(std::min({context.host.target.max_group_invocations,
+                                        context.host.target.max_group_size_x, most_items, 256U}))),
+      has_one_item_(most_items == 1) {
   context.begin_companion(HostStage::Compute);
   context.group_words = 2 * threads_;
 }
@@ -34,7 +35,7 @@ void SweepingPass::generate(Lowering& lowering) {
   visit(lowering, item, b.uless(item, items));
   const Value next = b.add(first, threads_);
   b.store_local({kNextItem}, next);
-  const Value goes_on = b.uless(next, items);
+  const Value goes_on = has_one_item_ ? ir::kFalse : b.uless(next, items);
   b.function().block(1).condition = goes_on;
 
   b.set_block(2);
@@ -53,6 +54,7 @@ Value SweepingPass::accumulate(ir::Builder& b, Total total, Combine combine, Val
     const Value sum = b.add(first, second);
     return combine == Combine::Sum ? sum : b.umin(sum, pass_memory::kMostGroups + 1);
   };
+  if (has_one_item_) return b.store_local({total}, combined(ir::kZero, x)), ir::kZero;
   const Value thread = b.local_index();
   uint32_t half = 0;
   const auto from_earlier = [&](uint32_t distance) {

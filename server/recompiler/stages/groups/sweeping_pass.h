@@ -8,7 +8,7 @@ namespace shaderd {
 // totals.
 class SweepingPass : public Backend {
  public:
-  SweepingPass(const PassInputs& inputs, VariantContext& context);
+  SweepingPass(const PassInputs& inputs, VariantContext& context, uint32_t most_items = UINT32_MAX);
 
   const Graph& graph() const override;
   void generate(Lowering& lowering) final;
@@ -32,6 +32,7 @@ class SweepingPass : public Backend {
 
  private:
   const uint32_t threads_;
+  const bool has_one_item_;
 };
 
 }  // namespace shaderd
