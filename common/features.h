@@ -65,7 +65,8 @@ enum class Feature : uint8_t {
   RadeonInstructions,
   SmallStorage,
   SubgroupArithmetic,
-  NativeFloatEdges = 61,
+  NanPositionCulls,
+  NativeFloatEdges,
 };
 
 struct Features {

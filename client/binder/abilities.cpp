@@ -230,6 +230,7 @@ Features Offer::settle(Features without) {
   offer(Feature::ImplicitPreserve64, is_nvidia);
   offer(Feature::NativeFloatEdges, is_nvidia || is_radv);
   offer(Feature::RadeonInstructions, is_radv);
+  offer(Feature::NanPositionCulls, is_nvidia || is_radv);
   offer(Feature::SmallStorage, true, features12.storageBuffer8BitAccess, features11.storageBuffer16BitAccess);
   offer(Feature::SubgroupArithmetic,
         has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT,

@@ -216,14 +216,33 @@ TEST_CASE("a primitive with an all-zero position is dropped") {
             "exp pos1 v27, v27, v27, v27\n exp pos2 v27, v27, v27, v27");
   drawing.vertex.shader.vertex.output_control = {clip_enables | kLowDistances | kHighDistances};
   const uint64_t target = drawing.target();
-  const Outcome outcome = drawing.run();
+  const Features by_nan = features({Feature::NanPositionCulls});
+  const Outcome with_nan = drawing.run({.with = by_nan});
+  CHECK(picture(with_nan.floats(target)) == Picture(4, "##.."));
+  CHECK(with_nan.stages[0].variant.writes->clip_distances == (clip_enables != 0 ? 8 : 0));
+
+  const Outcome outcome = drawing.run({.without = by_nan});
   CHECK(picture(outcome.floats(target)) == Picture(4, "##.."));
   CHECK(outcome.stages[0].variant.writes->clip_distances == (clip_enables != 0 ? 8 : 1));
   CHECK(!approximates(outcome.stages[0].variant, "zero_position"));
 
   if (clip_enables != 0) return;
-  const Outcome unguarded = drawing.run({.without = features({Feature::ClipDistance}), .compile_only = true});
+  const Outcome unguarded =
+      drawing.run({.without = by_nan | features({Feature::ClipDistance}), .compile_only = true});
   CHECK(approximates(unguarded.stages[0].variant, "zero_position"));
+}
+
+TEST_CASE("so is a line or a point") {
+  const RunOptions options = GENERATE(RunOptions{.with = features({Feature::NanPositionCulls})},
+                                      RunOptions{.without = features({Feature::NanPositionCulls})});
+  const bool is_line = GENERATE(true, false);
+  Drawing drawing;
+  // The last vertex lies outside the viewport, so that only the line would show.
+  draw_from(drawing, {0, 0, 0, 0, 1, 1, 1, 1, 3, 0.7F, 0, 1, 1, 1, 1, 1});
+  drawing.state = is_line ? "topology: LINE_LIST" : "topology: POINT_LIST";
+  drawing.vertex.shader.vertex.point_size = is_line ? 0 : 2;
+  const uint64_t target = drawing.target();
+  CHECK(picture(drawing.run(options).floats(target)) == Picture(4, "...."));
 }
 
 TEST_CASE("a pixel shader links with a parameter that it reads twice, and with one that is never exported") {

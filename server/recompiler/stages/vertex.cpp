@@ -28,7 +28,7 @@ class VertexBackend final : public Backend {
       : shader_(shader),
         rectangles_(shader.info.vertex.rectangles),
         outputs_(shader, context, shader.info.vertex.point_size,
-                 rectangles_ ? VertexOutputs::Guard::None : VertexOutputs::Guard::ClipDistance) {
+                 rectangles_ ? VertexOutputs::Guard::None : VertexOutputs::Guard::ZeroPosition) {
     require_route(context);
     if (context.stage != HostStage::Vertex) {
       check_domain_limits(context);

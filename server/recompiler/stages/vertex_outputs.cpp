@@ -3,6 +3,7 @@
 #include <bit>
 #include <cfloat>
 
+#include "recompiler/ir/idioms.h"
 #include "recompiler/stages/varyings.h"
 
 namespace shaderd {
@@ -96,7 +97,7 @@ VertexOutputs::VertexOutputs(const AnalysedShader& shader, VariantContext& conte
         "the target lacks shaderTessellationAndGeometryPointSize, so points have a size of one");
   }
 
-  if (guard == Guard::ClipDistance && position_may_be_zero(shader.function)) place_guard(context, writes);
+  if (guard == Guard::ZeroPosition && position_may_be_zero(shader.function)) place_guard(context, writes);
 }
 
 void VertexOutputs::link(const VariantContext& context, Linkage& writes) const {
@@ -110,10 +111,14 @@ void VertexOutputs::link(const VariantContext& context, Linkage& writes) const {
   }
 }
 
-// Radeons drop a primitive that has an all-zero position, and other GPUs draw it. A distance that is
-// negative at that vertex and zero at the others clips all of it.
+// Radeons drop a primitive that has an all-zero position, and other GPUs draw it. A NaN there is the cheapest
+// way to drop it. Failing that, a distance that is negative at that vertex and zero at the others clips all
+// of it.
 void VertexOutputs::place_guard(const VariantContext& context, Linkage& writes) {
-  if (writes.clip_distances + writes.cull_distances < kMostDistances && context.use(Feature::ClipDistance)) {
+  if (context.use(Feature::NanPositionCulls)) {
+    guards_by_nan_ = true;
+  } else if (writes.clip_distances + writes.cull_distances < kMostDistances &&
+             context.use(Feature::ClipDistance)) {
     guard_distance_ = writes.clip_distances++;
   } else if (writes.clip_distances != 0) {
     // Any other vertex's distance is as nothing beside the largest float.
@@ -142,8 +147,13 @@ std::span<const VertexOutputs::Output> VertexOutputs::lower(Lowering& lowering, 
 void VertexOutputs::lower_position(Lowering& lowering, Value position) {
   ir::Builder& b = lowering.b;
   const Linkage& writes = *lowering.variant.writes;
+  if (guard_distance_ || guards_by_nan_) dropped_ = is_all_zero(b, position);
+  if (guards_by_nan_) {
+    ir::Texel words = split_vector(b, position);
+    words[0] = b.select(dropped_, fp::kSingle.default_nan(), words[0]);
+    position = make_vector(b, words);
+  }
   outputs_.push_back({Port::built_in(spv::BuiltInPosition), position});
-  if (guard_distance_) dropped_ = is_all_zero(b, position);
   if (guard_distance_ == static_cast<uint32_t>(std::popcount(control_.clip_enables()))) {
     outputs_.push_back({Port::built_in(spv::BuiltInClipDistance, writes.clip_distances).at(*guard_distance_),
                         b.select(dropped_, -1.0F, 0.0F)});

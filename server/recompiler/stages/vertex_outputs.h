@@ -17,12 +17,12 @@ class VertexOutputs {
     ir::Value data;
   };
 
-  // Whether a primitive with an all-zero position is dropped here, by a clip distance.
-  enum class Guard : uint8_t { ClipDistance, None };
+  // Whether a primitive with an all-zero position is dropped here.
+  enum class Guard : uint8_t { ZeroPosition, None };
 
   // Sets Variant::writes, and requires the features that it needs, but for require_route()'s.
   VertexOutputs(const AnalysedShader& shader, VariantContext& context, float point_size,
-                Guard guard = Guard::ClipDistance);
+                Guard guard = Guard::ZeroPosition);
   // The outputs that an ExportVertex stands for, which last until the next call.
   std::span<const Output> lower(Lowering& lowering, const ir::Inst& inst);
 
@@ -38,6 +38,7 @@ class VertexOutputs {
   float point_size_;
   uint32_t parameters_;
   std::optional<uint32_t> guard_distance_;
+  bool guards_by_nan_ = false;
   ir::Value dropped_;
   std::vector<Output> outputs_;
 };

@@ -68,7 +68,7 @@ std::unique_ptr<Backend> make_group_backend(const AnalysedShader& shader, Varian
   // Vulkan needs a size for every point.
   const bool lacks_size = shader.stage.group->output == MeshOutput::Points && state.point_size == 0;
   VertexOutputs outputs(shader, context, lacks_size ? 1 : state.point_size,
-                        state.rectangles ? VertexOutputs::Guard::None : VertexOutputs::Guard::ClipDistance);
+                        state.rectangles ? VertexOutputs::Guard::None : VertexOutputs::Guard::ZeroPosition);
   return (suits_mesh_shader(shader, context) ? make_mesh_backend : make_record_backend)(shader, context,
                                                                                         std::move(outputs));
 }
