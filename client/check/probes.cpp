@@ -133,6 +133,34 @@ class Prologue {
   unsigned cursor_;
 };
 
+// Keeps the log's stores to the lanes that a pixel shader starts with. If a helper lane might write memory, a
+// module would have to carry the whole wave in each quad, and a driver takes minutes to compile that.
+class CoveredLanes {
+ public:
+  // It takes four SGPRs, and changes no other but EXEC.
+  CoveredLanes(unsigned first_sgpr, unsigned wave_size)
+      : covered_(first_sgpr), saved_(first_sgpr + 2), words_(wave_size / 32) {}
+
+  void remember(Words& code) const { copy(code, covered_, operand::kExecLo); }
+  void enter(Words& code, unsigned spare_vgpr) const {
+    copy(code, saved_, operand::kExecLo);
+    emit_vector(code, Opcode::v_cndmask_b32, spare_vgpr,
+                {Source::constant(0), Source::constant(1), {covered_}});
+    emit_vector(code, Opcode::v_cmpx_ne_u32, operand::kExecLo,
+                {Source::vgpr(spare_vgpr), Source::constant(0)});
+  }
+  void leave(Words& code) const { copy(code, operand::kExecLo, saved_); }
+
+ private:
+  void copy(Words& code, unsigned to, unsigned from) const {
+    for (unsigned word = 0; word < words_; ++word) emit_move(code, to + word, {from + word});
+  }
+
+  unsigned covered_;
+  unsigned saved_;
+  unsigned words_;
+};
+
 }  // namespace
 
 std::vector<Probe> probes_of(const Instruction& inst, unsigned wave_size) {
@@ -160,8 +188,8 @@ std::optional<ProbedCase> add_probes(const v1::Case& test, int index, std::span<
   const RegisterSet named = named_registers(listing);
   const unsigned private_vgprs =
       shader.first_shared_vgpr() != 0 ? shader.first_shared_vgpr() : operand::kVgprCount;
-  const auto buffer = free_quad(named, request.user_data_base() + request.user_data_size() + kSystemSgprs,
-                                operand::kSgprCount);
+  const unsigned entry_sgprs = request.user_data_base() + request.user_data_size() + kSystemSgprs;
+  const auto buffer = free_quad(named, entry_sgprs, operand::kSgprCount);
   const auto spare = free_quad(named, operand::kVgpr0 + kEntryVgprs, operand::kVgpr0 + private_vgprs);
   if (!buffer || !spare || !request.back().code().empty()) return std::nullopt;
 
@@ -170,6 +198,9 @@ std::optional<ProbedCase> add_probes(const v1::Case& test, int index, std::span<
   probed.slots = 1 + (request.has_compute() ? prologue.compute(request, cases::groups_of(test), focus)
                       : request.has_pixel() ? prologue.pixel(*request.mutable_pixel(), focus)
                                             : prologue.vertex(focus));
+  std::optional<CoveredLanes> covered;
+  if (const auto masks = free_quad(named, entry_sgprs, *buffer); masks && request.has_pixel())
+    covered.emplace(*masks, shader.wave_size()).remember(prologue.code);
   const uint32_t row_bytes = probed.slots * ProbedCase::kEntryBytes;
   probed.log_bytes = row_bytes * std::min(kMostEntries, kMostLogBytes / row_bytes);
   const std::array descriptor{uint32_t(probed.log_address), uint32_t(probed.log_address >> 32),
@@ -180,7 +211,9 @@ std::optional<ProbedCase> add_probes(const v1::Case& test, int index, std::span<
     Words& code = listing.at(probe.offset)->words;
     emit_move(code, Source::vgpr(entry).code, Source::constant(++number));
     emit_move(code, Source::vgpr(entry + 1).code, {probe.code});
+    if (covered) covered->enter(code, cursor + 1);
     emit_store_pair(code, entry, cursor, *buffer);
+    if (covered) covered->leave(code);
     emit_vector(code, Opcode::v_add_nc_u32, cursor, {Source::vgpr(cursor), Source::constant(row_bytes)});
   }
 

@@ -165,6 +165,25 @@ TEST_CASE("in a pixel shader the trace names a uniform scalar, but for a mask th
                  : check::Probe{bytes_in(before), 6}));
 }
 
+TEST_CASE("logging in whole-quad mode leaves a pixel shader a lane for each invocation") {
+  Drawing drawing;
+  drawing.vertex.source = kNggPrologue + kCoveringTriangle + "exp pos0 v20, v21, v22, v23 done";
+  drawing.pixel.source = R"(
+      s_mov_b64 s[8:9], exec
+      s_wqm_b64 exec, exec
+      v_mov_b32 v3, 7
+      s_mov_b64 exec, s[8:9]
+      exp mrt0 v3, v3, v3, v3 done vm)";
+  drawing.target("R32_UINT");
+  v1::Case test;
+  drawing.to_case(test);
+  const check::Probe probe{8, operand::kVgpr0 + 3};
+  const std::optional<check::ProbedCase> probed = check::add_probes(test, 1, {&probe, 1}, {});
+  REQUIRE(probed);
+  CHECK(run(probed->test).stages[1].variant.wave_model == WaveModel::OneLane);
+  CHECK(disagreement(probed->test) == "");
+}
+
 TEST_CASE("estimates may differ, but not by much") {
   const std::string start = start_from("v0") + R"(
       v_cvt_f32_u32 v9, v0
