@@ -70,7 +70,7 @@ class Reducer {
     const size_t before = count_instructions(best_);
     if (const std::optional<Error> error = find_symptom()) return *error;
     if (judgement_) observe_at_fault();
-    settled_ = !only_compiles_ && is_settled(best_);
+    if (!only_compiles_) settled_ = settledness_of(best_);
     for (size_t size = ~size_t{0}; best_.ByteSizeLong() < size;) {
       size = best_.ByteSizeLong();
       shrink_work();
@@ -107,19 +107,33 @@ class Reducer {
     return std::nullopt;
   }
 
+  // Which of the things that the hardware leaves open have no say in a case's results.
+  struct Settledness {
+    bool order_and_garbage = false;
+    bool estimates = false;
+
+    bool keeps(Settledness other) const {
+      return order_and_garbage >= other.order_and_garbage && estimates >= other.estimates;
+    }
+  };
+
   // Leaving out a value's writer or a barrier makes a case that differs for no fault of the recompiler's.
   // This is much quicker to find out than what the device makes of it.
-  bool is_settled(const v1::Case& test) const {
+  Settledness settledness_of(const v1::Case& test) const {
     using Order = interpreter::Choices::Order;
+    using Estimates = interpreter::Choices::Estimates;
     const auto run = [&](interpreter::Choices choices) {
       return interpreter::interpret(test, {choices, options_.step_limit});
     };
     const Result<interpreter::Run> plain = run({});
-    const auto agrees = [&](const Result<interpreter::Run>& other) {
+    if (!plain) return {};
+    const auto agrees = [&](interpreter::Choices choices) {
+      const Result<interpreter::Run> other = run(choices);
       return other && other->memory == plain->memory;
     };
-    return plain && agrees(run({.garbage = true})) && agrees(run({Order::Reverse})) &&
-           agrees(run({Order::Abreast})) && agrees(run({Order::Shuffled, {}, true, 1}));
+    return {agrees({.garbage = true}) && agrees({Order::Reverse}) && agrees({Order::Abreast}) &&
+                agrees({Order::Shuffled, {}, true, 1}),
+            agrees({.estimates = Estimates::Low}) && agrees({.estimates = Estimates::High})};
   }
 
   // Keeps the candidate if it still has the symptom.
@@ -129,8 +143,8 @@ class Reducer {
       const std::optional<Error> refusal = device_.compile(candidate);
       if (!refusal || kind_of(*refusal) != symptom_) return false;
     } else {
-      const bool settled = is_settled(candidate);
-      if (settled_ && !settled) return false;
+      const Settledness settled = settledness_of(candidate);
+      if (!settled.keeps(settled_)) return false;
       Result<Judgement> judged = judge(candidate, device_, options_);
       if (judged ? !judgement_ || judged->kind != Judgement::Kind::Differs
                  : kind_of(judged.error()) != symptom_)
@@ -230,7 +244,7 @@ class Reducer {
   JudgeOptions options_;
   std::string symptom_;
   bool only_compiles_ = false;
-  bool settled_ = false;
+  Settledness settled_;
   std::optional<Judgement> judgement_;  // of the best so far, if it differs
   size_t attempts_ = 0;
 };

@@ -139,6 +139,9 @@ Value fold_field(Builder& b, const Inst& inst) {
   const auto width = b.constant_of(inst.args[2]);
   if (width == 0U) return kZero;
   const auto offset = b.constant_of(inst.args[1]);
+  // NVIDIA 580 sometimes gets a field wrong whose offset and width both vary, and few GPUs have that in one
+  // step.
+  if (!width && !offset) return b.emit(inst.op, {}, b.shr(inst.args[0], inst.args[1]), 0, inst.args[2]);
   if (!width) return {};
   const Inst x = b[inst.args[0]];
   if (x.op == Op::InsertField && x.args[2] == inst.args[1] && x.args[3] == inst.args[2])

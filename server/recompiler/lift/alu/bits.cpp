@@ -31,7 +31,9 @@ Value compare_integers(ir::Builder& b, Predicate predicate, bool is_signed, cons
 }
 
 Value extract_field(ir::Builder& b, bool is_signed, Value x, Value offset, Value width) {
-  return b.emit(is_signed ? Op::SField : Op::UField, {}, x, offset, b.umin(width, b.sub(32, offset)));
+  const Op field = is_signed ? Op::SField : Op::UField;
+  if (b.constant_of(offset)) return b.emit(field, {}, x, offset, b.umin(width, b.sub(32, offset)));
+  return b.emit(field, {}, is_signed ? b.sar(x, offset) : b.shr(x, offset), 0, b.umin(width, 32));
 }
 
 Wide field_mask(ir::Builder& b, unsigned size, Value width, Value offset) {
