@@ -155,11 +155,11 @@ Value SingleLowering::arithmetic(Native flushing) {
   if (denormals_agree() && !may_round_twice && !may_vanish) return host();
   const bool sums = op == Op::GuestAdd || op == Op::GuestSub;
   if (sums && (is_large_constant(args[0]) || is_large_constant(args[1]))) return host();
-  if (!flushes() ||
-      (may_round_twice && !(context.has(Feature::PreserveSpecials64) && context.use(Feature::Float64))))
-    return emulate();
+  if (!flushes()) return emulate();
   flush_operands();
-  return call(may_round_twice ? Native::FlushedFmaByDoubles : flushing);
+  if (!may_round_twice) return call(flushing);
+  const bool has_doubles = context.has(Feature::PreserveSpecials64) && context.use(Feature::Float64);
+  return call(has_doubles ? Native::FlushedFmaByDoubles : Native::FlushedFmaBySingles);
 }
 
 Value SingleLowering::extreme() {

@@ -58,12 +58,39 @@ Wide rounded_to_odd(Builder& b, Value rounded, Value error) {
   return select(inexact, truncated | nearest.like(1), nearest);
 }
 
-// Knuth's TwoSum finds the error.
-Wide odd_sum(Builder& b, Value x, Value y) {
+// A rounded result, and what it lacks of the true one.
+struct Exact {
+  Value rounded;
+  Value error;
+};
+
+// Knuth's TwoSum.
+Exact exact_sum(Builder& b, Value x, Value y) {
   const Value sum = b.fadd(x, y);
   const Value y_part = b.fsub(sum, x);
   const Value x_error = b.fsub(x, b.fsub(sum, y_part));
-  return rounded_to_odd(b, sum, b.fadd(x_error, b.fsub(y, y_part)));
+  return {sum, b.fadd(x_error, b.fsub(y, y_part))};
+}
+
+// Dekker's, of singles. Each is cut into halves of 12 bits, whose products are exact.
+Exact exact_product(Builder& b, Value x, Value y) {
+  const auto halves_of = [&](Value whole) {
+    const Value high = b.bit_and(whole, ~0xfffU);
+    return std::array{high, b.fsub(whole, high)};
+  };
+  const Value product = b.fmul(x, y);
+  const auto x_halves = halves_of(x);
+  const auto y_halves = halves_of(y);
+  Value error = b.fnegate(product);
+  for (const Value x_half : x_halves) {
+    for (const Value y_half : y_halves) error = b.fadd(error, b.fmul(x_half, y_half));
+  }
+  return {product, error};
+}
+
+Wide odd_sum(Builder& b, Value x, Value y) {
+  const auto [sum, error] = exact_sum(b, x, y);
+  return rounded_to_odd(b, sum, error);
 }
 
 Value flushed_to_single(Builder& b, const Parameters& p) {
@@ -88,6 +115,35 @@ Value ldexp(Builder& b, const Parameters& p) {
   const Value rest = b.select(is_normal(sum), p[0], b.bit_and(p[0], kSign));
   return b.select(is_normal(field), b.insert_field(rest, sum, kSingle.fraction_bits, kSingle.exponent_bits),
                   p[0]);
+}
+
+// Boldo and Melquiond's, on operands that are scaled so that the factors lie between 1 and 2.
+Value fma_by_singles(Builder& b, const Parameters& p) {
+  constexpr int kBias = kSingle.bias(), kTop = 2 * kBias + 1;
+  // Beside such a product, an addend below the first only breaks ties, and one from the second on is the
+  // result.
+  constexpr int kTiny = kBias - 60, kHuge = kBias + 28;
+  const auto exponent_of = [&](Value v) { return b.ufield(v, kSingle.fraction_bits, kSingle.exponent_bits); };
+  const auto with_exponent = [&](Value v, ir::Arg exponent) {
+    return b.insert_field(v, exponent, kSingle.fraction_bits, kSingle.exponent_bits);
+  };
+  const auto [x, y, z, unused] = p;
+  const Value x_exponent = exponent_of(x), y_exponent = exponent_of(y), z_exponent = exponent_of(z);
+  const Value scale = b.sub(b.add(x_exponent, y_exponent), 2 * kBias);
+  const Value has_addend = b.not_equal(z_exponent, 0);
+  const Value addend_exponent = b.select(has_addend, b.smax(b.sub(z_exponent, scale), kTiny), 0);
+
+  const Value x_scaled = with_exponent(x, kBias);
+  const Exact product = exact_product(b, x_scaled, with_exponent(y, kBias));
+  const Exact sum = exact_sum(b, product.rounded, with_exponent(z, addend_exponent));
+  const Value scaled = b.fadd(sum.rounded, odd_sum(b, sum.error, product.error)[0]);
+  const Value ordinary = b.select(b.uless(addend_exponent, kHuge), ldexp(b, {scaled, scale}), z);
+
+  // The host's own sum does for zero factors, infinities and NaNs, unless its product overflows.
+  const Value x_below = b.sub(x_exponent, 1);
+  const Value has_normal_factors = b.uless(b.umax(x_below, b.sub(y_exponent, 1)), kTop - 1);
+  const Value special = b.fadd(b.select(has_normal_factors, 0.0F, b.fmul(x, y)), z);
+  return b.select(b.logical_and(has_normal_factors, b.uless(z_exponent, kTop)), ordinary, special);
 }
 
 // A product that a single cannot hold in full is far too small or too large for a half.
@@ -228,6 +284,7 @@ constexpr std::array kRoutines{
     routine("flushed_mul", "s:ss", flushed_product<Op::FMul>),
     routine("flushed_fma", "s:sss", flushed_product<Op::Fma>),
     routine("fma_by_doubles", "s:sss", fma_by_doubles),
+    routine("fma_by_singles", "s:sss", fma_by_singles),
     routine("flushed_to_single", "s:d", flushed_to_single),
     routine("ldexp", "s:su", ldexp),
     routine("rcp", "s:s", rcp),

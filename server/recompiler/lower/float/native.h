@@ -14,6 +14,7 @@ enum class Native : uint8_t {
   FlushedMul,
   FlushedFma,
   FlushedFmaByDoubles,  // for a host that may round the product
+  FlushedFmaBySingles,  // and that has no doubles to count on
   FlushedToSingle,      // of a double
   Ldexp,
   Rcp,
