@@ -61,8 +61,8 @@ class ConstantFinder final : public interpreter::Observer {
 
 class Reducer {
  public:
-  Reducer(const v1::Case& test, Device& device, const JudgeOptions& options)
-      : best_(test), device_(device), options_(options) {
+  Reducer(const v1::Case& test, Device& device, const JudgeOptions& options, const Progress& progress)
+      : best_(test), device_(device), options_(options), progress_(progress) {
     best_.clear_expect();
   }
 
@@ -77,10 +77,7 @@ class Reducer {
       for (int request = best_.requests_size(); request-- > 0;) shrink_code(request);
       shrink_memory();
     }
-    if (judgement_) expect_right_results();
-    best_.set_about(
-        fmt::format("Reduced from {}, which {}", best_.name(), judgement_ ? symptom_ : "gave " + symptom_));
-    return Reduction{best_, symptom_, before, count_instructions(best_), attempts_};
+    return Reduction{presentable_best(), symptom_, before, count_instructions(best_), attempts_};
   }
 
  private:
@@ -153,6 +150,7 @@ class Reducer {
       settled_ = settled;
     }
     best_ = candidate;
+    if (progress_) progress_(presentable_best());
     return true;
   }
 
@@ -230,18 +228,25 @@ class Reducer {
     }
   }
 
-  void expect_right_results() {
+  // With where it came from, and the right results.
+  v1::Case presentable_best() const {
+    v1::Case test = best_;
+    test.set_about(
+        fmt::format("Reduced from {}, which {}", test.name(), judgement_ ? symptom_ : "gave " + symptom_));
+    if (!judgement_) return test;
     for (const Difference& difference : judgement_->differences) {
-      if (difference.estimated || best_.expect_size() == kMostExpectations) continue;
-      v1::Expectation& expectation = *best_.add_expect();
+      if (difference.estimated || test.expect_size() == kMostExpectations) continue;
+      v1::Expectation& expectation = *test.add_expect();
       expectation.set_address(difference.address);
       expectation.set_data(std::string(judgement_->expected.view(difference.address, 4)));
     }
+    return test;
   }
 
   v1::Case best_;
   Device& device_;
   JudgeOptions options_;
+  const Progress& progress_;
   std::string symptom_;
   bool only_compiles_ = false;
   Settledness settled_;
@@ -251,8 +256,9 @@ class Reducer {
 
 }  // namespace
 
-Result<Reduction> reduce(const v1::Case& test, Device& device, const JudgeOptions& options) {
-  return Reducer(test, device, options).run();
+Result<Reduction> reduce(const v1::Case& test, Device& device, const JudgeOptions& options,
+                         const Progress& progress) {
+  return Reducer(test, device, options, progress).run();
 }
 
 }  // namespace shaderd::check

@@ -123,10 +123,13 @@ Exit reduce(const DaemonFlags& daemon, const RequestFlags& flags, const RunFlags
   if (const auto error = cases::check_name(output)) throw Fatal(Exit::BadInput, error->message);
   DeviceRunner runner(daemon, flags, run_flags);
   CheckedDevice device(runner);
-  const Result<check::Reduction> reduced = check::reduce(test, device, judge_options(run_flags, false));
+  const auto save = [&](const v1::Case& smaller) {
+    if (const auto error = cases::save_case(smaller, output, cases::Readers::OwnerOnly))
+      throw Fatal(Exit::BadInput, error->message);
+  };
+  const Result<check::Reduction> reduced = check::reduce(test, device, judge_options(run_flags, false), save);
   if (!reduced) throw Fatal(Verdict(reduced.error()).exit(), reduced.error().message);
-  if (const auto error = cases::save_case(reduced->test, output, cases::Readers::OwnerOnly))
-    throw Fatal(Exit::BadInput, error->message);
+  save(reduced->test);
   fmt::print("{}\n{} instructions are now {}, after {} attempts\n", printable(reduced->test.about()),
              reduced->instructions_before, reduced->instructions_after, reduced->attempts);
   return Exit::Ok;

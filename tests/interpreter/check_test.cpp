@@ -79,8 +79,11 @@ TEST_CASE("a wrong instruction among a thousand words is named, and all the othe
   CHECK(found.author.lane == 0);
   CHECK(found.expected != found.actual);
 
-  const Result<check::Reduction> reduced = check::reduce(test, device, {});
+  v1::Case latest;
+  const Result<check::Reduction> reduced =
+      check::reduce(test, device, {}, [&](const v1::Case& smaller) { latest = smaller; });
   REQUIRE(reduced);
+  CHECK(latest.SerializeAsString() == reduced->test.SerializeAsString());
   CHECK(reduced->instructions_after < 20);
   CHECK(std::ranges::count(reduced->test.requests(0).shader().code(), device.mistake->first) == 1);
   CHECK(judged(reduced->test, device).kind == Kind::Differs);
