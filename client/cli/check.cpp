@@ -127,7 +127,10 @@ Exit reduce(const DaemonFlags& daemon, const RequestFlags& flags, const RunFlags
     if (const auto error = cases::save_case(smaller, output, cases::Readers::OwnerOnly))
       throw Fatal(Exit::BadInput, error->message);
   };
-  const Result<check::Reduction> reduced = check::reduce(test, device, judge_options(run_flags, false), save);
+  // A pipe would be sent every step.
+  const check::Progress progress = is_other(output) ? check::Progress{} : save;
+  const Result<check::Reduction> reduced =
+      check::reduce(test, device, judge_options(run_flags, false), progress);
   if (!reduced) throw Fatal(Verdict(reduced.error()).exit(), reduced.error().message);
   save(reduced->test);
   fmt::print("{}\n{} instructions are now {}, after {} attempts\n", printable(reduced->test.about()),
