@@ -361,6 +361,23 @@ TEST_CASE("the division helpers give the correctly rounded quotient") {
   check_exact<double>(program(kDivideDoubles), quotient);
 }
 
+TEST_CASE("a mixed fma rounds to a half once, however little breaks the tie") {
+  // Midway between the halves 1 and 1 + 2^-10, and between that and the next.
+  constexpr std::array kTies{0x1.002p0F, 0x1.006p0F};
+  Cases<float> cases;
+  std::vector<float> expected;
+  for (int n = 0; n < 512; ++n) {
+    const float tie = kTies[n % 2];
+    const float little = std::ldexp(n / 2 % 2 == 0 ? 1.0F : -1.0F, -14 - n / 8 * 7 / 4);
+    cases.push_back(n / 4 % 2 == 0 ? std::array{little, std::abs(little), tie}
+                                   : std::array{tie, 1.0F, little});
+    expected.push_back(tie + std::copysign(0x1p-11F, little));
+  }
+  const Snippet snippet = program("v_mov_b32 v8, 0\nv_fma_mixlo_f16 v8, v2, v4, v6\nv_cvt_f32_f16 v8, v8");
+  CHECK(results_of(snippet, cases) == expected);
+  CHECK(results_of(snippet, cases, {.without = features({Feature::FusedMultiplyAdd})}) == expected);
+}
+
 TEST_CASE("a sine reaches one at its peak, and never passes it") {
   Cases<float> cases(kCases);
   for (size_t i = 0; i < kCases; ++i) cases[i][0] = 0.25F - std::ldexp(static_cast<float>(i), -26);

@@ -226,7 +226,7 @@ Value SingleLowering::bare_estimate(Native native) {
   return native == Native::Rcp ? b.fdiv(1.0F, args[0]) : host();
 }
 
-// Where the product is exact or stands alone, singles can tell which way the result was rounded.
+// Where the product is exact or the host fuses, singles can tell which way the result was rounded.
 Value SingleLowering::mixed_fma() {
   if (!mode_is(fp::kRoundingBits | fp::kSingle.denormals() | fp::kHalfOverflow, 0)) return emulate();
   const auto is_one = [&](Value value) {
@@ -235,10 +235,12 @@ Value SingleLowering::mixed_fma() {
   const bool is_exact = is_one(args[0]) || is_one(args[1]) ||
                         (fp::half_behind_single(b, args[0]) && fp::half_behind_single(b, args[1]));
   const bool stands_alone = (b.constant_of(args[2]).value_or(1) & ~fp::kSingle.sign()) == 0;
-  if (!is_exact && !(stands_alone && context.fuses())) return emulate();
+  // A constant folder may not fuse.
+  const bool is_foldable = !run_time.contains(args[0]) && !run_time.contains(args[1]);
+  if (!is_exact && ((is_foldable && !stands_alone) || !context.fuses())) return emulate();
   flush_operands();
   return is_exact ? b.call(routine_of(Native::HalfSum), b.fmul(args[0], args[1]), args[2], args[3])
-                  : call(Native::HalfProduct);
+                  : call(stands_alone ? Native::HalfProduct : Native::HalfFma);
 }
 
 Value SingleLowering::ldexp() {

@@ -154,6 +154,25 @@ Value half_product(Builder& b, const Parameters& p) {
   return b.select(is_zero, b.fadd(product, p[2]), odd);
 }
 
+// The error of an fma is Boldo and Muller's. It counts only for a result within a half's reach.
+Value half_fma(Builder& b, const Parameters& p) {
+  const auto [x, y, z, unused] = p;
+  const Value nearest = b.fma(x, y, z);
+  const Value product = b.fmul(x, y);
+  const Exact low = exact_sum(b, z, b.fma(x, y, b.fnegate(product)));
+  const Exact high = exact_sum(b, product, low.rounded);
+  const Value error = b.fadd(b.fadd(b.fsub(high.rounded, nearest), high.error), low.error);
+
+  // A tiny product may lose bits to a flush, but then it is the whole error, and only its sign matters.
+  const Value x_is_zero = b.fequal(x, 0.0F);
+  const Value is_zero = b.logical_or(x_is_zero, b.fequal(y, 0.0F));
+  const Value sign = b.select(is_zero, 0.0F, b.bit_or(b.bit_and(b.bit_xor(x, y), kSign), 1.0F));
+  const Value odd = rounded_to_odd(b, nearest, b.select(b.fless(b.fabs(product), 0x1p-70F), sign, error))[0];
+  const Value size = b.fabs(nearest);
+  const Value is_large_enough = b.fless(0x1p-30F, size);
+  return b.select(b.logical_and(is_large_enough, b.fless(size, 0x1p17F)), odd, nearest);
+}
+
 Value half_sum(Builder& b, const Parameters& p) {
   const auto [x, y, mode, unused] = p;
   const Value sum = odd_sum(b, x, y)[0];
@@ -300,6 +319,7 @@ constexpr std::array kRoutines{
     routine("half_fract", "s:s", fract<kHalf.fraction_bits>),
     routine("half_sum", "s:ssu", half_sum),
     routine("half_product", "s:sss", half_product),
+    routine("half_fma", "s:sss", half_fma),
     routine("widen", "s:uu", widen),
     routine("min", "s:ss", extreme<Op::FMin, Op::Or>),
     routine("max", "s:ss", extreme<Op::FMax, Op::And>),

@@ -30,6 +30,7 @@ enum class Native : uint8_t {
   HalfFract,
   HalfSum,      // x, y, MODE: rounded to odd, so that rounding it to a half in any direction is exact
   HalfProduct,  // x * y + z, where z is a zero: likewise. Needs a fused Fma
+  HalfFma,      // for any z, to be rounded to the nearest half. Needs a fused Fma
   Widen,        // bits, MODE
   // These give a denormal only if they take one.
   Min,
