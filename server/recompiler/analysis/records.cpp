@@ -131,6 +131,39 @@ bool Records::moves_onto_other_lanes(Value coordinate, uint32_t spread, BlockId 
   return spread != kAnySpread && distance <= spread && distance * lanes > spread;
 }
 
+void Records::pin_by_mask(Literal mask, Pinned& pinned, int depth) const {
+  const ir::Inst& inst = function_[mask.root()];
+  const auto operand = [&](int index) { return Literal(inst.args[index]).flipped_if(mask.negated()); };
+  if (depth == 0) return;
+  if (inst.op == Op::LogicalNot) return pin_by_mask(~operand(0), pinned, depth - 1);
+  if (inst.op == (mask.negated() ? Op::NotEqual : Op::Equal))
+    return pin_by_equality(inst.args[0], inst.args[1], pinned, depth - 1);
+  if (inst.op != (mask.negated() ? Op::LogicalOr : Op::LogicalAnd)) return;
+  for (const int index : {0, 1}) pin_by_mask(operand(index), pinned, depth - 1);
+}
+
+void Records::pin_by_equality(Value x, Value y, Pinned& pinned, int depth) const {
+  const ir::Inst& joined = function_[seen_by(function_, lanes_, x)];
+  if (joined.op == Op::Or && y == ir::kZero && depth != 0) {
+    for (const int index : {0, 1}) pin_by_equality(joined.args[index], y, pinned, depth - 1);
+    return;
+  }
+  const auto left = ThreadStrides::of(function_, lanes_, x);
+  const auto right = left ? ThreadStrides::of(function_, lanes_, y) : std::nullopt;
+  if (!right || left->is_uniform() == right->is_uniform()) return;
+  pinned.axes |= (left->is_uniform() ? right : left)->axes_told_apart(shader_, 1);
+  pinned.name += hash_step(name_of(x), name_of(y));
+}
+
+Record Records::of_lone_lane(const ir::Inst& access) {
+  if (shader_.stage != Stage::Compute) return kSharedRecord;
+  lanes_ = access.args[0];
+  Pinned pinned;
+  pin_by_mask(Literal(lanes_), pinned, budget::kAddressDepth);
+  const bool is_alone = pinned.axes != 0 && pinned.axes == ThreadStrides::axes_of_wave(shader_);
+  return is_alone ? Record{ir::kZero, pinned.name, true} : kSharedRecord;
+}
+
 Record Records::of(const ir::Inst& access) {
   if (access.op == Op::ImageSample) return kSharedRecord;
   const bool is_image = access.is(ir::kImage);

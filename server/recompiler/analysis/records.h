@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/request.h"
+#include "recompiler/analysis/literal.h"
 #include "recompiler/analysis/uniformity.h"
 
 namespace shaderd {
@@ -22,8 +23,19 @@ class Records {
 
   // Of a load or a store.
   Record of(const ir::Inst& access);
+  // A lane that is alone in its wave's access has every place to itself, and the record then names that lane.
+  // It is kSharedRecord if there may be several.
+  Record of_lone_lane(const ir::Inst& access);
 
  private:
+  // What the equalities in a mask say of its lanes.
+  struct Pinned {
+    uint32_t axes = 0;  // on which their threads have one id
+    uint64_t name = 0;
+  };
+
+  void pin_by_mask(Literal mask, Pinned& pinned, int depth) const;
+  void pin_by_equality(ir::Value x, ir::Value y, Pinned& pinned, int depth) const;
   std::pair<ir::Value, uint32_t> split_own_offset(ir::Value coordinate, uint64_t spread) const;
   uint64_t name_of(ir::Value value, int depth = budget::kAddressDepth) const;
   uint32_t spread_of(ir::Value value, int depth = budget::kAddressDepth);

@@ -76,7 +76,7 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     if (inst.is(ir::kShared)) {
       access.footprint = footprint_of(function, inst);
       if (is_in_lds(function, inst)) access.slot = records.of(inst);
-      if (!access.slot.is_own) access.slot = kSharedRecord;
+      if (!access.slot.is_own) access.slot = records.of_lone_lane(inst);
     }
     if (const uint32_t number = inst.is(ir::kGlobal) ? number_of(inst) : 0; number != 0) {
       access.resource = (number - 1) % budget::kOrderedResources;
@@ -85,6 +85,7 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
       if (overlaps.images && inst.is(ir::kImage) && access.record != kSharedRecord &&
           !is_arrayed(ir::ImageAccess::from(inst.imm).shape()))
         access.record.view = ir::kFalse;
+      if (access.record == kSharedRecord) access.record = records.of_lone_lane(inst);
     }
     accesses_.push_back(access);
     numbers_[value] = static_cast<uint32_t>(accesses_.size());
