@@ -185,7 +185,7 @@ TEST_CASE("the fixed-function built-ins become ordinary variables") {
                             R"(
       uniform sampler2D map;
       void main() {
-        gl_FragColor = vec4(gl_Color.rg, gl_TexCoord[1].x, texture2D(map, gl_TexCoord[1].xy * 0.5 + 0.5).r);
+        gl_FragData[0] = vec4(gl_Color.rg, gl_TexCoord[1].x, texture2D(map, gl_TexCoord[1].xy * 0.5 + 0.5).r);
       })");
   program.set("gl_ModelViewProjectionMatrix", {-1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1});
   program.set("gl_LightSource[1].diffuse", {0.25, 0.75, 0, 0});
@@ -212,7 +212,7 @@ TEST_CASE("user clip planes cut at gl_ClipVertex") {
   Sources sources{{SHADERD_GLSL_VERTEX, version + R"(
                       attribute vec4 corner;
                       void main() { gl_Position = corner; gl_ClipVertex = vec4(0, 4.0 * corner.x, 0, 1); })"},
-                  {SHADERD_GLSL_FRAGMENT, version + "void main() { gl_FragColor = vec4(1); }"}};
+                  {SHADERD_GLSL_FRAGMENT, version + "void main() { gl_FragData[0] = vec4(1); }"}};
   if (version.ends_with("compatibility\n") && GENERATE(false, true)) {
     sources.emplace_back(SHADERD_GLSL_GEOMETRY, version + R"(
         layout(triangles) in;
