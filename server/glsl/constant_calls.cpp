@@ -43,9 +43,15 @@ class ProbeFinder final : public glslang::TIntermTraverser {
  public:
   struct Probe {
     Constant result;
-    std::vector<Constant> arguments;
+    std::vector<Constant> arguments;  // none, if glslang has found the result
   };
 
+  // A later glslang folds some of these calls itself. A scalar may only stand in for a call that is in error.
+  void visitConstantUnion(glslang::TIntermConstantUnion* node) override {
+    const std::optional<Constant> result = constant_of(*node);
+    if (node->getLoc().string >= kFirstProbe && result && !node->isScalar())
+      probes[node->getLoc().string - kFirstProbe] = {*result};
+  }
   bool visitUnary(glslang::TVisit, glslang::TIntermUnary* node) override {
     return visit(*node, {node->getOperand()});
   }
@@ -161,7 +167,7 @@ bool ConstantCalls::fold(const glslang::TShader& probed) const {
   auto done = unit_.tokens.begin();
   for (auto& [n, probe] : finder.probes) {
     const auto name = unit_.tokens.begin() + static_cast<ptrdiff_t>(calls_.at(n).begin);
-    glsl::fold(name->text, probe.arguments, probe.result);
+    if (!probe.arguments.empty()) glsl::fold(name->text, probe.arguments, probe.result);
     folded.insert(folded.end(), done, name);
     folded.push_back({unit_.keep(literal_of(probe.result)), name->place, Token::Kind::Number});
     done = unit_.tokens.begin() + static_cast<ptrdiff_t>(calls_[n].end);
