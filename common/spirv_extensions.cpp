@@ -2,7 +2,6 @@
 
 #include <array>
 #include <bit>
-#include <string_view>
 
 namespace shaderd {
 namespace {
@@ -61,6 +60,11 @@ std::optional<std::vector<uint32_t>> without_new_extensions(std::span<const uint
     }
   }
   return plain;
+}
+
+bool is_mistaken_complaint(std::string_view message) {
+  const size_t rule = message.find("VUID-CullPrimitiveEXT-CullPrimitiveEXT-07036");
+  return message.find("(OpVariable) is not a bool scalar", rule) != std::string_view::npos;
 }
 
 }  // namespace shaderd

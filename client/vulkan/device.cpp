@@ -7,6 +7,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "common/spirv_extensions.h"
+
 namespace shaderd::vulkan {
 namespace {
 
@@ -108,6 +110,7 @@ void Device::create_instance(bool validate) {
       .messageType = VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT,
       .pfnUserCallback = [](auto, auto, const VkDebugUtilsMessengerCallbackDataEXT* data,
                             void* self) -> VkBool32 {
+        if (is_mistaken_complaint(data->pMessage)) return VK_FALSE;
         Device& device = *static_cast<Device*>(self);
         const std::lock_guard lock(device.messages_mutex_);
         device.messages_.append("\n").append(data->pMessage);

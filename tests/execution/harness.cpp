@@ -60,7 +60,8 @@ std::optional<Error> validate_spirv(const std::vector<uint32_t>& given) {
   tools.SetMessageConsumer([&](auto, auto, const auto&, const char* message) { error.message += message; });
   spvtools::ValidatorOptions options;
   options.SetFriendlyNames(false);
-  if (!tools.Validate(module.data(), module.size(), options)) return error;
+  if (!tools.Validate(module.data(), module.size(), options) && !is_mistaken_complaint(error.message))
+    return error;
   // A worker would pass it all the same, but slowly.
   const auto doubt = validator::check_subset(given);
   if (!doubt) return std::nullopt;

@@ -36,7 +36,8 @@ std::string doubt_about(const Words& module) {
 
 std::string complaint_about(const Words& module) {
   static worker::SpirvTools tools;
-  return tools.validate(without_new_extensions(module).value_or(module)).value_or("");
+  const std::string complaint = tools.validate(without_new_extensions(module).value_or(module)).value_or("");
+  return is_mistaken_complaint(complaint) ? "" : complaint;
 }
 
 // Each walk starts from a module of the corpus, and goes on from every mutant that is accepted.
