@@ -11,7 +11,7 @@ else()
   add_library(shaderd_mingw_utf8 STATIC ${PROJECT_SOURCE_DIR}/common/os/windows/mingw_utf8.cpp)
 endif()
 
-# Has a DLL export what the headers declare with SHADERD_API, and nothing else.
+# Has a DLL export what the headers declare with SHADERD_API, and nothing else. It needs OUTPUT_NAME.
 function(shaderd_export_api library)
   get_target_property(name ${library} OUTPUT_NAME)
   set(text "LIBRARY lib${name}.dll\nEXPORTS\n")

@@ -22,7 +22,7 @@ for option in "$@"; do
   case $option in
     --lint) packages+=(clang-format clang-tidy mypy g++-mingw-w64-x86-64-posix) ;;
     --clang) packages+=(clang) ;;
-    --windows) packages+=(g++-mingw-w64-x86-64-posix wine wine64 make tcl lemon zip) ;;
+    --windows) packages+=(g++-mingw-w64-x86-64-posix wine wine64 xvfb make tcl lemon zip) ;;
     --chroot) packages+=(mmdebstrap rsync) ;;
     --forge) ;;  # forge needs nothing more than the tests do
     *) echo "usage: $0 [--lint] [--clang] [--windows] [--chroot]" >&2; exit 2 ;;

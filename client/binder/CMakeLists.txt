@@ -39,18 +39,18 @@ add_library(shaderd::vulkan ALIAS libshaderd_vulkan)
 add_library(shaderd::vulkan_static ALIAS libshaderd_vulkan_static)
 target_link_libraries(libshaderd_vulkan PUBLIC libshaderd)
 target_link_libraries(libshaderd_vulkan_static PUBLIC libshaderd_static)
-if(WIN32)
-  shaderd_export_api(libshaderd_vulkan ${PROJECT_SOURCE_DIR}/client/include/shaderd/vulkan.h)
-else()
-  target_link_options(libshaderd_vulkan PRIVATE
-    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/../library/exports.map)
-endif()
 set_target_properties(libshaderd_vulkan PROPERTIES
   OUTPUT_NAME shaderd-vulkan
   EXPORT_NAME vulkan
   VERSION ${PROJECT_VERSION}
   SOVERSION 0
   INSTALL_RPATH $ORIGIN)
+if(WIN32)
+  shaderd_export_api(libshaderd_vulkan ${PROJECT_SOURCE_DIR}/client/include/shaderd/vulkan.h)
+else()
+  target_link_options(libshaderd_vulkan PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/../library/exports.map)
+endif()
 set_target_properties(libshaderd_vulkan_static PROPERTIES
   OUTPUT_NAME shaderd-vulkan
   EXPORT_NAME vulkan_static

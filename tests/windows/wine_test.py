@@ -12,6 +12,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
+import cubes
 from site_test_case import CORPUS, SOURCE, SiteTestCase, wait_until
 
 WINDOWS_BUILD = Path(os.environ["SHADERD_WINDOWS_BUILD_DIR"])
@@ -66,6 +67,11 @@ class WineTest(SiteTestCase):
                     found.append(int(file.parent.name))
         return found
 
+    def build_example(self, name: str, *libraries: str | Path) -> None:
+        compiler = ["x86_64-w64-mingw32-g++-posix", "-std=c++20", "-static", "-I", str(self.root / "include")]
+        source = self.root / f"share/shaderd/examples/{name}.cpp"
+        self.call(*compiler, source, *libraries, self.root / "lib/libshaderd.lib", "-o", self.root / f"bin/{name}.exe")
+
     def test_the_corpus_compiles_as_on_linux(self) -> None:
         def outcomes(cases: list[Any]) -> dict[str, Any]:
             return {
@@ -101,10 +107,17 @@ class WineTest(SiteTestCase):
         self.assertIn("shaderd_resolve", exported)
         self.assertEqual([name for name in exported if not name.startswith("shaderd_")], [])
 
+    def test_the_binder_draws_the_scene(self) -> None:
+        theirs = WINDOWS_BUILD / "libraries"
+        flags = [f"-I{theirs}/include", f"-L{theirs}/lib", f"{theirs}/lib/libvulkan-1.dll.a", "-lpng", "-lz"]
+        self.build_example("mini_emulator", self.root / "lib/libshaderd-vulkan.lib", *flags)
+        for driver in SOURCE.glob(".deps/share/vulkan/icd.d/lvp_icd.*.json"):
+            self.env["VK_ICD_FILENAMES"] = str(driver)
+        self.wine("mini_emulator", windows_path(cubes.STREAM), windows_path(self.site / "scene.png"), "1")
+        self.assertLess(cubes.wrong_pixels(self.site / "scene.png"), 200)
+
     def test_the_example_draws_through_failures(self) -> None:
-        example = self.root / "share/shaderd/examples/game_loop.cpp"
-        compiler = ["x86_64-w64-mingw32-g++-posix", "-static", "-I", str(self.root / "include")]
-        self.call(*compiler, example, self.root / "lib/libshaderd.lib", "-o", self.root / "bin/game_loop.exe")
+        self.build_example("game_loop")
         log = self.site / "game.log"
         with log.open("w") as output:
             game = self.enterContext(subprocess.Popen(self.command("game_loop", "0"), env=self.env, stdout=output))
