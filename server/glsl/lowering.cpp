@@ -118,7 +118,8 @@ class Rewriter {
     if (ast::Expression* typed = node->getAsTyped()) return expression(typed);
     if (const glslang::TIntermLoop* loop = node->getAsLoopNode()) {
       ast::Node* body = statement(loop->getBody());
-      ast::Expression* test = expression(loop->getTest());
+      ast::Expression* test =
+          loop->getTest() != nullptr ? expression(loop->getTest()->getAsTyped()) : nullptr;
       return new glslang::TIntermLoop(body, test, expression(loop->getTerminal()), loop->testFirst());
     }
     if (const glslang::TIntermSwitch* choice = node->getAsSwitchNode()) {

@@ -1,6 +1,6 @@
 #include "tests/isa/coverage.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

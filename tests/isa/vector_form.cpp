@@ -1,6 +1,6 @@
 #include "tests/isa/vector_form.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace shaderd::test {
 

@@ -1,6 +1,6 @@
 #include "recompiler/cfg/program.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "recompiler/isa/decoder.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

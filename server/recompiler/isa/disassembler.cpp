@@ -1,6 +1,6 @@
 #include "recompiler/isa/disassembler.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "recompiler/isa/symbols.h"
 
