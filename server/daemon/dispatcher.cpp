@@ -23,7 +23,7 @@ template <typename Request>
 Request parsed(std::string_view bytes) {
   Request request;
   if (!wire::parse(bytes, request))
-    throw Error{ErrorCode::Internal, "the request is not a " + request.GetTypeName()};
+    throw Error{ErrorCode::Internal, "the request is not a " + std::string(request.GetTypeName())};
   return request;
 }
 

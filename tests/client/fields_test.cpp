@@ -46,7 +46,7 @@ void add_leaf_names(const pb::Descriptor& message, std::set<std::string>& names)
   for (int index = 0; index < message.field_count(); ++index) {
     const Field& field = *message.field(index);
     field.message_type() != nullptr ? add_leaf_names(*field.message_type(), names)
-                                    : void(names.insert(field.full_name()));
+                                    : void(names.emplace(field.full_name()));
   }
 }
 
@@ -124,7 +124,7 @@ struct Caller {
                                pb::Message& message, const Field* field, int index) {
       std::string text;
       printer->PrintFieldValueToString(message, field, index, &text);
-      values[field->full_name()] += text + ' ';
+      values[std::string(field->full_name())] += text + ' ';
     });
     return values;
   }

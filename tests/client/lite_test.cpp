@@ -10,6 +10,7 @@
 #include "shaderd/v1/case.pb.h"
 #include "shaderd/v1/glsl_service.pb.h"
 #include "tests/client/lite_messages.h"
+#include "tests/protobuf_versions.h"
 
 namespace shaderd::client::test {
 namespace {
@@ -52,8 +53,8 @@ void fill_at_random(pb::Message& message, std::mt19937& random) {
 
 TEMPLATE_TEST_CASE("the lite messages read and write what Protobuf's do", "", v1::Case, v1::KnownVariant,
                    v1::GlslResponse) {
-  const pb::LogSilencer quiet;
-  const std::string& type = TestType::descriptor()->name();
+  const QuietProtobuf quiet;
+  const std::string type(TestType::descriptor()->name());
   std::mt19937 random(1);
   std::string previous;
   for (int round = 0; round < 200; ++round) {

@@ -232,7 +232,7 @@ void change_each_field(Message& message, const std::function<void(const std::str
         break;
       default: FAIL("this test cannot change " << field->full_name());
       }
-      visit(field->full_name());
+      visit(std::string(field->full_name()));
       REQUIRE(message.ParseFromString(original));
     }
   }

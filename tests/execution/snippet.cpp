@@ -15,7 +15,7 @@ constexpr uint64_t kSnippetSpacing = 0x1000'0000;
 
 void merge_text(const std::string& text, google::protobuf::Message& message) {
   if (!google::protobuf::TextFormat::MergeFromString(text, &message))
-    throw std::runtime_error("this is no " + message.GetTypeName() + ": " + text);
+    throw std::runtime_error("this is no " + std::string(message.GetTypeName()) + ": " + text);
 }
 
 std::array<uint32_t, 4> raw_buffer(uint64_t address, uint32_t bytes) {

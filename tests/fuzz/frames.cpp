@@ -11,6 +11,7 @@
 #include "shaderd/v1/glsl_service.pb.h"
 #include "tests/client/fixture.h"
 #include "tests/fuzz/targets.h"
+#include "tests/protobuf_versions.h"
 #include "tests/service/process.h"
 
 namespace shaderd::fuzz {
@@ -179,7 +180,7 @@ std::vector<Exchange> real_exchanges() {
 }  // namespace
 
 Verdict run_client_frames(std::string_view bytes) {
-  const google::protobuf::LogSilencer quiet;
+  const QuietProtobuf quiet;
   int ends[2];
   os::check_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends),
                   "make a socket pair");

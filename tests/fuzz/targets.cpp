@@ -9,6 +9,7 @@
 #include "common/wire/snapshot_memory.h"
 #include "common/wire/validate.h"
 #include "shaderd/v1/worker.pb.h"
+#include "tests/protobuf_versions.h"
 #include "worker/recompile_task.h"
 
 namespace shaderd::fuzz {
@@ -77,7 +78,7 @@ std::optional<std::string> plan_of(std::string_view request_bytes) {
 }
 
 Verdict run_request(std::string_view bytes) {
-  const google::protobuf::LogSilencer quiet;
+  const QuietProtobuf quiet;
   v1::RecompileRequest message;
   if (!message.ParseFromString(std::string(bytes))) return Verdict::Refused;
   if (!wire::validate(message)) {

@@ -61,7 +61,7 @@ inline wire::Method method_for(const google::protobuf::Message& request) {
   if (takes_it("shaderd.v1." #service "." #name)) return wire::Method::name;
 #include "common/wire/methods.def"
 #undef METHOD
-  throw std::logic_error("no method takes a " + request.GetTypeName());
+  throw std::logic_error("no method takes a " + std::string(request.GetTypeName()));
 }
 
 }  // namespace shaderd::test
