@@ -39,6 +39,17 @@ constexpr uint32_t kAllMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask}
                                 spv::MemorySemanticsWorkgroupMemoryMask |
                                 spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
 
+// The x of max(x, -x).
+ir::Value magnitude_operand(const ir::Function& function, const ir::Inst& inst) {
+  if (inst.op != Op::SMax) return {};
+  for (size_t i = 0; i < 2; ++i) {
+    const ir::Inst& other = function[inst.args[1 - i]];
+    if (other.op == Op::Sub && other.args[1] == inst.args[i] && function.constant_of(other.args[0]) == 0U)
+      return inst.args[i];
+  }
+  return {};
+}
+
 }  // namespace
 
 void Operations::emit(ir::Value value) {
@@ -57,6 +68,10 @@ void Operations::emit(ir::Value value) {
 
 void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
   const auto [by, instruction] = kTranslations[static_cast<size_t>(inst.op)];
+  // Written out, NVIDIA 580 can get it wrong inside another maximum.
+  if (const ir::Value x = magnitude_operand(e_.function(), inst))
+    return e_.define(value, e_.glsl(GLSLstd450SAbs, e_.module().uint_type(), {e_.use(x)}));
+
   const std::string_view letters = info(inst.op).operands();
   std::array<Id, 4> ids{};
   for (size_t i = 0; i < letters.size(); ++i) ids[i] = e_.use(inst.args[i], class_for(letters[i]));

@@ -117,6 +117,7 @@ constexpr Rule kGlsl[] = {
     {GLSLstd450UMax, "i=="},
     {GLSLstd450SMin, "i=="},
     {GLSLstd450SMax, "i=="},
+    {GLSLstd450SAbs, "i="},
     {GLSLstd450FindILsb, "w="},
     {GLSLstd450FindUMsb, "w="},
     {GLSLstd450FindSMsb, "w="},
