@@ -125,8 +125,10 @@ std::string printable(std::string_view text) {
 std::string describe(const Culprit& culprit) {
   const std::string place = fmt::format("{} shader at {:#x}: {}\n    {}, lane {}", culprit.stage,
                                         culprit.offset, culprit.instruction, culprit.thread, culprit.lane);
+  // Which of a store's registers gave the word is not known.
+  const std::string subject = culprit.traced ? culprit.register_name : "the word";
   return fmt::format("{} {}: {} is {:#010x}, not {:#010x}",
-                     culprit.traced ? "first differs in the" : "stored by the", place, culprit.register_name,
+                     culprit.traced ? "first differs in the" : "stored by the", place, subject,
                      culprit.actual, culprit.expected);
 }
 
