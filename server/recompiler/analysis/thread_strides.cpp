@@ -37,7 +37,7 @@ std::optional<ThreadStrides> ThreadStrides::of(const ir::Function& function, Val
   if (inst.op == Op::Mul && constant) return operands[0].times(*constant);
   if (inst.op == Op::ShiftLeft && constant && *constant < 32) return operands[0].times(1U << *constant);
   if (inst.op == Op::Or && constant &&
-      zero_low_bits(function, inst.args[0], lanes, 31) >= std::bit_width(*constant))
+      std::cmp_greater_equal(zero_low_bits(function, inst.args[0], lanes, 31), std::bit_width(*constant)))
     return operands[0];
   if (inst.op != Op::Add) return std::nullopt;
   std::ranges::transform(operands[0].strides_, operands[1].strides_, sum.strides_.begin(), std::plus());
