@@ -57,13 +57,14 @@ class ProbeCollector final : public interpreter::Observer {
     if (wave.program.shader.stage != stage_of(request_)) return;
     loops |= !last_offsets_.insert({&wave, offset}).second && last_offsets_[&wave] >= offset;
     last_offsets_[&wave] = offset;
-    LaneDependence& dependence = dependences_[&wave];
-    dependence.follow(inst, wave.size());
+    // A host forms its own waves of pixels, and takes very long to compile a shader that logs their masks.
+    LaneDependence* dependence = request_.has_compute() ? nullptr : &dependences_[&wave];
+    if (dependence) dependence->follow(inst, wave.size());
     const Listing::Line* line = seen_.insert(offset).second ? listing_.at(offset) : nullptr;
-    for (const Probe& probe :
-         line && line->instruction ? probes_of(*line->instruction, wave.size()) : std::vector<Probe>{}) {
-      // A host forms its own waves of pixels, and takes very long to compile a shader that logs their masks.
-      if (request_.has_compute() || !dependence.holds_for(probe)) probes.push_back(probe);
+    if (line && line->instruction) {
+      for (const Probe& probe : probes_of(*line->instruction, wave.size())) {
+        if (!dependence || !dependence->holds_for(probe)) probes.push_back(probe);
+      }
     }
     if (wave.state != interpreter::Wave::State::Ended) return;
     last_offsets_.erase(&wave);
