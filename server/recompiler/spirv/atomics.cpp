@@ -37,7 +37,7 @@ Id Atomics::constant(uint64_t bits) const {
 }
 
 spv::Op Atomics::native_op() const {
-  if (atomic_.number == Number::Float) return spv::OpNop;
+  if (!atomic_.is_one_instruction()) return spv::OpNop;
   const bool is_signed = atomic_.number == Number::Signed;
   switch (atomic_.op) {
   case AtomicOp::Swap: return spv::OpAtomicExchange;
