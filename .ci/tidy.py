@@ -41,12 +41,13 @@ def flags_by_file(build: Path) -> dict[Path, Flags]:
 
 def lint(files: list[Path], flags: Flags) -> str:
     """What clang-tidy objects to, or nothing."""
-    # Beside the files, so that their directory's .clang-tidy applies.
-    with tempfile.NamedTemporaryFile("w", prefix=".tidy-", suffix=files[0].suffix, dir=files[0].parent) as unit:
+    # Beside the files, so that their directory's .clang-tidy applies, with a suffix that no build's glob matches.
+    with tempfile.NamedTemporaryFile("w", prefix=".tidy-", suffix=".unit", dir=files[0].parent) as unit:
         unit.writelines(f'#include "{file}"\n' for file in files)
         unit.flush()
-        command = ["clang-tidy", "--quiet", "--header-filter=.*"]
-        done = subprocess.run([*command, unit.name, "--", "-w", *flags], capture_output=True, text=True)
+        language = "-xc" if files[0].suffix == ".c" else "-xc++"
+        command = ["clang-tidy", "--quiet", "--header-filter=.*", unit.name, "--", language, "-w", *flags]
+        done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode == 0:
         return ""
     if len(files) == 1 or "clang-diagnostic-error" not in done.stdout:
