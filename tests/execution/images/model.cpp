@@ -11,8 +11,6 @@ namespace {
 
 constexpr uint64_t kAddress = 0x10000;
 
-bool rounds_weights = false;
-
 Colour narrowed(const interpreter::Colour& colour) {
   return {double(colour[0]), double(colour[1]), double(colour[2]), double(colour[3])};
 }
@@ -22,7 +20,7 @@ template <typename Read>
 Colour with_sampler(const SamplingModel& model, const Position& position, double lod, double least,
                     Read read) {
   const Texture& t = model.texture;
-  interpreter::Machine machine({.choices = {.rounds_weights = rounds_weights}});
+  interpreter::Machine machine({.choices = {.rounds_weights = model.rounds_weights}});
   machine.memory.map(kAddress, {reinterpret_cast<const char*>(t.texels.data()), 4 * t.texels.size()});
   machine.surfaces[kAddress] = {t.width, t.height, t.depth, t.levels};
   const interpreter::SampleAddress address{.position = {position[0], position[1], position[2]},
@@ -104,13 +102,13 @@ std::string differences(const ImageKernel::Result& actual, const Colour& expecte
   return text;
 }
 
-std::string filter_differences(const ImageKernel::Result& actual, const std::function<Colour()>& expected,
-                               double tolerance, size_t count) {
-  const std::string from_exact = differences(actual, expected(), tolerance, count);
+std::string filter_differences(const ImageKernel::Result& actual, SamplingModel model,
+                               const std::function<Colour(const SamplingModel&)>& expected, double tolerance,
+                               size_t count) {
+  const std::string from_exact = differences(actual, expected(model), tolerance, count);
   if (from_exact.empty()) return "";
-  rounds_weights = true;
-  const std::string from_rounded = differences(actual, expected(), tolerance, count);
-  rounds_weights = false;
+  model.rounds_weights = true;
+  const std::string from_rounded = differences(actual, expected(model), tolerance, count);
   return from_rounded.empty() ? "" : from_exact + "With rounded weights, " + from_rounded;
 }
 

@@ -27,6 +27,7 @@ struct SamplingModel {
   Sampler sampler;
   Offsets offsets{};
   std::optional<double> reference;
+  bool rounds_weights = false;
 
   // A layer is the coordinate after the last axis.
   Colour texel(Offsets at) const;
@@ -37,9 +38,10 @@ struct SamplingModel {
 // Says which of the first `count` values is not as expected, or nothing.
 std::string differences(const ImageKernel::Result& actual, const Colour& expected, double tolerance,
                         size_t count = 4);
-// The same, but the values may instead be those that `expected` gives with every weight rounded to eight
-// bits.
-std::string filter_differences(const ImageKernel::Result& actual, const std::function<Colour()>& expected,
-                               double tolerance, size_t count = 4);
+// The same, but the values may instead be those that `expected` gives once the model rounds every weight to
+// eight bits.
+std::string filter_differences(const ImageKernel::Result& actual, SamplingModel model,
+                               const std::function<Colour(const SamplingModel&)>& expected, double tolerance,
+                               size_t count = 4);
 
 }  // namespace shaderd::test

@@ -25,18 +25,21 @@ struct Points {
     return all;
   }
 
-  void check(const ImageKernel& kernel, size_t step,
-             const std::function<Colour(Position, double)>& expected) const {
+  void check(const ImageKernel& kernel, size_t step, const SamplingModel& model,
+             const std::function<Colour(const SamplingModel&, Position, double)>& expected) const {
     for (size_t lane = 0; lane < rows.size(); ++lane) {
       CAPTURE(step, lane);
       const Colour& row = rows[lane];
-      const auto at_row = [&] { return expected({row[0], row[1], row[2]}, row[3]); };
-      CHECK(filter_differences(kernel.result(step, lane), at_row, kFiltered) == "");
+      const auto at_row = [&](const SamplingModel& tried) {
+        return expected(tried, {row[0], row[1], row[2]}, row[3]);
+      };
+      CHECK(filter_differences(kernel.result(step, lane), model, at_row, kFiltered) == "");
     }
   }
 
   void check(const ImageKernel& kernel, size_t step, const SamplingModel& model) const {
-    check(kernel, step, [&](Position position, double lod) { return model.sample(position, lod); });
+    check(kernel, step, model,
+          [](const SamplingModel& tried, Position at, double lod) { return tried.sample(at, lod); });
   }
 };
 
@@ -151,13 +154,12 @@ void check_variants(const std::function<bool(const Variant2d&)>& wanted, uint32_
     kernel.run(options);
     for (size_t step = 0; step < batch.size(); ++step) {
       const Variant2d& variant = batch[step].first;
+      const SamplingModel model{variant.has("c") ? depth : colour, sampler};
       for (int lane = 0; lane < 12; ++lane) {
         CAPTURE(variant.name, lane);
-        const auto expected = [&] {
-          return variant.expected({variant.has("c") ? depth : colour, sampler}, lane);
-        };
+        const auto expected = [&](const SamplingModel& tried) { return variant.expected(tried, lane); };
         const size_t count = variant.has("c") && !variant.has("gather4") ? 1 : 4;
-        CHECK(filter_differences(kernel.result(step, lane), expected, kFiltered, count) == "");
+        CHECK(filter_differences(kernel.result(step, lane), model, expected, kFiltered, count) == "");
       }
     }
   }
@@ -327,7 +329,8 @@ TEST_CASE("a gather from an image of one level is the host's own") {
   const std::vector<Binding>& bindings = variant.bindings;
   CHECK(std::ranges::any_of(bindings, [](const Binding& b) { return b.sampler.ignores_lod; }) ==
         (levels > 1));
-  quad.check(kernel, 0, [&](Position at, double) { return SamplingModel{texture}.gather(at, 1, 1); });
+  quad.check(kernel, 0, {texture},
+             [](const SamplingModel& model, Position at, double) { return model.gather(at, 1, 1); });
 }
 
 TEST_CASE("a sampler sees the first sample of a multisampled image") {
@@ -357,8 +360,8 @@ TEST_CASE("a sampler sees the first sample of a multisampled image") {
   CHECK(kernel.run().variant.approximations.empty());
 
   for (size_t i = 0; i < samplers.size(); ++i) kScattered.check(kernel, i + 1, {first_samples, samplers[i]});
-  kScattered.check(kernel, gathered,
-                   [&](Position at, double) { return SamplingModel{first_samples}.gather(at, 0, 0); });
+  kScattered.check(kernel, gathered, {first_samples},
+                   [](const SamplingModel& model, Position at, double) { return model.gather(at, 0, 0); });
   for (size_t lane = 0; lane < lanes.size(); ++lane) {
     const Colour& at = kScattered.rows[lane];
     const Colour expected = SamplingModel{first_samples, less, {}, 0.5}.sample({at[0], at[1]}, 0);
@@ -392,8 +395,8 @@ TEST_CASE("a 2D sample of a cube is a cube sample of its first face") {
   ImageKernel kernel(kScattered.lanes());
   kernel.step(kSample2d, kernel.add(cube), kTrilinear.words());
   kernel.run();
-  kScattered.check(kernel, 0, [&](Position at, double) {
-    return SamplingModel{cube, kTrilinear}.sample({at[0], at[1], 0}, 0);
+  kScattered.check(kernel, 0, {cube, kTrilinear}, [](const SamplingModel& model, Position at, double) {
+    return model.sample({at[0], at[1], 0}, 0);
   });
 }
 
@@ -420,13 +423,13 @@ TEST_CASE("cubes filter across their edges") {
     points.rows.push_back({1 + 11 / 32., 1 + 19 / 32., face % 6 + (face >= 6 ? 8. : 0.), face % 2 * 0.5});
   // The right edge of +X meets the left edge of -Z.
   points.rows.push_back({2 - 1 / 16., 1 + 3 / 8., 0, 0});
-  const auto on_face = [&](Position at, double lod) {
-    return faces.sample({at[0] - 1, at[1] - 1, at[2] - (at[2] >= 8 ? 2 : 0)}, lod);
+  const auto on_face = [](const SamplingModel& model, Position at, double lod) {
+    return model.sample({at[0] - 1, at[1] - 1, at[2] - (at[2] >= 8 ? 2 : 0)}, lod);
   };
-  const auto seamless = [&](Position at, double lod) {
-    Colour colour = on_face(at, lod);
+  const auto seamless = [&](const SamplingModel& model, Position at, double lod) {
+    Colour colour = on_face(model, at, lod);
     for (size_t i = 0; i < 4 && at[0] > 1.9; ++i)
-      colour[i] = 0.75 * colour[i] + 0.25 * faces.texel({0, 1, 5})[i];
+      colour[i] = 0.75 * colour[i] + 0.25 * model.texel({0, 1, 5})[i];
     return colour;
   };
   Sampler unwrapped = faces.sampler;
@@ -443,19 +446,19 @@ TEST_CASE("cubes filter across their edges") {
   kernel.step("image_gather4_l v[20:23], v[0:3], $T, $S dmask:2 dim:CUBE", image,
               Sampler{.mip_filter = 0}.words());
   kernel.run();
-  points.check(kernel, 0, seamless);
-  points.check(kernel, 1, on_face);
+  points.check(kernel, 0, faces, seamless);
+  points.check(kernel, 1, faces, on_face);
   for (size_t lane = 0; lane < 12; ++lane) {
     CAPTURE(lane);
     const Position at{points.rows[lane][0], points.rows[lane][1], points.rows[lane][2]};
-    CHECK(differences(kernel.result(2, lane), on_face(at, 1), kFiltered) == "");
+    CHECK(differences(kernel.result(2, lane), on_face(faces, at, 1), kFiltered) == "");
     CHECK(differences(kernel.result(3, lane),
                       faces.gather({at[0] - 1, at[1] - 1, static_cast<double>(lane)}, 1, 0), kExact) == "");
   }
   CHECK(number(kernel.result(3, 12)[2]) == faces.texel({0, 1, 5})[1]);
 
   kernel.run({.without = features({Feature::ImageCubeArray})});
-  points.check(kernel, 0, on_face);
+  points.check(kernel, 0, faces, on_face);
   CHECK(kernel.approximates("cube_edges"));
 }
 
@@ -470,11 +473,11 @@ TEST_CASE("unnormalised coordinates, by the S# and by the instruction") {
   kernel.step(kSample2d, image, nearest.words());
   kernel.step(kSample2d + " unorm", image, linear.words());
   kernel.run();
-  points.check(kernel, 0, [&](Position at, double) {
-    return SamplingModel{texture}.texel({static_cast<int>(at[0]), static_cast<int>(at[1])});
+  points.check(kernel, 0, {texture}, [](const SamplingModel& model, Position at, double) {
+    return model.texel({static_cast<int>(at[0]), static_cast<int>(at[1])});
   });
-  points.check(kernel, 1, [&](Position at, double) {
-    return SamplingModel{texture, linear}.sample({at[0] / 7, at[1] / 49}, 0);
+  points.check(kernel, 1, {texture, linear}, [](const SamplingModel& model, Position at, double) {
+    return model.sample({at[0] / 7, at[1] / 49}, 0);
   });
 }
 
@@ -526,9 +529,8 @@ TEST_CASE("16-bit addresses") {
               kTrilinear.words());
   kernel.run();
   kScattered.check(kernel, 0, {texture, kTrilinear});
-  kScattered.check(kernel, 1, [&](Position at, double) {
-    return SamplingModel{texture, kTrilinear}.sample(at, 1);
-  });
+  kScattered.check(kernel, 1, {texture, kTrilinear},
+                   [](const SamplingModel& model, Position at, double) { return model.sample(at, 1); });
 }
 
 TEST_CASE("image_get_lod differences a quad's coordinates") {
