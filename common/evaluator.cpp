@@ -53,7 +53,9 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   for (const PlanResource& resource : plan.resources) {
     if (resource.is_table()) [[unlikely]] {
       ends_ = ends;
-      findings.is_usable |= add_table(plan, resource, draw, memory);
+      const Table& table = add_table(plan, resource, draw, memory);
+      findings.is_usable |= table.is_usable();
+      findings.add_buffer(resource.use, table.has_inert_buffer(), !log_.missing.empty());
       ends = ends_;
     } else {
       add_descriptor(resource, ends, findings);
@@ -136,12 +138,16 @@ void Evaluator::add_descriptor(const PlanResource& resource, Ends& ends, Finding
   if (is_checked) buffer_overlap_.add(extent_of_buffer(descriptor), use.flags);
   if ((shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
     findings.misaligned_kinds |= 1U << static_cast<int>(use.kind);
-  if (use.kind != ResourceKind::Buffer) return;
   const NodeId type_word = resource.words[3];
-  findings.buffer_uses |= use.flags;
-  if (is_reached && machine_.value(type_word) >> kInertBit != 0) findings.inert_uses |= use.flags;
-  if ((machine_.taint(type_word) & PlanMachine::kMissing) != 0)
-    findings.inert_uses |= use.flags & kBufferTestedForInert;
+  findings.add_buffer(use, is_reached && machine_.value(type_word) >> kInertBit != 0,
+                      (machine_.taint(type_word) & PlanMachine::kMissing) != 0);
+}
+
+void Evaluator::Findings::add_buffer(const ResourceUse& use, bool is_inert, bool is_missing) {
+  if (use.kind != ResourceKind::Buffer) return;
+  buffer_uses |= use.flags;
+  if (is_inert) inert_uses |= use.flags;
+  if (is_missing) inert_uses |= use.flags & kBufferTestedForInert;
 }
 
 [[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan, uint32_t kinds) {
@@ -164,8 +170,8 @@ Evaluator::Remembered& Evaluator::remember_table() {
   return *tables_.emplace_back(std::make_unique<Remembered>());
 }
 
-[[gnu::noinline]] bool Evaluator::add_table(const Plan& plan, const PlanResource& resource,
-                                            const DrawInputs& draw, GuestMemory& memory) {
+[[gnu::noinline]] const Table& Evaluator::add_table(const Plan& plan, const PlanResource& resource,
+                                                    const DrawInputs& draw, GuestMemory& memory) {
   description_.assign(plan, resource, machine_, draw.table_misses);
   const auto known =
       std::ranges::find_if(tables_, [&](const auto& other) { return other->table.is_of(description_); });
@@ -190,7 +196,7 @@ Evaluator::Remembered& Evaluator::remember_table() {
     for (const Descriptor& buffer : table.descriptors()) buffer_overlap_.add(extent_of_buffer(buffer), flags);
   }
   table.report_reads(log_);
-  return table.is_usable();
+  return table;
 }
 
 [[gnu::noinline]] void Evaluator::place_tables() {

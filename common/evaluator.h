@@ -68,8 +68,10 @@ class Evaluator {
     uint32_t data = 0;
   };
 
-  // What a run has seen of its plain descriptors.
+  // What a run has seen of its descriptors.
   struct Findings {
+    void add_buffer(const ResourceUse& use, bool is_inert, bool is_missing);
+
     bool is_usable;
     // BufferUse bits: of all, and of those V#s that are inert or may be.
     uint32_t buffer_uses = 0;
@@ -82,8 +84,9 @@ class Evaluator {
   void forget_tables();
   void make_room_for(const Plan& plan, Ends used);
   void add_descriptor(const PlanResource& resource, Ends& ends, Findings& findings);
-  // Adds to ends_, and returns whether the table is usable.
-  bool add_table(const Plan& plan, const PlanResource& resource, const DrawInputs& draw, GuestMemory& memory);
+  // Adds to ends_.
+  const Table& add_table(const Plan& plan, const PlanResource& resource, const DrawInputs& draw,
+                         GuestMemory& memory);
   Remembered& remember_table();
   void place_tables();
   void forget_alignment(const Plan& plan, uint32_t kinds);

@@ -159,8 +159,9 @@ enum class Misses : uint32_t {
 // kMissed.
 namespace table_record {
 inline constexpr uint32_t kElement = 0;
-inline constexpr uint32_t kShapeNumber = 1;  // counted from one; zero if the record is poisoned
-inline constexpr uint32_t kMissed = 2;       // for a key that is not listed, its fallback source plus one
+// Counted from one. A poisoned record has zero, or just the kInertBit of its V#.
+inline constexpr uint32_t kShapeNumber = 1;
+inline constexpr uint32_t kMissed = 2;  // for a key that is not listed, its fallback source plus one
 inline constexpr uint32_t kData = 3;
 inline constexpr uint32_t kShape = 5;
 constexpr uint32_t words(ResourceKind kind) { return kind == ResourceKind::Image ? kData : kShape + 2; }

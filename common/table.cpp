@@ -32,6 +32,7 @@ class Table::Builder {
     table.map_.clear();
     table.records_.assign(sources_.size() * record_words_, 0);
     table.misses_ = Misses::Impossible;
+    table.has_inert_ = false;
   }
 
   void list_keys(WatchedMemory::Reader& memory) {
@@ -137,7 +138,13 @@ class Table::Builder {
     machine_.read_descriptor(resource_.use.kind, source.words, slot.descriptor);
     slot.resolution = resolve(resource_.use, slot.descriptor);
     // Garbage takes one slot for each reason, however much of it there is.
-    if (slot.descriptor.poison != Poison::None) slot.descriptor.words = {}, slot.descriptor.address = 0;
+    if (slot.descriptor.poison != Poison::None) {
+      const bool is_loaded = resource_.use.kind == ResourceKind::Buffer &&
+                             (resource_.use.flags & (kBufferTakenAsLive | kBufferTestedForInert)) != 0;
+      slot.descriptor.words = {0, 0, 0, is_loaded ? slot.descriptor.words[3] & 1U << kInertBit : 0};
+      slot.descriptor.address = 0;
+      table_.has_inert_ |= slot.descriptor.words[3] != 0;
+    }
     std::vector<Shape>& shapes = table_.shapes_;
     if (has_own_shape(slot.descriptor) && !std::ranges::binary_search(shapes, slot.resolution.shape)) {
       if (shapes.size() >= most_shapes) return std::nullopt;
@@ -171,7 +178,7 @@ class Table::Builder {
     const auto [shape, data] = slot.resolution;
     std::array record{slot.element, slot.shape + 1, 0U, data[0], data[1], shape[0], shape[1]};
     static_assert(record.size() == table_record::words(ResourceKind::Buffer));
-    if (slot.descriptor.poison != Poison::None) record = {};
+    if (slot.descriptor.poison != Poison::None) record = {0, slot.descriptor.words[3]};
     table_.records_.insert(table_.records_.end(), record.begin(), record.begin() + record_words_);
   }
 

@@ -43,6 +43,7 @@ class Table {
   void report_reads(PlanMachine::Log& log) const { watched_.report_reads(log); }
   // Whether any record is mapped. Bad records fail no draw.
   bool is_usable() const { return usable_; }
+  bool has_inert_buffer() const { return has_inert_; }
 
  private:
   class Builder;
@@ -65,6 +66,7 @@ class Table {
   std::vector<uint32_t> index_;  // see table_misses.h
   Misses misses_ = Misses::Impossible;
   bool usable_ = false;
+  bool has_inert_ = false;
 };
 
 }  // namespace shaderd

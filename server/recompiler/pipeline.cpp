@@ -139,6 +139,14 @@ void place_lds(AnalysisJob& job) {
 // One run of the plan shows both whether this draw has an inert V#, and whether its descriptors overlap.
 void suit_buffers(AnalysisJob& job) {
   Plan& plan = job.shader.plan;
+  if (job.shader.resources.may_decode_inert_buffer) {
+    job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
+    // The code then tests on every draw, which leaves nothing to guard.
+    for (PlanResource& resource : plan.resources) {
+      if (resource.use.kind == ResourceKind::Buffer) resource.use.flags &= ~kBufferTestedForInert;
+    }
+    if (job.start_over) return;
+  }
   Overlaps& overlaps = job.shader.resources.overlaps = {};
   if (job.shader.stage.writes_memory && !in<TessellationControl>(job))
     overlaps = guard_against_overlap(job.function, plan);

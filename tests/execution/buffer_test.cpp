@@ -82,6 +82,30 @@ std::vector<Vsharp> addressing_modes() {
   return all;
 }
 
+TEST_CASE("A load through an inert V# leaves its registers alone, wherever the V# comes from") {
+  const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
+  CAPTURE(route);
+  if (skips(route)) return;
+  Snippet snippet = for_each_descriptor(route, 4, R"(
+      v_add_nc_u32 v2, 7, v0
+      buffer_load_dword v2, off, s[12:15], 0
+      v_lshlrev_b32 v1, 2, v20
+      buffer_store_dword v2, v1, s[4:7], 0 offen)");
+  const uint64_t address = snippet.place(Words{1000});
+  snippet.input(words_of({{.address = address, .records = 4},
+                          {.address = address, .records = 4, .type = 2},
+                          {.address = address, .records = 4, .format = 0},
+                          {.address = address, .records = 4, .type = 3}}));
+  const uint64_t out = snippet.output(4 * kLanes);
+  snippet.input(Words{0});
+
+  Words expected(kLanes, 1000);
+  append(expected, counting(kLanes, 7));
+  expected.resize(3 * kLanes, 0);
+  append(expected, counting(kLanes, 7));
+  CHECK(snippet.run().words(out) == expected);
+}
+
 TEST_CASE("Each addressing mode and range check loads and stores the right dwords") {
   const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
   const bool robust = GENERATE(true, false);
@@ -131,9 +155,11 @@ TEST_CASE("Each addressing mode and range check loads and stores the right dword
       for (const uint32_t dword : {0, 1}) {
         const auto at = reached(descriptors[n], lane, indexed ? lane : 0, operands[2 * lane + 1] + 4 * dword,
                                 scalar_offset);
-        // The registers still have what the descriptor before this one stored.
-        const bool kept = route == Route::Plan && descriptors[n].type == 2;
-        expected.push_back(at ? memory.at(*at - base / 4) : kept ? ~dword : 0);
+        // The registers have what the descriptor before this one stored, or else this one's own words.
+        const uint32_t before = route == Route::Plan  ? ~dword
+                                : route == Route::Gpu ? descriptors[n].words()[dword]
+                                                      : 0;
+        expected.push_back(at ? memory.at(*at - base / 4) : descriptors[n].type == 2 ? before : 0);
         if (at && lane == 18) stored.at(*at - base / 4) = ~dword;
       }
     }

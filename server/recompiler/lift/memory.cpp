@@ -89,7 +89,7 @@ void lift_buffer(Lifter& lifter, const Instruction& inst) {
   if (fields.tfe && op.has(OpFlag::Load) && inst.dst.present())
     lifter.write(inst.dst, ir::kZero, dword_count(op.dst));
   for (unsigned i = 0; i < old.size() && old[i]; ++i) {
-    const Value inert = b.not_equal(b.is_inert(lifter.read(inst, inst.resource(), 3)), 0);
+    const Value inert = b.not_equal(b.is_inert(buffer), 0);
     lifter.set_vector_where(b.logical_and(lifter.exec(), inert), inst.dst.vgpr() + i, old[i]);
   }
 }

@@ -28,6 +28,8 @@ struct Resources {
   uint32_t fixed_words = 0;
   uint64_t user_data_read = 0;
   bool has_wide_lds_atomics = false;
+  // Some load's V# is decoded on the GPU, so no plan can tell whether it is inert.
+  bool may_decode_inert_buffer = false;
   Overlaps overlaps;
   std::optional<FillPattern> fill;
 };

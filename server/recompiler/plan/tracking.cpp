@@ -100,9 +100,10 @@ class Tracker {
       if (evaluability_.is_dynamic(inst.args[0])) break;
       return flattened_.push_back({value, constant_for(evaluability_.term_of(inst.args[0]))});
     case Op::IsInert: {
-      const bool known = !evaluability_.is_dynamic(inst.args[0]);
-      const Term word = known ? evaluability_.term_of(inst.args[0]) : kZeroTerm;
-      const Term bit = terms_.apply(PlanOp::ShiftRight, word, terms_.constant(kInertBit));
+      const Value word = type_word_of(inst.args[0]);
+      if (evaluability_.is_dynamic(word)) break;
+      const Term bit =
+          terms_.apply(PlanOp::ShiftRight, evaluability_.term_of(word), terms_.constant(kInertBit));
       return flattened_.push_back({value, constant_for(bit)});
     }
     case Op::Reloaded: reloads_.push_back(value); return need(inst.args[1]);
@@ -127,6 +128,8 @@ class Tracker {
                                                          : need(inst.args[operand]);
     }
   }
+
+  Value type_word_of(Value descriptor) const { return function_[function_[descriptor].args[0]].args[3]; }
 
   uint32_t constant_for(Term term) {
     uint32_t& place = constants_[term];
@@ -161,13 +164,20 @@ class Tracker {
     uint32_t& known = handles_[descriptor.id];
     if (known == 0) known = resolve(descriptor).id;
     const Value handle{known};
-    if (handle == descriptor) return need(descriptor);
+    const uint32_t uses = ir::DescriptorUse::from(given.imm).uses;
+    if (handle == descriptor) {
+      if (function_.constant_of(type_word_of(descriptor)).value_or(~0U) >> kInertBit != 0 &&
+          ir::DescriptorUse::from(given.imm).kind == ResourceKind::Buffer)
+        out_.may_decode_inert_buffer |= (uses & (kBufferTakenAsLive | kBufferTestedForInert)) != 0;
+      return need(descriptor);
+    }
     handle_uses_.push_back({user, operand, handle});
+    if (inst.op == Op::IsInert) return;
 
     PlanResource& resource = plan_.resources[function_[handle].imm];
     resource.reached = terms_.apply(PlanOp::LogicalOr, resource.reached, evaluability_.reach(inst.block).may);
     ResourceUse& use = resource.use;
-    use.flags |= ir::DescriptorUse::from(given.imm).uses;
+    use.flags |= uses;
     if (inst.op == Op::ScalarBufferLoad) return note_scalar_load(user, use);
     out_.entries[function_[handle].imm].is_accessed_by_lanes = true;
     if (inst.op == Op::ShareBuffer) use.offset_reach = kMaxBufferBytes;

@@ -344,6 +344,11 @@ Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
   return {};
 }
 
+Value ResourceLowering::is_inert(ir::Inst handle) {
+  if (handle.op == Op::Descriptor) return b_.shr(b_.extract({3}, handle.args[0]), kInertBit);
+  return b_.shr(record_word(handle, table_record::kShapeNumber), kInertBit);
+}
+
 Value ResourceLowering::lower_turn(const ir::Inst& inst) {
   if (inst.args[0] == ir::kFalse) return {};
   use_workspace(lowering_);
@@ -359,6 +364,7 @@ Value ResourceLowering::lower(const ir::Inst& inst) {
   if (ir::is_access(inst.op)) return lower_access(inst);
   switch (inst.op) {
   case Op::DataWord: return data_word(inst.args[0]);
+  case Op::IsInert: return is_inert(b_[inst.args[0]]);
   case Op::LaunchOrder: return use_workspace(lowering_), b_.emit(inst);
   case Op::AwaitTurn:
   case Op::PassTurn: return lower_turn(inst);

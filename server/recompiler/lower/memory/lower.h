@@ -58,6 +58,7 @@ class ResourceLowering {
   ir::Value data_word(ir::Value index);
   ir::Value record_word(const ir::Inst& handle, uint32_t word);
   Vector<ir::Value> key_of(const ir::Inst& handle);
+  ir::Value is_inert(ir::Inst handle);
   ir::Value lower_turn(const ir::Inst& inst);
   bool is_scratch(const ir::Inst& handle) const;
   uint32_t uniform_alignment(const Resources::Entry& entry, uint32_t shape);

@@ -46,7 +46,8 @@ Value ResourceLowering::look_up(ir::Inst handle) {
 }
 
 void ResourceLowering::report_misses(const ir::Inst& access) {
-  if (!any_table_misses_) return;
+  // The load that an IsInert goes with has reported its key.
+  if (!any_table_misses_ || access.op == ir::Op::IsInert) return;
   const Value lanes = access.is(ir::kPredicated) ? access.args[0] : ir::kTrue;
   for (const Value operand : access.args) {
     const ir::Inst handle = b_[operand];
