@@ -141,6 +141,10 @@ def client_rows(build: Path, peer: Figures, cases: list[Path]) -> Iterator[Row]:
         replayed = least_of(5, lambda: daemon.measure("replay", *cases, "--no-cache", "--jobs=1"))
 
     # The peer's figures are each the least of its repeats, and so ours are.
+    speeds = ratios(peer, "compile_us", replayed, "compile_us")
+    speed = geometric_mean(speeds.values())
+    yield "`compile_us` in the worker", f"{speed:.1f}× the speed, at worst {worst(speeds)}", "8×", speed >= 8
+
     speeds = {request: 1000 * speed for request, speed in ratios(peer, "per_draw_us", one, "least_warm_ns").items()}
     speed = geometric_mean(speeds.values())
     typical = median(one[request]["least_warm_ns"] for request in peer)
@@ -158,7 +162,7 @@ def client_rows(build: Path, peer: Figures, cases: list[Path]) -> Iterator[Row]:
         f"and faster in {sum(s > 1 for s in speeds.values())} requests; "
         f"median {typical / 1000:.2f} ms, {share:.0%} of it validation"
     )
-    yield "Cold request", figure, "1×", speed > 1
+    yield "Cold request", figure, "1.3×", speed >= 1.3
 
 
 def repeated(case: Json, copies: int) -> Json:
