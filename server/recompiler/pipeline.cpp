@@ -8,6 +8,7 @@
 #include "recompiler/cfg/listing.h"
 #include "recompiler/lower/lanes/barrier_rounds.h"
 #include "recompiler/lower/lanes/expand.h"
+#include "recompiler/lower/lanes/quads.h"
 #include "recompiler/lower/lanes/wave_model.h"
 #include "recompiler/lower/loop_limit.h"
 #include "recompiler/opt/cube_directions.h"
@@ -295,6 +296,8 @@ const Pipeline& pipeline() {
      Phase::Specialised, [](M& job) { relay_vertex_inputs(job.function, job.lowering); }},
     {"lanes", [](const M& job) { return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane; },
      Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
+    {"derivatives", [](const M& job) { return job.lowering.stage == Fragment; }, Phase::Host,
+     [](M& job) { quads::spell_out_repeated_derivatives(job.function, job.lowering); }},
     {"loop_limit", [](const M& job) { return is_program(job) && job.lowering.host.loop_limit != 0; }, Phase::Host,
      [](M& job) { limit_loops(job.function, job.lowering.host.loop_limit); }},
     // Last, since its graph hides the program's loops.

@@ -597,6 +597,34 @@ TEST_CASE("A sample under a divergent branch still has its quad's coordinates") 
   check_ordinary(outcome.variant);
 }
 
+TEST_CASE("A derivative or sample is taken anew after a branch, though half the quad has the same operand") {
+  Drawing drawing = drawing_of(R"(
+      s_wqm_b64 exec, exec
+      locate
+      v_mul_f32 v5, 0x3d800000, v2
+      v_mul_f32 v6, 0x3d800000, v3
+      image_sample v10, v[5:6], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D
+      fine_dx v11, v5
+      v_and_b32 v30, 1, v30
+      v_cmp_eq_u32 vcc, 1, v30
+      s_and_saveexec_b64 s[12:13], vcc
+      s_cbranch_execz done
+      v_mov_b32 v7, 3.0
+      image_sample_l v8, v[5:7], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D
+      v_fmac_f32 v5, 0x3d800000, v8
+    done:
+      s_mov_b64 exec, s[12:13]
+      image_sample v12, v[5:6], s[0:7], s[8:11] dmask:1 dim:SQ_RSRC_IMG_2D
+      fine_dx v13, v5
+      exp mrt0 v10, v11, v12, v13 done vm)");
+  // Clipping would leave helpers, and lavapipe skips a sample that only those reach.
+  drawing.vertex.source = kLeaningTriangle;
+  drawing.state = kLargeViewport;
+  add_levels(drawing);
+  const uint64_t target = drawing.target();
+  check_pixels(drawing.run(), target, [](int, int) { return Pixel{2, 1.0 / 16, 4, 4.0 / 16}; });
+}
+
 TEST_CASE("A killed pixel computes its coordinates for a later sample") {
   // Multiplying by the least of one and the count of live lanes changes nothing but the wave model.
   const bool counts = GENERATE(false, true);

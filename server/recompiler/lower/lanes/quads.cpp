@@ -61,4 +61,31 @@ Value any(ir::Builder& b, Value lanes) {
   return lanes;
 }
 
+void spell_out_repeated_derivatives(ir::Function& function, const VariantContext& context) {
+  if (!context.has(Quirk::RepeatedDerivative) || !context.has(Feature::FragmentSubgroupOperations)) return;
+  const uint8_t lanes_branch_apart = context.variant.wave_model == WaveModel::OneLane ? 1 : 0;
+  ir::ValueMap<uint8_t> depends_on_path;
+  depends_on_path.reset(function.size());
+  std::array<bool, kDerivatives.size()> is_taken{};
+  for (BlockId block = 0; block < function.graph().size(); ++block) {
+    for (const Value phi : function.phis(block)) depends_on_path[phi] = lanes_branch_apart;
+    Value previous;
+    for (const Value value : function.body(block)) {
+      const ir::Inst inst = function[value];
+      // The writer puts a branch round what is predicated.
+      depends_on_path[value] = inst.is(ir::kPredicated) && inst.args[0] != ir::kTrue ? 1 : 0;
+      for (const Value operand : inst.args) depends_on_path[value] |= depends_on_path[operand];
+      if (inst.op == Op::Derivative && std::exchange(is_taken[inst.imm], true) &&
+          depends_on_path[value] != 0) {
+        const Difference& known = *std::ranges::find(kDerivatives, inst.imm, &Difference::slope);
+        const auto read = [&](uint32_t lanes) {
+          return previous = function.insert(block, previous, Op::QuadRead, ir::Type::Word, inst.args, lanes);
+        };
+        function.redefine(value, Op::FSub, {read(known.to), read(known.from)});
+      }
+      previous = value;
+    }
+  }
+}
+
 }  // namespace shaderd::quads

@@ -15,4 +15,8 @@ constexpr uint32_t broadcast(uint32_t lane) { return pattern(lane, lane, lane, l
 ir::Value as_derivative(Lowering& lowering, const ir::Inst& difference);
 ir::Value any(ir::Builder& b, ir::Value lanes);
 
+// For Quirk::RepeatedDerivative: makes a difference of two QuadReads of each derivative that may equal an
+// earlier one along only some of the paths to it.
+void spell_out_repeated_derivatives(ir::Function& function, const VariantContext& context);
+
 }  // namespace shaderd::quads
