@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/geometry_state.h"
-#include "recompiler/ir/builder.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/memory.h"
 
 // The dwords of the PASS_MEMORY binding. After the header come, for each list, its entries, its checkpoints
@@ -68,12 +68,16 @@ inline void write(ir::Builder& b, ir::Value lanes, ir::Arg dword, ir::Arg data) 
   b.write_words({access_by(ir::Unit::Dword).imm()}, lanes, 0, dword, data);
 }
 
-// These two take a multiple of 4.
+// These take a multiple of 4. Fields of one record share its shift.
+inline ir::Value vector_index(ir::Builder& b, ir::Arg dword) {
+  const auto [base, offset] = ir::split_offset(b.function(), b.value_of(dword));
+  return offset % 4 == 0 && offset <= INT32_MAX ? b.add(b.shr(base, 2), offset / 4) : b.shr(dword, 2);
+}
 inline ir::Value read_vector(ir::Builder& b, ir::Arg dword) {
-  return b.read_constant({access_by(ir::Unit::Vector).imm(), ir::Type::Vector4}, 0, b.shr(dword, 2));
+  return b.read_constant({access_by(ir::Unit::Vector).imm(), ir::Type::Vector4}, 0, vector_index(b, dword));
 }
 inline void write_vector(ir::Builder& b, ir::Value lanes, ir::Arg dword, ir::Value vector) {
-  b.write_words({access_by(ir::Unit::Vector).imm()}, lanes, 0, b.shr(dword, 2), vector);
+  b.write_words({access_by(ir::Unit::Vector).imm()}, lanes, 0, vector_index(b, dword), vector);
 }
 
 // Of the running workgroup, in its draw or its dispatch.

@@ -190,7 +190,7 @@ class ListingPass final : public SweepingPass {
 std::unique_ptr<Backend> make_listing_pass(const PassInputs& inputs, VariantContext& context) {
   const ShaderInfo& shader = inputs.shader.info;
   const bool is_one_draw = shader.stage != Stage::Domain && !shader.vertex.indirect;
-  return std::make_unique<ListingPass>(inputs, context, is_one_draw ? 1 : UINT32_MAX);
+  return std::make_unique<ListingPass>(inputs, context, is_one_draw ? 1 : UINT32_MAX, 0);
 }
 
 }  // namespace shaderd

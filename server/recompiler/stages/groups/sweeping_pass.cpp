@@ -8,8 +8,26 @@ namespace shaderd {
 
 using ir::Value;
 
-SweepingPass::SweepingPass(const PassInputs& inputs, VariantContext& context, uint32_t most_items)
+namespace {
+
+constexpr BlockId kSweep = 1;
+
+// The sweep's loop holds a loop of one block for each inner one, and a block after each.
+Graph sweep_with(uint32_t inner_loops) {
+  std::vector<Successors> blocks{{kSweep, kNoBlock}};
+  for (BlockId inner = kSweep + 1; inner < 2 * inner_loops + 1; inner += 2)
+    blocks.insert(blocks.end(), {{inner, kNoBlock}, {inner, inner + 1}});
+  blocks.push_back({kSweep, static_cast<BlockId>(blocks.size() + 1)});
+  blocks.push_back({kNoBlock, kNoBlock});
+  return Graph(blocks);
+}
+
+}  // namespace
+
+SweepingPass::SweepingPass(const PassInputs& inputs, VariantContext& context, uint32_t most_items,
+                           uint32_t inner_loops)
     : inputs_(inputs),
+      graph_(sweep_with(inner_loops)),
       threads_(std::bit_floor(std::min({context.host.target.max_group_invocations,
                                         context.host.target.max_group_size_x, most_items, 256U}))),
       has_one_item_(most_items == 1) {
@@ -17,28 +35,22 @@ SweepingPass::SweepingPass(const PassInputs& inputs, VariantContext& context, ui
   context.group_words = 2 * threads_;
 }
 
-const Graph& SweepingPass::graph() const {
-  static constexpr std::array<Successors, 3> kBlocks{{{1, kNoBlock}, {1, 2}, {kNoBlock, kNoBlock}}};
-  static const Graph kOneLoop(kBlocks);
-  return kOneLoop;
-}
-
 void SweepingPass::generate(Lowering& lowering) {
   ir::Builder& b = lowering.b;
-  constexpr uint32_t kNextItem = kTotals;
+  if (threads_ == 1) b.define_input(ir::Op::LocalIndex, ir::kZero);
   for (uint32_t local = 0; local <= kNextItem; ++local) b.store_local({local}, 0);
   const Value items = begin(lowering);
 
-  b.set_block(1);
+  b.set_block(kSweep);
   const Value first = b.load_local({kNextItem});
   const Value item = b.add(first, b.local_index());
   visit(lowering, item, b.uless(item, items));
   const Value next = b.add(first, threads_);
   b.store_local({kNextItem}, next);
   const Value goes_on = has_one_item_ ? ir::kFalse : b.uless(next, items);
-  b.function().block(1).condition = goes_on;
+  b.function().block(b.block()).condition = goes_on;
 
-  b.set_block(2);
+  b.set_block(b.block() + 1);
   end(lowering);
 }
 

@@ -8,9 +8,10 @@ namespace shaderd {
 // totals.
 class SweepingPass : public Backend {
  public:
-  SweepingPass(const PassInputs& inputs, VariantContext& context, uint32_t most_items = UINT32_MAX);
+  // `inner_loops` is how often visit() calls fold_over().
+  SweepingPass(const PassInputs& inputs, VariantContext& context, uint32_t most_items, uint32_t inner_loops);
 
-  const Graph& graph() const override;
+  const Graph& graph() const override { return graph_; }
   void generate(Lowering& lowering) final;
   void declare(spirv::Module& module, const VariantContext& context) override;
 
@@ -28,9 +29,33 @@ class SweepingPass : public Backend {
   // Takes each item's `x` into a total, and returns what that was before this item.
   ir::Value accumulate(ir::Builder& b, Total total, Combine combine, ir::Value x) const;
 
+  // Starts with `words`, and replaces them by step(n, words) for each n below `count`, and at least for zero.
+  template <size_t kWords>
+  using Words = std::array<ir::Value, kWords>;
+  template <size_t kWords>
+  static Words<kWords> fold_over(ir::Builder& b, ir::Value count, Words<kWords> words, auto step) {
+    const auto keep = [&](ir::Value n) {
+      b.store_local({kTrip}, n);
+      for (uint32_t i = 0; i < kWords; ++i) b.store_local({kFirstFolded + i}, words[i]);
+    };
+    keep(ir::kZero);
+    b.set_block(b.block() + 1);
+    const ir::Value n = b.load_local({kTrip});
+    for (uint32_t i = 0; i < kWords; ++i) words[i] = b.load_local({kFirstFolded + i});
+    words = step(n, words);
+    keep(b.add(n, 1));
+    const ir::Value goes_on = b.uless(b.add(n, 1), count);
+    b.function().block(b.block()).condition = goes_on;
+    b.set_block(b.block() + 1);
+    return words;
+  }
+
   const PassInputs inputs_;
 
  private:
+  enum Local : uint32_t { kNextItem = kTotals, kTrip, kFirstFolded };
+
+  const Graph graph_;
   const uint32_t threads_;
   const bool has_one_item_;
 };
