@@ -91,12 +91,14 @@ bool LanePatterns::is_first_lane_of(Value lanes, Value mask) const {
 // LLVM tests what v_mbcnt gives.
 bool LanePatterns::has_none_below_in(Value lanes, Value mask) const {
   const auto are_bits_below = [&](Value bits, uint32_t half) {
-    const ir::Inst& field = function_[bits];
-    if (field.op != Op::UField || field.args[1] != ir::kZero) return false;
-    const auto below = [&](uint32_t lane) { return std::clamp(lane, 32 * half, 32 * half + 32) - 32 * half; };
-    LaneValues widths = evaluate(function_, field.args[2]);
-    widths.meet(LaneValues::of(whole_wave(function_), below));
-    return widths.known == whole_wave(function_) && is_half_of(function_, field.args[0], mask, half);
+    const ir::Inst& masked = function_[bits];
+    if (masked.op != Op::And) return false;
+    const auto below = [&](uint32_t lane) {
+      return static_cast<uint32_t>(((uint64_t{1} << lane) - 1) >> 32 * half);
+    };
+    LaneValues kept = evaluate(function_, masked.args[1]);
+    kept.meet(LaneValues::of(whole_wave(function_), below));
+    return kept.known == whole_wave(function_) && is_half_of(function_, masked.args[0], mask, half);
   };
   const ir::Inst& test = function_[lanes];
   return test.op == Op::Equal && test.args[1] == ir::kZero &&

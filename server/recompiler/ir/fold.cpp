@@ -168,9 +168,25 @@ Value fold_comparison(Builder& b, const Inst& inst) {
   return fold_through_select(b, inst);
 }
 
-Value fold_lane_bit(const Builder& b, const Inst& inst, uint32_t wave_size) {
+// How many bits are set in a mask that Wide::low_bits has made, or none. Programs make EXEC of a count so.
+Value count_of_low_bits(const Builder& b, Value low, Value high, uint32_t wave_size) {
+  const auto width_of = [&](Value word) {
+    const Inst& field = b[word];
+    return field.op == Op::UField && field.args[0] == kAllOnes && field.args[1] == kZero ? field.args[2]
+                                                                                         : Value{};
+  };
+  const auto operand = [&](Value value, Op op, uint32_t constant) {
+    return b[value].op == op && b.constant_of(b[value].args[1]) == constant ? b[value].args[0] : Value{};
+  };
+  if (wave_size == 32) return width_of(low);
+  const Value count = operand(width_of(low), Op::UMin, 32);
+  return count == operand(operand(width_of(high), Op::Add, -32U), Op::UMax, 32) ? count : Value{};
+}
+
+Value fold_lane_bit(Builder& b, const Inst& inst, uint32_t wave_size) {
   const Value low = inst.args[0];
   const Value high = inst.args[1];
+  if (const Value count = count_of_low_bits(b, low, high, wave_size)) return b.uless(b.lane_id(), count);
   if (low == high && (low == kZero || low == kAllOnes)) return Builder::boolean(low == kAllOnes);
   const bool ballots = b[low].op == Op::Ballot && b[high].op == Op::Ballot && b[low].args == b[high].args;
   return ballots && b[low].imm == 0 && b[high].imm == wave_size / 64 ? b[low].args[0] : Value{};

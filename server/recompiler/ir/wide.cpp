@@ -29,6 +29,13 @@ Wide Wide::constant(Builder& b, unsigned size, uint64_t bits) {
   return result;
 }
 
+// fold_lane_bit knows this form.
+Wide Wide::low_bits(Builder& b, unsigned size, Value count) {
+  if (size == 1) return word(b, b.ufield(kAllOnes, 0, count));
+  const Value low = b.ufield(kAllOnes, 0, b.umin(count, 32));
+  return {b, low, b.ufield(kAllOnes, 0, b.sub(b.umax(count, 32), 32))};
+}
+
 Wide Wide::product(const Wide& x, const Wide& y) {
   Builder& b = *x.b_;
   Wide sum(b, 2 * x.size_);

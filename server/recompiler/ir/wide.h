@@ -19,6 +19,8 @@ class Wide {
     return result;
   }
   static Wide constant(Builder& b, unsigned size, uint64_t bits);
+  // One or two words whose lowest `count` bits are set. That may be all of them.
+  static Wide low_bits(Builder& b, unsigned size, Value count);
   // The full product, twice as wide as its factors.
   static Wide product(const Wide& x, const Wide& y);
 

@@ -184,7 +184,8 @@ void lift_count_below(Lifter& lifter, const Instruction& inst) {
   const Value mask = lifter.read(inst, inst.src[0]);
   Value below = high ? ir::kZero : b.lane_id();
   if (wave64) below = high ? b.sub(b.umax(b.lane_id(), 32), 32) : b.umin(below, 32);
-  const Value count = mask == ir::kAllOnes ? below : b.bit_count(b.ufield(mask, 0, below));
+  const Value count =
+      mask == ir::kAllOnes ? below : b.bit_count(b.bit_and(mask, b.ufield(ir::kAllOnes, 0, below)));
   const Value earlier = lifter.read(inst, inst.src[1]);
   // Both halves of a count of all lanes make the lane's number, which has a known bound.
   const bool completes = wave64 && high && mask == ir::kAllOnes && earlier == b.umin(b.lane_id(), 32);

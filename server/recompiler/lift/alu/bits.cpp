@@ -37,9 +37,8 @@ Value extract_field(ir::Builder& b, bool is_signed, Value x, Value offset, Value
 }
 
 Wide field_mask(ir::Builder& b, unsigned size, Value width, Value offset) {
-  const Wide ones = Wide::constant(b, size, ~uint64_t{0});
-  const Wide low = ~(ones << b.bit_and(width, ones.bits() - 1));
-  return low << b.bit_and(offset, ones.bits() - 1);
+  const uint32_t last = 32 * size - 1;
+  return Wide::low_bits(b, size, b.bit_and(width, last)) << b.bit_and(offset, last);
 }
 
 Value leading_zeros(ir::Builder& b, const Wide& x) {

@@ -26,6 +26,11 @@ class ScalarInstruction {
   // The low bits of `count`, as many as number the bits of `x`.
   Value position_in(const Wide& x, Value count) const { return b.bit_and(count, x.bits() - 1); }
 
+  Wide shifted_right(Value count) const {
+    const bool all_ones = x_[0] == ir::kAllOnes && x_.top() == ir::kAllOnes;
+    return all_ones ? Wide::low_bits(b, x_.size(), b.sub(x_.bits(), count)) : x_ >> count;
+  }
+
   // In the shapes from which a later pass recovers the test of a lane mask.
   Value non_zero(const Wide& x) const {
     return x.size() == 2 ? b.pair_non_zero(x[0], x[1]) : b.not_equal(x[0], 0);
@@ -210,7 +215,7 @@ void ScalarInstruction::lift() {
   case s_quadmask_b32: case s_quadmask_b64: return write_and_test(quad_mask());
 
   case s_lshl_b32: case s_lshl_b64: return write_and_test(x_ << position_in(x_, y));
-  case s_lshr_b32: case s_lshr_b64: return write_and_test(x_ >> position_in(x_, y));
+  case s_lshr_b32: case s_lshr_b64: return write_and_test(shifted_right(position_in(x_, y)));
   case s_ashr_i32: case s_ashr_i64: return write_and_test(x_.signed_shift(position_in(x_, y)));
   case s_bfe_u32: case s_bfe_u64: return write_and_test(extract(false));
   case s_bfe_i32: case s_bfe_i64: return write_and_test(extract(true));
