@@ -14,6 +14,10 @@ bool yields_float(const Emitter& emitter, Value value) {
   return result == 'f' || result == 's';
 }
 
+bool is_store_in_branch(const ir::Inst& inst) {
+  return (inst.op == ir::Op::WriteWords || inst.op == ir::Op::StoreOutput) && inst.args[0] != ir::kTrue;
+}
+
 class ControlFlow {
  public:
   ControlFlow(Emitter& emitter, const Structure& structure)
@@ -37,6 +41,8 @@ class ControlFlow {
     NodeId from;
   };
 
+  void write_body(BlockId block, Operations& operations);
+  Value last_store_in_same_branch(Value first) const;
   void assign_labels();
   void demote_stranded_values();
   const Phi& phi_state(Value phi);
@@ -72,11 +78,7 @@ void ControlFlow::write(Operations& operations) {
     if (labels_[id] != 0) e_.label(labels_[id]);
     if (node.phis != kNoBlock) write_phis(node);
     if (node.body != kNoBlock) {
-      for (const Value value : function_.body(node.body)) {
-        if (live_[value] == 0) continue;
-        if (function_.has_lines()) write_line(function_.line_of(value));
-        operations.emit(value);
-      }
+      write_body(node.body, operations);
       write_edges(node.body);
     }
     if (node.exit == Exit::Return) operations.leave();
@@ -87,6 +89,41 @@ void ControlFlow::write(Operations& operations) {
     e_.body()[patch.position] = operands_[patch.operand];
     e_.body()[patch.position + 1] = last_labels_[patch.from];
   }
+}
+
+void ControlFlow::write_body(BlockId block, Operations& operations) {
+  const auto emit = [&](Value value) {
+    if (function_.has_lines()) write_line(function_.line_of(value));
+    operations.emit(value);
+  };
+  Vector<Value> stores;  // which wait for the last one, to share its branch
+  Value last_store;
+  for (const Value value : function_.body(block)) {
+    if (live_[value] == 0) continue;
+    if (!is_store_in_branch(function_[value])) {
+      emit(value);
+      continue;
+    }
+    if (stores.empty()) last_store = last_store_in_same_branch(value);
+    stores.push_back(value);
+    if (value != last_store) continue;
+    e_.assuming(function_[value].args[0], [&] { std::ranges::for_each(stores, emit); });
+    stores.clear();
+  }
+}
+
+// Only arithmetic may lie between, and not so much that the waiting data take many registers.
+Value ControlFlow::last_store_in_same_branch(Value first) const {
+  Value last = first;
+  int room = budget::kValuesAmongStores;
+  for (const Value value : ir::Function::List(function_, function_[first].next)) {
+    const ir::Inst& inst = function_[value];
+    if (live_[value] == 0) continue;
+    const bool joins = is_store_in_branch(inst) && inst.args[0] == function_[first].args[0];
+    if (--room < 0 || (!joins && inst.is(ir::kEffect | ir::kReads))) break;
+    if (joins) last = value;
+  }
+  return last;
 }
 
 void ControlFlow::assign_labels() {

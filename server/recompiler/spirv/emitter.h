@@ -61,7 +61,7 @@ class Emitter {
   // value, or zero where it did not run.
   template <typename Body>
   Id when(ir::Value predicate, Id type, Body body) {
-    return predicate == ir::kTrue ? body() : when(use(predicate), type, body);
+    return predicate == ir::kTrue || predicate == assumed_ ? body() : when(use(predicate), type, body);
   }
   template <typename Body>
   Id when(Id condition, Id type, Body body) {
@@ -77,6 +77,12 @@ class Emitter {
   template <typename Body>
   void when(auto predicate, Body body) {
     when(predicate, 0, [&] { return body(), Id{0}; });
+  }
+
+  // Likewise, and `body` then needs no further branch on that predicate.
+  template <typename Body>
+  void assuming(ir::Value predicate, Body body) {
+    when(predicate, [&] { assumed_ = predicate, body(), assumed_ = {}; });
   }
 
   // Runs body(trip) until the Bool that it returns is true.
@@ -130,6 +136,7 @@ class Emitter {
   Section prologue_;
   Section body_;
   Id label_ = 0;
+  ir::Value assumed_;
 };
 
 }  // namespace shaderd::spirv
