@@ -38,6 +38,7 @@ class HostAbilities {
   virtual bool fuses() const = 0;
   virtual bool checks_ranges() const = 0;
   virtual bool has_halves() const = 0;
+  virtual bool rounds_to_nearest_half() const = 0;
 
  protected:
   ~HostAbilities() = default;
@@ -74,6 +75,7 @@ class Builder {
   bool host_fuses() const { return host_ != nullptr && host_->fuses(); }
   bool host_checks_ranges() const { return host_ != nullptr && host_->checks_ranges(); }
   bool host_has_halves() const { return host_ != nullptr && host_->has_halves(); }
+  bool host_rounds_to_nearest_half() const { return host_ != nullptr && host_->rounds_to_nearest_half(); }
   void build_for(const HostAbilities* host) { host_ = host; }
 
   // Makes `value` the result of an input that has not been asked for yet.

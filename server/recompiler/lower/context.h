@@ -108,6 +108,7 @@ class VariantHost final : public ir::HostAbilities {
   bool fuses() const override { return context_.fuses(); }
   bool checks_ranges() const override { return context_.use(Feature::RobustBufferAccess2); }
   bool has_halves() const override { return context_.half_rounding.has_value(); }
+  bool rounds_to_nearest_half() const override { return context_.half_rounding == fp::kNearestEven; }
 
  private:
   const VariantContext& context_;

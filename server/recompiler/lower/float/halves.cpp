@@ -14,7 +14,6 @@ constexpr uint32_t kHalfSign = kHalf.sign();
 constexpr unsigned kDroppedBits = kSingle.fraction_bits - kHalf.fraction_bits;
 
 Value half_constant(Builder& b, uint32_t bits) { return b.half_of({0}, b.as_halves(bits)); }
-Value bits_of(Builder& b, Value half) { return b.as_word(b.join_halves(half, half_constant(b, 0))); }
 
 // Of a single that is zero or a normal half.
 std::optional<uint32_t> half_bits_of(uint32_t single) {
@@ -40,7 +39,7 @@ Value hidden(Builder& b, Value bits) { return b.umin(bits, 0xfffe); }
 
 // The nearest half is at most one step too far from zero, and that holds for infinity too.
 Value build_truncation(Builder& b, const std::array<Value, 4>& parameters) {
-  const Value nearest = hidden(b, bits_of(b, b.to_half(parameters[0])));
+  const Value nearest = hidden(b, bits_of_half(b, b.to_half(parameters[0])));
   const Value too_far = b.fless(b.fabs(parameters[0]), b.fabs(b.to_single(half_from_bits(b, nearest))));
   return b.sub(nearest, b.select(too_far, 1, 0));
 }
@@ -89,11 +88,11 @@ class HalfLowering : Operation {
 
   Value narrow() const {
     if (!mode_is(kRules & ~kHalf.rounding(), kHalf.keeps_outputs())) return {};
-    if (const Value exact = as_half(b, args[0])) return bits_of(b, exact);
+    if (const Value exact = as_half(b, args[0])) return bits_of_half(b, exact);
     const auto rounding = static_cast<Rounding>(mode.value_or(0) >> kHalf.rounding_shift & 3);
-    if (context.host.fast_math) return bits_of(b, b.to_half(args[0]));
+    if (context.host.fast_math) return bits_of_half(b, b.to_half(args[0]));
     if (rounding == context.half_rounding) {
-      const Value bits = bits_of(b, b.to_half(args[0]));
+      const Value bits = bits_of_half(b, b.to_half(args[0]));
       return context.has(Quirk::DroppedNarrowing) ? hidden(b, bits) : bits;
     }
     return rounding == kTowardZero ? b.call(kTruncation, args[0]) : Value{};
@@ -150,12 +149,16 @@ std::optional<Rounding> choose_half_rounding(const ir::Function& function, const
     return inst.op == Op::GuestResize ||
            (inst.is(ir::kFloat) && static_cast<Width>(inst.imm) != Width::Single);
   };
-  return function.find_all(needs_nearest).empty() ? kTowardZero : kNearestEven;
+  const bool only_packs =
+      !function.find_all(Op::GuestNarrow).empty() && function.find_all(needs_nearest).empty();
+  return only_packs ? kTowardZero : kNearestEven;
 }
 
 Value lower_in_halves(const Operation& operation) {
   return operation.context.half_rounding ? HalfLowering(operation).lower() : Value{};
 }
+
+Value bits_of_half(Builder& b, Value half) { return b.as_word(b.join_halves(half, half_constant(b, 0))); }
 
 Value half_from_bits(Builder& b, Value bits) {
   const ir::Inst inst = b[bits];

@@ -14,6 +14,7 @@ ir::Value lower_in_halves(const Operation& operation);
 
 // The half in the low 16 bits of a word.
 ir::Value half_from_bits(ir::Builder& b, ir::Value bits);
+ir::Value bits_of_half(ir::Builder& b, ir::Value half);
 // The half that a single was widened from, or that the low bits of a word were made from, if there is one.
 ir::Value half_behind_single(const ir::Builder& b, ir::Value single);
 ir::Value half_behind_bits(const ir::Builder& b, ir::Value bits);

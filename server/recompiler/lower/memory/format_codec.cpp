@@ -72,6 +72,14 @@ Value small_to_single(Builder& b, Value bits, Value width) {
   return b.to_single(fp::half_from_bits(b, b.shl(bits, b.sub(10, fraction_bits(b, width)))));
 }
 
+Value single_to_small(Builder& b, Value single, Value width) {
+  if (b.constant_of(width) != 16U || !b.host_rounds_to_nearest_half())
+    return b.call(kSingleToSmall, single, width);
+  const Value nan =
+      b.bit_or(b.bit_and(b.shr(single, 16), fp::kHalf.sign()), fp::kHalf.default_nan() & ~fp::kHalf.sign());
+  return b.select(b.is_nan(single), nan, fp::bits_of_half(b, b.to_half(single)));
+}
+
 Value as_float(Builder& b, Value number) {
   const auto known = b.constant_of(number);
   return known ? b.value_of(static_cast<float>(*known)) : b.u_to_float(number);
@@ -145,7 +153,7 @@ Value build_encode(Builder& b, const Words& parameters) {
   };
   const auto narrowed = [&] {
     return choose(
-        b, is(b, encoding, Coding::Float), [&] { return b.call(kSingleToSmall, value, width); },
+        b, is(b, encoding, Coding::Float), [&] { return single_to_small(b, value, width); },
         [&] { return choose(b, is_below(b, encoding, Coding::Uint), from_float, from_integer); });
   };
   return choose(b, b.uless(width, 32), narrowed, [&] { return value; });
