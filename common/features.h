@@ -67,6 +67,7 @@ enum class Feature : uint8_t {
   SubgroupArithmetic,
   NanPositionCulls,
   NativeFloatEdges,
+  SharedMemoryLayout,
 };
 
 struct Features {

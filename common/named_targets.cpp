@@ -9,7 +9,7 @@ Target discrete_gpu(Features own) {
       Features::of({Float16, BufferInt64Atomics, SharedInt64Atomics, SubgroupSizeControl, PreserveSpecials64,
                     ImageInt64Atomics, FragmentBarycentric, MeshSubgroupSizeControl, MaximalReconvergence,
                     SubgroupUniformControlFlow, DeviceClock, ExactFloat16, SmallStorage, SubgroupArithmetic,
-                    FusedMultiplyAdd, NativeFloatEdges, NanPositionCulls});
+                    FusedMultiplyAdd, NativeFloatEdges, NanPositionCulls, SharedMemoryLayout});
   return {.features = Target::common_features() | shared | own,
           .min_subgroup_size = 32,
           .max_stage_uniform_buffers = 15};

@@ -78,6 +78,7 @@ struct Offer {
     use(VK_EXT_PROVOKING_VERTEX_EXTENSION_NAME, provoking);
     use(VK_EXT_PRIMITIVE_TOPOLOGY_LIST_RESTART_EXTENSION_NAME, list_restart);
     use(VK_KHR_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_EXTENSION_NAME, uniform_flow);
+    use(VK_KHR_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_EXTENSION_NAME, shared_layout);
     // An older validation layer objects to these extensions themselves.
     if (!Features{options.without}.has(Feature::MaximalReconvergence))
       use("VK_KHR_shader_maximal_reconvergence", reconvergence);
@@ -94,6 +95,7 @@ struct Offer {
     features11.protectedMemory = VK_FALSE;
     features12.bufferDeviceAddressCaptureReplay = VK_FALSE;
     features12.bufferDeviceAddressMultiDevice = VK_FALSE;
+    shared_layout.workgroupMemoryExplicitLayoutScalarBlockLayout = VK_FALSE;
     mesh.taskShader = VK_FALSE;
     mesh.meshShaderQueries = VK_FALSE;
   }
@@ -126,6 +128,8 @@ struct Offer {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_CORE_PROPERTIES_AMD};
   VkPhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR uniform_flow{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SUBGROUP_UNIFORM_CONTROL_FLOW_FEATURES_KHR};
+  VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR shared_layout{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR};
   VkPhysicalDeviceMeshShaderFeaturesEXT mesh{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MESH_SHADER_FEATURES_EXT};
   VkPhysicalDeviceImageViewMinLodFeaturesEXT min_lod{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_VIEW_MIN_LOD_FEATURES_EXT};
@@ -232,6 +236,9 @@ Features Offer::settle(Features without) {
   offer(Feature::RadeonInstructions, is_radv);
   offer(Feature::NanPositionCulls, is_nvidia || is_radv);
   offer(Feature::SmallStorage, true, features12.storageBuffer8BitAccess, features11.storageBuffer16BitAccess);
+  offer(Feature::SharedMemoryLayout, true, shared_layout.workgroupMemoryExplicitLayout,
+        shared_layout.workgroupMemoryExplicitLayout8BitAccess,
+        shared_layout.workgroupMemoryExplicitLayout16BitAccess);
   offer(Feature::SubgroupArithmetic,
         has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT,
                                 VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_CLUSTERED_BIT));

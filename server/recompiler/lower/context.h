@@ -46,6 +46,8 @@ struct VariantContext {
   bool has_room_for_zeros = false;
   bool reads_shared_zeros = false;
   uint32_t shared_zeros() const { return (ir::array_dwords(shared_bytes) + 3) & ~3U; }
+  // LDS is reached in units of several sizes, through blocks that alias.
+  bool has_shared_views = false;
   uint32_t slot_bytes = 0;  // what each lane of a pixel shader keeps in LDS for itself
 
   // Each invocation of a pixel shader has its own copy of LDS.
@@ -69,7 +71,11 @@ struct VariantContext {
   }
 
   // For a module that is generated to go with the last.
-  void begin_companion(HostStage next) { stage = next, lanes_per_invocation = 1, reads_shared_zeros = false; }
+  void begin_companion(HostStage next) {
+    stage = next;
+    lanes_per_invocation = 1;
+    reads_shared_zeros = has_shared_views = false;
+  }
 
   bool writes_memory() const { return std::ranges::any_of(variant.bindings, &Binding::written); }
   bool has(Feature feature) const { return host.target.features.has(feature); }
@@ -84,6 +90,10 @@ struct VariantContext {
   bool use(Feature feature) const {
     if (has(feature)) variant.required_features.add(feature);
     return has(feature);
+  }
+
+  bool use_shared_views() {
+    return has_shared_views = has_workgroups(stage) && use(Feature::SharedMemoryLayout);
   }
 
   // Whether an Fma rounds once.

@@ -112,6 +112,10 @@ class Tracker {
       plan_.has_other_memory |= space == ir::MemorySpace::Gds || space == ir::MemorySpace::Guest;
       return;
     }
+    case Op::LoadGlobal:
+    case Op::StoreGlobal:
+      if (function_[inst.args[1]].op != Op::PatchSpace) break;
+      [[fallthrough]];
     case Op::LoadShared:
     case Op::StoreShared:
       if (ir::Access::from(inst.imm).bytes >= 8) note_alignment(value, {inst.args[2]});

@@ -77,6 +77,16 @@ void Module::capability(spv::Capability capability) {
   if (!has(capability)) capabilities_.add(spv::OpCapability, {capability});
 }
 
+Id Module::array_block(Id item, uint32_t stride, uint32_t length, uint32_t offset) {
+  const Id array = length == 0 ? distinct_type(spv::OpTypeRuntimeArray, {item})
+                               : distinct_type(spv::OpTypeArray, {item, uint(length)});
+  decorate(array, spv::DecorationArrayStride, {stride});
+  const Id block = distinct_type(spv::OpTypeStruct, {array});
+  decorate(block, spv::DecorationBlock);
+  decorate_member(block, 0, spv::DecorationOffset, {offset});
+  return block;
+}
+
 void Module::extension(std::string_view name) {
   if (std::find(extension_names_.begin(), extension_names_.end(), name) != extension_names_.end()) return;
   extension_names_.push_back(name);

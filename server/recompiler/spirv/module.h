@@ -79,6 +79,8 @@ class Module {
   Id type(spv::Op op, Words operands = {}) { return type(op, std::span(operands.begin(), operands.size())); }
   // For arrays and structures that will be decorated.
   Id distinct_type(spv::Op op, Words operands);
+  // A block whose one member is an array. A `length` of zero is left to run time.
+  Id array_block(Id item, uint32_t stride, uint32_t length, uint32_t offset);
   Id vector_type(Id scalar, uint32_t count) {
     return count == 1 ? scalar : type(spv::OpTypeVector, {scalar, count});
   }

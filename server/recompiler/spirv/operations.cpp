@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "common/spirv_extensions.h"
 #include "recompiler/ir/group.h"
 #include "recompiler/spirv/quad_emitter.h"
 
@@ -97,11 +98,9 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
 }
 
 Id Operations::fused_multiply_add(Id type, std::span<const Id> operands) {
-  // SPV_KHR_fma is newer than Debian 12's headers.
-  constexpr uint32_t kCapability = 6030, kOpcode = 4427;
-  e_.module().capability(static_cast<spv::Capability>(kCapability));
+  e_.module().capability(static_cast<spv::Capability>(kCapabilityFma));
   e_.module().extension("SPV_KHR_fma");
-  const Id id = e_.op_from(static_cast<spv::Op>(kOpcode), type, operands);
+  const Id id = e_.op_from(static_cast<spv::Op>(kOpFma), type, operands);
   e_.module().decorate(id, spv::DecorationNoContraction);
   return id;
 }

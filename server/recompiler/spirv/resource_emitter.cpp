@@ -57,8 +57,7 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
 void ResourceEmitter::enter() {
   for (uint32_t dword = 0; e_.context().reads_shared_zeros && dword < 4; ++dword) {
     const Id index = e_.module().uint(e_.context().shared_zeros() + dword);
-    e_.statement(spv::OpStore,
-                 {pointer_to({{.space = HostSpace::Shared}}, index, Item::Dword), e_.module().uint(0)});
+    e_.statement(spv::OpStore, {shared_.lds(word_type(false), 4, index), e_.module().uint(0)});
   }
 }
 
@@ -310,23 +309,10 @@ Id ResourceEmitter::pointer_to(const Target& target, Id index, Item item) {
   }
   const Id type = type_of(item);
   if (wide) index = e_.op(spv::OpShiftRightLogical, module.uint_type(), {index, module.uint(1)});
-  const auto in_array = [&](Id& variable, spv::StorageClass storage, uint32_t count) {
-    return e_.op(spv::OpAccessChain, module.pointer_type(storage, type),
-                 {array_variable(variable, storage, type, count), index});
-  };
   const VariantContext& context = e_.context();
-  switch (target.access.space) {
-  case HostSpace::Shared:
-    return in_array(
-        shared_,
-        context.is_private(HostSpace::Shared) ? spv::StorageClassPrivate : spv::StorageClassWorkgroup,
-        context.reads_shared_zeros ? context.shared_zeros() + 4
-                                   : ir::array_dwords(context.shared_bytes) / (wide ? 2 : 1));
-  case HostSpace::Private:
-    return in_array(private_, spv::StorageClassPrivate,
-                    context.private_dwords() * context.lanes_per_invocation);
-  default: break;
-  }
+  if (target.access.space == HostSpace::Shared) return shared_.lds(type, bytes_of(item), index);
+  if (target.access.space == HostSpace::Private)
+    return e_.op(spv::OpAccessChain, module.pointer_type(spv::StorageClassPrivate, type), {scratch(), index});
   const uint32_t binding = binding_of(target.access);
   if (context.variant.bindings[binding].uniform_alignment == 0 || item == Item::Vector4)
     return buffer_chain(binding, target.element, target.access.coherent, item, type, {module.uint(0), index});
@@ -451,38 +437,26 @@ Id ResourceEmitter::type_of(Item item) {
 }
 
 Id ResourceEmitter::block_type(Item item, bool is_uniform) {
-  Module& module = e_.module();
   Id& block = is_uniform ? uniform_block_type_ : block_types_[static_cast<size_t>(item)];
-  if (block != 0) return block;
-  const Id array =
-      is_uniform ? module.distinct_type(spv::OpTypeArray,
-                                        {type_of(item), module.uint(kUniformBufferBytes / kVectorBytes)})
-                 : module.distinct_type(spv::OpTypeRuntimeArray, {type_of(item)});
-  module.decorate(array, spv::DecorationArrayStride, {bytes_of(item)});
-  block = module.distinct_type(spv::OpTypeStruct, {array});
-  module.decorate(block, spv::DecorationBlock);
-  module.decorate_member(block, 0, spv::DecorationOffset, {0});
+  if (block == 0)
+    block = e_.module().array_block(type_of(item), bytes_of(item),
+                                    is_uniform ? kUniformBufferBytes / kVectorBytes : 0, 0);
   return block;
 }
 
-Id ResourceEmitter::array_variable(Id& variable, spv::StorageClass storage, Id item, uint32_t count) {
+Id ResourceEmitter::scratch() {
+  if (scratch_ != 0) return scratch_;
   Module& module = e_.module();
-  if (variable == 0)
-    variable = module.variable(storage, module.type(spv::OpTypeArray, {item, module.uint(count)}),
-                               &variable == &shared_ ? "lds" : "scratch");
-  return variable;
+  const Id length = module.uint(e_.context().private_dwords() * e_.context().lanes_per_invocation);
+  return scratch_ = module.variable(spv::StorageClassPrivate,
+                                    module.type(spv::OpTypeArray, {module.uint_type(), length}), "scratch");
 }
 
 Id ResourceEmitter::push_constants() {
   if (push_constants_ != 0) return push_constants_;
   Module& module = e_.module();
   const Variant& variant = e_.context().variant;
-  const Id array =
-      module.distinct_type(spv::OpTypeArray, {module.uint_type(), module.uint(variant.push_words)});
-  module.decorate(array, spv::DecorationArrayStride, {4});
-  const Id block = module.distinct_type(spv::OpTypeStruct, {array});
-  module.decorate(block, spv::DecorationBlock);
-  module.decorate_member(block, 0, spv::DecorationOffset, {variant.push_offset});
+  const Id block = module.array_block(module.uint_type(), 4, variant.push_words, variant.push_offset);
   return push_constants_ =
              e_.load_at_entry(block, module.variable(spv::StorageClassPushConstant, block, "pushed_data"));
 }

@@ -8,6 +8,7 @@
 #include "recompiler/spirv/emitter.h"
 #include "recompiler/spirv/interface.h"
 #include "recompiler/spirv/memory_order.h"
+#include "recompiler/spirv/shared_memory.h"
 
 namespace shaderd::spirv {
 
@@ -23,6 +24,7 @@ class ResourceEmitter {
   Id workspace_pointer(Id index) {
     return pointer_to({{.space = ir::HostSpace::Workspace}, ir::kZero}, index, Item::Dword);
   }
+  Id group_word(Id index) { return shared_.group_word(index); }
   Id workspace_length() { return length({{.space = ir::HostSpace::Workspace}, ir::kZero}); }
   // Runs `update`, which gives a Vector2, while it holds the workspace's lock for that number.
   Id under_lock(Id number, const std::function<Id()>& update);
@@ -74,7 +76,7 @@ class ResourceEmitter {
   Id word_type(bool wide) { return type_of(wide ? Item::Qword : Item::Dword); }
   static Item item_of(ir::HostAccess access, ir::Type type);
   static uint32_t bytes_of(Item item);
-  Id array_variable(Id& variable, spv::StorageClass storage, Id item, uint32_t count);
+  Id scratch();
   // The value of the whole block.
   Id push_constants();
 
@@ -86,8 +88,8 @@ class ResourceEmitter {
   std::array<Id, kItems> block_types_{};
   Id uniform_block_type_ = 0;
   Id push_constants_ = 0;
-  Id shared_ = 0;
-  Id private_ = 0;
+  SharedMemory shared_{e_};
+  Id scratch_ = 0;
   bool writes_guest_memory_ = false;
   bool reloads_guest_memory_ = false;  // from a buffer that it stores to
 };

@@ -12,20 +12,9 @@ constexpr uint32_t kLongestWait = 1 << 22;
 
 }  // namespace
 
-Id Synchronisation::group_word(Id index) {
-  Module& module = e_.module();
-  if (group_words_ == 0) {
-    const Id array =
-        module.type(spv::OpTypeArray, {module.uint_type(), module.uint(e_.context().group_words)});
-    group_words_ = module.variable(spv::StorageClassWorkgroup, array, "group_words");
-  }
-  return e_.op(spv::OpAccessChain, module.pointer_type(spv::StorageClassWorkgroup, module.uint_type()),
-               {group_words_, index});
-}
-
 Id Synchronisation::once_for_the_group(uint32_t word, auto body) {
   Module& module = e_.module();
-  const Id place = group_word(module.uint(word));
+  const Id place = resources_.group_word(module.uint(word));
   e_.when(equals(interface_.load(spv::BuiltInLocalInvocationIndex), module.uint(0)), [&] {
     e_.statement(spv::OpStore, {place, body()});
   });
@@ -40,10 +29,11 @@ void Synchronisation::emit(ir::Value value, const ir::Inst& inst) {
   Module& module = e_.module();
   switch (inst.op) {
   case ir::Op::ReadGroupWord:
-    return e_.define(value, e_.op(spv::OpLoad, module.uint_type(), {group_word(e_.use(inst.args[0]))}));
+    return e_.define(value,
+                     e_.op(spv::OpLoad, module.uint_type(), {resources_.group_word(e_.use(inst.args[0]))}));
   case ir::Op::WriteGroupWord:
     return e_.when(inst.args[0], [&] {
-      e_.statement(spv::OpStore, {group_word(e_.use(inst.args[1])), e_.use(inst.args[2])});
+      e_.statement(spv::OpStore, {resources_.group_word(e_.use(inst.args[1])), e_.use(inst.args[2])});
     });
   case ir::Op::LaunchOrder:
     return e_.define(value, once_for_the_group(ir::kLaunchOrderWord, [&] { return take_launch_ticket(); }));

@@ -16,7 +16,6 @@ class Synchronisation {
   void leave();
 
  private:
-  Id group_word(Id index);
   // Has the group's first invocation run `body`, and gives its result to all.
   Id once_for_the_group(uint32_t word, auto body);
   Id take_launch_ticket();
@@ -30,7 +29,6 @@ class Synchronisation {
   Emitter& e_;
   Interface& interface_;
   ResourceEmitter& resources_;
-  Id group_words_ = 0;
   Id spill_slot_ = 0;
 };
 

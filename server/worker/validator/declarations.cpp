@@ -274,8 +274,10 @@ class Declarations {
       suits = pointee.form == Type::Simple && pointee.innermost.count == 1 && !is_narrow;
       break;
     case StorageClassWorkgroup:
-      suits =
-          is_plain || (is_laid_out && !is_narrow && module_.has(CapabilityWorkgroupMemoryExplicitLayoutKHR));
+      if (is_narrow && !is_plain)
+        module_.need(pointee.innermost.bits == 8 ? CapabilityWorkgroupMemoryExplicitLayout8BitAccessKHR
+                                                 : CapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR);
+      suits = is_plain || (is_laid_out && module_.has(CapabilityWorkgroupMemoryExplicitLayoutKHR));
       break;
     case StorageClassInput:
     case StorageClassOutput: suits = is_plain && !is_narrow; break;

@@ -78,6 +78,8 @@ constexpr CapabilityRule kCapabilities[] = {
     {CapabilityStorageImageWriteWithoutFormat},
     {CapabilityTessellation},
     {CapabilityTessellationPointSize},
+    {CapabilityWorkgroupMemoryExplicitLayout8BitAccessKHR, "SPV_KHR_workgroup_memory_explicit_layout"},
+    {CapabilityWorkgroupMemoryExplicitLayout16BitAccessKHR, "SPV_KHR_workgroup_memory_explicit_layout"},
     {CapabilityWorkgroupMemoryExplicitLayoutKHR, "SPV_KHR_workgroup_memory_explicit_layout"},
 };
 

@@ -365,6 +365,44 @@ TEST_CASE("64-bit atomics take a lock on a host that has none") {
                 [](uint32_t /*t*/) { return 32; }, without);
 }
 
+TEST_CASE(
+    "bytes, shorts, dwords and 64-bit atomics are the same LDS, with or without the host's views of it") {
+  const bool has_views = GENERATE(true, false);
+  CAPTURE(has_views);
+  const RunOptions options{.without = has_views ? Features{} : features({Feature::SharedMemoryLayout})};
+  Threads threads(32, 64);
+  threads.shader.compute.lds_bytes = 48;
+  // The bytes count from 1, and the last sixteen threads' lie outside. Each reads the short that holds its
+  // own.
+  const std::string fill = R"(
+    v_add_nc_u32 v2, 1, v0
+    ds_write_b8 v0, v2
+    s_barrier
+    v_and_b32 v2, 62, v0
+  )";
+  const auto short_of = [](uint32_t t) { return t < 48 ? (t | 1) * 0x101 + 0x100 : 0; };
+  threads.check(fill + "ds_read_u16 v1, v2", short_of, options);
+  threads.check(
+      fill + R"(
+    ds_read_u16 v3, v2
+    s_barrier
+    v_xor_b32 v2, 2, v2
+    ds_write_b16 v2, v3
+    s_barrier
+    ds_read_i8 v1, v0)",
+      [](uint32_t t) { return t < 48 ? (t ^ 2) + 1 : 0; }, options);
+  // Together they carry 32 into byte 12, which held 13.
+  threads.check(
+      fill + R"(
+    v_mov_b32 v3, 8
+    v_mov_b32 v4, 0x80000000
+    v_mov_b32 v5, 0
+    ds_add_u64 v3, v[4:5]
+    s_barrier
+    ds_read_u8 v1, v3 offset:4)",
+      [](uint32_t /*t*/) { return 13 + 32; }, options);
+}
+
 TEST_CASE("ds_add_f32 keeps denormals where MODE does") {
   Threads threads(32, 32);
   threads.shader.float_mode = 0xf0;

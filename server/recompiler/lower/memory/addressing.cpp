@@ -1,6 +1,7 @@
 #include "recompiler/lower/memory/addressing.h"
 
 #include <bit>
+#include <numeric>
 
 #include "common/buffer_descriptor.h"
 #include "recompiler/ir/idioms.h"
@@ -53,9 +54,9 @@ Addressing::Addressing(Lowering& lowering, Location& location, bool has_wide_lds
       b_(lowering.b),
       location_(location),
       ranges_(lowering.b.function(), last_thread(lowering)),
-      paired_(has_wide_lds_atomics && has_workgroups(lowering.stage) &&
-              lowering.shared_bytes == lowering.shader.compute.lds_bytes &&
-              lowering.has(Feature::SharedInt64Atomics)) {}
+      has_wide_atomics_(has_wide_lds_atomics && has_workgroups(lowering.stage) &&
+                        lowering.shared_bytes == lowering.shader.compute.lds_bytes &&
+                        lowering.has(Feature::SharedInt64Atomics)) {}
 
 void Addressing::begin(Value lanes, ir::Direction direction, ir::Access access) {
   location_.reset(lanes);
@@ -132,13 +133,17 @@ bool Addressing::is_checked_by_binding(const BufferView& view, const BufferAddre
   return reach < stride;
 }
 
+// The most dwords at a time that the access's offsets are aligned to.
+uint32_t Addressing::aligned_width(uint32_t dwords) const {
+  return std::clamp((1U << access_.aligned_bits) / 4, 1U, std::bit_floor(dwords));
+}
+
 // In dwords. The host may drop all of one that straddles the binding's end.
 uint32_t Addressing::widest_access(const BufferView& view, uint32_t dwords) {
   const auto stride = b_.constant_of(field_of(b_, view, V::kStride));
   if ((view.facts & kShapeIsAligned) == 0 || !stride || !lowering_.use(Feature::RobustBufferAccess2))
     return 1;
-  const uint32_t bits = std::min<uint32_t>(access_.aligned_bits, std::countr_zero(*stride));
-  return std::clamp((1U << bits) / 4, 1U, std::bit_floor(dwords));
+  return std::clamp(std::gcd(*stride, kVectorBytes) / 4, 1U, aligned_width(dwords));
 }
 
 // The offset must not wrap on its way past the binding's end.
@@ -244,27 +249,40 @@ void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_
                        Value base) {
   location_.byte = address;
   const Value inside = b_.logical_and(applies, lies_within(bytes, address, dwords));
-  // A driver merges the dwords only if it sees their alignment.
-  const uint32_t bits = std::min<uint32_t>(access_.aligned_bits, std::bit_width(4 * dwords) - 1);
-  if (access.space == HostSpace::Shared && bits > 2)
-    return location_.add({.access = access,
-                          .inside = inside,
-                          .element = ir::kZero,
-                          .count = dwords,
-                          .byte = address,
-                          .width = 1U << (bits - 2)});
   location_.add({access, inside, ir::kZero, b_.add(index_in_array(b_, address, 4), base), 0, dwords});
+}
+
+void Addressing::shared(uint32_t bytes, Value address, uint32_t dwords, Value applies) {
+  HostAccess access{.space = HostSpace::Shared};
+  if (has_wide_atomics_) {
+    lowering_.require(Feature::Int64, "shaderInt64", "64-bit atomics in LDS");
+    lowering_.use(Feature::SharedInt64Atomics);
+    access.paired = !lowering_.use_shared_views();
+  }
+  // A driver merges the dwords only if it sees their alignment.
+  const uint32_t width = aligned_width(dwords);
+  Value inside = lies_within(bytes, address, dwords);
+  // A load that cannot straddle the end is simply stopped there, where the zeros begin.
+  if (direction_ == ir::Direction::Load && inside != ir::kTrue && width == dwords && !access.paired &&
+      lowering_.has_room_for_zeros && bytes == 4 * lowering_.shared_zeros()) {
+    lowering_.reads_shared_zeros = true;
+    address = b_.umin(address, bytes);
+    inside = ir::kTrue;
+  }
+  location_.byte = address;
+  location_.add({.access = access,
+                 .inside = b_.logical_and(applies, inside),
+                 .element = ir::kZero,
+                 .count = dwords,
+                 .byte = address,
+                 .width = width});
 }
 
 void Addressing::lds(Value address, uint32_t dwords, Value applies) {
   const uint32_t room = lowering_.shared_bytes;
   const uint32_t bytes = std::max(lowering_.shader.compute.lds_bytes, room);
-  if (paired_) {
-    lowering_.require(Feature::Int64, "shaderInt64", "64-bit atomics in LDS");
-    lowering_.use(Feature::SharedInt64Atomics);
-  }
   if (room == bytes || lies_within(room, address, dwords) == ir::kTrue)
-    return array(HostAccess{.space = HostSpace::Shared, .paired = paired_}, bytes, address, dwords, applies);
+    return shared(bytes, address, dwords, applies);
 
   use_workspace(lowering_);
   location_.byte = address;
@@ -295,7 +313,16 @@ void Addressing::patch_memory(Value first, uint32_t bytes, Value address, uint32
       has_workgroups(lowering_.stage) ? BindingKind::PassMemory : BindingKind::PatchMemory;
   const auto binding = static_cast<uint16_t>(find_or_add_binding(lowering_, kind));
   note_use(binding);
-  array(HostAccess{.coherent = true, .binding = binding}, bytes, address, dwords, ir::kTrue, first);
+  const HostAccess access{.coherent = true, .binding = binding};
+  const uint32_t width = aligned_width(dwords);
+  if (width == 1 || !lowering_.use(Feature::RobustBufferAccess2))
+    return array(access, bytes, address, dwords, ir::kTrue, first);
+  location_.add({.access = access,
+                 .inside = lies_within(bytes, address, dwords),
+                 .element = ir::kZero,
+                 .count = dwords,
+                 .byte = b_.add(b_.shl(first, 2), address),
+                 .width = width});
 }
 
 // Each lane that an invocation carries has its scratch memory, and then its slots.

@@ -43,7 +43,7 @@ class Addressing {
   ir::Value read_constant(const BufferView& view, ir::Value offset, ir::ScalarField field);
   void lds(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void gds(ir::Value address, uint32_t dwords);
-  // `bytes` of it, from the dword `first`.
+  // `bytes` of it, from the dword `first`, which starts a vector.
   void patch_memory(ir::Value first, uint32_t bytes, ir::Value address, uint32_t dwords);
   void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void own_slot(ir::Value address, uint32_t dwords);
@@ -54,6 +54,7 @@ class Addressing {
  private:
   void array(ir::HostAccess access, uint32_t bytes, ir::Value address, uint32_t dwords, ir::Value applies,
              ir::Value base = ir::kZero);
+  void shared(uint32_t bytes, ir::Value address, uint32_t dwords, ir::Value applies);
   void use_page_table();
   void device_dword(ir::Value low, ir::Value high, ir::Value offset, uint32_t dword, ir::Value applies);
   ir::Value lies_within(uint32_t bytes, ir::Value address, uint32_t dwords);
@@ -63,6 +64,7 @@ class Addressing {
   ir::Value is_bound(const BufferView& view);
   bool checks_bytes(const BufferView& view);
   bool is_checked_by_binding(const BufferView& view, const BufferAddress& address);
+  uint32_t aligned_width(uint32_t dwords) const;
   uint32_t widest_access(const BufferView& view, uint32_t dwords);
   void within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords);
   void note_use(uint32_t binding);
@@ -73,7 +75,7 @@ class Addressing {
   ir::Builder& b_;
   Location& location_;
   ir::Ranges ranges_;
-  bool paired_;
+  bool has_wide_atomics_;  // in LDS, and of the host's own
   ir::Direction direction_ = ir::Direction::Load;
   ir::Access access_{};
 };

@@ -165,7 +165,9 @@ void Location::write(const Words& words) {
 bool Location::needs_lock(ir::HostAccess access) const {
   lowering_.require(Feature::Int64, "shaderInt64", "64-bit atomics");
   if (lowering_.is_private(access.space)) return false;
-  if (access.space == HostSpace::Shared ? access.paired : lowering_.use(Feature::BufferInt64Atomics))
+  // Addressing has asked for the one that serves LDS, if all of that fits.
+  if (access.space == HostSpace::Shared ? lowering_.variant.required_features.has(Feature::SharedInt64Atomics)
+                                        : lowering_.use(Feature::BufferInt64Atomics))
     return false;
   use_workspace(lowering_);
   return true;
@@ -203,22 +205,35 @@ Value Location::extract(Value dword, Value bits) { return b_.shr(dword, shift_of
 std::optional<ir::Unit> Location::small_unit(Value bits) const {
   const uint32_t width = b_.constant_of(bits).value_or(0);
   const auto has_units = [&](const Place& place) {
-    return place.access.space == HostSpace::Device ? place.access.unit == ir::Unit::Dword
-                                                   : place.byte && is_robust(place);
+    if (place.access.space == HostSpace::Device) return place.access.unit == ir::Unit::Dword;
+    return place.byte &&
+           (place.access.space == HostSpace::Shared ? lowering_.use_shared_views() : is_robust(place));
   };
-  if ((width != 8 && width != 16) || !std::ranges::all_of(places_, has_units) ||
-      !lowering_.use(Feature::SmallStorage))
+  if ((width != 8 && width != 16) || !lowering_.has(Feature::SmallStorage) ||
+      !std::ranges::all_of(places_, has_units))
     return std::nullopt;
+  lowering_.use(Feature::SmallStorage);
   return width == 8 ? ir::Unit::Byte : ir::Unit::Short;
 }
 
+Value Location::small_index(const Place& place, Value bits) {
+  switch (place.access.space) {
+  case HostSpace::Buffer: return robust_index(place, b_[bits].imm / 8);
+  case HostSpace::Shared: return index_in_array(b_, place.byte, b_[bits].imm / 8);
+  default: return b_.bit_or(place.index, b_.shr(shift_of(bits), 3));
+  }
+}
+
 Value Location::read_part(Value bits) {
-  const bool is_one_buffer = places_.size() == 1 && places_[0].access.space == HostSpace::Buffer;
-  const auto unit = is_one_buffer ? small_unit(bits) : std::nullopt;
+  const auto needs_no_guard = [](const Place& place) {
+    return place.access.space == HostSpace::Buffer ||
+           (place.access.space == HostSpace::Shared && place.inside == ir::kTrue);
+  };
+  const auto unit = places_.size() == 1 && needs_no_guard(places_[0]) ? small_unit(bits) : std::nullopt;
   if (!unit) return extract(read()[0], bits);
   Place& place = places_[0];
   place.access.unit = *unit;
-  return b_.read_word({place.access.imm()}, ir::kTrue, place.element, robust_index(place, b_[bits].imm / 8));
+  return b_.read_word({place.access.imm()}, ir::kTrue, place.element, small_index(place, bits));
 }
 
 void Location::write_part(Value value, Value bits) {
@@ -227,10 +242,8 @@ void Location::write_part(Value value, Value bits) {
       place.access.unit = *unit;
       place.inside = b_.logical_and(lanes_, place.inside);
       if (place.inside == ir::kFalse) continue;
-      const bool is_buffer = place.access.space == HostSpace::Buffer;
-      const Value index = is_buffer ? robust_index(place, b_[bits].imm / 8)
-                                    : b_.bit_or(place.index, b_.shr(shift_of(bits), 3));
-      b_.write_words({place.access.imm()}, is_buffer ? ir::kTrue : place.inside, place.element, index, value);
+      const Value lanes = place.access.space == HostSpace::Buffer ? ir::kTrue : place.inside;
+      b_.write_words({place.access.imm()}, lanes, place.element, small_index(place, bits), value);
     }
     return;
   }

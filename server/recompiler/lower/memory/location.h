@@ -60,6 +60,7 @@ class Location {
   void for_each_piece(const Place& place, auto visit);
   ir::Value robust_index(const Place& place, uint32_t unit_bytes);
   std::optional<ir::Unit> small_unit(ir::Value bits) const;
+  ir::Value small_index(const Place& place, ir::Value bits);
   template <typename Read>
   ir::Value read_guarded(const Place& place, uint32_t dword, Read read);
   // Of a 64-bit atomic.
