@@ -235,16 +235,17 @@ Value sine_near_zero(Builder& b, Value turns) {
   return odd_polynomial(b, turns, {39.710022F, -76.5748749F, 81.6021652F, -41.3416786F, 6.28318548F});
 }
 
-// Whole turns come off exactly, so the zeros and peaks lie where they should however large `x` is.
+// Whole turns come off exactly, so the zeros and peaks lie where they should however large `x` is. Adding
+// zero lets the difference keep the sign of -0.
+Value part_of_turn(Builder& b, Value x) { return b.fsub(x, b.fadd(b.round_even(x), 0.0F)); }
+
 Value sin(Builder& b, const Parameters& p) {
-  const Value turns = b.fsub(p[0], b.round_even(p[0]));
-  const Value half = b.bit_or(b.bit_and(turns, kSign), 0.5F);
-  const Value folded = b.select(b.fless(0.25F, b.fabs(turns)), b.fsub(half, turns), turns);
-  return b.select(b.fequal(p[0], 0.0F), p[0], sine_near_zero(b, folded));
+  const Value turns = part_of_turn(b, p[0]);
+  return sine_near_zero(b, b.fmax(b.fmin(turns, b.fsub(0.5F, turns)), b.fsub(-0.5F, turns)));
 }
 
 Value cos(Builder& b, const Parameters& p) {
-  return sine_near_zero(b, b.fsub(0.25F, b.fabs(b.fsub(p[0], b.round_even(p[0])))));
+  return sine_near_zero(b, b.fsub(0.25F, b.fabs(part_of_turn(b, p[0]))));
 }
 
 // A small negative number would round up to one.
