@@ -204,8 +204,10 @@ Evaluator::Remembered& Evaluator::remember_table() {
     Placed& placed = placed_[n];
     const Table& table = *placed.table;
     const Placed before = n < placed_before_.size() ? placed_before_[n] : Placed{};
-    const uint32_t body = std::exchange(ends_.data, ends_.data + table.body_size());
+    const uint32_t body = table_record::aligned(ends_.data);
+    const uint32_t padding = std::exchange(ends_.data, body + table.body_size());
     make_room(data_, ends_.data);
+    std::fill(data_.begin() + padding, data_.begin() + body, 0);
     table.write_head(placed.head, body, data_);
     if (before.scan != placed.scan || before.body != body) table.write_body(body, data_);
     if (placed.resource->is_variable()) {

@@ -164,7 +164,12 @@ inline constexpr uint32_t kShapeNumber = 1;
 inline constexpr uint32_t kMissed = 2;  // for a key that is not listed, its fallback source plus one
 inline constexpr uint32_t kData = 3;
 inline constexpr uint32_t kShape = 5;
-constexpr uint32_t words(ResourceKind kind) { return kind == ResourceKind::Image ? kData : kShape + 2; }
+// A record is whole vectors, which makes fewer loads. NVIDIA's compiler takes most of a millisecond over
+// each.
+constexpr uint32_t aligned(size_t words) { return static_cast<uint32_t>(words + 3) & ~3U; }
+constexpr uint32_t words(ResourceKind kind) {
+  return aligned(kind == ResourceKind::Image ? kData : kShape + 2);
+}
 }  // namespace table_record
 
 std::string serialise(const Plan& plan);

@@ -176,7 +176,7 @@ class Table::Builder {
 
   void write_record(const Slot& slot) {
     const auto [shape, data] = slot.resolution;
-    std::array record{slot.element, slot.shape + 1, 0U, data[0], data[1], shape[0], shape[1]};
+    std::array record{slot.element, slot.shape + 1, 0U, data[0], data[1], shape[0], shape[1], 0U};
     static_assert(record.size() == table_record::words(ResourceKind::Buffer));
     if (slot.descriptor.poison != Poison::None) record = {0, slot.descriptor.words[3]};
     table_.records_.insert(table_.records_.end(), record.begin(), record.begin() + record_words_);

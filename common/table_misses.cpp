@@ -74,7 +74,7 @@ std::vector<uint32_t> make_index(std::span<const Miss> misses, uint32_t width,
                                  std::span<const uint32_t> records) {
   const uint32_t cells = std::bit_ceil(2 * static_cast<uint32_t>(misses.size()));
   const uint32_t vacant = kCells + 2 * cells;
-  const auto size = static_cast<uint32_t>(vacant + (misses.size() + 1) * (width + 2));
+  const uint32_t size = table_record::aligned(vacant + (misses.size() + 1) * (width + 2));
   std::vector<uint32_t> index(vacant + width + 2);
   index[kMask] = cells - 1;
   std::vector<Hashed> keys;
@@ -84,6 +84,7 @@ std::vector<uint32_t> make_index(std::span<const Miss> misses, uint32_t width,
     index.insert(index.end(), misses[n].keys.begin(), misses[n].keys.begin() + width);
     index.push_back(size + records[n]);
   }
+  index.resize(size);
 
   // Only keys with equal hashes call for another seed.
   for (;; index[kSeed] += kMultiplier) {

@@ -115,7 +115,8 @@ enum class HostSpace : uint8_t {
   Faults,
   Workspace,
   Guest,
-  Passes
+  Passes,
+  Data
 };
 
 // What an index counts. A Vector is as wide as the access's data.

@@ -384,6 +384,7 @@ uint32_t ResourceEmitter::binding_of(ir::HostAccess access) const {
   case HostSpace::PageTable: return binding_of(BindingKind::PageTable);
   case HostSpace::Faults: return binding_of(BindingKind::FaultBuffer);
   case HostSpace::Workspace: return binding_of(BindingKind::Workspace);
+  case HostSpace::Data: return binding_of(BindingKind::Data);
   case HostSpace::Passes: return binding_of(BindingKind::PassMemory);
   default: return access.binding;
   }

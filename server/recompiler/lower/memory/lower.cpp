@@ -121,14 +121,21 @@ Value ResourceLowering::data_word(Value index) {
   const auto known = b_.constant_of(index);
   if (known && *known < std::min(lowering_.host.layout.push_size / 4, resources_.fixed_words)) {
     push_words_ = std::max(push_words_, *known + 1);
-  } else {
-    needs_data_buffer_ = true;
+    return b_.data_word(index);
   }
+  if (known && table_record::aligned(*known + 1) <= resources_.fixed_words)
+    return word_in_vectors(ir::kZero, *known);
+  needs_data_buffer_ = true;
   return b_.data_word(index);
 }
 
-Value ResourceLowering::record_word(const ir::Inst& handle, uint32_t word) {
-  return data_word(b_.add(handle.args[0], word));
+// Neighbouring words share a load. `first` is a multiple of four, and the data holds all of the word's
+// vector.
+Value ResourceLowering::word_in_vectors(Value first, uint32_t word) {
+  needs_data_buffer_ = true;
+  const ir::HostAccess data{.space = ir::HostSpace::Data, .unit = ir::Unit::Vector};
+  const Value index = b_.add(b_.shr(first, 2), word / 4);
+  return b_.extract({word % 4}, b_.read_constant({data.imm(), ir::Type::Vector4}, 0, index));
 }
 
 Value ResourceLowering::data_of(Value handle, uint32_t word) {

@@ -56,7 +56,10 @@ class ResourceLowering {
  private:
   void report_fill(const FillPattern& pattern);
   ir::Value data_word(ir::Value index);
-  ir::Value record_word(const ir::Inst& handle, uint32_t word);
+  ir::Value word_in_vectors(ir::Value first, uint32_t word);
+  ir::Value record_word(const ir::Inst& handle, uint32_t word) {
+    return word_in_vectors(handle.args[0], word);
+  }
   Vector<ir::Value> key_of(const ir::Inst& handle);
   ir::Value is_inert(ir::Inst handle);
   ir::Value lower_turn(const ir::Inst& inst);
