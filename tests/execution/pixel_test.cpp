@@ -328,6 +328,26 @@ TEST_CASE("I and J are moved by their derivatives, in a triangle that is clipped
   });
 }
 
+TEST_CASE("An interpolation at an offset needs no barycentrics") {
+  Drawing drawing = drawing_of(R"(
+      s_wqm_b64 exec, exec
+      fine_dx v4, v0
+      fine_dx v5, v1
+      v_mul_f32 v8, 0x3e000000, v3
+      v_fma_f32 v4, v4, v8, v0
+      v_fma_f32 v5, v8, v5, v1
+      interp v6, v4, v5, attr0.x
+      interp v7, v4, v5, attr0.y
+      exp mrt0 v6, v7, v6, v7 done vm)");
+  const uint64_t target = drawing.target();
+  const Outcome outcome = drawing.run();
+  check_pixels(outcome, target, [](int x, int y) {
+    const double across = (x + 0.5 + (y + 0.5) / 8) / kSize;
+    return Pixel{across, (y + 0.5) / kSize, across, (y + 0.5) / kSize};
+  });
+  check_ordinary(outcome.variant);
+}
+
 TEST_CASE("A line has two vertices") {
   Drawing drawing = drawing_of(R"(
       v_interp_mov_f32 v4, p0, attr0.x

@@ -8,6 +8,7 @@ namespace shaderd {
 namespace {
 
 using ir::Op;
+using ir::Type;
 using ir::Value;
 
 // What `value` is in the given lanes, where that is one thing on every path.
@@ -31,6 +32,71 @@ Value sole_value(const ir::Function& function, Value lanes, Value value, int& st
   return only;
 }
 
+// An attribute is linear in I and J. So where both are moved along their derivatives alike, as for an
+// interpolation at an offset, the host's input can be moved along its own.
+class Interpolant {
+ public:
+  Interpolant(ir::Function& function, Value second_step)
+      : function_(function), value_(second_step), step_(function[second_step]) {}
+
+  void recover() {
+    const Value i = origin(first_weight(function_, channel_, origin(step_.args[1])));
+    const Value j = origin(step_.args[2]);
+    if (const auto plain = input_at(function_, channel_, i, j)) {
+      function_.redefine(value_, Op::Attribute, {}, plain->imm());
+    } else if (const Value moved = at(i, j, budget::kPatternDepth)) {
+      function_.replace(value_, moved);
+    }
+  }
+
+ private:
+  Value origin(Value value) const {
+    int steps = budget::kInterpolantSteps;
+    return sole_value(function_, step_.args[0], value, steps);
+  }
+
+  Value input(Value i, Value j) {
+    const auto channel = input_at(function_, channel_, i, j);
+    return channel ? function_.insert_after(i, Op::Attribute, Type::Word, {}, channel->imm()) : Value{};
+  }
+
+  Value at(Value i, Value j, int depth) {
+    const ir::Inst along_i = function_[i];
+    const ir::Inst along_j = function_[j];
+    if (along_i.op != Op::GuestFma || along_j.op != Op::GuestFma || depth == 0) return input(i, j);
+    for (const auto [in_i, in_j] : {std::array{0, 0}, {0, 1}, {1, 0}, {1, 1}}) {
+      const Value offset = origin(along_i.args[in_i]);
+      if (!offset || offset != origin(along_j.args[in_j])) continue;
+      const Value slope = slope_of(origin(along_i.args[1 - in_i]), origin(along_j.args[1 - in_j]));
+      const Value start = slope ? at(origin(along_i.args[2]), origin(along_j.args[2]), depth - 1) : Value{};
+      if (start)
+        return function_.insert_after(i, Op::GuestFma, Type::Word, {slope, offset, start, along_i.args[3]},
+                                      along_i.imm);
+    }
+    return {};
+  }
+
+  Value slope_of(Value of_i, Value of_j) {
+    ir::Inst difference = function_[of_i];
+    if (difference.op != Op::GuestSub || function_[of_j].op != Op::GuestSub) return {};
+    for (const int side : {0, 1}) {
+      const Value read = origin(difference.args[side]);
+      const ir::Inst i = function_[read];
+      const ir::Inst j = function_[origin(function_[of_j].args[side])];
+      const bool are_alike = i.op == Op::QuadRead && j.op == Op::QuadRead && i.imm == j.imm;
+      const Value attribute = are_alike ? input(i.args[0], j.args[0]) : Value{};
+      if (!attribute) return {};
+      difference.args[side] = function_.insert_after(read, Op::QuadRead, Type::Word, {attribute}, i.imm);
+    }
+    return function_.insert_after(of_i, Op::GuestSub, Type::Word, difference.args, difference.imm);
+  }
+
+  ir::Function& function_;
+  const Value value_;
+  const ir::Inst step_;
+  const ir::Channel channel_ = ir::Channel::from(step_.imm);
+};
+
 // A masked write leaves I or J behind in idle lanes, where a quad may read it as garbage. That is no reason
 // to need barycentrics, so a weight that no live lane uses for itself becomes zero.
 void drop_stale_weights(ir::Function& function) {
@@ -45,15 +111,7 @@ void drop_stale_weights(ir::Function& function) {
 }  // namespace
 
 void recover_interpolants(ir::Function& function) {
-  for (const Value value : function.find_all(Op::InterpolateJ)) {
-    const ir::Inst& inst = function[value];
-    const auto input =
-        pair_of(function, ir::Channel::from(inst.imm), inst.args[1], inst.args[2], [&](Value operand) {
-          int steps = budget::kInterpolantSteps;
-          return sole_value(function, inst.args[0], operand, steps);
-        });
-    if (input) function.redefine(value, Op::Attribute, {}, input->imm());
-  }
+  for (const Value value : function.find_all(Op::InterpolateJ)) Interpolant(function, value).recover();
   drop_stale_weights(function);
 }
 

@@ -111,8 +111,26 @@ Value Interpolation::step(Lifter& lifter, const Instruction& inst, Value weight,
   if (halves) channel.part = upper ? ParameterPart::HighHalf : ParameterPart::LowHalf;
   if (!sum) return b.interpolate_i({channel.imm()}, weight);
   if (inst.opcode == Opcode::v_interp_p1lv_f16) return b.fma(edge(b, channel, 1), weight, sum);
-  const auto input = pair_of(b.function(), channel, sum, weight, [](Value value) { return value; });
+  const auto input = input_at(b.function(), channel, first_weight(b.function(), channel, sum), weight);
   return input ? b.attribute({input->imm()}) : b.interpolate_j({channel.imm()}, lifter.exec(), sum, weight);
+}
+
+std::optional<Channel> input_at(const ir::Function& function, Channel channel, Value i, Value j) {
+  const Channel weights = Channel::from(function[i].imm);
+  Channel partner = weights;
+  partner.component = 1;
+  if (function[i].op != ir::Op::Weight || weights.component != 0 || function[j].op != ir::Op::Weight ||
+      function[j].imm != partner.imm())
+    return std::nullopt;
+  channel.interpolation = weights.interpolation;
+  channel.sampling = weights.sampling;
+  return channel;
+}
+
+Value first_weight(const ir::Function& function, Channel channel, Value sum) {
+  const ir::Inst& first = function[sum];
+  return !channel.custom && first.op == ir::Op::InterpolateI && first.imm == channel.imm() ? first.args[0]
+                                                                                           : Value{};
 }
 
 Value expand_interpolation(ir::Builder& b, const ir::Inst& step) {

@@ -29,22 +29,10 @@ class Interpolation {
 // The arithmetic of a step that has stayed single.
 ir::Value expand_interpolation(ir::Builder& b, const ir::Inst& step);
 
-// The input that a second step completes. `origin` gives the value behind an operand.
-template <typename Origin>
-std::optional<ir::Channel> pair_of(const ir::Function& function, ir::Channel channel, ir::Value sum,
-                                   ir::Value weight, Origin origin) {
-  const ir::Inst& first = function[origin(sum)];
-  if (channel.custom || first.op != ir::Op::InterpolateI || first.imm != channel.imm()) return std::nullopt;
-  const ir::Inst& i = function[origin(first.args[0])];
-  const ir::Inst& j = function[origin(weight)];
-  const ir::Channel weights = ir::Channel::from(i.imm);
-  ir::Channel partner = weights;
-  partner.component = 1;
-  if (i.op != ir::Op::Weight || weights.component != 0 || j.op != ir::Op::Weight || j.imm != partner.imm())
-    return std::nullopt;
-  channel.interpolation = weights.interpolation;
-  channel.sampling = weights.sampling;
-  return channel;
-}
+// The input that a channel is, if `i` and `j` are weights that the wave started with.
+std::optional<ir::Channel> input_at(const ir::Function& function, ir::Channel channel, ir::Value i,
+                                    ir::Value j);
+// The I of a first step for that channel, if `sum` is one.
+ir::Value first_weight(const ir::Function& function, ir::Channel channel, ir::Value sum);
 
 }  // namespace shaderd
