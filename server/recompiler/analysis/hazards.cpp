@@ -33,30 +33,38 @@ bool Hazards::Pending<Place>::holds_up(const SharedAccess& access, Place place) 
 }
 
 bool Hazards::inside_group(const SharedAccess& access) const {
-  return in_group_.holds_up(access, access.footprint) && slots_.holds_up(access, access.slot);
+  return in_group_.holds_up(access, access.footprint) && slots_.holds_up(access, access.slot) &&
+         sets_in_group_.holds_up(access, access.set);
 }
 
 // A load waits for any store, unless it is proved that each lane's record is its own.
 bool Hazards::outside_group(const SharedAccess& access) const {
   if (!access.record.view || access.resource >= by_resource_.size()) return false;
-  const Pending<Record>& pending = by_resource_[access.resource];
-  return access.writes || access.record.is_own ? pending.holds_up(access, access.record)
-                                               : pending.written != Record{};
+  const auto& [records, sets] = by_resource_[access.resource];
+  if (!sets.holds_up(access, access.set)) return false;
+  return access.writes || access.record.is_own ? records.holds_up(access, access.record)
+                                               : records.written != Record{};
 }
 
 void Hazards::add(const SharedAccess& access) {
   in_group_.add(Pending<Footprint>::of(access, access.footprint));
   slots_.add(Pending<Record>::of(access, access.slot));
+  if (access.slot.view) sets_in_group_.add(Pending<Record>::of(access, access.set));
   if (!access.record.view) return;
   if (access.resource >= by_resource_.size()) by_resource_.resize(access.resource + 1);
-  by_resource_[access.resource].add(Pending<Record>::of(access, access.record));
+  by_resource_[access.resource].records.add(Pending<Record>::of(access, access.record));
+  by_resource_[access.resource].sets.add(Pending<Record>::of(access, access.set));
 }
 
 void Hazards::add(const Hazards& other) {
   in_group_.add(other.in_group_);
   slots_.add(other.slots_);
+  sets_in_group_.add(other.sets_in_group_);
   if (other.by_resource_.size() > by_resource_.size()) by_resource_.resize(other.by_resource_.size());
-  for (size_t i = 0; i < other.by_resource_.size(); ++i) by_resource_[i].add(other.by_resource_[i]);
+  for (size_t i = 0; i < other.by_resource_.size(); ++i) {
+    by_resource_[i].records.add(other.by_resource_[i].records);
+    by_resource_[i].sets.add(other.by_resource_[i].sets);
+  }
 }
 
 }  // namespace shaderd

@@ -32,9 +32,17 @@ class Hazards {
     bool operator==(const Pending&) const = default;
   };
 
+  struct Resource {
+    Pending<Record> records;
+    Pending<Record> sets;
+    bool operator==(const Resource&) const = default;
+  };
+
+  // Each way to tell places apart may show by itself that lanes do not meet.
   Pending<Footprint> in_group_;
   Pending<Record> slots_;
-  Vector<Pending<Record>> by_resource_;
+  Pending<Record> sets_in_group_;
+  Vector<Resource> by_resource_;
 };
 
 }  // namespace shaderd

@@ -46,6 +46,20 @@ void LaneValues::meet(const LaneValues& other) {
     known &= ~(uint64_t{words[lane] != other.words[lane]} << lane);
 }
 
+std::optional<LaneValues> thread_id_in_wave(const ir::Inst& inst, const ComputeState& state,
+                                            uint32_t wave_size, uint32_t wave) {
+  const uint32_t first = wave * wave_size;
+  const uint64_t all = LaneValues::first_lanes(wave_size);
+  if (inst.op == Op::WaveIndex) return LaneValues::of(all, wave);
+  if (inst.op == Op::LanePresent)
+    return LaneValues::of(all, [&](uint32_t lane) { return first + lane < state.threads(); });
+  if (inst.op != Op::LocalId) return std::nullopt;
+  const auto& size = state.group_size;
+  const uint32_t below = inst.imm == 0 ? 1 : inst.imm == 1 ? size[0] : size[0] * size[1];
+  return LaneValues::of(LaneValues::first_lanes(std::min(state.threads() - first, wave_size)),
+                        [&](uint32_t lane) { return (first + lane) / below % size[inst.imm]; });
+}
+
 LaneValues evaluate_lanes(const ir::Inst& inst, const Operands& operands, uint64_t lanes) {
   const LaneValues& x = *operands[0];
   const LaneValues& y = *operands[1];

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "common/request.h"
 #include "recompiler/ir/function.h"
 
 namespace shaderd {
@@ -39,6 +40,10 @@ struct LaneAccesses {
   }
   void add(uint32_t lane, bool writes) { (writes ? writers : readers) |= uint64_t{1} << lane; }
 };
+
+// For an input that tells a compute shader's thread its place in the group.
+std::optional<LaneValues> thread_id_in_wave(const ir::Inst& inst, const ComputeState& state,
+                                            uint32_t wave_size, uint32_t wave);
 
 // Runs one instruction in `lanes`, which are the whole wave. Of the inputs it knows only constants and
 // LaneId. The operands that the instruction lacks are not looked at, but have to be there.

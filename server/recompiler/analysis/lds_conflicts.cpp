@@ -123,19 +123,9 @@ class LdsSimulation {
 
   void compute(Value value) {
     const ir::Inst& inst = function_[value];
-    const uint32_t first = wave_ * function_.wave_size();
-    switch (inst.op) {
-    case Op::WaveIndex: return fill(value, wave_);
-    case Op::LanePresent: return fill(value, [&](uint32_t lane) { return first + lane < state_.threads(); });
-    case Op::LocalId: {
-      const auto& size = state_.group_size;
-      const uint32_t below = inst.imm == 0 ? 1 : inst.imm == 1 ? size[0] : size[0] * size[1];
-      fill(value, [&](uint32_t lane) { return (first + lane) / below % size[inst.imm]; });
-      const uint32_t present = std::min(state_.threads() - first, function_.wave_size());
-      place(value).known = LaneValues::first_lanes(present);
+    if (const auto id = thread_id_in_wave(inst, state_, function_.wave_size(), wave_)) {
+      place(value) = *id;
       return;
-    }
-    default: break;
     }
     const std::array operands{&get(inst.args[0]), &get(inst.args[1]), &get(inst.args[2]), &get(inst.args[3])};
     if (inst.args[0] && (operands[0]->known | operands[1]->known | places_[value]) == 0) return;
@@ -174,7 +164,8 @@ class LdsSimulation {
   }
 
   const LaneValues& get(Value value) {
-    if (places_[value] == 0 && function_.is_constant(value)) fill(value, function_[value].imm);
+    if (places_[value] == 0 && function_.is_constant(value))
+      place(value) = LaneValues::of(all_lanes_, function_[value].imm);
     return values_[places_[value]];
   }
 
@@ -185,8 +176,6 @@ class LdsSimulation {
     }
     return values_[places_[value]];
   }
-
-  void fill(Value value, auto words) { place(value) = LaneValues::of(all_lanes_, words); }
 
   const ir::Function& function_;
   const Graph& graph_;

@@ -1,5 +1,6 @@
 #include "recompiler/analysis/shared_accesses.h"
 
+#include "recompiler/analysis/access_sets.h"
 #include "recompiler/ir/image.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/support/flat_map.h"
@@ -89,6 +90,19 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     }
     accesses_.push_back(access);
     numbers_[value] = static_cast<uint32_t>(accesses_.size());
+  }
+}
+
+void SharedAccesses::sort_into_sets(const ir::Function& function, const ShaderInfo& shader,
+                                    const ir::LiveValues& live) {
+  AccessSets sets(function, shader);
+  for (BlockId block = 0; block < function.graph().size(); ++block) {
+    for (const Value value : function.body(block)) {
+      if (function[value].op == Op::GroupBarrier) sets.close_sets();
+      if (numbers_[value] == 0 || live[value] == 0) continue;
+      SharedAccess& access = accesses_[numbers_[value] - 1];
+      if (access.record.view || access.slot.view) access.set = sets.add(function[value]);
+    }
   }
 }
 

@@ -25,12 +25,17 @@ struct SharedAccess {
   // Outside the group. Resources that the shader writes are numbered from zero, and no other has a record.
   uint32_t resource = 0;
   Record record;
+  // In either place, as AccessSets gives it.
+  Record set = kSharedRecord;
 };
 
 class SharedAccesses {
  public:
   // Where buffers overlap, all buffers and pointers are one resource. Likewise for images.
   SharedAccesses(const ir::Function& function, const ShaderInfo& shader, Overlaps overlaps);
+
+  // That takes far longer than the rest, so it waits until some barrier seems to be needed.
+  void sort_into_sets(const ir::Function& function, const ShaderInfo& shader, const ir::LiveValues& live);
 
   const SharedAccess* find(ir::Value value) const {
     return numbers_[value] != 0 ? &accesses_[numbers_[value] - 1] : nullptr;

@@ -44,7 +44,7 @@ class Lockstep {
   ir::Function& function_;
   const ShaderInfo& shader_;
   bool group_may_meet_;
-  const SharedAccesses accesses_;
+  SharedAccesses accesses_;
   std::optional<ir::LiveValues> live_;  // all, if absent
   Vector<Hazards> at_start_;
   Vector<Barrier> barriers_;
@@ -108,6 +108,7 @@ void Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
   plan_before_each_access();
   if (barriers_.empty()) return;
   live_ = find_live(function_);
+  if (shader_.stage == Stage::Compute) accesses_.sort_into_sets(function_, shader_, *live_);
   plan_before_each_access();
   const Vector<bool> unavoidable = unavoidable_blocks(function_);
   for (Barrier& barrier : barriers_) {

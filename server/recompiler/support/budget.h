@@ -20,6 +20,8 @@ inline constexpr int64_t kProofStepsPerValue = 48;  // each level of nesting wal
 inline constexpr uint8_t kFactsPerValue = 8;
 inline constexpr int kLdsSteps = 50000;  // for all waves together: a few milliseconds
 inline constexpr uint32_t kLdsTrips = 64;
+inline constexpr int kOffsetSteps = 20000;     // likewise
+inline constexpr uint32_t kStepsPerPlace = 8;  // of those, in all of a wave's lanes
 inline constexpr size_t kPatchValues = 1 << 15;
 inline constexpr size_t kEarlyExits = 64;         // each that is tried walks the rest of the shader
 inline constexpr size_t kAggregatedAtomics = 64;  // each use is compared with all of them
@@ -35,6 +37,7 @@ inline constexpr size_t kGatedEdges = 4;
 inline constexpr size_t kBranchesAroundSample = 8;  // under more, it is taken to need its whole quad
 inline constexpr int kAgreementSteps = 256;
 inline constexpr int kAddressDepth = 6;
+inline constexpr int kOffsetDepth = 48;  // an address may hold an integer division
 // For a value that the lanes of a mask have in common: how far back it looks, and its steps for each value.
 inline constexpr int kUniformDepth = 128;
 inline constexpr int kUniformSteps = 8;
