@@ -72,6 +72,11 @@ file(GLOB in_groups CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/geometry/*.ac
 shaderd_corpus_test(passes 8 --no-mesh-shader ${in_groups})
 shaderd_corpus_test(all_passes 8 --no-mesh-shader geometry groups CONFIGURATIONS Slow)
 
+# A draw's data is seldom so long that it overflows the push constants, which changes how it is read.
+file(GLOB indirect CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/*/indirect_*.aco64.json)
+shaderd_corpus_test(unpushed 8 --no-push-constants ${indirect} draw/bindless_materials.aco64.json
+  geometry/ribbons.aco64.json tessellation/terrain.aco64.json)
+
 # lavapipe takes minutes to compile the longest shaders, so only `ctest -C Slow` runs them more than once.
 file(GLOB short CONFIGURE_DEPENDS RELATIVE ${corpus} ${corpus}/compute/*.json)
 file(GLOB long RELATIVE ${corpus} ${corpus}/compute/ambient_occlusion.* ${corpus}/compute/volumetric_fog.*)

@@ -108,6 +108,7 @@ std::optional<Error> compile(const v1::RecompileRequest& request, const RunOptio
   host.target.features.bits = (host.target.features.bits | options.with.bits) & ~options.without.bits;
   if (options.adjust_target) options.adjust_target(host.target);
   host.layout = options.layout.value_or(host.layout);
+  if (!options.push_constants) host.layout.push_size = 0;
   host.force_full_wave |= options.force_full_wave;
   host.fast_math |= options.fast_math;
   if (options.all_quirks) host.target.absent_quirks = {};

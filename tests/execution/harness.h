@@ -25,6 +25,7 @@ struct RunOptions {
   bool force_full_wave = false;
   bool fast_math = false;
   bool all_quirks = false;
+  bool push_constants = true;
   // Taken out of the target, and switched off on the device.
   Features without;
   // Added to the target: habits of the driver that it does not report.

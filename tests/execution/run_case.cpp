@@ -75,6 +75,7 @@ int run_command(int argc, char** argv) {
   app.add_flag("--full-wave", options.force_full_wave, "Force the full-wave model");
   app.add_flag("--fast-math", options.fast_math, "Leave costly floating-point edge cases to the host");
   app.add_flag("--all-quirks", options.all_quirks, "Work round other drivers' quirks too");
+  app.add_flag("!--no-push-constants", options.push_constants, "Leave all of a draw's data in its buffer");
   app.add_flag("!--no-layer", options.validation_layer,
                "Go without the validation layer, and use what it is too old for");
   app.add_flag_callback(

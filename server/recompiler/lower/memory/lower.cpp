@@ -138,6 +138,12 @@ Value ResourceLowering::word_in_vectors(Value first, uint32_t word) {
   return b_.extract({word % 4}, b_.read_constant({data.imm(), ir::Type::Vector4}, 0, index));
 }
 
+uint32_t ResourceLowering::index_in_data(Value word) const {
+  const ir::Inst& inst = b_[word];
+  const ir::Inst& source = b_[inst.args[0]];
+  return inst.op == Op::DataWord ? source.imm : 4 * b_[source.args[1]].imm + inst.imm;
+}
+
 Value ResourceLowering::data_of(Value handle, uint32_t word) {
   const ir::Inst inst = b_[handle];
   const Resources::Entry& entry = resources_.entries[inst.imm];

@@ -52,6 +52,8 @@ class ResourceLowering {
   Vector<Alternative> alternatives(ir::Value handle);
   // A word of Resolution::data.
   ir::Value data_of(ir::Value handle, uint32_t word);
+  // Where in the draw's data a word at a fixed place was read from, whichever way it was lowered.
+  uint32_t index_in_data(ir::Value word) const;
 
  private:
   void report_fill(const FillPattern& pattern);

@@ -40,13 +40,13 @@ GroupBackend::GroupBackend(const AnalysedShader& shader, VariantContext& context
 }
 
 Value GroupBackend::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {
-  const auto index_of = [&](Value data_word) { return lowering.b[lowering.b[data_word].args[0]].imm; };
   if (inst.op == ir::Op::ShareWord) {
-    inputs_.words[inst.imm] = index_of(inst.args[0]);
+    inputs_.words[inst.imm] = resources.index_in_data(inst.args[0]);
   } else {
     const BufferView view = resources.view_of(inst.args[0]);
     lowering.variant.bindings[*view.binding].read = true;
-    inputs_.buffers[inst.imm] = {*view.binding, index_of(view.address), index_of(view.limit)};
+    inputs_.buffers[inst.imm] = {*view.binding, resources.index_in_data(view.address),
+                                 resources.index_in_data(view.limit)};
   }
   return {};
 }
