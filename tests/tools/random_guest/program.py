@@ -37,6 +37,7 @@ class Program:
     wave_size: int
     threads: int
     kinds: set[str]
+    has_helpers: bool
     lines: list[str] = field(default_factory=list)
     # Callees, and constants that the code finds by its own address.
     appendix: list[str] = field(default_factory=list)

@@ -27,7 +27,12 @@ from program import (
 GROUPS = 2
 RESULT_BYTES = 48
 TARGET_SIZE = 12
-# Sony's prologue, which makes EXEC by a shift. The triangle's edges cut quads, and pass through no pixel's centre.
+# Its edges cut quads, and pass through no pixel's centre.
+CUTTING_TRIANGLE = {"corner": -0.8125, "side": 2.8125}
+# Clipping would split a triangle, so this one stays inside a viewport that is larger than the target.
+COVERING_TRIANGLE = {"corner": -1.0, "side": 2.0}
+COVERING_VIEWPORT = {"width": 3 * TARGET_SIZE, "height": 3 * TARGET_SIZE}
+# Sony's prologue, which makes EXEC by a shift.
 VERTEX_SHADER = """
     s_bfe_u32 s0, s2, 0x9000c
     s_bfe_u32 s1, s2, 0x90016
@@ -45,9 +50,9 @@ VERTEX_SHADER = """
     v_lshrrev_b32 v2, 1, v5
     v_cvt_f32_u32 v1, v1
     v_cvt_f32_u32 v2, v2
-    v_mov_b32 v4, -0.8125
-    v_madmk_f32 v1, v1, 2.8125, v4
-    v_madmk_f32 v2, v2, 2.8125, v4
+    v_mov_b32 v4, {corner}
+    v_madmk_f32 v1, v1, {side}, v4
+    v_madmk_f32 v2, v2, {side}, v4
     v_mov_b32 v3, 0
     v_mov_b32 v4, 1.0
     exp pos0 v1, v2, v3, v4 done
@@ -137,7 +142,8 @@ def pixel_case(p: Program, length: int) -> dict[str, Any]:
     p.emit("exp mrt1 v20, off, off, off", "exp mrt0 v1, v2, v3, v4 done vm", "s_endpgm", "all_killed:")
     p.emit(f"s_mov_{p.bits} {p.exec}, 0", "exp null off, off, off, off done vm", "s_endpgm")
 
-    vertex_code = assemble(VERTEX_SHADER, 64)
+    triangle = CUTTING_TRIANGLE if p.has_helpers else COVERING_TRIANGLE
+    vertex_code = assemble(VERTEX_SHADER.format_map(triangle), 64)
     vertex = {"shader": {"code": vertex_code, "address": str(resources.CODE - 0x10000), "wave_size": 64}}
     inputs = 1 << 1 | 1 << 15
     state = {"input_addr": inputs, "input_ena": inputs, "color_format": 0x19}
@@ -149,4 +155,6 @@ def pixel_case(p: Program, length: int) -> dict[str, Any]:
         memory["memory"].append(resources.region(address, bytes(size * TARGET_SIZE**2)))
         targets.append(resources.image(address, TARGET_SIZE, TARGET_SIZE, format))
     draw = {"vertex_count": 3, "instance_count": 1, "targets": targets}
+    if not p.has_helpers:
+        draw["viewports"] = [COVERING_VIEWPORT]
     return {"requests": [vertex | {"user_data_base": 8, "vertex": {}}, pixel], "draw": draw} | memory
