@@ -106,6 +106,48 @@ TEST_CASE("A load through an inert V# leaves its registers alone, wherever the V
   CHECK(snippet.run().words(out) == expected);
 }
 
+TEST_CASE("An address that would wrap into a count of bytes stays out of range") {
+  const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
+  const std::string load =
+      GENERATE("v_lshl_add_u32 v1, v0, 2, -16\nbuffer_load_dword v2, v1, s[12:15], 16 offen",
+               "v_add_nc_u32 v1, -4, v0\nbuffer_load_dword v2, v1, s[12:15], 0 idxen offset:16");
+  CAPTURE(route, load);
+  if (skips(route)) return;
+  Snippet snippet = for_each_descriptor(route, 1, load + R"(
+      v_lshlrev_b32 v1, 2, v20
+      buffer_store_dword v2, v1, s[4:7], 0 offen)");
+  const uint64_t address = snippet.place(counting(kLanes, 1000));
+  snippet.input(words_of({{.address = address, .records = 4 * kLanes, .stride = 4, .oob_select = 3}}));
+  const uint64_t out = snippet.output(kLanes);
+  snippet.input(Words{0});
+
+  Words expected = counting(kLanes, 1000);
+  std::fill_n(expected.begin(), 4, 0);
+  CHECK(snippet.run().words(out) == expected);
+}
+
+TEST_CASE("A lane does not load back what it stored out of range") {
+  const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
+  const uint32_t rule = GENERATE(0, 1, 3);
+  CAPTURE(route, rule);
+  if (skips(route)) return;
+  Snippet snippet = for_each_descriptor(route, 1, R"(
+      v_add_nc_u32 v2, 100, v0
+      buffer_store_dword v2, v0, s[12:15], 4 idxen
+      buffer_load_dword v2, v0, s[12:15], 4 idxen
+      v_lshlrev_b32 v1, 2, v20
+      buffer_store_dword v2, v1, s[4:7], 0 offen)");
+  const uint64_t address = snippet.place(Words(kLanes));
+  snippet.input(
+      words_of({{.address = address, .records = rule == 3 ? 84U : 20U, .stride = 4, .oob_select = rule}}));
+  const uint64_t out = snippet.output(kLanes);
+  snippet.input(Words{0});
+
+  Words expected = counting(20, 100);
+  expected.resize(kLanes, 0);
+  CHECK(snippet.run().words(out) == expected);
+}
+
 TEST_CASE("Each addressing mode and range check loads and stores the right dwords") {
   const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
   const bool robust = GENERATE(true, false);

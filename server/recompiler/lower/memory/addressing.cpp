@@ -59,16 +59,15 @@ Addressing::Addressing(Lowering& lowering, Location& location, bool has_wide_lds
                         lowering.has(Feature::SharedInt64Atomics)) {}
 
 void Addressing::begin(Value lanes, ir::Direction direction, ir::Access access) {
-  location_.reset(lanes);
-  direction_ = direction;
+  location_.reset(lanes, direction);
   access_ = access;
 }
 
 void Addressing::note_use(uint32_t index) {
   Binding& binding = lowering_.variant.bindings[index];
-  binding.read |= direction_ != ir::Direction::Store;
-  binding.written |= direction_ != ir::Direction::Load;
-  binding.atomic |= direction_ == ir::Direction::Atomic;
+  binding.read |= location_.direction() != ir::Direction::Store;
+  binding.written |= location_.direction() != ir::Direction::Load;
+  binding.atomic |= location_.direction() == ir::Direction::Atomic;
   binding.formatted |= access_.conversion != ir::Conversion::None;
 }
 
@@ -85,7 +84,8 @@ Value Addressing::remainder_of(const BufferView& view) {
 
 // A poisoned descriptor is bound to zeros, which must stay so, and a table's poisoned record to nothing.
 Value Addressing::is_bound(const BufferView& view) {
-  return view.is_in_table || direction_ != ir::Direction::Load ? b_.not_equal(view.limit, 0) : ir::kTrue;
+  return view.is_in_table || location_.direction() != ir::Direction::Load ? b_.not_equal(view.limit, 0)
+                                                                          : ir::kTrue;
 }
 
 bool Addressing::checks_bytes(const BufferView& view) {
@@ -146,17 +146,24 @@ uint32_t Addressing::widest_access(const BufferView& view, uint32_t dwords) {
   return std::clamp(std::gcd(*stride, kVectorBytes) / 4, 1U, aligned_width(dwords));
 }
 
-// The offset must not wrap on its way past the binding's end.
+// The guest sums an address in more than 32 bits, so a negative offset stays out of range.
+Value Addressing::saturated_sum(Value x, Value y) {
+  const bool may_wrap = x != ir::kZero && y != ir::kZero &&
+                        uint64_t{ranges_.of(x).upper_bound()} + ranges_.of(y).upper_bound() > UINT32_MAX;
+  return b_.add(may_wrap ? b_.umin(x, b_.bit_not(y)) : x, y);
+}
+
 void Addressing::within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords) {
   const uint32_t stride = b_.constant_of(field_of(b_, view, V::kStride)).value_or(0);
   const bool by_bytes = checks_bytes(view);
   const uint32_t width = widest_access(view, dwords);
-  const Value index = by_bytes ? address.index : b_.umin(address.index, kMaxBufferBytes / stride + 1);
-  Value byte = b_.add(b_.add(b_.mul(index, stride), address.offset), address.scalar_offset);
+  const Value index = stride == 0 ? ir::kZero : b_.umin(address.index, kMaxBufferBytes / stride + 1);
+  const auto sum = [&](Value x, Value y) { return by_bytes ? saturated_sum(x, y) : b_.add(x, y); };
+  Value byte = sum(sum(b_.mul(index, stride), address.offset), address.scalar_offset);
   if (by_bytes && width < dwords) byte = b_.umin(byte, kMaxBufferBytes);
   location_.byte = byte;
   if (const Value bound = is_bound(view); bound != ir::kTrue)
-    byte = b_.umax(byte, b_.select(bound, 0, kMaxBufferBytes));
+    byte = b_.umax(byte, b_.select(bound, 0, location_.nowhere()));
   location_.add({.access = {.coherent = access_.coherent, .binding = *view.binding},
                  .inside = ir::kTrue,
                  .element = view.element,
@@ -186,6 +193,12 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
     const auto known = b.constant_of(stride);
     return known && uint64_t{ir::upper_bound(b.function(), address.offset)} + 4 * dwords <= *known;
   };
+  const bool may_check_bytes = checks(RangeCheck::Bytes) != ir::kFalse;
+  const auto sum = [&](Value x, Value y) { return may_check_bytes ? saturated_sum(x, y) : b.add(x, y); };
+  const auto start_of_record = [&] {
+    const Value fits = may_check_bytes ? b.equal(b.umul_high(index, stride), 0) : ir::kTrue;
+    return b.select(fits, b.mul(index, stride), ir::kAllOnes);
+  };
   // Where later dwords simply follow the first, the binding's end checks them.
   const bool together =
       view.binding && swizzled == ir::kFalse &&
@@ -198,10 +211,10 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
         const Value row = b.add(b.mul(b.shr(index, shift()), stride), b.bit_and(at, ~3U));
         return b.add(b.shl(row, shift()), b.insert_field(at, b.ufield(index, 0, shift()), 2, 30));
       };
-      return choose(b, swizzled, interleaved, [&] { return b.add(b.mul(index, stride), at); });
+      return choose(b, swizzled, interleaved, [&] { return sum(start_of_record(), at); });
     };
     const Value in_records = position(offset);
-    const Value byte = b.add(in_records, address.scalar_offset);
+    const Value byte = sum(in_records, address.scalar_offset);
 
     // A count of bytes need only hold the first byte of a raw access, but a stride must hold all of it.
     const Value tail = address.last_byte ? b.sub(address.last_byte, 4 * dword) : ir::kZero;
@@ -263,8 +276,8 @@ void Addressing::shared(uint32_t bytes, Value address, uint32_t dwords, Value ap
   const uint32_t width = aligned_width(dwords);
   Value inside = lies_within(bytes, address, dwords);
   // A load that cannot straddle the end is simply stopped there, where the zeros begin.
-  if (direction_ == ir::Direction::Load && inside != ir::kTrue && width == dwords && !access.paired &&
-      lowering_.has_room_for_zeros && bytes == 4 * lowering_.shared_zeros()) {
+  if (location_.direction() == ir::Direction::Load && inside != ir::kTrue && width == dwords &&
+      !access.paired && lowering_.has_room_for_zeros && bytes == 4 * lowering_.shared_zeros()) {
     lowering_.reads_shared_zeros = true;
     address = b_.umin(address, bytes);
     inside = ir::kTrue;
@@ -348,7 +361,7 @@ void Addressing::use_page_table() {
 }
 
 void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dword, Value applies) {
-  if (direction_ == ir::Direction::Atomic && dword != 0) return;
+  if (location_.direction() == ir::Direction::Atomic && dword != 0) return;
   use_page_table();
   const Value device = b_.call(kReachDword, b_.logical_and(location_.lanes(), applies), low, high, offset);
   const Value device_low = b_.extract({0}, device);
@@ -361,7 +374,7 @@ void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dwor
 // An access that lies in the page where its window starts needs no translation of its own.
 void Addressing::pointer(Value low, Value high, uint32_t dwords, Value applies) {
   location_.byte = low;
-  if (direction_ == ir::Direction::Atomic || access_.bytes < 4)
+  if (location_.direction() == ir::Direction::Atomic || access_.bytes < 4)
     return device_dword(low, high, ir::kZero, 0, applies);
   use_page_table();
   const auto [window, offset] = window_of(b_, {low, high});

@@ -64,19 +64,19 @@ class Addressing {
   ir::Value is_bound(const BufferView& view);
   bool checks_bytes(const BufferView& view);
   bool is_checked_by_binding(const BufferView& view, const BufferAddress& address);
+  ir::Value saturated_sum(ir::Value x, ir::Value y);
   uint32_t aligned_width(uint32_t dwords) const;
   uint32_t widest_access(const BufferView& view, uint32_t dwords);
   void within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords);
   void note_use(uint32_t binding);
   // What an address loses: the bits below a dword, or below the two of a 64-bit atomic.
-  uint32_t alignment() const { return direction_ == ir::Direction::Atomic ? access_.bytes : 4; }
+  uint32_t alignment() const { return location_.direction() == ir::Direction::Atomic ? access_.bytes : 4; }
 
   Lowering& lowering_;
   ir::Builder& b_;
   Location& location_;
   ir::Ranges ranges_;
   bool has_wide_atomics_;  // in LDS, and of the host's own
-  ir::Direction direction_ = ir::Direction::Load;
   ir::Access access_{};
 };
 

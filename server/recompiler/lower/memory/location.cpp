@@ -3,21 +3,13 @@
 #include <algorithm>
 #include <bit>
 
-#include "common/buffer_descriptor.h"
 #include "recompiler/ir/idioms.h"
 #include "recompiler/lower/memory/bindings.h"
 #include "recompiler/plan/resources.h"
 
 namespace shaderd {
-namespace {
-
 using ir::HostSpace;
 using ir::Value;
-
-// A byte past the end of any binding, which is far from wrapping.
-constexpr uint32_t kNowhere = kMaxBufferBytes + 0x8000;
-
-}  // namespace
 
 Value index_in_array(ir::Builder& b, Value address, uint32_t unit_bytes) {
   const auto [base, offset] = ir::split_offset(b.function(), address);
@@ -25,7 +17,8 @@ Value index_in_array(ir::Builder& b, Value address, uint32_t unit_bytes) {
   return b.add(b.sar(base, std::countr_zero(unit_bytes)), offset / unit_bytes);
 }
 
-void Location::reset(Value lanes) {
+void Location::reset(Value lanes, ir::Direction direction) {
+  direction_ = direction;
   lanes_ = lanes;
   places_.clear();
 }
@@ -63,7 +56,7 @@ Value Location::within_binding(const Place& place, Value index) {
 template <typename Read>
 Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   if (place.inside == ir::kFalse) return ir::kZero;
-  if (is_robust(place)) return read(b_.add(b_.select(place.inside, place.index, kNowhere / 4), dword));
+  if (is_robust(place)) return read(b_.add(b_.select(place.inside, place.index, nowhere() / 4), dword));
   if (place.access.space == HostSpace::Shared && place.inside != ir::kTrue && lowering_.has_room_for_zeros &&
       !place.access.paired) {
     lowering_.reads_shared_zeros = true;
@@ -81,7 +74,7 @@ Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
 
 Value Location::robust_index(const Place& place, uint32_t unit_bytes) {
   const Value index = place.byte ? b_.udiv(place.byte, unit_bytes) : place.index;
-  return b_.select(place.inside, index, kNowhere / unit_bytes);
+  return b_.select(place.inside, index, nowhere() / unit_bytes);
 }
 
 void Location::for_each_piece(const Place& place, auto visit) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "common/buffer_descriptor.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/lower/context.h"
 
@@ -34,9 +35,13 @@ class Location {
   explicit Location(Lowering& lowering) : lowering_(lowering), b_(lowering.b) {}
 
   // Starts again, for an access by `lanes`.
-  void reset(ir::Value lanes);
+  void reset(ir::Value lanes, ir::Direction direction);
   void add(Place place);
   ir::Value lanes() const { return lanes_; }
+  ir::Direction direction() const { return direction_; }
+  // A byte past the end of any binding, which is far from wrapping. Loads have their own, or a driver would
+  // hand them what a store there has dropped.
+  uint32_t nowhere() const { return kMaxBufferBytes + (direction_ == ir::Direction::Load ? 0x8000 : 0); }
 
   // Its low two bits are where the access starts in its first dword.
   ir::Value byte;
@@ -69,6 +74,7 @@ class Location {
   Lowering& lowering_;
   ir::Builder& b_;
   ir::Value lanes_;
+  ir::Direction direction_ = ir::Direction::Load;
   Vector<Place> places_;
 };
 
