@@ -3,15 +3,17 @@
 namespace shaderd {
 namespace {
 
+bool have_same_records(Footprint x, Footprint y) { return x.base == y.base && x.stride == y.stride; }
+
 // Whether two lanes may meet there.
 bool overlap(Footprint x, Footprint y) {
-  return x.stride != 0 && y.stride != 0 && (x.stride != y.stride || (x.dwords & y.dwords) != 0);
+  return x.stride != 0 && y.stride != 0 && (!have_same_records(x, y) || (x.parts & y.parts) != 0);
 }
 bool overlap(Record x, Record y) { return x.view && y.view && (x != y || x == kSharedRecord); }
 
 Footprint either(Footprint x, Footprint y) {
   if (x.stride == 0 || y.stride == 0) return x.stride == 0 ? y : x;
-  return x.stride == y.stride ? Footprint{x.stride, x.dwords | y.dwords} : kAnywhere;
+  return have_same_records(x, y) ? Footprint{x.base, x.stride, x.parts | y.parts} : kAnywhere;
 }
 Record either(Record x, Record y) { return overlap(x, y) ? kSharedRecord : x.view ? x : y; }
 
@@ -32,39 +34,45 @@ bool Hazards::Pending<Place>::holds_up(const SharedAccess& access, Place place) 
          (overlap(written, place) && (commutes == 0 || commutes != access.commutes));
 }
 
-bool Hazards::inside_group(const SharedAccess& access) const {
-  return in_group_.holds_up(access, access.footprint) && slots_.holds_up(access, access.slot) &&
-         sets_in_group_.holds_up(access, access.set);
+bool Hazards::Memory::holds_up(const SharedAccess& access, Record record) const {
+  const bool waits_for_record =
+      access.writes || record.is_own ? records.holds_up(access, record) : records.written != Record{};
+  return waits_for_record && footprints.holds_up(access, access.footprint) &&
+         sets.holds_up(access, access.set);
 }
 
-// A load waits for any store, unless it is proved that each lane's record is its own.
+void Hazards::Memory::add(const SharedAccess& access, Record record) {
+  footprints.add(Pending<Footprint>::of(access, access.footprint));
+  records.add(Pending<Record>::of(access, record));
+  sets.add(Pending<Record>::of(access, access.set));
+}
+
+void Hazards::Memory::add(const Memory& other) {
+  footprints.add(other.footprints);
+  records.add(other.records);
+  sets.add(other.sets);
+}
+
+bool Hazards::inside_group(const SharedAccess& access) const {
+  return access.slot.view && in_group_.holds_up(access, access.slot);
+}
+
 bool Hazards::outside_group(const SharedAccess& access) const {
-  if (!access.record.view || access.resource >= by_resource_.size()) return false;
-  const auto& [records, sets] = by_resource_[access.resource];
-  if (!sets.holds_up(access, access.set)) return false;
-  return access.writes || access.record.is_own ? records.holds_up(access, access.record)
-                                               : records.written != Record{};
+  return access.record.view && access.resource < by_resource_.size() &&
+         by_resource_[access.resource].holds_up(access, access.record);
 }
 
 void Hazards::add(const SharedAccess& access) {
-  in_group_.add(Pending<Footprint>::of(access, access.footprint));
-  slots_.add(Pending<Record>::of(access, access.slot));
-  if (access.slot.view) sets_in_group_.add(Pending<Record>::of(access, access.set));
+  if (access.slot.view) in_group_.add(access, access.slot);
   if (!access.record.view) return;
   if (access.resource >= by_resource_.size()) by_resource_.resize(access.resource + 1);
-  by_resource_[access.resource].records.add(Pending<Record>::of(access, access.record));
-  by_resource_[access.resource].sets.add(Pending<Record>::of(access, access.set));
+  by_resource_[access.resource].add(access, access.record);
 }
 
 void Hazards::add(const Hazards& other) {
   in_group_.add(other.in_group_);
-  slots_.add(other.slots_);
-  sets_in_group_.add(other.sets_in_group_);
   if (other.by_resource_.size() > by_resource_.size()) by_resource_.resize(other.by_resource_.size());
-  for (size_t i = 0; i < other.by_resource_.size(); ++i) {
-    by_resource_[i].records.add(other.by_resource_[i].records);
-    by_resource_[i].sets.add(other.by_resource_[i].sets);
-  }
+  for (size_t i = 0; i < other.by_resource_.size(); ++i) by_resource_[i].add(other.by_resource_[i]);
 }
 
 }  // namespace shaderd

@@ -32,17 +32,20 @@ class Hazards {
     bool operator==(const Pending&) const = default;
   };
 
-  struct Resource {
+  // Each way to tell places apart may show by itself that lanes do not meet.
+  struct Memory {
+    Pending<Footprint> footprints;
     Pending<Record> records;
     Pending<Record> sets;
-    bool operator==(const Resource&) const = default;
+
+    bool holds_up(const SharedAccess& access, Record record) const;
+    void add(const SharedAccess& access, Record record);
+    void add(const Memory& other);
+    bool operator==(const Memory&) const = default;
   };
 
-  // Each way to tell places apart may show by itself that lanes do not meet.
-  Pending<Footprint> in_group_;
-  Pending<Record> slots_;
-  Pending<Record> sets_in_group_;
-  Vector<Resource> by_resource_;
+  Memory in_group_;
+  Vector<Memory> by_resource_;
 };
 
 }  // namespace shaderd

@@ -5,23 +5,12 @@
 
 #include "common/hash.h"
 #include "recompiler/analysis/mask_algebra.h"
+#include "recompiler/ir/range.h"
 
 namespace shaderd {
 
 using ir::Op;
 using ir::Value;
-
-namespace {
-
-// Zero unless the instruction cuts a word down to its low bits, with or without a sign.
-uint32_t low_bits_kept(const ir::Function& function, const ir::Inst& inst) {
-  if (inst.op == Op::SField && inst.args[1] == ir::kZero)
-    return function.constant_of(inst.args[2]).value_or(0);
-  const uint32_t mask = inst.op == Op::And ? function.constant_of(inst.args[1]).value_or(0) : 0;
-  return std::has_single_bit(mask + 1) ? std::countr_one(mask) : 0;
-}
-
-}  // namespace
 
 const BaseAndOffsets& LaneOffsets::of(Value word, Value lanes, int& steps, int depth) {
   if (!word || depth == 0 || steps < 0) return words_[0];

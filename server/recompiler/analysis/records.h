@@ -2,20 +2,29 @@
 
 #include "common/request.h"
 #include "recompiler/analysis/literal.h"
-#include "recompiler/analysis/uniformity.h"
+#include "recompiler/analysis/thread_strides.h"
 
 namespace shaderd {
 
-// The place that each lane picks in a buffer or an image. Two accesses with the same one are taken to leave
-// each lane to itself.
+// The places that the lanes of a wave pick in LDS, a buffer or an image. A write need not wait for an access
+// with the same record.
 struct Record {
   ir::Value view;        // absent for no access
   uint64_t address = 0;  // a hash of how it is computed
-  bool is_own = false;   // it is proved that no two lanes of a wave meet
+  bool is_own = false;   // no two lanes meet, so a load need not wait either
   bool operator==(const Record&) const = default;
 };
 // One that lanes may have in common.
 inline constexpr Record kSharedRecord{ir::kTrue};
+
+// Which parts of records of `stride` bytes an access can touch, whatever record each lane picks.
+struct Footprint {
+  uint64_t base = 0;    // a hash of where the records start
+  uint32_t stride = 0;  // zero for no access
+  uint64_t parts = 0;   // a bit for each dword, or for each short or byte if only those divide the stride
+  bool operator==(const Footprint&) const = default;
+};
+inline constexpr Footprint kAnywhere{0, 4, 1};
 
 class Records {
  public:
@@ -26,28 +35,17 @@ class Records {
   // A lane that is alone in its wave's access has every place to itself, and the record then names that lane.
   // It is kSharedRecord if there may be several.
   Record of_lone_lane(const ir::Inst& access);
+  Footprint footprint_of(const ir::Inst& access);
 
  private:
-  // What the equalities in a mask say of its lanes.
-  struct Pinned {
-    uint32_t axes = 0;  // on which their threads have one id
-    uint64_t name = 0;
-  };
-
-  void pin_by_mask(Literal mask, Pinned& pinned, int depth) const;
-  void pin_by_equality(ir::Value x, ir::Value y, Pinned& pinned, int depth) const;
-  std::pair<ir::Value, uint32_t> split_own_offset(ir::Value coordinate, uint64_t spread) const;
-  uint64_t name_of(ir::Value value, int depth = budget::kAddressDepth) const;
-  uint32_t spread_of(ir::Value value, int depth = budget::kAddressDepth);
-  std::optional<uint32_t> step_of(ir::Value value, BlockId loop, int depth = budget::kAddressDepth) const;
-  std::optional<uint32_t> constant_step_of(ir::Value phi) const;
-  bool moves_onto_other_lanes(ir::Value coordinate, uint32_t spread, BlockId block) const;
+  OwnPlaces places_of(const ir::Inst& access);
+  Record of_pixel(const ir::Inst& access);
+  OwnPlaces pinned_by(Literal mask, ir::Value lanes, int depth);
+  OwnPlaces pinned_by_equality(ir::Value x, ir::Value y, ir::Value lanes, int depth);
 
   const ir::Function& function_;
   const ShaderInfo& shader_;
-  ir::Value lanes_;  // of the access
-  bool met_divergence_ = false;
-  std::optional<Uniformity> uniformity_;  // which few shaders need
+  StrideFinder strides_{function_, shader_};
 };
 
 }  // namespace shaderd

@@ -2,7 +2,6 @@
 
 #include "recompiler/analysis/access_sets.h"
 #include "recompiler/ir/image.h"
-#include "recompiler/ir/range.h"
 #include "recompiler/support/flat_map.h"
 
 namespace shaderd {
@@ -10,26 +9,6 @@ namespace {
 
 using ir::Op;
 using ir::Value;
-
-Footprint footprint_of(const ir::Function& function, const ir::Inst& inst) {
-  Value base = inst.args[2];
-  uint32_t offset = 0;
-  if (function[base].op == Op::Add && function.is_constant(function[base].args[1])) {
-    offset = function[function[base].args[1]].imm;
-    base = function[base].args[0];
-  }
-  const uint32_t stride = function.is_constant(base) ? 256 : factor_of(function, base);
-  if (function.is_constant(base)) offset += function[base].imm;
-  if (function[base].type != ir::Type::Word || stride == 0 || stride % 4 != 0 || stride > 256 ||
-      offset % 4 != 0 || offset >> 16 != 0)
-    return kAnywhere;
-
-  Footprint footprint{stride, 0};
-  const uint32_t dwords = components_of(inst.args[3] ? function[inst.args[3]].type : inst.type);
-  for (uint32_t dword = 0; dword < dwords; ++dword)
-    footprint.dwords |= uint64_t{1} << (offset / 4 + dword) % (stride / 4);
-  return footprint;
-}
 
 // An atomic whose old value is seen commutes with nothing, and neither does a swap.
 uint32_t commuting_class(ir::Atomic atomic, bool returns) {
@@ -75,7 +54,6 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
       access.commutes =
           inst.is(ir::kImage) ? commuting_class<ir::ImageAccess>(inst) : commuting_class<ir::Access>(inst);
     if (inst.is(ir::kShared)) {
-      access.footprint = footprint_of(function, inst);
       if (is_in_lds(function, inst)) access.slot = records.of(inst);
       if (!access.slot.is_own) access.slot = records.of_lone_lane(inst);
     }
@@ -88,6 +66,7 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
         access.record.view = ir::kFalse;
       if (access.record == kSharedRecord) access.record = records.of_lone_lane(inst);
     }
+    if (access.slot.view || access.record.view) access.footprint = records.footprint_of(inst);
     accesses_.push_back(access);
     numbers_[value] = static_cast<uint32_t>(accesses_.size());
   }

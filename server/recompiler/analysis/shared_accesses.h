@@ -6,27 +6,19 @@
 
 namespace shaderd {
 
-// Which dwords of records of `stride` bytes an access can touch, whatever record each lane picks.
-struct Footprint {
-  uint32_t stride = 0;  // zero for no access
-  uint64_t dwords = 0;
-  bool operator==(const Footprint&) const = default;
-};
-inline constexpr Footprint kAnywhere{4, 1};
-
 // What an instruction does to memory that other lanes can reach.
 struct SharedAccess {
   bool writes = false;
   // Not zero for a write that commutes with others that have the same.
   uint32_t commutes = 0;
   // In LDS or GDS.
-  Footprint footprint;
   Record slot;  // kSharedRecord unless it is the lane's own
   // Outside the group. Resources that the shader writes are numbered from zero, and no other has a record.
   uint32_t resource = 0;
   Record record;
-  // In either place, as AccessSets gives it.
-  Record set = kSharedRecord;
+  // In either place.
+  Footprint footprint = kAnywhere;
+  Record set = kSharedRecord;  // as AccessSets gives it
 };
 
 class SharedAccesses {

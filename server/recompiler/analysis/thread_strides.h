@@ -4,31 +4,56 @@
 #include <optional>
 
 #include "common/request.h"
-#include "recompiler/ir/function.h"
+#include "recompiler/analysis/uniformity.h"
 
 namespace shaderd {
 
-// A word that is the same throughout a wave but for a multiple of the thread's id on each axis, and of its
-// lane.
-class ThreadStrides {
- public:
-  static std::optional<ThreadStrides> of(const ir::Function& function, ir::Value lanes, ir::Value word,
-                                         int depth = budget::kAddressDepth);
+// A word as a sum of four parts.
+struct ThreadStrides {
+  static constexpr size_t kLane = 3;
 
-  bool is_uniform() const { return strides_ == Strides{}; }
-  // A bit for each axis on which threads with equal words are equal, even if each word stands for so many
-  // from there on.
-  uint32_t axes_told_apart(const ShaderInfo& shader, uint32_t extent) const;
-  // Those that a wave's threads can differ on.
-  static uint32_t axes_of_wave(const ShaderInfo& shader);
+  // A multiple of the thread's id on each axis that varies in a wave, and of its lane.
+  std::array<uint32_t, 4> strides{};
+  // An unknown number that a whole wave has for the whole run, as a hash that sums and scales as it does.
+  uint64_t base = 0;
+  uint32_t factor_of_base = 0;
+  uint32_t constant = 0;
+  // Some multiple of this, which may be another in each lane and at each time.
+  uint32_t period = 0;
+
+  bool is_fixed() const { return strides == decltype(strides){} && period == 0; }
+  // A number that divides the difference between any two lanes' words.
+  uint32_t factor_of_variation() const;
+  uint64_t name() const;
+  ThreadStrides plus(const ThreadStrides& other) const;
+  ThreadStrides times(uint32_t factor) const;
+};
+
+// The places that a word gives the lanes of a wave. Equal names give each lane the same ones.
+struct OwnPlaces {
+  uint32_t axes = 0;  // a bit for each on which threads that meet are equal
+  uint64_t name = 0;
+};
+
+class StrideFinder {
+ public:
+  StrideFinder(const ir::Function& function, const ShaderInfo& shader);
+
+  // As the lanes of a mask see it.
+  ThreadStrides of(ir::Value word, ir::Value lanes, int depth = budget::kAddressDepth);
+  // For a word that stands for `extent` places from there on.
+  OwnPlaces places_of(ThreadStrides word, uint32_t extent) const;
+  bool tell_all_lanes_apart(uint32_t axes) const { return axes != 0 && axes == varying_axes_; }
 
  private:
-  static constexpr size_t kLane = 3;
-  using Strides = std::array<uint32_t, 4>;
+  std::optional<ThreadStrides> of_operation(const ir::Inst& inst, ir::Value lanes, int depth);
+  ThreadStrides of_unknown(ir::Value word, ir::Value lanes);
+  uint32_t factor_of_steps(ir::Value phi, ir::Value next, int depth);
 
-  ThreadStrides times(uint32_t factor) const;
-
-  Strides strides_{};
+  const ir::Function& function_;
+  uint32_t varying_axes_ = 0;
+  std::array<uint32_t, 4> ids_in_wave_{};
+  std::optional<Uniformity> uniformity_;  // which few shaders need
 };
 
 }  // namespace shaderd

@@ -198,6 +198,12 @@ Range Ranges::of_phi(Value phi, int depth) {
   return all.value_or(Range{});
 }
 
+uint32_t low_bits_kept(const Function& function, const Inst& inst) {
+  if (inst.op == Op::SField && inst.args[1] == kZero) return function.constant_of(inst.args[2]).value_or(0);
+  const uint32_t mask = inst.op == Op::And ? function.constant_of(inst.args[1]).value_or(0) : 0;
+  return std::has_single_bit(mask + 1) ? std::countr_one(mask) : 0;
+}
+
 uint32_t factor_of(const Function& function, Value value, int depth) {
   const Inst& inst = function[value];
   if (inst.op == Op::Constant) return inst.imm;

@@ -55,6 +55,9 @@ class Ranges {
 // How many of a value's low bits are zero in `lanes`, up to `most`. The function must be complete.
 uint32_t zero_low_bits(const Function& function, Value value, Value lanes, uint32_t most);
 
+// Zero unless the instruction cuts a word down to its low bits, with or without a sign.
+uint32_t low_bits_kept(const Function& function, const Inst& inst);
+
 // A number that divides `value`, or zero if `value` is zero.
 uint32_t factor_of(const Function& function, Value value, int depth = 4);
 

@@ -433,6 +433,41 @@ TEST_CASE("a later trip of a loop stores over what another lane stored") {
                 [](uint32_t t) { return (t - 2) % 32; });
 }
 
+TEST_CASE("a loop that steps by less than the lanes span stores over what another lane stored") {
+  Threads threads(32, 32);
+  threads.check(R"(
+    v_lshlrev_b32 v2, 3, v0
+    s_mov_b32 s20, 0
+  again:
+    buffer_store_dword v0, v2, s[0:3], 0 offen
+    v_add_nc_u32 v2, 4, v2
+    s_add_u32 s20, s20, 1
+    s_cmp_lt_u32 s20, 3
+    s_cbranch_scc1 again
+    v_lshlrev_b32 v2, 2, v0
+    buffer_load_dword v1, v2, s[0:3], 0 offen glc)",
+                [](uint32_t t) { return t == 0 ? 0 : (t - 1) / 2; });
+}
+
+TEST_CASE("lanes that share an address all load before any of them stores") {
+  Threads threads(64, 64);
+  const char* const place =
+      GENERATE("v_min_u32 v2, 5, v0", "v_and_b32 v2, 15, v0", "v_mul_u32_u24 v2, s20, v0");
+  threads.check(fmt::format(R"(
+    s_and_b32 s20, s0, 1
+    v_lshlrev_b32 v3, 2, v0
+    v_mov_b32 v1, 7
+    buffer_store_dword v1, v3, s[0:3], 0 offen
+    s_barrier
+    {}
+    v_lshlrev_b32 v2, 2, v2
+    buffer_load_dword v1, v2, s[0:3], 0 offen glc
+    v_add_nc_u32 v3, 1, v1
+    buffer_store_dword v3, v2, s[0:3], 0 offen)",
+                            place),
+                [](uint32_t) { return 7; });
+}
+
 TEST_CASE("lanes of one wave share memory with no barrier") {
   Threads threads(64, 128);
   threads.shader.compute.lds_bytes = 512;
