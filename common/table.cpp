@@ -11,6 +11,10 @@
 namespace shaderd {
 namespace {
 
+// The selectors and the format, which start a V#'s last word.
+constexpr uint32_t kConversionBits =
+    (1U << (BufferDescriptor::kFormat.offset + BufferDescriptor::kFormat.width)) - 1;
+
 std::span<const TableSource> sources_of(const Plan& plan, const PlanResource& resource) {
   return std::span(plan.sources).subspan(resource.first_source, resource.source_count);
 }
@@ -129,7 +133,23 @@ class Table::Builder {
       common = own;
       facts &= slot.resolution.shape[0];
     }
-    return common ? Shape{(*common)[0] | facts, (*common)[1]} : Shape{kShapeIsMixed, 0};
+    const auto converts_otherwise = [&](const Slot& slot) {
+      const uint32_t own = slot.descriptor.words[3] & kConversionBits;
+      return slot.descriptor.poison != Poison::None && own != 0 && own != ((*common)[1] & kConversionBits);
+    };
+    if (!common || std::ranges::any_of(slots_, converts_otherwise)) return {kShapeIsMixed, 0};
+    return {(*common)[0] | facts, (*common)[1]};
+  }
+
+  // Of a poisoned V#'s last word. A format load from an empty buffer still gets the ones that it selects.
+  uint32_t what_loads_see(const Descriptor& descriptor) const {
+    const ResourceUse& use = resource_.use;
+    if (use.kind != ResourceKind::Buffer) return 0;
+    if (descriptor.poison == Poison::Null && (use.flags & kBufferConverted) != 0)
+      return descriptor.words[3] & kConversionBits;
+    return (use.flags & (kBufferTakenAsLive | kBufferTestedForInert)) != 0
+               ? descriptor.words[3] & 1U << kInertBit
+               : 0;
   }
 
   // For the descriptor that the machine holds, unless that would make more than `most_shapes`.
@@ -139,11 +159,9 @@ class Table::Builder {
     slot.resolution = resolve(resource_.use, slot.descriptor);
     // Garbage takes one slot for each reason, however much of it there is.
     if (slot.descriptor.poison != Poison::None) {
-      const bool is_loaded = resource_.use.kind == ResourceKind::Buffer &&
-                             (resource_.use.flags & (kBufferTakenAsLive | kBufferTestedForInert)) != 0;
-      slot.descriptor.words = {0, 0, 0, is_loaded ? slot.descriptor.words[3] & 1U << kInertBit : 0};
+      slot.descriptor.words = {0, 0, 0, what_loads_see(slot.descriptor)};
       slot.descriptor.address = 0;
-      table_.has_inert_ |= slot.descriptor.words[3] != 0;
+      table_.has_inert_ |= slot.descriptor.words[3] >> kInertBit != 0;
     }
     std::vector<Shape>& shapes = table_.shapes_;
     if (has_own_shape(slot.descriptor) && !std::ranges::binary_search(shapes, slot.resolution.shape)) {
@@ -178,7 +196,10 @@ class Table::Builder {
     const auto [shape, data] = slot.resolution;
     std::array record{slot.element, slot.shape + 1, 0U, data[0], data[1], shape[0], shape[1], 0U};
     static_assert(record.size() == table_record::words(ResourceKind::Buffer));
-    if (slot.descriptor.poison != Poison::None) record = {0, slot.descriptor.words[3]};
+    if (slot.descriptor.poison != Poison::None) {
+      const uint32_t last = slot.descriptor.words[3];
+      record = {0, last & 1U << kInertBit, 0, 0, 0, 0, last & kConversionBits};
+    }
     table_.records_.insert(table_.records_.end(), record.begin(), record.begin() + record_words_);
   }
 

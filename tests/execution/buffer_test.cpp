@@ -106,6 +106,30 @@ TEST_CASE("A load through an inert V# leaves its registers alone, wherever the V
   CHECK(snippet.run().words(out) == expected);
 }
 
+TEST_CASE("A format load gets its ones from an empty V#, and none from a hole") {
+  const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
+  const uint32_t format_of_empty = GENERATE(kFormat32Float, kFormat32Uint);
+  CAPTURE(route, format_of_empty);
+  if (skips(route)) return;
+  Snippet snippet = for_each_descriptor(route, 3, R"(
+      buffer_load_format_xyzw v[4:7], v0, s[12:15], 0 idxen
+      v_lshlrev_b32 v1, 2, v20
+      buffer_store_dword v7, v1, s[4:7], 0 offen)");
+  const Vsharp full{.address = snippet.place(Words(kLanes)), .records = kLanes, .stride = 4, .oob_select = 1};
+  Vsharp empty = full;
+  empty.records = 0;
+  empty.format = format_of_empty;
+  snippet.input(words_of({full, empty, {.oob_select = 0, .format = 0, .selectors = 0}}));
+  const uint64_t out = snippet.output(3 * kLanes);
+  snippet.input(Words{0});
+
+  const auto one = std::bit_cast<uint32_t>(1.0F);
+  Words expected(kLanes, one);
+  expected.resize(2 * kLanes, format_of_empty == kFormat32Float ? one : 1);
+  expected.resize(3 * kLanes, 0);
+  CHECK(snippet.run().words(out) == expected);
+}
+
 TEST_CASE("An address that would wrap into a count of bytes stays out of range") {
   const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
   const std::string load =

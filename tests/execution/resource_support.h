@@ -8,6 +8,7 @@
 
 namespace shaderd::test {
 
+inline constexpr uint32_t kFormat32Uint = 20;
 inline constexpr uint32_t kFormat32Float = 22;
 inline constexpr uint32_t kXyzw = 0xfac;
 

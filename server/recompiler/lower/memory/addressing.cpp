@@ -204,7 +204,7 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
       view.binding && swizzled == ir::kFalse &&
       (checks(RangeCheck::IndexAndOffset) == ir::kFalse || address.last_byte || last_fits());
   for (uint32_t dword = 0; dword < (together ? 1 : dwords); ++dword) {
-    const Value offset = b.add(address.offset, 4 * dword);
+    const Value offset = saturated_sum(address.offset, b.constant(4 * dword));
     const auto shift = [&] { return b.add(field_of(b, view, V::kIndexStride), 3); };
     const auto position = [&](Value at) {
       const auto interleaved = [&] {

@@ -311,6 +311,12 @@ Value ResourceLowering::lower_access(const ir::Inst& inst) {
   }
 }
 
+// A component that the table's common format makes a constant has not come through a range check.
+Value ResourceLowering::zero_for_bad_record(Value handle, Value component) {
+  if (b_.constant_of(component).value_or(0) == 0 || !view_of(handle).is_in_table) return component;
+  return b_.select(b_.equal(record_word(b_[handle], table_record::kShape + 1), 0), 0, component);
+}
+
 Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
   const ir::Access access = ir::Access::from(inst.imm);
   const uint32_t count = access.dwords();
@@ -338,6 +344,8 @@ Value ResourceLowering::lower_conversion(const ir::Inst& inst) {
     Words components{};
     for (uint32_t i = 0; i < count; ++i) {
       components[i] = select_component(b_, layout, channels, selectors, i);
+      if (access.conversion == ir::Conversion::ByDescriptor)
+        components[i] = zero_for_bad_record(inst.args[1], components[i]);
       if (access.halves) components[i] = narrow_component(b_, layout, components[i]);
     }
     return gather(inst.type, components);

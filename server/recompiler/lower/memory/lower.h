@@ -63,6 +63,7 @@ class ResourceLowering {
     return word_in_vectors(handle.args[0], word);
   }
   Vector<ir::Value> key_of(const ir::Inst& handle);
+  ir::Value zero_for_bad_record(ir::Value handle, ir::Value component);
   ir::Value is_inert(ir::Inst handle);
   ir::Value lower_turn(const ir::Inst& inst);
   bool is_scratch(const ir::Inst& handle) const;
