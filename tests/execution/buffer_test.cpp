@@ -130,6 +130,23 @@ TEST_CASE("A format load gets its ones from an empty V#, and none from a hole") 
   CHECK(snippet.run().words(out) == expected);
 }
 
+TEST_CASE("A scalar offset takes an indexed load to the record that another lane stored") {
+  Snippet snippet = for_each_descriptor(Route::Plan, 1, R"(
+      v_add_nc_u32 v2, 100, v0
+      buffer_store_dword v2, v0, s[12:15], 0 idxen
+      buffer_load_dword v2, v0, s[12:15], 64 idxen
+      v_lshlrev_b32 v1, 2, v20
+      buffer_store_dword v2, v1, s[4:7], 0 offen)");
+  const uint64_t address = snippet.place(Words(2 * kLanes));
+  snippet.input(words_of({{.address = address, .records = 2 * kLanes, .stride = 4, .oob_select = 1}}));
+  const uint64_t out = snippet.output(kLanes);
+  snippet.input(Words{0});
+
+  Words expected = counting(kLanes - 16, 116);
+  expected.resize(kLanes, 0);
+  CHECK(snippet.run().words(out) == expected);
+}
+
 TEST_CASE("An address that would wrap into a count of bytes stays out of range") {
   const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
   const std::string load =

@@ -6,7 +6,6 @@
 #include "recompiler/analysis/mask_algebra.h"
 #include "recompiler/ir/image.h"
 #include "recompiler/ir/memory.h"
-#include "recompiler/support/flat_map.h"
 
 namespace shaderd {
 namespace {
@@ -59,16 +58,18 @@ Footprint Records::footprint_of(const ir::Inst& access) {
   if (!ir::is_access(access.op)) return kAnywhere;
   const auto parts = coordinates_of(function_, access);
   const auto part = [&](size_t n) { return strides_.of(parts[n], access.args[0]); };
-  const ThreadStrides byte = parts[2] ? part(1).plus(part(2)) : part(0);
   const bool is_indexed = parts[2] && parts[0] != ir::kZero;
-  if (is_indexed && !byte.is_fixed()) return kAnywhere;
+  const ThreadStrides byte = is_indexed ? part(1) : parts[2] ? part(1).plus(part(2)) : part(0);
+  if (is_indexed && !(byte.is_fixed() && part(2).is_fixed())) return kAnywhere;
 
   uint32_t stride = byte.factor_of_variation();
   const uint32_t unit = std::gcd(stride, 4U);
   if (stride == 0 || stride > 64 * unit) stride = std::gcd(stride, 64 * unit);
   if (byte.constant >> 16 != 0) return kAnywhere;
   const uint64_t base = byte.factor_of_base % stride == 0 ? 0 : byte.base;
-  Footprint footprint{hash_step(base, FlatMap::key(access.args[1].id, is_indexed)), stride, 0};
+  // The stride of an index is unknown, so a scalar offset may reach any field of another record.
+  const uint64_t start = is_indexed ? hash_step(base, part(2).name() + 1) : base;
+  Footprint footprint{hash_step(start, access.args[1].id), stride, 0};
   for (uint32_t n = byte.constant / unit; unit * n < byte.constant + bytes_of(access); ++n)
     footprint.parts |= uint64_t{1} << n % (stride / unit);
   return footprint;

@@ -20,8 +20,7 @@ constexpr uint32_t kMostZeroBits = 24;
 
 uint32_t magnitude(uint32_t word) { return std::min(word, 0 - word); }
 
-// A divisor of it that fits a word. Multiples of a hash's factor wrap, and only a power of two then divides
-// them.
+// A divisor that fits a word. Multiples of a hash's factor wrap, so that only its power of two is kept.
 uint32_t period_of(uint64_t factor) {
   if (factor == 0) return 0;
   const int zeros = std::countr_zero(factor);
@@ -89,8 +88,8 @@ ThreadStrides StrideFinder::of(Value word, Value lanes, int depth) {
   if (inst.op == Op::Phi && function_.graph().is_loop_header(inst.block)) {
     const auto incoming = function_.incoming(word);
     uint32_t period = 0;
-    for (const Value next : incoming.subspan(1))
-      period = std::gcd(period, factor_of_steps(word, next, budget::kAddressDepth));
+    int room = budget::kInductionValues;
+    for (const Value next : incoming.subspan(1)) period = std::gcd(period, factor_of_steps(word, next, room));
     if (incoming[0] && period != 1) return of(incoming[0], lanes, depth - 1).plus({.period = period});
   }
   const auto computed = of_operation(inst, lanes, depth - 1);
@@ -105,7 +104,8 @@ std::optional<ThreadStrides> StrideFinder::of_operation(const ir::Inst& inst, Va
     operands[i] = of(inst.args[i], lanes, depth);
     name = hash_step(name, operands[i].name());
   }
-  const auto& [x, y, width, unused] = operands;
+  const ThreadStrides& x = operands[0];
+  const ThreadStrides& y = operands[1];
   const auto constant = function_.constant_of(inst.args[1]);
   const auto lies_below = [&](int low, int high) {
     const uint32_t bits = std::bit_width(ir::upper_bound(function_, inst.args[low]));
@@ -128,16 +128,16 @@ ThreadStrides StrideFinder::of_unknown(Value word, Value lanes) {
     if (!uniformity_) uniformity_.emplace(function_);
     if (uniformity_->is_uniform(word)) return unknown_number(word.id);
   }
-  return {.period =
-              inst.type == ir::Type::Word ? 1U << zero_low_bits(function_, word, lanes, kMostZeroBits) : 1};
+  if (inst.type != ir::Type::Word) return {.period = 1};
+  return {.period = 1U << zero_low_bits(function_, word, lanes, kMostZeroBits)};
 }
 
 // A number that divides whatever a loop adds to `phi` to make `next`.
-uint32_t StrideFinder::factor_of_steps(Value phi, Value next, int depth) {
+uint32_t StrideFinder::factor_of_steps(Value phi, Value next, int& room) const {
   if (!next || next == phi) return 0;
   const ir::Inst& inst = function_[next];
-  if (depth == 0 || !function_.graph().loop_contains(function_[phi].block, inst.block)) return 1;
-  const auto steps_to = [&](Value operand) { return factor_of_steps(phi, operand, depth - 1); };
+  if (!function_.graph().loop_contains(function_[phi].block, inst.block) || --room < 0) return 1;
+  const auto steps_to = [&](Value operand) { return factor_of_steps(phi, operand, room); };
   const auto after = [&](int earlier, int step) {
     const auto known = function_.constant_of(inst.args[step]);
     return std::gcd(steps_to(inst.args[earlier]),

@@ -48,7 +48,7 @@ class StrideFinder {
  private:
   std::optional<ThreadStrides> of_operation(const ir::Inst& inst, ir::Value lanes, int depth);
   ThreadStrides of_unknown(ir::Value word, ir::Value lanes);
-  uint32_t factor_of_steps(ir::Value phi, ir::Value next, int depth);
+  uint32_t factor_of_steps(ir::Value phi, ir::Value next, int& room) const;
 
   const ir::Function& function_;
   uint32_t varying_axes_ = 0;

@@ -37,7 +37,8 @@ inline constexpr size_t kGatedEdges = 4;
 inline constexpr size_t kBranchesAroundSample = 8;  // under more, it is taken to need its whole quad
 inline constexpr int kAgreementSteps = 256;
 inline constexpr int kAddressDepth = 6;
-inline constexpr int kOffsetDepth = 48;  // an address may hold an integer division
+inline constexpr int kInductionValues = 24;  // between a loop's phi and what it becomes
+inline constexpr int kOffsetDepth = 48;      // an address may hold an integer division
 // For a value that the lanes of a mask have in common: how far back it looks, and its steps for each value.
 inline constexpr int kUniformDepth = 128;
 inline constexpr int kUniformSteps = 8;
