@@ -37,11 +37,14 @@ inline constexpr uint32_t kVariableTable = 1U << 31;
 inline constexpr uint32_t kTakenAsApart = 1U << 30;
 inline constexpr uint32_t kMayOverlap = 1U << 29;
 inline constexpr uint32_t kWritten = 1U << 28;
+// Scalar loads reach it. The code takes such V#s to be apart from the written ones, or not, by themselves.
+inline constexpr uint32_t kHoldsConstants = 1U << 27;
 
 // Whether one descriptor may show what a shader stores through another.
 struct Overlaps {
   bool buffers = false;
   bool images = false;
+  bool constants = false;
 };
 
 // What a shader does with a descriptor, which decides the bits that matter.

@@ -127,7 +127,7 @@ void Evaluator::add_descriptor(const PlanResource& resource, Ends& ends, Finding
   const auto [shape, data] = resolve(use, descriptor);
   for (const uint32_t word : shape) specialisation_[ends.shape++] = word;
   findings.is_usable |= descriptor.poison == Poison::None;
-  const bool is_checked = (use.flags & (kTakenAsApart | kMayOverlap)) != 0;
+  const bool is_checked = OverlapCheck::concerns(use.flags);
   if (use.kind == ResourceKind::Image) {
     if (is_checked) image_overlap_.add(extent_of_image(descriptor), use.flags);
     return;
@@ -191,7 +191,7 @@ Evaluator::Remembered& Evaluator::remember_table() {
   make_room_for(plan, ends_);
   std::ranges::copy(in_place, &descriptors_[start.descriptor]);
   table.write_specialisation(std::span(specialisation_).subspan(start.shape));
-  if (const uint32_t flags = resource.use.flags; (flags & (kTakenAsApart | kMayOverlap)) != 0) {
+  if (const uint32_t flags = resource.use.flags; OverlapCheck::concerns(flags)) {
     buffer_overlap_.add({}, flags);
     for (const Descriptor& buffer : table.descriptors()) buffer_overlap_.add(extent_of_buffer(buffer), flags);
   }

@@ -39,7 +39,9 @@ class Evaluator {
   // After Evaluation::Failed.
   Error error() const;
   // Among the descriptors whose flags ask.
-  Overlaps overlaps() const { return {buffer_overlap_.found(), image_overlap_.found()}; }
+  Overlaps overlaps() const {
+    return {buffer_overlap_.found(), image_overlap_.found(), buffer_overlap_.found_constants()};
+  }
 
  private:
   // Tables that were resolved lately, whatever plan they came from.

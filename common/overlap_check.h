@@ -15,44 +15,66 @@ class OverlapCheck {
     uint64_t end;
   };
 
+  static bool concerns(uint32_t flags) { return (flags & (kTakenAsApart | kMayOverlap | kWritten)) != 0; }
+
   void clear() {
-    if (flags_ == 0) return;
-    flags_ = 0;
-    found_ = false;
     written_.clear();
-    read_.clear();
+    others_.clear();
+    constants_.clear();
   }
 
-  // `flags` has kTakenAsApart or kMayOverlap.
   void add(Extent extent, uint32_t flags) {
-    flags_ |= flags;
-    if (extent.begin != extent.end) ((flags & kWritten) != 0 ? written_ : read_).push_back(extent);
+    Readers& readers = (flags & kHoldsConstants) != 0 ? constants_ : others_;
+    readers.flags |= flags;
+    if (extent.begin != extent.end) ((flags & kWritten) != 0 ? written_ : readers.extents).push_back(extent);
   }
 
   // Whether the plan's code expects what the draw has.
-  bool suits_plan() { return flags_ == 0 || (found_ = search()) == ((flags_ & kMayOverlap) != 0); }
-  bool found() const { return found_; }
+  bool suits_plan() {
+    const bool writes_overlap = written_.size() > 1 && sort_written();
+    const bool suits_others = suits(others_, writes_overlap);
+    return suits(constants_, false) && suits_others;
+  }
+  bool found() const { return others_.found; }
+  bool found_constants() const { return constants_.found; }
 
  private:
-  bool search() {
-    if (written_.size() > 1 && writes_overlap()) return true;
-    for (const Extent read : read_) {
-      const auto next = std::ranges::upper_bound(written_, read.begin, {}, &Extent::end);
-      if (next != written_.end() && next->begin < read.end) return true;
+  struct Readers {
+    std::vector<Extent> extents;
+    uint32_t flags = 0;
+    bool found = false;
+
+    void clear() {
+      extents.clear();
+      flags = 0;
+      found = false;
     }
-    return false;
+  };
+
+  bool suits(Readers& readers, bool overlaps) {
+    if ((readers.flags & (kTakenAsApart | kMayOverlap)) == 0) return true;
+    for (const Extent read : readers.extents) {
+      const auto next = std::ranges::upper_bound(written_, read.begin, {}, &Extent::end);
+      overlaps |= next != written_.end() && next->begin < read.end;
+    }
+    readers.found = overlaps;
+    return overlaps == ((readers.flags & kMayOverlap) != 0);
   }
 
-  [[gnu::noinline]] bool writes_overlap() {
+  // Leaves the ends in order too, and returns whether any two overlap.
+  [[gnu::noinline]] bool sort_written() {
     std::ranges::sort(written_, {}, &Extent::begin);
-    return std::ranges::adjacent_find(written_, [](Extent x, Extent y) { return y.begin < x.end; }) !=
-           written_.end();
+    bool overlap = false;
+    for (size_t i = 1; i < written_.size(); ++i) {
+      overlap |= written_[i].begin < written_[i - 1].end;
+      written_[i].end = std::max(written_[i].end, written_[i - 1].end);
+    }
+    return overlap;
   }
 
   std::vector<Extent> written_;
-  std::vector<Extent> read_;
-  uint32_t flags_ = 0;
-  bool found_ = false;
+  Readers others_;
+  Readers constants_;
 };
 
 }  // namespace shaderd

@@ -148,9 +148,8 @@ void suit_buffers(AnalysisJob& job) {
     }
     if (job.start_over) return;
   }
-  Overlaps& overlaps = job.shader.resources.overlaps = {};
   if (job.shader.stage.writes_memory && !in<TessellationControl>(job))
-    overlaps = guard_against_overlap(job.function, plan);
+    job.shader.resources.overlaps = guard_against_overlap(job.function, plan, job.shader.info.stage);
   const auto is_guarded = [](const PlanResource& resource) {
     return (resource.use.flags &
             (kTakenAsApart | (is_buffer(resource.use.kind) ? kBufferTakenAsLive : 0U))) != 0;
@@ -158,9 +157,8 @@ void suit_buffers(AnalysisJob& job) {
   if (std::ranges::none_of(plan.resources, is_guarded)) return;
   Evaluator evaluator;
   if (evaluator.run(plan, job.draw, job.memory) != Evaluation::GuardFailed) return;
-  if (const Overlaps found = evaluator.overlaps(); found.buffers || found.images) {
-    allow_overlap(job.function, plan, found);
-    overlaps = {overlaps.buffers || found.buffers, found.images};
+  if (const Overlaps found = evaluator.overlaps(); found.buffers || found.images || found.constants) {
+    allow_overlap(job.function, plan, job.shader.resources, found);
   } else {
     job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
   }
@@ -264,7 +262,7 @@ const Pipeline& pipeline() {
      }},
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
     // Inert V#s and overlaps are rare and costly to allow for, so only a draw that has them gets code that does.
-    {"buffers", kAlways, {}, suit_buffers},
+    {"buffers", kAlways, Phase::Planned, suit_buffers},
 
     {"cube_directions", samples_images, Phase::Planned, [](A& job) { recover_cube_directions(job.function); }},
 

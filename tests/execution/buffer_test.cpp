@@ -336,6 +336,27 @@ TEST_CASE("A store through one V# is seen through another that overlaps it") {
   CHECK(snippet.run().words(out) == counting(kLanes, 500));
 }
 
+TEST_CASE("A scalar load does not show what its wave stores afterwards") {
+  const std::string_view through_buffer = R"(
+      s_buffer_load_dword s21, s[0:3], s8
+      buffer_store_dword v0, v1, s[0:3], 0 offen)";
+  const std::string_view through_pointer = R"(
+      s_and_b32 s1, s1, 0xffff
+      s_load_dword s21, s[0:1], s8
+      global_store_dword v1, v0, s[0:1])";
+  Snippet snippet(fmt::format(R"(
+      v_lshlrev_b32 v1, 2, v0
+      {}
+      v_mov_b32 v3, s21
+      buffer_store_dword v3, v1, s[4:7], 0 offen)",
+                              GENERATE_COPY(through_buffer, through_pointer)),
+                  kLanes);
+  snippet.shader.compute.group_id_enabled[0] = true;
+  snippet.input(Words(kLanes, 500));
+  const uint64_t out = snippet.output(kLanes);
+  CHECK(snippet.run().words(out) == Words(kLanes, 500));
+}
+
 enum Number { kUnorm, kSnorm, kUscaled, kSscaled, kUint, kSint, kFloat };
 
 struct Format {

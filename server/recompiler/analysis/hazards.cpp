@@ -58,7 +58,7 @@ bool Hazards::inside_group(const SharedAccess& access) const {
 }
 
 bool Hazards::outside_group(const SharedAccess& access) const {
-  return access.record.view && access.resource < by_resource_.size() &&
+  return access.record.view && !access.is_scalar_load && access.resource < by_resource_.size() &&
          by_resource_[access.resource].holds_up(access, access.record);
 }
 

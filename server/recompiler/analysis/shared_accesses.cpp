@@ -70,6 +70,16 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     accesses_.push_back(access);
     numbers_[value] = static_cast<uint32_t>(accesses_.size());
   }
+
+  const auto stores_by_pointer = [&](Value value) {
+    const ir::Inst& inst = function[value];
+    return inst.is(ir::kGlobal) && inst.is(ir::kEffect) && function[inst.args[1]].op == Op::Space;
+  };
+  const auto store = std::ranges::find_if(values, stores_by_pointer);
+  if (shader.stage != Stage::Compute || store == values.end()) return;
+  accesses_.push_back({.is_scalar_load = true, .resource = find(*store)->resource, .record = kSharedRecord});
+  for (const Value load : function.find_all(Op::ScalarLoad))
+    numbers_[load] = static_cast<uint32_t>(accesses_.size());
 }
 
 void SharedAccesses::sort_into_sets(const ir::Function& function, const ShaderInfo& shader,
@@ -80,7 +90,8 @@ void SharedAccesses::sort_into_sets(const ir::Function& function, const ShaderIn
       if (function[value].op == Op::GroupBarrier) sets.close_sets();
       if (numbers_[value] == 0 || live[value] == 0) continue;
       SharedAccess& access = accesses_[numbers_[value] - 1];
-      if (access.record.view || access.slot.view) access.set = sets.add(function[value]);
+      if (!access.is_scalar_load && (access.record.view || access.slot.view))
+        access.set = sets.add(function[value]);
     }
   }
 }

@@ -38,6 +38,39 @@ bool guard(const ir::Function& function, Plan& plan, std::span<const Value> acce
   return true;
 }
 
+// Those whose V# the plan finds. A load that the plan has taken over is dead, and has none.
+Vector<Value> find_constant_loads(const ir::Function& function) {
+  return function.find_all([&](const ir::Inst& inst) {
+    return inst.op == Op::ScalarBufferLoad && function[inst.args[0]].op == Op::Resource;
+  });
+}
+
+// A scalar load may miss what its wave stored before it, but never shows what that stores afterwards.
+void guard_constants(const ir::Function& function, Plan& plan, std::span<const Value> accesses) {
+  const Vector<Value> loads = find_constant_loads(function);
+  bool stores = false;
+  for (const Value value : accesses) {
+    const ir::Inst& handle = function[function[value].args[1]];
+    if (loads.empty() || !function[value].is(ir::kEffect) || handle.op != Op::Resource) continue;
+    plan.resources[handle.imm].use.flags |= kWritten;
+    stores = true;
+  }
+  if (!stores) return;
+  for (const Value load : loads)
+    plan.resources[function[function[load].args[0]].imm].use.flags |= kTakenAsApart | kHoldsConstants;
+}
+
+void load_constants_by_lanes(ir::Function& function, Resources& resources) {
+  for (const Value value : find_constant_loads(function)) {
+    const ir::Inst load = function[value];
+    const Value field = function.add_constant(ir::Type::Word, 4 * ir::ScalarField::from(load.imm).dword);
+    const Value address =
+        function.insert_after(load.args[1], Op::Vector, ir::Type::Vector3, {ir::kZero, load.args[1], field});
+    function.redefine(value, Op::LoadGlobal, {ir::kTrue, load.args[0], address}, ir::Access{}.imm());
+    resources.entries[function[load.args[0]].imm].is_accessed_by_lanes = true;
+  }
+}
+
 // Only a storage view sees what the shader has stored.
 void reload_through_storage_views(const ir::Function& function, Plan& plan) {
   const Graph& graph = function.graph();
@@ -63,17 +96,25 @@ void reload_through_storage_views(const ir::Function& function, Plan& plan) {
 
 }  // namespace
 
-Overlaps guard_against_overlap(const ir::Function& function, Plan& plan) {
+Overlaps guard_against_overlap(const ir::Function& function, Plan& plan, Stage stage) {
   guard(function, plan, function.find_all(is_image_access));
-  return {.buffers = !guard(function, plan, function.find_all(is_buffer_access))};
+  const Vector<Value> accesses = function.find_all(is_buffer_access);
+  // The waves of any other stage would race each other.
+  if (stage == Stage::Compute) guard_constants(function, plan, accesses);
+  return {.buffers = !guard(function, plan, accesses)};
 }
 
-void allow_overlap(const ir::Function& function, Plan& plan, Overlaps found) {
+void allow_overlap(ir::Function& function, Plan& plan, Resources& resources, Overlaps found) {
   for (PlanResource& resource : plan.resources) {
-    if ((is_buffer(resource.use.kind) ? found.buffers : found.images) &&
-        (resource.use.flags & kTakenAsApart) != 0)
-      resource.use.flags ^= kTakenAsApart | kMayOverlap;
+    ResourceUse& use = resource.use;
+    const bool overlaps = (use.flags & kHoldsConstants) != 0 ? found.constants
+                          : is_buffer(use.kind)              ? found.buffers
+                                                             : found.images;
+    if (overlaps && (use.flags & kTakenAsApart) != 0) use.flags ^= kTakenAsApart | kMayOverlap;
   }
+  resources.overlaps.buffers |= found.buffers || found.constants;
+  resources.overlaps.images = found.images;
+  if (found.constants) load_constants_by_lanes(function, resources);
   if (found.images) reload_through_storage_views(function, plan);
 }
 
