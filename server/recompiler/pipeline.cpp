@@ -148,8 +148,9 @@ void suit_buffers(AnalysisJob& job) {
     }
     if (job.start_over) return;
   }
+  Overlaps& overlaps = job.shader.resources.overlaps = {};
   if (job.shader.stage.writes_memory && !in<TessellationControl>(job))
-    job.shader.resources.overlaps = guard_against_overlap(job.function, plan, job.shader.info.stage);
+    overlaps = guard_against_overlap(job.function, plan, job.shader.info.stage);
   const auto is_guarded = [](const PlanResource& resource) {
     return (resource.use.flags &
             (kTakenAsApart | (is_buffer(resource.use.kind) ? kBufferTakenAsLive : 0U))) != 0;
@@ -158,7 +159,8 @@ void suit_buffers(AnalysisJob& job) {
   Evaluator evaluator;
   if (evaluator.run(plan, job.draw, job.memory) != Evaluation::GuardFailed) return;
   if (const Overlaps found = evaluator.overlaps(); found.buffers || found.images || found.constants) {
-    allow_overlap(job.function, plan, job.shader.resources, found);
+    allow_overlap(job.function, plan, found);
+    overlaps = {overlaps.buffers || found.buffers, found.images, found.constants};
   } else {
     job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
   }
@@ -262,7 +264,7 @@ const Pipeline& pipeline() {
      }},
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
     // Inert V#s and overlaps are rare and costly to allow for, so only a draw that has them gets code that does.
-    {"buffers", kAlways, Phase::Planned, suit_buffers},
+    {"buffers", kAlways, {}, suit_buffers},
 
     {"cube_directions", samples_images, Phase::Planned, [](A& job) { recover_cube_directions(job.function); }},
 

@@ -58,11 +58,13 @@ bool Hazards::inside_group(const SharedAccess& access) const {
 }
 
 bool Hazards::outside_group(const SharedAccess& access) const {
-  return access.record.view && !access.is_scalar_load && access.resource < by_resource_.size() &&
+  if (has_scalar_load_ && access.writes && access.record.view) return true;
+  return access.record.view && access.resource < by_resource_.size() &&
          by_resource_[access.resource].holds_up(access, access.record);
 }
 
 void Hazards::add(const SharedAccess& access) {
+  has_scalar_load_ |= access.is_scalar_load;
   if (access.slot.view) in_group_.add(access, access.slot);
   if (!access.record.view) return;
   if (access.resource >= by_resource_.size()) by_resource_.resize(access.resource + 1);
@@ -70,6 +72,7 @@ void Hazards::add(const SharedAccess& access) {
 }
 
 void Hazards::add(const Hazards& other) {
+  has_scalar_load_ |= other.has_scalar_load_;
   in_group_.add(other.in_group_);
   if (other.by_resource_.size() > by_resource_.size()) by_resource_.resize(other.by_resource_.size());
   for (size_t i = 0; i < other.by_resource_.size(); ++i) by_resource_[i].add(other.by_resource_[i]);

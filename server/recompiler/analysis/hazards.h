@@ -46,6 +46,7 @@ class Hazards {
 
   Memory in_group_;
   Vector<Memory> by_resource_;
+  bool has_scalar_load_ = false;
 };
 
 }  // namespace shaderd

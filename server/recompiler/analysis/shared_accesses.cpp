@@ -75,10 +75,15 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     const ir::Inst& inst = function[value];
     return inst.is(ir::kGlobal) && inst.is(ir::kEffect) && function[inst.args[1]].op == Op::Space;
   };
-  const auto store = std::ranges::find_if(values, stores_by_pointer);
-  if (shader.stage != Stage::Compute || store == values.end()) return;
-  accesses_.push_back({.is_scalar_load = true, .resource = find(*store)->resource, .record = kSharedRecord});
-  for (const Value load : function.find_all(Op::ScalarLoad))
+  const bool pointees_change =
+      shader.stage == Stage::Compute && std::ranges::any_of(values, stores_by_pointer);
+  if (!pointees_change && !overlaps.constants) return;
+  accesses_.push_back({.is_scalar_load = true});
+  const auto may_change = [&](const ir::Inst& inst) {
+    return inst.op == Op::ScalarLoad ? pointees_change
+                                     : inst.op == Op::ScalarBufferLoad && overlaps.constants;
+  };
+  for (const Value load : function.find_all(may_change))
     numbers_[load] = static_cast<uint32_t>(accesses_.size());
 }
 
@@ -90,8 +95,7 @@ void SharedAccesses::sort_into_sets(const ir::Function& function, const ShaderIn
       if (function[value].op == Op::GroupBarrier) sets.close_sets();
       if (numbers_[value] == 0 || live[value] == 0) continue;
       SharedAccess& access = accesses_[numbers_[value] - 1];
-      if (!access.is_scalar_load && (access.record.view || access.slot.view))
-        access.set = sets.add(function[value]);
+      if (access.record.view || access.slot.view) access.set = sets.add(function[value]);
     }
   }
 }

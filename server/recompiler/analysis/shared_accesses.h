@@ -9,7 +9,7 @@ namespace shaderd {
 // What an instruction does to memory that other lanes can reach.
 struct SharedAccess {
   bool writes = false;
-  // The scalar cache need not show earlier stores, so it waits for none.
+  // Of memory that any later store may reach. The scalar cache need not show earlier ones.
   bool is_scalar_load = false;
   // Not zero for a write that commutes with others that have the same.
   uint32_t commutes = 0;

@@ -36,8 +36,8 @@ struct VariantContext {
   // How the host rounds to halves, if the module may use them.
   std::optional<fp::Rounding> half_rounding;
 
-  // One buffer may show what was stored through another.
-  bool buffers_overlap = false;
+  // Which descriptors may show what was stored through another.
+  Overlaps overlaps;
 
   // The bytes of LDS that the host has room for, and the words that the group shares besides.
   uint32_t shared_bytes = 0;

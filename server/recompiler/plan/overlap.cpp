@@ -38,16 +38,12 @@ bool guard(const ir::Function& function, Plan& plan, std::span<const Value> acce
   return true;
 }
 
-// Those whose V# the plan finds. A load that the plan has taken over is dead, and has none.
-Vector<Value> find_constant_loads(const ir::Function& function) {
-  return function.find_all([&](const ir::Inst& inst) {
-    return inst.op == Op::ScalarBufferLoad && function[inst.args[0]].op == Op::Resource;
-  });
-}
-
 // A scalar load may miss what its wave stored before it, but never shows what that stores afterwards.
 void guard_constants(const ir::Function& function, Plan& plan, std::span<const Value> accesses) {
-  const Vector<Value> loads = find_constant_loads(function);
+  // A load that the plan has taken over is dead, and has no resource.
+  const Vector<Value> loads = function.find_all([&](const ir::Inst& inst) {
+    return inst.op == Op::ScalarBufferLoad && function[inst.args[0]].op == Op::Resource;
+  });
   bool stores = false;
   for (const Value value : accesses) {
     const ir::Inst& handle = function[function[value].args[1]];
@@ -58,17 +54,6 @@ void guard_constants(const ir::Function& function, Plan& plan, std::span<const V
   if (!stores) return;
   for (const Value load : loads)
     plan.resources[function[function[load].args[0]].imm].use.flags |= kTakenAsApart | kHoldsConstants;
-}
-
-void load_constants_by_lanes(ir::Function& function, Resources& resources) {
-  for (const Value value : find_constant_loads(function)) {
-    const ir::Inst load = function[value];
-    const Value field = function.add_constant(ir::Type::Word, 4 * ir::ScalarField::from(load.imm).dword);
-    const Value address =
-        function.insert_after(load.args[1], Op::Vector, ir::Type::Vector3, {ir::kZero, load.args[1], field});
-    function.redefine(value, Op::LoadGlobal, {ir::kTrue, load.args[0], address}, ir::Access{}.imm());
-    resources.entries[function[load.args[0]].imm].is_accessed_by_lanes = true;
-  }
 }
 
 // Only a storage view sees what the shader has stored.
@@ -104,7 +89,7 @@ Overlaps guard_against_overlap(const ir::Function& function, Plan& plan, Stage s
   return {.buffers = !guard(function, plan, accesses)};
 }
 
-void allow_overlap(ir::Function& function, Plan& plan, Resources& resources, Overlaps found) {
+void allow_overlap(const ir::Function& function, Plan& plan, Overlaps found) {
   for (PlanResource& resource : plan.resources) {
     ResourceUse& use = resource.use;
     const bool overlaps = (use.flags & kHoldsConstants) != 0 ? found.constants
@@ -112,9 +97,6 @@ void allow_overlap(ir::Function& function, Plan& plan, Resources& resources, Ove
                                                              : found.images;
     if (overlaps && (use.flags & kTakenAsApart) != 0) use.flags ^= kTakenAsApart | kMayOverlap;
   }
-  resources.overlaps.buffers |= found.buffers || found.constants;
-  resources.overlaps.images = found.images;
-  if (found.constants) load_constants_by_lanes(function, resources);
   if (found.images) reload_through_storage_views(function, plan);
 }
 

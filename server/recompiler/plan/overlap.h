@@ -3,7 +3,6 @@
 #include "common/plan.h"
 #include "common/request.h"
 #include "recompiler/ir/function.h"
-#include "recompiler/plan/resources.h"
 
 // Whether one descriptor may show what the shader stores through another.
 namespace shaderd {
@@ -12,6 +11,6 @@ namespace shaderd {
 // what it cannot check, since only the GPU knows where a pointer leads.
 Overlaps guard_against_overlap(const ir::Function& function, Plan& plan, Stage stage);
 // Turns that guard round, for code that keeps those accesses in order.
-void allow_overlap(ir::Function& function, Plan& plan, Resources& resources, Overlaps found);
+void allow_overlap(const ir::Function& function, Plan& plan, Overlaps found);
 
 }  // namespace shaderd

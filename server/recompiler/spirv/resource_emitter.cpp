@@ -277,7 +277,7 @@ Id ResourceEmitter::update_locked(const Target& target, ir::Value data) {
   const Id pair = e_.type_of(ir::Type::Vector2);
   const std::array<Id, 2> halves = pointers_to_pair(target);
   // Overlapping buffers have other indices for one place.
-  const bool one_lock = e_.context().buffers_overlap && target.access.space != HostSpace::Shared;
+  const bool one_lock = e_.context().overlaps.buffers && target.access.space != HostSpace::Shared;
   const Id shift = module.uint(target.access.space == HostSpace::Device ? 3 : 1);
   const Id number =
       one_lock ? module.uint(0) : e_.op(spv::OpShiftRightLogical, uint, {index_of(target, 0), shift});
@@ -410,20 +410,21 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item 
   if (is_uniform) return declared;
   // Where V#s overlap, a store through one may change what another loads. Nothing checks a control shader's.
   const bool may_overlap =
-      e_.context().buffers_overlap || e_.context().stage == HostStage::TessellationControl;
+      e_.context().overlaps.buffers || e_.context().stage == HostStage::TessellationControl;
   const bool is_only_read =
       binding.kind == BindingKind::PageTable ||
       (binding.kind == BindingKind::PassMemory && e_.context().stage != HostStage::Compute);
-  const bool changes =
-      binding.kind == BindingKind::Buffer
-          ? binding.written || (may_overlap && writes_guest_memory_ && !order_.holds_constants(index))
-          : binding.written && !is_only_read;
+  const bool holds_constants = order_.holds_constants(index);
+  const bool others_write =
+      holds_constants ? e_.context().overlaps.constants : may_overlap && writes_guest_memory_;
+  const bool changes = binding.kind == BindingKind::Buffer ? binding.written || others_write
+                                                           : binding.written && !is_only_read;
   const bool misleads = e_.context().has(Quirk::LoadBeforeStore) && reloads_guest_memory_;
   module.decorate(declared.variable,
                   changes || misleads ? spv::DecorationAliased : spv::DecorationNonWritable);
 
-  const bool shows_stores = (binding.read && binding.written) || e_.context().buffers_overlap;
-  declared.coherent = changes && shows_stores && order_.needs_coherence();
+  const bool shows_stores = (binding.read && binding.written) || e_.context().overlaps.buffers;
+  declared.coherent = changes && !holds_constants && shows_stores && order_.needs_coherence();
   if (declared.coherent) module.decorate(declared.variable, spv::DecorationCoherent);
   return declared;
 }

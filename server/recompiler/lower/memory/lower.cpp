@@ -78,7 +78,7 @@ ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resource
       shares_(share_out(resources, lowering.specialisation)),
       location_(lowering),
       addressing_(lowering, location_, resources.has_wide_lds_atomics) {
-  lowering.buffers_overlap = resources.overlaps.buffers;
+  lowering.overlaps = resources.overlaps;
   for (const ResourceShare& share : shares_) any_table_misses_ |= share.misses != Misses::Impossible;
   // 64-bit atomics index a binding by pairs of dwords.
   lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
@@ -201,8 +201,8 @@ uint32_t ResourceLowering::uniform_alignment(const Resources::Entry& entry, uint
   const uint32_t needed = kShapeIsSmall | kShapeIsAligned;
   // A store through another V# has to show in a load that does not go through the scalar cache.
   if (entry.is_table || entry.use.kind != ResourceKind::ScalarBuffer || (shape & needed) != needed ||
-      entry.is_accessed_by_lanes || uniform_buffers_ == target.max_stage_uniform_buffers ||
-      !lowering_.use(Feature::RobustBufferAccess2))
+      entry.is_accessed_by_lanes || resources_.overlaps.constants ||
+      uniform_buffers_ == target.max_stage_uniform_buffers || !lowering_.use(Feature::RobustBufferAccess2))
     return 0;
   ++uniform_buffers_;
   return std::max(target.uniform_buffer_alignment, 4U);
