@@ -35,7 +35,7 @@ Target amd() {
   target.storage_buffer_alignment = target.uniform_buffer_alignment = 4;
   target.max_group_size_z = 1024;
   target.device_clock_mhz = 100;
-  target.absent_quirks = Quirks::absent_from(Driver::Other);
+  target.absent_quirks = Quirks::absent_from(Driver::Mesa);
   return target;
 }
 

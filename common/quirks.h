@@ -10,16 +10,18 @@ enum class Quirk : uint8_t {
 #undef QUIRK
 };
 
-// Those that have quirks, and any other.
-enum class Driver : uint8_t { Nvidia, Lavapipe, Other };
+// Lavapipe is one of Mesa's drivers. One that is not known counts as another of those.
+enum class Driver : uint8_t { Nvidia, Lavapipe, Mesa };
 
 struct Quirks {
   uint64_t bits = 0;  // bit n is the quirk numbered n
 
   // Those that only other drivers have.
   static constexpr Quirks absent_from(Driver own) {
+    const Driver family = own == Driver::Lavapipe ? Driver::Mesa : own;
     uint64_t bits = 0;
-#define QUIRK(name, number, driver, text) bits |= uint64_t{Driver::driver != own} << number;
+#define QUIRK(name, number, driver, text) \
+  bits |= uint64_t{Driver::driver != own && Driver::driver != family} << number;
 #include "common/quirks.def"
 #undef QUIRK
     return {bits};

@@ -315,7 +315,7 @@ shaderd_target Offer::target(Features without) {
       .uniform_buffer_alignment = static_cast<uint32_t>(limits.minUniformBufferOffsetAlignment)};
   target.absent_quirks = Quirks::absent_from(driver == VK_DRIVER_ID_NVIDIA_PROPRIETARY ? Driver::Nvidia
                                              : driver == VK_DRIVER_ID_MESA_LLVMPIPE    ? Driver::Lavapipe
-                                                                                       : Driver::Other)
+                                                                                       : Driver::Mesa)
                              .bits;
   if (found.has(Feature::TessellationShader)) {
     target.max_tessellation_level = limits.maxTessellationGenerationLevel;

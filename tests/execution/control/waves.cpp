@@ -221,6 +221,19 @@ TEST_CASE("a loop adds the same high product on each of its trips") {
                         expected);
 }
 
+TEST_CASE("a counter that starts a step below zero makes all of its trips") {
+  Threads(32, 32).check(R"(
+    v_mov_b32 v1, v0
+    v_subrev_nc_u32 v2, 32, v0
+  again:
+    v_add_nc_u32 v2, 32, v2
+    v_mad_u32_u24 v1, v1, 3, 1
+    v_cmpx_ge_u32 95, v2
+    s_cbranch_execnz again
+    s_mov_b32 exec_lo, -1)",
+                        [](uint32_t thread) { return 81 * thread + 40; });
+}
+
 TEST_CASE("the group size word gives each wave its index") {
   Threads threads(32, 80);
   threads.shader.compute.group_size_enabled = true;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <numbers>
 
 #include "recompiler/ir/soft_float.h"
 
@@ -205,21 +204,22 @@ Value sqrt(Builder& b, const Parameters& p) { return nan_below_zero(b, p[0], b.s
 
 Value exp(Builder& b, const Parameters& p) { return b.select(b.fless(p[0], -126.0F), 0.0F, b.exp2(p[0])); }
 
-// x times a polynomial in its square, whose highest coefficient comes first.
-Value odd_polynomial(Builder& b, Value x, std::initializer_list<float> coefficients) {
-  const Value square = b.fmul(x, x);
+// The highest coefficient comes first.
+Value polynomial(Builder& b, Value x, std::initializer_list<float> coefficients) {
   Value sum;
   for (const float coefficient : coefficients)
-    sum = sum ? b.fma(sum, square, coefficient) : b.value_of(coefficient);
-  return b.fmul(x, sum);
+    sum = sum ? b.fma(sum, x, coefficient) : b.value_of(coefficient);
+  return sum;
 }
 
-// Vulkan bounds only the absolute error near one, where the series of artanh takes over.
+// Vulkan bounds only the absolute error near one, where a minimax polynomial takes over, within two ulp. A
+// series in a ratio would be shorter, but a GPU has few units that divide, and powers keep those busy.
 Value bare_log(Builder& b, const Parameters& p) {
-  constexpr float kScale = 2 * std::numbers::log2e_v<float>;
   const Value excess = b.fsub(p[0], 1.0F);
-  const Value ratio = b.fdiv(excess, b.fadd(p[0], 1.0F));
-  const Value series = odd_polynomial(b, ratio, {kScale / 9, kScale / 7, kScale / 5, kScale / 3, kScale});
+  const Value series =
+      b.fmul(excess, polynomial(b, excess,
+                                {0.127665937F, -0.209361598F, 0.216008618F, -0.238682598F, 0.287862778F,
+                                 -0.360712975F, 0.480912328F, -0.721347272F, 1.44269502F}));
   // From 0.7 to 1.42, outside which the result is at least a half in size.
   return b.select(b.fless(b.fabs(b.fsub(p[0], 1.06F)), 0.36F), series, b.log2(p[0]));
 }
@@ -232,7 +232,8 @@ Value log(Builder& b, const Parameters& p) {
 // Of at most a quarter turn either way. Vulkan bounds only the absolute error of its sine, so this is a
 // minimax polynomial, within about three ulp. Fused or not, it gives one at its peak and never more.
 Value sine_near_zero(Builder& b, Value turns) {
-  return odd_polynomial(b, turns, {39.710022F, -76.5748749F, 81.6021652F, -41.3416786F, 6.28318548F});
+  return b.fmul(turns, polynomial(b, b.fmul(turns, turns),
+                                  {39.710022F, -76.5748749F, 81.6021652F, -41.3416786F, 6.28318548F}));
 }
 
 // Whole turns come off exactly, so the zeros and peaks lie where they should however large `x` is. Adding
