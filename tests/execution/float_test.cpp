@@ -204,6 +204,25 @@ TEST_CASE("arithmetic flushes denormals") {
   }
 }
 
+TEST_CASE("a conversion from an integer rounds, whatever follows it") {
+  const auto rounded = [](float bits) { return static_cast<float>(std::bit_cast<uint32_t>(bits) >> 1); };
+  const std::string convert = "v_lshrrev_b32 v8, 1, v2\nv_cvt_f32_u32 v8, v8\n";
+  check_exact<float>(program(convert + "v_cvt_u32_f32 v8, v8\nv_and_b32 v8, 0xff, v8\nv_cvt_f32_u32 v8, v8"),
+                     [&](size_t, float x, float, float) { return std::fmod(rounded(x), 256.0F); });
+  check_exact<float>(program(convert + "v_fma_f32 v8, v8, v4, v6"), [&](size_t, float x, float y, float z) {
+    return apply_flushing('f', rounded(x), y, z);
+  });
+}
+
+TEST_CASE("a minimum or maximum keeps a constant of -0") {
+  const auto expect = [](size_t, float x, float, float) {
+    return std::isnormal(x) || std::isinf(x) ? -std::abs(x) : -0.0F;
+  };
+  check_exact<float>(program("v_min_f32_e64 v8, -|v2|, 0x80000000"), expect);
+  check_exact<float>(program("v_min_f32_e64 v8, |v2|, 0x80000000\nv_max_f32_e64 v8, v8, -|v4|"),
+                     [](size_t, float, float, float) { return -0.0F; });
+}
+
 // The same lowering serves targets with DenormFlush32, which lavapipe is not.
 TEST_CASE("a driver that flushes and fuses by itself gives the same results") {
   const Cases<float> probes(64, {0x1p-140F, 0x1.00001p0F, 0x1.ffffep-1F});

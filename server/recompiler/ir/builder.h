@@ -4,6 +4,7 @@
 #include <concepts>
 #include <optional>
 
+#include "common/quirks.h"
 #include "recompiler/ir/function.h"
 #include "recompiler/support/flat_map.h"
 
@@ -39,6 +40,7 @@ class HostAbilities {
   virtual bool checks_ranges() const = 0;
   virtual bool has_halves() const = 0;
   virtual bool rounds_to_nearest_half() const = 0;
+  virtual bool has(Quirk quirk) const = 0;
 
  protected:
   ~HostAbilities() = default;
@@ -76,6 +78,7 @@ class Builder {
   bool host_checks_ranges() const { return host_ != nullptr && host_->checks_ranges(); }
   bool host_has_halves() const { return host_ != nullptr && host_->has_halves(); }
   bool host_rounds_to_nearest_half() const { return host_ != nullptr && host_->rounds_to_nearest_half(); }
+  bool host_has(Quirk quirk) const { return host_ != nullptr && host_->has(quirk); }
   void build_for(const HostAbilities* host) { host_ = host; }
 
   // Makes `value` the result of an input that has not been asked for yet.

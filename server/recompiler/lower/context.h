@@ -119,6 +119,7 @@ class VariantHost final : public ir::HostAbilities {
   bool checks_ranges() const override { return context_.use(Feature::RobustBufferAccess2); }
   bool has_halves() const override { return context_.half_rounding.has_value(); }
   bool rounds_to_nearest_half() const override { return context_.half_rounding == fp::kNearestEven; }
+  bool has(Quirk quirk) const override { return context_.has(quirk); }
 
  private:
   const VariantContext& context_;

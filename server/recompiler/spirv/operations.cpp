@@ -42,6 +42,13 @@ constexpr uint32_t kAllMemory = uint32_t{spv::MemorySemanticsAcquireReleaseMask}
                                 spv::MemorySemanticsWorkgroupMemoryMask |
                                 spv::MemorySemanticsUniformMemoryMask | spv::MemorySemanticsImageMemoryMask;
 
+// A driver is otherwise free to drop that rounding, by fusing a product or by merging two conversions.
+constexpr bool rounds(Op op) {
+  using enum Op;
+  constexpr std::array kRounding{FAdd, FSub, FMul, Fma, UToFloat, SToFloat, ToSingle, ToHalf};
+  return std::ranges::find(kRounding, op) != kRounding.end();
+}
+
 // The x of max(x, -x).
 ir::Value magnitude_operand(const ir::Function& function, const ir::Inst& inst) {
   if (inst.op != Op::SMax) return {};
@@ -112,10 +119,7 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
     return e_.define(value, fused_multiply_add(type, operands), result);
   const Id id = by == By::Core ? e_.op_from(static_cast<spv::Op>(instruction), type, operands)
                                : e_.glsl_from(static_cast<GLSLstd450>(instruction), type, operands);
-  // The guest's compiler has already fused what it wanted fused.
-  const bool contractible =
-      inst.op == Op::FAdd || inst.op == Op::FSub || inst.op == Op::FMul || inst.op == Op::Fma;
-  if (contractible && !e_.context().host.fast_math) e_.module().decorate(id, spv::DecorationNoContraction);
+  if (rounds(inst.op) && !e_.context().host.fast_math) e_.module().decorate(id, spv::DecorationNoContraction);
   const bool misrounds = inst.op == Op::RoundEven && e_.context().has(Quirk::TiesAwayFromZero);
   e_.define(value, misrounds && inst.type == Type::Word ? with_even_ties(ids[0], id) : id, result);
 }

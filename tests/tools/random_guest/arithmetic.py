@@ -76,6 +76,22 @@ def float_operation(p: Program, _: Scope) -> None:
     p.mix("v12")
 
 
+@statement("floats")
+def float_chain(p: Program, _: Scope) -> None:
+    """Steps that a driver may be tempted to merge. The first rounds, and none can give a NaN."""
+    steps = (
+        *(f"v_{name}_f32 v12, v12" for name in ("floor", "trunc", "rndne", "fract")),
+        *(f"v_{name}_f32_e64 v12, {p.pick('v12', '-v12')}, v13" for name in ("min", "max", "add", "mul")),
+        f"v_med3_f32 v12, |v12|, {p.pick('0', '0x80000000')}, v13",
+        "v_fma_f32 v12, v12, v13, v13",
+        f"v_cvt_{p.pick('i32', 'u32', 'flr_i32')}_f32 v12, v12\nv_cvt_f32_i32 v12, v12",
+        "v_cvt_f64_f32 v[14:15], v12\nv_add_f64 v[14:15], v[14:15], 0.5\nv_cvt_f32_f64 v12, v[14:15]",
+    )
+    small_float(p, "v13")
+    p.emit(f"v_cvt_f32_{p.pick('i32', 'u32')} v12, {p.vector()}", *p.random.choices(steps, k=p.random.randint(1, 3)))
+    p.mix("v12")
+
+
 @statement("estimates")
 def estimate(p: Program, _: Scope) -> None:
     """Its result goes straight out in v20, since an estimate's low bits must steer nothing."""

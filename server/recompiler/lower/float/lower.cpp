@@ -2,6 +2,7 @@
 // operation with a repair (native.h), or an emulation in integers (emulation.h).
 
 #include "recompiler/lower/float/lower.h"
+#include "recompiler/ir/port.h"
 #include "recompiler/lower/float/doubles.h"
 #include "recompiler/lower/float/halves.h"
 #include "recompiler/lower/float/native.h"
@@ -49,6 +50,7 @@ class SingleLowering : Operation {
   Value half_arithmetic();
   Value arithmetic(Native flushing);
   Value extreme();
+  Value extreme_with_zero(Value x, Value zero) const;
   Value clamp();
   Value to_integer() const;
   Value estimate(Native native);
@@ -87,6 +89,8 @@ bool SingleLowering::is_never_denormal(Value value, int depth) const {
     return chooses ? operand(0) && operand(1) : fp::never_gives_denormal(routine);
   }
   case Op::ToSingle: return b[inst.args[0]].type == ir::Type::Half;
+  case Op::LoadInput:
+    return ir::Port::from(inst.imm).is(spv::BuiltInFragCoord) && ir::Port::from(inst.imm).component < 2;
   case Op::UToFloat:
   case Op::SToFloat:
   case Op::Floor:
@@ -175,9 +179,16 @@ Value SingleLowering::extreme() {
   if (!may_tie_at_zero && denormals_agree() && host_ != HostDenormals::FlushUnasked) return host();
   if (flushes()) flush_operands();
   if (!may_tie_at_zero) return host();
-  if (op == Op::GuestMin) return call(Native::Min);
-  if (args[0] == ir::kZero) std::swap(args[0], args[1]);
-  return args[1] == ir::kZero ? b.select(b.fless(0.0F, args[0]), args[0], 0.0F) : call(Native::Max);
+  const auto is_zero = [&](Value value) { return b.constant_of(value).value_or(1) << 1 == 0; };
+  if (is_zero(args[0])) std::swap(args[0], args[1]);
+  if (is_zero(args[1])) return extreme_with_zero(args[0], args[1]);
+  return call(op == Op::GuestMin ? Native::Min : Native::Max);
+}
+
+Value SingleLowering::extreme_with_zero(Value x, Value zero) const {
+  const bool is_min = op == Op::GuestMin;
+  const Op order = (zero == ir::kZero) == is_min ? Op::FLessEqual : Op::FLess;
+  return b.select(is_min ? b.emit(order, {}, x, 0.0F) : b.emit(order, {}, 0.0F, x), x, zero);
 }
 
 Value SingleLowering::clamp() {
@@ -218,10 +229,10 @@ Value SingleLowering::on_radeon() const {
 Value SingleLowering::bare_estimate(Native native) {
   Value source = args[0];
   while (b[source].op == Op::FNegate || b[source].op == Op::FAbs) source = b[source].args[0];
-  // A flush keeps two estimates apart.
+  // This keeps two estimates apart, and changes only the payload of one NaN.
   const Op op = b[source].op;
   if ((op == Op::FDiv || op == Op::Sqrt || op == Op::InverseSqrt) && context.has(Quirk::MergedEstimates))
-    args[0] = b.call(routine_of(Native::Flush), args[0]);
+    args[0] = b.umin(args[0], ~1U);
   if (native == Native::Log) return call(Native::BareLog);
   return native == Native::Rcp ? b.fdiv(1.0F, args[0]) : host();
 }

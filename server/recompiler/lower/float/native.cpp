@@ -272,7 +272,12 @@ Value widen(Builder& b, const Parameters& p) {
 // Operands that compare equal differ at most in the sign of zero, which the host may ignore.
 template <Op Choose, Op Combine>
 Value extreme(Builder& b, const Parameters& p) {
-  const Value chosen = b.emit(Choose, {}, p[0], p[1]);
+  const auto by_comparison = [&] {
+    const Value is_passed = Choose == Op::FMax ? b.fless(p[0], p[1]) : b.fless(p[1], p[0]);
+    return b.select(b.logical_or(is_passed, b.is_nan(p[0])), p[1], p[0]);
+  };
+  const Value chosen =
+      b.host_has(Quirk::NegativeZeroExtreme) ? by_comparison() : b.emit(Choose, {}, p[0], p[1]);
   return b.select(b.fequal(p[0], p[1]), b.emit(Combine, {}, p[0], p[1]), chosen);
 }
 
