@@ -1,5 +1,6 @@
 #include "recompiler/spirv/control_flow.h"
 
+#include "recompiler/analysis/wrapping_counters.h"
 #include "recompiler/ir/liveness.h"
 
 namespace shaderd::spirv {
@@ -50,6 +51,7 @@ class ControlFlow {
   void write_line(uint32_t line);
   void write_edges(BlockId block);
   void write_exit(const Structure::Node& node);
+  spv::LoopControlMask loop_control(BlockId header);
   Id selector();
 
   Emitter& e_;
@@ -63,6 +65,7 @@ class ControlFlow {
   Vector<Id> last_labels_;  // an operation may split its node
   Vector<uint32_t> blank_pairs_;
   Vector<std::pair<Value, Id>> defined_;
+  Vector<bool> wrapping_counters_;
   Id selector_ = 0;
   std::pair<uint32_t, Id> line_in_force_;  // and the label of its block, which it does not outlast
 };
@@ -258,9 +261,8 @@ void ControlFlow::write_exit(const Structure::Node& node) {
   case Exit::Unreachable: return e_.statement(spv::OpUnreachable, {});
   case Exit::Return: return e_.statement(spv::OpReturn, {});
   case Exit::Jump:
-    if (node.latch != Structure::kNoNode) {
-      e_.statement(spv::OpLoopMerge, {labels_[node.merge], labels_[node.latch], spv::LoopControlMaskNone});
-    }
+    if (node.latch != Structure::kNoNode)
+      e_.statement(spv::OpLoopMerge, {labels_[node.merge], labels_[node.latch], loop_control(node.phis)});
     if (labels_[node.targets[0]] != 0) e_.statement(spv::OpBranch, {labels_[node.targets[0]]});
     return;
   case Exit::Branch: condition = e_.use(function_.block(node.body).condition); break;
@@ -278,6 +280,12 @@ void ControlFlow::write_exit(const Structure::Node& node) {
   if (node.merge != Structure::kNoNode)
     e_.statement(spv::OpSelectionMerge, {labels_[node.merge], spv::SelectionControlMaskNone});
   e_.statement(spv::OpBranchConditional, {condition, labels_[node.targets[0]], labels_[node.targets[1]]});
+}
+
+spv::LoopControlMask ControlFlow::loop_control(BlockId header) {
+  if (header == kNoBlock || !e_.context().has(Quirk::WrappingCounter)) return spv::LoopControlMaskNone;
+  if (wrapping_counters_.empty()) wrapping_counters_ = find_wrapping_counters(function_);
+  return wrapping_counters_[header] ? spv::LoopControlDontUnrollMask : spv::LoopControlMaskNone;
 }
 
 Id ControlFlow::selector() {

@@ -5,8 +5,6 @@
 
 #include "common/spirv_extensions.h"
 #include "recompiler/ir/group.h"
-#include "recompiler/ir/idioms.h"
-#include "recompiler/ir/range.h"
 #include "recompiler/spirv/quad_emitter.h"
 
 namespace shaderd::spirv {
@@ -60,22 +58,6 @@ ir::Value magnitude_operand(const ir::Function& function, const ir::Inst& inst) 
   return {};
 }
 
-// Whether it is the next value of a loop's counter, whose first step may wrap round. LLVM starts a counter
-// one step early so.
-bool may_count_from_below_zero(const ir::Function& function, ir::Value value) {
-  const auto [counter, step] = ir::split_offset(function, value);
-  const ir::Inst& phi = function[counter];
-  if (step == 0 || phi.op != Op::Phi || !function.graph().is_loop_header(phi.block)) return false;
-  const auto edges = function.graph().predecessors(phi.block);
-  for (size_t slot = 0; slot < edges.size(); ++slot) {
-    const ir::Value start = function.incoming(counter)[slot];
-    if (edges[slot].from < phi.block && start && !function.is_constant(start) &&
-        ir::upper_bound(function, start) > UINT32_MAX - step)
-      return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 void Operations::emit(ir::Value value) {
@@ -107,11 +89,6 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
     for (size_t i = 0; i < 2; ++i) ids[i] = kept_from_fusing(inst.args[i], ids[i]);
   }
 
-  if ((inst.op == Op::ULess || inst.op == Op::ULessEqual) && e_.context().has(Quirk::CounterFromBelowZero) &&
-      (may_count_from_below_zero(e_.function(), inst.args[0]) ||
-       may_count_from_below_zero(e_.function(), inst.args[1])))
-    return e_.define(value, compare_as_signed(inst.op, ids[0], ids[1]));
-
   const std::span operands(ids.data(), letters.size());
   const Class result = class_for(info(inst.op).result());
   const Id type = e_.type_of(inst.type, result);
@@ -130,14 +107,6 @@ Id Operations::fused_multiply_add(Id type, std::span<const Id> operands) {
   const Id id = e_.op_from(static_cast<spv::Op>(kOpFma), type, operands);
   e_.module().decorate(id, spv::DecorationNoContraction);
   return id;
-}
-
-Id Operations::compare_as_signed(Op unsigned_comparison, Id x, Id y) {
-  Module& module = e_.module();
-  for (Id* operand : {&x, &y})
-    *operand = e_.op(spv::OpBitwiseXor, module.uint_type(), {*operand, module.uint(1U << 31)});
-  return e_.op(unsigned_comparison == Op::ULess ? spv::OpSLessThan : spv::OpSLessThanEqual,
-               module.bool_type(), {x, y});
 }
 
 // Half of a tie is no tie, and rounds to half of the even neighbour.

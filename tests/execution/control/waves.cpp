@@ -234,6 +234,18 @@ TEST_CASE("a counter that starts a step below zero makes all of its trips") {
                         [](uint32_t thread) { return 81 * thread + 40; });
 }
 
+TEST_CASE("a loop ends when its counter wraps round") {
+  Threads(32, 32).check(R"(
+    v_mov_b32 v1, v0
+    s_mov_b32 s10, -9
+  again:
+    v_mad_u32_u24 v1, v1, 3, 1
+    s_add_u32 s10, s10, 8
+    s_cmp_ge_u32 s10, 31
+    s_cbranch_scc1 again)",
+                        [](uint32_t thread) { return 9 * thread + 4; });
+}
+
 TEST_CASE("the group size word gives each wave its index") {
   Threads threads(32, 80);
   threads.shader.compute.group_size_enabled = true;
