@@ -214,6 +214,28 @@ TEST_CASE("a conversion from an integer rounds, whatever follows it") {
   });
 }
 
+TEST_CASE("conversions in a row keep their signedness") {
+  check_exact<float>(
+      program("v_bfe_i32 v8, v2, 0, 16\nv_cvt_f64_u32 v[8:9], v8\nv_cvt_f32_f64 v8, v[8:9]"),
+      [](size_t, float x, float, float) {
+        return static_cast<float>(static_cast<uint32_t>(static_cast<int16_t>(std::bit_cast<uint32_t>(x))));
+      });
+  check_exact<float>(
+      program("v_cvt_u32_f32 v8, v2\nv_cvt_f32_u32 v8, v8\nv_cvt_i32_f32 v8, v8\nv_cvt_f32_i32 v8, v8"),
+      [](size_t, float x, float, float) { return x >= 1 ? std::min(std::trunc(x), 0x1p31F) : 0.0F; });
+}
+
+TEST_CASE("a NaN fails a test of its magnitude, and gives way to the cap before a clamp") {
+  const std::string test = GENERATE(
+      "v_cmp_ge_f32_e64 vcc, |v2|, 0", "v_cmp_lt_f32_e64 vcc, -|v2|, 1.0",
+      "v_cvt_f16_f32 v8, v2\nv_mul_f16 v8, 0, v8\nv_min_f16_e64 v8, v8, 1.0 clamp\nv_cmp_eq_f16 vcc, 0, v8");
+  const bool in_halves = test.starts_with("v_cvt");
+  check_exact<float>(program(test + "\nv_cndmask_b32_e64 v8, 2.0, 4.0, vcc"),
+                     [&](size_t, float x, float, float) {
+                       return (in_halves ? std::abs(x) < 65520.0F : !std::isnan(x)) ? 4.0F : 2.0F;
+                     });
+}
+
 TEST_CASE("a minimum or maximum keeps a constant of -0") {
   const auto expect = [](size_t, float x, float, float) {
     return std::isnormal(x) || std::isinf(x) ? -std::abs(x) : -0.0F;

@@ -4,8 +4,8 @@
 
 namespace shaderd {
 
-// By block: whether it heads a loop with a counter that is compared for order, and may wrap round in the
-// first few thousand trips. LLVM starts many a counter one step below zero.
-Vector<bool> find_wrapping_counters(const ir::Function& function);
+// If `inst` compares a loop's counter for order, and that may wrap round within some thousands of trips: the
+// loop's header. LLVM starts many an unsigned counter one step below zero.
+BlockId loop_of_wrapping_counter(const ir::Function& function, const ir::Inst& inst);
 
 }  // namespace shaderd

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "recompiler/ir/float_mode.h"
 #include "recompiler/ir/fold.h"
@@ -22,6 +23,19 @@ Value fold_order(const Inst& inst, const Inst& x, const Inst& y) {
   if (!p || !q) return {};
   if (inst.op == Op::GuestEqual) return Builder::boolean(*p == *q);
   return inst.args[(*p < *q) == (inst.op == Op::GuestMin) ? 0 : 1];
+}
+
+// A magnitude beside a number on the other side of zero. Guests test for a NaN so, which NVIDIA 580 forgets.
+Value fold_sign_test(Builder& b, const Inst& inst) {
+  const Inst x = b[inst.args[0]];
+  const Inst y = b[inst.args[1]];
+  const bool is_above = y.op == Op::FAbs;
+  const Inst magnitude = is_above ? y : x.op == Op::FNegate ? b[x.args[0]] : Inst{};
+  const Inst limit = is_above ? x : y;
+  if (magnitude.op != Op::FAbs || limit.op != Op::Constant) return {};
+  const float gap = is_above ? -std::bit_cast<float>(limit.imm) : std::bit_cast<float>(limit.imm);
+  const bool holds = gap >= (inst.op == Op::GuestLess ? std::numeric_limits<float>::min() : 0.0F);
+  return holds ? b.logical_not(b.is_nan(magnitude.args[0])) : Value{};
 }
 
 // A simpler word whose low half is one half of `word`, if there is one.
@@ -80,6 +94,8 @@ Value fold_float(Builder& b, const Inst& inst) {
   case Op::GuestEqual:
   case Op::GuestMin:
   case Op::GuestMax: return fold_order(inst, x, y);
+  case Op::GuestLess:
+  case Op::GuestLessEqual: return fold_sign_test(b, inst);
   case Op::GuestWiden: return fold_widen(b, inst);
   case Op::DoubleWord: return x.op == Op::PackDouble ? x.args[inst.imm] : Value{};
   case Op::PackDouble: return fold_pack_double(b, x, y);

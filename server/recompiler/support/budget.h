@@ -34,6 +34,7 @@ inline constexpr int kMaskDepth = 4;  // of a mask's operands
 inline constexpr int kMaskSteps = 256;
 inline constexpr size_t kMaskTerms = 32;
 inline constexpr size_t kGatedEdges = 4;
+inline constexpr size_t kCounterEdges = 8;          // into the header of a counter's loop
 inline constexpr size_t kBranchesAroundSample = 8;  // under more, it is taken to need its whole quad
 inline constexpr int kAgreementSteps = 256;
 inline constexpr int kAddressDepth = 6;

@@ -67,7 +67,7 @@ class DoubleLowering : Operation {
     case Op::GuestRcp:
     case Op::GuestRsq:
     case Op::GuestSqrt: return estimate();
-    case Op::GuestFromU: return b.u_to_double(x);
+    case Op::GuestFromU: return may_mistake_sign() ? Value{} : b.u_to_double(x);
     case Op::GuestFromS: return b.s_to_double(x);
     case Op::GuestToU:
     case Op::GuestToS: return is_on_radeon() ? host() : to_integer();

@@ -200,7 +200,9 @@ Value SingleLowering::clamp() {
 }
 
 Value SingleLowering::to_integer() const {
-  return has_native_edges() ? host() : call(op == Op::GuestToU ? Native::ToUnsigned : Native::ToSigned);
+  return !may_mistake_sign() && has_native_edges()
+             ? host()
+             : call(op == Op::GuestToU ? Native::ToUnsigned : Native::ToSigned);
 }
 
 // These flush singles and round to nearest in every MODE.
@@ -287,7 +289,7 @@ Value SingleLowering::lower_exact() {
   case Op::GuestToU:
   case Op::GuestToS: return to_integer();
   case Op::GuestFromU:
-    if (b[args[0]].op == Op::SField && context.has(Quirk::SignedFieldToFloat)) return emulate();
+    if (may_mistake_sign()) return emulate();
     [[fallthrough]];
   case Op::GuestFromS: return rounds_to_nearest() ? host() : emulate();
   case Op::GuestWiden: return b.call(routine_of(Native::Widen), args[0], args[1]);
@@ -328,6 +330,33 @@ Value SingleLowering::lower_fast() {
   }
 }
 
+// Whether a single, or a half that is held as one, is the least of something and a constant.
+bool is_capped(ir::Builder& b, Value value) {
+  const auto passes_on = [&](const ir::Inst& inst) {
+    return inst.op == Op::FAbs || inst.op == Op::ToSingle ||
+           (inst.op == Op::NativeMax && inst.args[0] == inst.args[1]);
+  };
+  for (int depth = budget::kDenormalDepth; depth > 0 && passes_on(b[value]); --depth)
+    value = b[value].args[0];
+  const auto is_constant = [&](Value operand) {
+    return b.constant_of(b[operand].op == Op::HalfOf ? b[b[operand].args[0]].args[0] : operand).has_value();
+  };
+  return b[value].op == Op::NativeMin && (is_constant(b[value].args[0]) || is_constant(b[value].args[1]));
+}
+
+// What has been capped is no NaN, so the integer minimum changes nothing.
+void keep_cap_apart(Operation& operation) {
+  ir::Builder& b = operation.b;
+  if (operation.width == Width::Double || (operation.op != Op::GuestClamp && operation.op != Op::GuestMax))
+    return;
+  const auto operands = std::span(operation.args).first(operation.count);
+  const auto is_zero = [&](Value value) { return b.constant_of(value).value_or(1) << 1 == 0; };
+  if (operation.op == Op::GuestMax && std::ranges::none_of(operands, is_zero)) return;
+  for (Value& operand : operands) {
+    if (is_capped(b, operand)) operand = b.umin(operand, ~1U);
+  }
+}
+
 }  // namespace
 
 Value lower_float(Lowering& lowering, fp::RunTimeValues& run_time, const ir::Inst& inst) {
@@ -339,7 +368,8 @@ Value lower_float(Lowering& lowering, fp::RunTimeValues& run_time, const ir::Ins
   }
   if (!lowering.has(Feature::PreserveSpecials32) && !lowering.host.fast_math)
     lowering.approximate("float_specials", "the target may mistreat NaN, infinity and negative zero");
-  const Operation operation(lowering, run_time, inst);
+  Operation operation(lowering, run_time, inst);
+  if (lowering.has(Quirk::MergedSaturation)) keep_cap_apart(operation);
   if (operation.width == Width::Double || inst.op == Op::GuestResize) return lower_double(operation);
   if (const Value result = lower_in_halves(operation)) return result;
   if (inst.op == Op::GuestPair) return lowering.b.insert_field(inst.args[0], inst.args[1], 16, 16);

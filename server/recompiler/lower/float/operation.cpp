@@ -69,6 +69,12 @@ bool Operation::has_native_edges() const {
          context.use(Feature::NativeFloatEdges);
 }
 
+bool Operation::may_mistake_sign() const {
+  const Op source = b[args[0]].op;
+  return context.has(Quirk::SignedFieldToFloat) &&
+         (op == Op::GuestFromU ? source == Op::SField : op == Op::GuestToS && source == Op::UToFloat);
+}
+
 void Operation::list_as_estimate() const {
   context.approximate("transcendentals",
                       "rcp, rsq, sqrt, exp, log, sin and cos may differ in their last bits");

@@ -25,6 +25,8 @@ struct Operation {
   bool rounds_to_nearest() const { return mode_is(format_of(width).rounding(), 0); }
   // Whether the host's own instruction needs no repair.
   bool has_native_edges() const;
+  // Of a conversion to or from an integer.
+  bool may_mistake_sign() const;
   bool is_on_radeon() const { return has_native_edges() && context.use(Feature::RadeonInstructions); }
   void list_as_estimate() const;
 
