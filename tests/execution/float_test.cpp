@@ -241,6 +241,8 @@ TEST_CASE("a minimum or maximum keeps a constant of -0") {
     return std::isnormal(x) || std::isinf(x) ? -std::abs(x) : -0.0F;
   };
   check_exact<float>(program("v_min_f32_e64 v8, -|v2|, 0x80000000"), expect);
+  check_exact<float>(program("v_max_f32_e64 v8, |v2|, 0x80000000\nv_min_f32 v8, 0, v8"),
+                     [](size_t, float x, float, float) { return std::isnan(x) ? -0.0F : 0.0F; });
   check_exact<float>(program("v_min_f32_e64 v8, |v2|, 0x80000000\nv_max_f32_e64 v8, v8, -|v4|"),
                      [](size_t, float, float, float) { return -0.0F; });
 }

@@ -65,7 +65,7 @@ class ControlFlow {
   Vector<Id> last_labels_;  // an operation may split its node
   Vector<uint32_t> blank_pairs_;
   Vector<std::pair<Value, Id>> defined_;
-  Vector<bool> stays_rolled_;  // by block
+  Vector<Wrapping> wrapping_;
   Id selector_ = 0;
   std::pair<uint32_t, Id> line_in_force_;  // and the label of its block, which it does not outlast
 };
@@ -283,15 +283,12 @@ void ControlFlow::write_exit(const Structure::Node& node) {
 }
 
 spv::LoopControlMask ControlFlow::loop_control(BlockId header) {
-  if (header == kNoBlock || !e_.context().has(Quirk::WrappingCounter)) return spv::LoopControlMaskNone;
-  if (stays_rolled_.empty()) {
-    stays_rolled_.resize(function_.graph().size());
-    const auto loop_of = [&](const ir::Inst& inst) { return loop_of_wrapping_counter(function_, inst); };
-    for (const Value comparison :
-         function_.find_all([&](const ir::Inst& inst) { return loop_of(inst) != kNoBlock; }))
-      stays_rolled_[loop_of(function_[comparison])] = true;
-  }
-  return stays_rolled_[header] ? spv::LoopControlDontUnrollMask : spv::LoopControlMaskNone;
+  if (header == kNoBlock) return spv::LoopControlMaskNone;
+  if (wrapping_.empty()) wrapping_ = find_wrapping_counters(function_);
+  const bool is_miscounted =
+      (wrapping_[header] != Wrapping::Never && e_.context().has(Quirk::WrappingCounter)) ||
+      (wrapping_[header] == Wrapping::ToEnd && e_.context().has(Quirk::LoopEndsByWrapping));
+  return is_miscounted ? spv::LoopControlDontUnrollMask : spv::LoopControlMaskNone;
 }
 
 Id ControlFlow::selector() {

@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "common/spirv_extensions.h"
-#include "recompiler/analysis/wrapping_counters.h"
 #include "recompiler/ir/group.h"
 #include "recompiler/spirv/quad_emitter.h"
 
@@ -90,10 +89,6 @@ void Operations::emit_from_table(ir::Value value, const ir::Inst& inst) {
     for (size_t i = 0; i < 2; ++i) ids[i] = kept_from_fusing(inst.args[i], ids[i]);
   }
 
-  if ((inst.op == Op::SLess || inst.op == Op::SLessEqual) && e_.context().has(Quirk::SignedWrap) &&
-      loop_of_wrapping_counter(e_.function(), inst) != kNoBlock)
-    return e_.define(value, compare_as_unsigned(inst.op, ids[0], ids[1]));
-
   const std::span operands(ids.data(), letters.size());
   const Class result = class_for(info(inst.op).result());
   const Id type = e_.type_of(inst.type, result);
@@ -112,14 +107,6 @@ Id Operations::fused_multiply_add(Id type, std::span<const Id> operands) {
   const Id id = e_.op_from(static_cast<spv::Op>(kOpFma), type, operands);
   e_.module().decorate(id, spv::DecorationNoContraction);
   return id;
-}
-
-Id Operations::compare_as_unsigned(Op signed_comparison, Id x, Id y) {
-  Module& module = e_.module();
-  for (Id* operand : {&x, &y})
-    *operand = e_.op(spv::OpBitwiseXor, module.uint_type(), {*operand, module.uint(1U << 31)});
-  return e_.op(signed_comparison == Op::SLess ? spv::OpULessThan : spv::OpULessThanEqual, module.bool_type(),
-               {x, y});
 }
 
 // Half of a tie is no tie, and rounds to half of the even neighbour.

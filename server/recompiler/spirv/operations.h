@@ -44,7 +44,6 @@ class Operations {
   void emit_from_table(ir::Value value, const ir::Inst& inst);
   Id kept_from_fusing(ir::Value addend, Id id);
   Id fused_multiply_add(Id type, std::span<const Id> operands);
-  Id compare_as_unsigned(ir::Op signed_comparison, Id x, Id y);
   Id with_even_ties(Id x, Id rounded);
   void emit_custom(ir::Value value, const ir::Inst& inst);
   void emit_vector(ir::Value value, const ir::Inst& inst);

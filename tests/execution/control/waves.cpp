@@ -261,6 +261,21 @@ TEST_CASE("a loop ends when its signed counter wraps round") {
                         [](uint32_t thread) { return 3 * thread + 3; });
 }
 
+TEST_CASE("an unsigned counter goes down until it wraps round") {
+  Threads(32, 32).check(R"(
+    v_mov_b32 v1, 0
+    v_add_nc_u32 v2, -1, v0
+  again:
+    v_cmpx_lt_u32 v2, v0
+    s_cbranch_execz done
+    v_add3_u32 v1, v1, v2, 1
+    v_add_nc_u32 v2, -1, v2
+    s_branch again
+  done:
+    s_mov_b32 exec_lo, -1)",
+                        [](uint32_t thread) { return thread * (thread + 1) / 2; });
+}
+
 TEST_CASE("the group size word gives each wave its index") {
   Threads threads(32, 80);
   threads.shader.compute.group_size_enabled = true;

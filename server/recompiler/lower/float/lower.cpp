@@ -169,7 +169,10 @@ Value SingleLowering::arithmetic(Native flushing) {
 Value SingleLowering::extreme() {
   flush_constants();
   if (!mode_is(fp::kIeee, 0) || !(denormals_agree() || flushes())) return emulate();
-  if ((flushes() || width == Width::Half) && has_native_edges()) {
+  // NVIDIA 580 drops a maximum of a magnitude and -0, although that may be a NaN.
+  const bool has_negative_zero =
+      b.constant_of(args[0]) == fp::kSingle.sign() || b.constant_of(args[1]) == fp::kSingle.sign();
+  if ((flushes() || width == Width::Half) && !has_negative_zero && has_native_edges()) {
     // A driver that has promised no flush, and finds the operands to be one value, passes it on as it is.
     const Value x = host_ == HostDenormals::Flush || is_never_denormal(args[1]) ? args[0] : flushed(args[0]);
     return op == Op::GuestMin ? b.native_min(x, args[1]) : b.native_max(x, args[1]);
@@ -334,7 +337,7 @@ Value SingleLowering::lower_fast() {
 bool is_capped(ir::Builder& b, Value value) {
   const auto passes_on = [&](const ir::Inst& inst) {
     return inst.op == Op::FAbs || inst.op == Op::ToSingle ||
-           (inst.op == Op::NativeMax && inst.args[0] == inst.args[1]);
+           ((inst.op == Op::NativeMin || inst.op == Op::NativeMax) && inst.args[0] == inst.args[1]);
   };
   for (int depth = budget::kDenormalDepth; depth > 0 && passes_on(b[value]); --depth)
     value = b[value].args[0];

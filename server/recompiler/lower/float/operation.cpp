@@ -72,7 +72,7 @@ bool Operation::has_native_edges() const {
 bool Operation::may_mistake_sign() const {
   const Op source = b[args[0]].op;
   return context.has(Quirk::SignedFieldToFloat) &&
-         (op == Op::GuestFromU ? source == Op::SField : op == Op::GuestToS && source == Op::UToFloat);
+         (op == Op::GuestFromU ? source == Op::SField : source == Op::UToFloat || source == Op::SToFloat);
 }
 
 void Operation::list_as_estimate() const {
