@@ -37,7 +37,7 @@ inline constexpr uint32_t kVariableTable = 1U << 31;
 inline constexpr uint32_t kTakenAsApart = 1U << 30;
 inline constexpr uint32_t kMayOverlap = 1U << 29;
 inline constexpr uint32_t kWritten = 1U << 28;
-// Scalar loads reach it. The code takes such V#s to be apart from the written ones, or not, by themselves.
+// Scalar loads reach it. Whether such V#s overlap a written one is guarded separately from the rest.
 inline constexpr uint32_t kHoldsConstants = 1U << 27;
 
 // Whether one descriptor may show what a shader stores through another.

@@ -137,6 +137,10 @@ void place_lds(AnalysisJob& job) {
   job.shader.lane_observer = "pixels share LDS";
 }
 
+bool is_reloaded(const Resources::Entry& entry) {
+  return entry.use.kind == ResourceKind::ScalarBuffer && entry.is_accessed_by_lanes;
+}
+
 // One run of the plan shows both whether this draw has an inert V#, and whether its descriptors overlap.
 void suit_buffers(AnalysisJob& job) {
   Plan& plan = job.shader.plan;
@@ -160,7 +164,10 @@ void suit_buffers(AnalysisJob& job) {
   if (evaluator.run(plan, job.draw, job.memory) != Evaluation::GuardFailed) return;
   if (const Overlaps found = evaluator.overlaps(); found.buffers || found.images || found.constants) {
     allow_overlap(job.function, plan, found);
-    overlaps = {overlaps.buffers || found.buffers, found.images, found.constants};
+    // One V# may serve the scalar cache, and loads that pass it by.
+    const bool reloads_constants =
+        found.constants && std::ranges::any_of(job.shader.resources.entries, is_reloaded);
+    overlaps = {overlaps.buffers || found.buffers || reloads_constants, found.images, found.constants};
   } else {
     job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
   }

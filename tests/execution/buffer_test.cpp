@@ -357,6 +357,21 @@ TEST_CASE("A scalar load does not show what its wave stores afterwards") {
   CHECK(snippet.run().words(out) == Words(kLanes, 500));
 }
 
+TEST_CASE("One V# gives a scalar load what was there, and one with glc what its wave has stored") {
+  Snippet snippet(R"(
+      v_lshlrev_b32 v1, 2, v0
+      s_buffer_load_dword s20, s[0:3], 0
+      buffer_store_dword v0, v1, s[0:3], 0 offen
+      s_waitcnt_vscnt null, 0
+      s_buffer_load_dword s21, s[0:3], 124 glc dlc
+      v_add_nc_u32_e64 v3, s20, s21
+      buffer_store_dword v3, v1, s[4:7], 0 offen)",
+                  kLanes);
+  snippet.input(Words(kLanes, 500));
+  const uint64_t out = snippet.output(kLanes);
+  CHECK(snippet.run().words(out) == Words(kLanes, 531));
+}
+
 enum Number { kUnorm, kSnorm, kUscaled, kSscaled, kUint, kSint, kFloat };
 
 struct Format {

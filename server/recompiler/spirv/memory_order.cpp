@@ -42,6 +42,10 @@ void MemoryOrder::find_constants(const ir::Function& function, const std::vector
     const auto access = ir::HostAccess::from(function[read].imm);
     if (access.space == HostSpace::Buffer) constants_[access.binding] = !bindings[access.binding].written;
   }
+  for (const ir::Value read : function.find_all(Op::ReadWord)) {
+    const auto access = ir::HostAccess::from(function[read].imm);
+    if (access.space == HostSpace::Buffer) constants_[access.binding] = false;
+  }
 }
 
 void MemoryOrder::find_early_barriers(const ir::Function& function) {

@@ -17,7 +17,8 @@ class MemoryOrder {
   uint32_t semantics(ir::Value barrier) const;
   // Whether anything lets one invocation see such a store of another's.
   bool needs_coherence() const { return needs_coherence_; }
-  // Whether the scalar cache serves a binding, so that the guest would not see its own stores there either.
+  // Whether the scalar cache alone serves a binding, so that the guest would not see its own stores there
+  // either.
   bool holds_constants(uint32_t binding) const { return binding < constants_.size() && constants_[binding]; }
 
  private:

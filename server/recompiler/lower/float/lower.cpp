@@ -17,6 +17,10 @@ using fp::Width;
 using ir::Op;
 using ir::Value;
 
+bool is_zero(const ir::Builder& b, Value value) {
+  return (b.constant_of(value).value_or(1) & ~fp::kSingle.sign()) == 0;
+}
+
 // Of singles, and of halves that are held as singles.
 class SingleLowering : Operation {
  public:
@@ -182,9 +186,8 @@ Value SingleLowering::extreme() {
   if (!may_tie_at_zero && denormals_agree() && host_ != HostDenormals::FlushUnasked) return host();
   if (flushes()) flush_operands();
   if (!may_tie_at_zero) return host();
-  const auto is_zero = [&](Value value) { return b.constant_of(value).value_or(1) << 1 == 0; };
-  if (is_zero(args[0])) std::swap(args[0], args[1]);
-  if (is_zero(args[1])) return extreme_with_zero(args[0], args[1]);
+  if (is_zero(b, args[0])) std::swap(args[0], args[1]);
+  if (is_zero(b, args[1])) return extreme_with_zero(args[0], args[1]);
   return call(op == Op::GuestMin ? Native::Min : Native::Max);
 }
 
@@ -250,7 +253,7 @@ Value SingleLowering::mixed_fma() {
   };
   const bool is_exact = is_one(args[0]) || is_one(args[1]) ||
                         (fp::half_behind_single(b, args[0]) && fp::half_behind_single(b, args[1]));
-  const bool stands_alone = (b.constant_of(args[2]).value_or(1) & ~fp::kSingle.sign()) == 0;
+  const bool stands_alone = is_zero(b, args[2]);
   // A constant folder may not fuse.
   const bool is_foldable = !run_time.contains(args[0]) && !run_time.contains(args[1]);
   if (!is_exact && ((is_foldable && !stands_alone) || !context.fuses())) return emulate();
@@ -353,8 +356,7 @@ void keep_cap_apart(Operation& operation) {
   if (operation.width == Width::Double || (operation.op != Op::GuestClamp && operation.op != Op::GuestMax))
     return;
   const auto operands = std::span(operation.args).first(operation.count);
-  const auto is_zero = [&](Value value) { return b.constant_of(value).value_or(1) << 1 == 0; };
-  if (operation.op == Op::GuestMax && std::ranges::none_of(operands, is_zero)) return;
+  if (operation.op == Op::GuestMax && !is_zero(b, operands[0]) && !is_zero(b, operands[1])) return;
   for (Value& operand : operands) {
     if (is_capped(b, operand)) operand = b.umin(operand, ~1U);
   }
