@@ -11,6 +11,7 @@
 #include "recompiler/lower/lanes/quads.h"
 #include "recompiler/lower/lanes/wave_model.h"
 #include "recompiler/lower/loop_limit.h"
+#include "recompiler/opt/code_tables.h"
 #include "recompiler/opt/cube_directions.h"
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
@@ -266,6 +267,8 @@ const Pipeline& pipeline() {
     {"vertex_inputs", in<Vertex, TessellationControl>, Phase::Simplified, find_vertex_inputs},
     {"pixel_lds", in<Fragment>, Phase::Simplified, place_lds},
     {"patch_memory", tessellates, Phase::Simplified, place_patch_memory},
+    {"code_tables", [](const A& job) { return job.guards.values.empty(); }, Phase::Simplified,
+     [](A& job) { bind_code_tables(job.function, job.shader.info); }},
     {"resources", kAlways, Phase::Planned, [](A& job) {
        job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
      }},

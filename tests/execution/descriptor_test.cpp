@@ -1,6 +1,6 @@
 // How shaders reach descriptors and memory: chains, guarded paths, tables and pointers.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <catch2/catch.hpp>
@@ -84,6 +84,62 @@ TEST_CASE("Descriptors and constants may lie next to the code") {
   snippet.code_address = 0x3'ffff'ff00;
   const uint64_t out = snippet.output(1);
   CHECK(snippet.run().words(out) == Words{1234});
+}
+
+TEST_CASE("An array behind the code needs the page table only where its index has no bound") {
+  struct Form {
+    const char* load;  // of v1, from the array at s[8:9], by the lane's index in v2 or the wave's in s10
+    uint32_t first;
+    uint32_t step;
+    bool is_bounded;
+  };
+  const Form form = GENERATE(
+      Form{"v_lshlrev_b32 v3, 2, v2 \n global_load_dword v1, v3, s[8:9] offset:4", 1, 1, true},
+      Form{R"(v_lshlrev_b32 v3, 2, v2
+              v_add_co_u32 v4, vcc_lo, s8, v3
+              v_add_co_ci_u32 v5, vcc_lo, s9, 0, vcc_lo
+              global_load_dword v1, v[4:5], off)",
+           0, 1, true},
+      Form{"v_mad_u64_u32 v[4:5], vcc_lo, v2, 12, s[8:9] \n global_load_dword v1, v[4:5], off", 0, 3, true},
+      Form{"s_lshl_b32 s10, s10, 2 \n s_load_dwordx2 s[12:13], s[8:9], s10 \n v_mov_b32 v1, s13", 6, 0, true},
+      Form{R"(s_lshl_b32 s10, s10, 3
+              s_add_u32 s8, s8, s10
+              s_addc_u32 s9, s9, 0
+              s_load_dword s12, s[8:9], 8
+              v_mov_b32 v1, s12)",
+           12, 0, true},
+      Form{"v_lshlrev_b32 v3, 2, v7 \n global_load_dword v1, v3, s[8:9]", 0, 1, false},
+      Form{"v_lshl_add_u32 v3, v2, 2, 8 \n global_load_dword v1, v3, s[8:9] offset:-4", 1, 1, false});
+  CAPTURE(form.load);
+  // The array straddles a multiple of 4 GiB, and the last lane is idle.
+  Snippet snippet(fmt::format(R"(
+      v_lshlrev_b32 v6, 2, v0
+      buffer_load_dword v7, v6, s[0:3], 0 offen
+      s_buffer_load_dword s10, s[0:3], 20
+      v_mov_b32 v1, 7
+      v_cmpx_gt_u32 31, v7
+      v_and_b32 v2, 31, v7
+      s_and_b32 s10, s10, 15
+      s_getpc_b64 s[8:9]
+    here:
+      s_add_u32 s8, s8, array - here
+      s_addc_u32 s9, s9, 0
+      {}
+      s_mov_b32 exec_lo, -1
+      buffer_store_dword v1, v6, s[4:7], 0 offen
+      s_endpgm
+    array:
+      .long {})",
+                              form.load, fmt::join(counting(96, 100), ", ")),
+                  kLanes);
+  snippet.code_address = 0x3'ffff'ff00;
+  snippet.input(counting(kLanes, 0));
+  const uint64_t out = snippet.output(kLanes);
+  Words expected(kLanes, 7);
+  for (uint32_t lane = 0; lane + 1 < kLanes; ++lane) expected[lane] = 100 + form.first + lane * form.step;
+  const Outcome outcome = snippet.run();
+  CHECK(outcome.words(out) == expected);
+  CHECK((find_binding(outcome.variant, BindingKind::PageTable) == nullptr) == form.is_bounded);
 }
 
 TEST_CASE("A bad pointer is an error only on a path that the draw takes") {

@@ -54,8 +54,11 @@ LaneNetworks::LaneNetworks(const ir::Function& function)
 
 std::optional<LaneNetwork> LaneNetworks::follow(const ir::Inst& inst) const {
   if (inst.op == Op::Shuffle || inst.op == Op::QuadRead || inst.op == Op::ReadLane) return moved(inst);
-  if (inst.op == Op::Select) return chosen(inst);
+  if (inst.op == Op::Select) return chosen(inst.args[0], inst.args[1], inst.args[2]);
   if (!unfinished(inst.args[0]) && !unfinished(inst.args[1])) return std::nullopt;
+  for (int side = 0; inst.op == Op::And && side < 2; ++side) {
+    if (const auto masked = chosen(inst.args[side], inst.args[1 - side], ir::kZero)) return masked;
+  }
   const auto combiner = combiner_of(function_, inst);
   return combiner ? combined(inst, *combiner) : std::nullopt;
 }
@@ -101,17 +104,20 @@ std::optional<LaneNetwork> LaneNetworks::moved(const ir::Inst& inst) const {
   return network;
 }
 
-std::optional<LaneNetwork> LaneNetworks::chosen(const ir::Inst& inst) const {
-  const LaneNetwork* known = unfinished(inst.args[1]);
-  if (known == nullptr) known = unfinished(inst.args[2]);
+// The selector is a Bool, or a word whose bits are all alike.
+std::optional<LaneNetwork> LaneNetworks::chosen(Value selector, Value if_set, Value if_clear) const {
+  const LaneNetwork* known = unfinished(if_set);
+  if (known == nullptr) known = unfinished(if_clear);
   if (known == nullptr) return std::nullopt;
-  const LaneValues condition = patterns_.by_lane(inst.args[0]);
-  if (condition.known != LaneValues::first_lanes(lanes_)) return std::nullopt;
-  const LaneNetwork yes = as_part_of(*known, inst.args[1]);
-  LaneNetwork network = as_part_of(*known, inst.args[2]);
+  const LaneValues condition = patterns_.by_lane(selector);
+  const uint64_t takes_first = condition.known_set();
+  if (condition.known != LaneValues::first_lanes(lanes_) ||
+      (function_[selector].type == ir::Type::Word && condition.common_to(takes_first) != ~0U))
+    return std::nullopt;
+  const LaneNetwork yes = as_part_of(*known, if_set);
+  LaneNetwork network = as_part_of(*known, if_clear);
   if (!agree(yes, network)) return std::nullopt;
   adopt(network, yes);
-  const uint64_t takes_first = condition.known_set();
   network.spoilt = (yes.spoilt & takes_first) | (network.spoilt & ~takes_first);
   for (uint32_t lane = 0; lane < lanes_; ++lane) {
     if ((takes_first & bit(lane)) != 0) network.sources[lane] = yes.sources[lane];

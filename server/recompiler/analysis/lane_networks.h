@@ -36,7 +36,7 @@ class LaneNetworks {
  private:
   std::optional<LaneNetwork> follow(const ir::Inst& inst) const;
   std::optional<LaneNetwork> moved(const ir::Inst& inst) const;
-  std::optional<LaneNetwork> chosen(const ir::Inst& inst) const;
+  std::optional<LaneNetwork> chosen(ir::Value selector, ir::Value if_set, ir::Value if_clear) const;
   std::optional<LaneNetwork> combined(const ir::Inst& inst, ir::Combiner combiner) const;
   const LaneNetwork* unfinished(ir::Value word) const;
   LaneNetwork start_of(ir::Value input) const;

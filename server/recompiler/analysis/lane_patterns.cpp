@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "recompiler/analysis/mask_algebra.h"
+
 namespace shaderd {
 namespace {
 
@@ -10,22 +12,6 @@ using ir::Op;
 using ir::Value;
 
 uint64_t whole_wave(const ir::Function& function) { return LaneValues::first_lanes(function.wave_size()); }
-
-// Whether `word` is that half of `mask`, as a ballot or as the same logic on ballots.
-bool is_half_of(const ir::Function& function, Value word, Value mask, uint32_t half,
-                int depth = budget::kPatternDepth / 2) {
-  const ir::Inst& bits = function[word];
-  const ir::Inst& lanes = function[mask];
-  if (bits.op == Op::Ballot) return bits.imm == half && bits.args[0] == mask;
-  const auto match = [&](size_t of_bits, size_t of_lanes) {
-    return depth != 0 && is_half_of(function, bits.args[of_bits], lanes.args[of_lanes], half, depth - 1);
-  };
-  if (bits.op == Op::Not) return lanes.op == Op::LogicalNot && match(0, 0);
-  const bool same = (bits.op == Op::And && lanes.op == Op::LogicalAnd) ||
-                    (bits.op == Op::Or && lanes.op == Op::LogicalOr) ||
-                    (bits.op == Op::Xor && lanes.op == Op::LogicalXor);
-  return same && ((match(0, 0) && match(1, 1)) || (match(0, 1) && match(1, 0)));
-}
 
 // Whether `word` is a sum with a count of bits for each half of the wave, and `is_right(bits, half)` for
 // each.
@@ -42,7 +28,7 @@ bool is_sum_of_counts(const ir::Function& function, Value word, IsRight is_right
 // As s_ff1 is lifted.
 bool is_lowest_lane(const ir::Function& function, Value word, Value mask) {
   const auto is_lowest_in = [&](Value index, uint32_t half) {
-    return function[index].op == Op::LowestBit && is_half_of(function, function[index].args[0], mask, half);
+    return function[index].op == Op::LowestBit && is_ballot_of(function, function[index].args[0], mask, half);
   };
   if (function.wave_size() == 32) return is_lowest_in(word, 0);
   const ir::Inst& least = function[word];
@@ -76,8 +62,8 @@ std::optional<uint64_t> lanes_where(const ir::Function& function, Value truth, V
 LaneValues LanePatterns::by_lane(Value value) const { return evaluate(function_, value); }
 
 bool LanePatterns::counts_lanes_of(Value word, Value mask) const {
-  return is_sum_of_counts(function_, word,
-                          [&](Value bits, uint32_t half) { return is_half_of(function_, bits, mask, half); });
+  return is_sum_of_counts(
+      function_, word, [&](Value bits, uint32_t half) { return is_ballot_of(function_, bits, mask, half); });
 }
 
 // ACO shifts a one by the lowest lane's number.
@@ -98,7 +84,7 @@ bool LanePatterns::has_none_below_in(Value lanes, Value mask) const {
     };
     LaneValues kept = evaluate(function_, masked.args[1]);
     kept.meet(LaneValues::of(whole_wave(function_), below));
-    return kept.known == whole_wave(function_) && is_half_of(function_, masked.args[0], mask, half);
+    return kept.known == whole_wave(function_) && is_ballot_of(function_, masked.args[0], mask, half);
   };
   const ir::Inst& test = function_[lanes];
   return test.op == Op::Equal && test.args[1] == ir::kZero &&

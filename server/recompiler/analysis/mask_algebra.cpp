@@ -14,10 +14,12 @@ using Column = uint64_t;
 constexpr std::array<Column, 6> kUnknowns{0xaaaaaaaaaaaaaaaa, 0xcccccccccccccccc, 0xf0f0f0f0f0f0f0f0,
                                           0xff00ff00ff00ff00, 0xffff0000ffff0000, 0xffffffff00000000};
 
-// Tries every case of the few Bools that some masks were last combined from.
+// Tries every case of the few Bools that some masks were last combined from. A word stands for a lane's bit
+// of it, in the given half of the wave.
 class TruthTable {
  public:
-  TruthTable(const ir::Function& function, std::initializer_list<Value> masks) : function_(function) {
+  TruthTable(const ir::Function& function, std::initializer_list<Value> masks, uint32_t half = 0)
+      : function_(function), half_(half) {
     for (const Value mask : masks) add(mask);
     while (Term* term = newest_to_open()) {
       term->open = true;
@@ -49,7 +51,13 @@ class TruthTable {
     return found != terms().end() ? &*found : nullptr;
   }
   bool is_fixed(Value value) const {
-    return function_.is_constant(value) || function_[value].op == Op::Launched;
+    return value == ir::kFalse || value == ir::kTrue || value == ir::kZero || value == ir::kAllOnes ||
+           function_[value].op == Op::Launched;
+  }
+  bool is_logic(const ir::Inst& inst) const {
+    if (inst.type == ir::Type::Bool) return is_reducible(inst.op);
+    return inst.op == Op::Not || inst.op == Op::And || inst.op == Op::Or || inst.op == Op::Xor ||
+           (inst.op == Op::Ballot && inst.imm == half_);
   }
   bool is_new(Value value) { return value && !is_fixed(value) && find(value) == nullptr; }
 
@@ -64,8 +72,7 @@ class TruthTable {
     Term* newest = nullptr;
     for (Term& term : terms()) {
       const ir::Inst& inst = function_[term.value];
-      if (term.open || !is_reducible(inst.op) || (newest != nullptr && newest->value.id > term.value.id))
-        continue;
+      if (term.open || !is_logic(inst) || (newest != nullptr && newest->value.id > term.value.id)) continue;
       const size_t more =
           std::count_if(inst.args.begin(), inst.args.end(), [&](Value v) { return is_new(v); });
       if (unknowns_ + more - 1 <= kUnknowns.size() && count_ + more <= budget::kMaskTerms) newest = &term;
@@ -74,7 +81,7 @@ class TruthTable {
   }
 
   Column column_of(Value value) {
-    if (is_fixed(value)) return value == ir::kFalse ? 0 : ~Column{0};
+    if (is_fixed(value)) return value == ir::kFalse || value == ir::kZero ? 0 : ~Column{0};
     Term& term = *find(value);
     if (!term.column) term.column = combine(function_[value]);
     return *term.column;
@@ -83,16 +90,22 @@ class TruthTable {
   Column combine(const ir::Inst& inst) {
     const Column x = column_of(inst.args[0]);
     switch (inst.op) {
+    case Op::Ballot:
     case Op::Copy: return x;
+    case Op::Not:
     case Op::LogicalNot: return ~x;
+    case Op::And:
     case Op::LogicalAnd: return x & column_of(inst.args[1]);
+    case Op::Or:
     case Op::LogicalOr: return x | column_of(inst.args[1]);
+    case Op::Xor:
     case Op::LogicalXor: return x ^ column_of(inst.args[1]);
     default: return (x & column_of(inst.args[1])) | (~x & column_of(inst.args[2]));
     }
   }
 
   const ir::Function& function_;
+  uint32_t half_;
   std::array<Term, budget::kMaskTerms> terms_;
   size_t count_ = 0;
   size_t unknowns_ = 0;
@@ -140,6 +153,11 @@ Value seen_by(const ir::Function& function, Value lanes, Value word) {
          implies(function, Literal(lanes), Literal(function[word].args[0])))
     word = function[word].args[1];
   return word;
+}
+
+bool is_ballot_of(const ir::Function& function, Value word, Value mask, uint32_t half) {
+  TruthTable table(function, {word, mask}, half);
+  return table.column_of(Literal(word)) == table.column_of(Literal(mask));
 }
 
 bool have_same_union(const ir::Function& function, std::array<Value, 2> some, std::array<Value, 2> others) {

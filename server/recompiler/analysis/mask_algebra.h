@@ -9,6 +9,8 @@ namespace shaderd {
 bool implies(const ir::Function& function, Literal narrow, Literal wide);
 // What a word is in `lanes`, past the masked writes that those are sure to have taken.
 ir::Value seen_by(const ir::Function& function, ir::Value lanes, ir::Value word);
+// Whether a word has the bits of that half of a mask's launched lanes, as a ballot or as logic on ballots.
+bool is_ballot_of(const ir::Function& function, ir::Value word, ir::Value mask, uint32_t half);
 // Whether two pairs of masks have the same launched lanes between them.
 bool have_same_union(const ir::Function& function, std::array<ir::Value, 2> some,
                      std::array<ir::Value, 2> others);

@@ -60,18 +60,48 @@ class Interpolant {
     return channel ? function_.insert_after(i, Op::Attribute, Type::Word, {}, channel->imm()) : Value{};
   }
 
+  // An fma, or a sum with a product, as v_mad is lifted.
+  struct MultiplyAdd {
+    std::array<Value, 2> factors;
+    Value addend;
+    Value mode;
+  };
+
+  std::optional<MultiplyAdd> multiply_add(Value value) const {
+    const ir::Inst& inst = function_[value];
+    const auto [x, y, z, w] = inst.args;
+    if (inst.op == Op::GuestFma) return MultiplyAdd{{origin(x), origin(y)}, origin(z), w};
+    for (int side = 0; inst.op == Op::GuestAdd && side < 2; ++side) {
+      const ir::Inst& product = function_[origin(inst.args[side])];
+      if (product.op == Op::GuestMul)
+        return MultiplyAdd{
+            {origin(product.args[0]), origin(product.args[1])}, origin(inst.args[1 - side]), z};
+    }
+    return std::nullopt;
+  }
+
+  Value insert_like(Value model, const MultiplyAdd& operands) {
+    const auto [x, y] = operands.factors;
+    const uint32_t width = function_[model].imm;
+    if (function_[model].op == Op::GuestFma)
+      return function_.insert_after(model, Op::GuestFma, Type::Word, {x, y, operands.addend, operands.mode},
+                                    width);
+    const Value product =
+        function_.insert_after(model, Op::GuestMul, Type::Word, {x, y, operands.mode}, width);
+    return function_.insert_after(product, Op::GuestAdd, Type::Word,
+                                  {product, operands.addend, operands.mode}, width);
+  }
+
   Value at(Value i, Value j, int depth) {
-    const ir::Inst along_i = function_[i];
-    const ir::Inst along_j = function_[j];
-    if (along_i.op != Op::GuestFma || along_j.op != Op::GuestFma || depth == 0) return input(i, j);
+    const auto along_i = multiply_add(i);
+    const auto along_j = multiply_add(j);
+    if (!along_i || !along_j || depth == 0) return input(i, j);
     for (const auto [in_i, in_j] : {std::array{0, 0}, {0, 1}, {1, 0}, {1, 1}}) {
-      const Value offset = origin(along_i.args[in_i]);
-      if (!offset || offset != origin(along_j.args[in_j])) continue;
-      const Value slope = slope_of(origin(along_i.args[1 - in_i]), origin(along_j.args[1 - in_j]));
-      const Value start = slope ? at(origin(along_i.args[2]), origin(along_j.args[2]), depth - 1) : Value{};
-      if (start)
-        return function_.insert_after(i, Op::GuestFma, Type::Word, {slope, offset, start, along_i.args[3]},
-                                      along_i.imm);
+      const Value offset = along_i->factors[in_i];
+      if (!offset || offset != along_j->factors[in_j]) continue;
+      const Value slope = slope_of(along_i->factors[1 - in_i], along_j->factors[1 - in_j]);
+      const Value start = slope ? at(along_i->addend, along_j->addend, depth - 1) : Value{};
+      if (start) return insert_like(i, {{slope, offset}, start, along_i->mode});
     }
     return {};
   }

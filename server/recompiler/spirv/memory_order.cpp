@@ -12,7 +12,9 @@ using ir::HostSpace;
 using ir::Op;
 
 bool stores_outside_group(const ir::Inst& inst) {
-  if (inst.op != Op::WriteWords && inst.op != Op::UpdateWords) return inst.is(ir::kPredicated);
+  // No invocation reads what another has reported.
+  if (inst.op != Op::WriteWords && inst.op != Op::UpdateWords)
+    return inst.is(ir::kPredicated) && inst.op != Op::ReportFault;
   const HostSpace space = ir::HostAccess::from(inst.imm).space;
   return space != HostSpace::Shared && space != HostSpace::Private;
 }

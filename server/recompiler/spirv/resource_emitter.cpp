@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/buffer_descriptor.h"
+#include "common/page_table.h"
+#include "common/table_misses.h"
 #include "common/workspace.h"
 #include "recompiler/lower/memory/pointers.h"
 #include "recompiler/spirv/atomics.h"
@@ -49,6 +51,7 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
     return e_.define(value, e_.when(lanes, e_.type_of(inst.type), [&] {
       return update(target, inst.type == ir::Type::Vector2, inst.args[3]);
     }));
+  case Op::ReportFault: return e_.when(lanes, [&] { report_fault(inst); });
   default: refuse(ErrorCode::Internal, "the SPIR-V writer has no code for {}", info(inst.op).name);
   }
 }
@@ -200,6 +203,42 @@ void ResourceEmitter::write_guest(const Target& target, ir::Value data) {
     e_.when(e_.op(spv::OpINotEqual, e_.module().bool_type(), {reached, e_.module().uint(0)}),
             [&] { store(target, pointer, word, Item::Dword); });
   });
+}
+
+void ResourceEmitter::report_fault(const ir::Inst& inst) {
+  Module& module = e_.module();
+  const Id uint = module.uint_type();
+  const auto plus = [&](Id x, uint32_t y) {
+    return y == 0 ? x : e_.op(spv::OpIAdd, uint, {x, module.uint(y)});
+  };
+  Vector<Id> words;
+  for (const ir::Value vector : {inst.args[2], inst.args[3]}) {
+    const uint32_t count = vector ? components_of(e_.function()[vector].type) : 0;
+    for (uint32_t i = 0; i < count; ++i)
+      words.push_back(count == 1 ? e_.use(vector)
+                                 : e_.op(spv::OpCompositeExtract, uint, {e_.use(vector), i}));
+  }
+
+  const Target faults{{.space = HostSpace::Faults}, ir::kZero};
+  const Id earlier = e_.op(
+      spv::OpAtomicIAdd, uint,
+      {pointer_to(faults, module.uint(page_table::kFaultCount), Item::Dword), module.uint(spv::ScopeDevice),
+       module.uint(spv::MemorySemanticsMaskNone), module.uint(static_cast<uint32_t>(words.size()))});
+  // The index stays far from wrapping, however many lanes fault.
+  const Id capped = e_.glsl(GLSLstd450UMin, uint, {earlier, module.uint(1 << 28)});
+  const Id skipped = e_.op(spv::OpShiftLeftLogical, uint, {capped, module.uint(1)});
+  for (uint32_t n = 0; n < words.size(); ++n) {
+    const Id low = plus(skipped, page_table::kFirstFault + 2 * n);
+    const Id high = plus(low, 1);
+    const auto write = [&] {
+      e_.statement(spv::OpStore, {pointer_to(faults, low, Item::Dword), words[n]});
+      const Id tag = plus(e_.use(inst.args[1]), n << table_miss::kWordBit);
+      e_.statement(spv::OpStore, {pointer_to(faults, high, Item::Dword), tag});
+    };
+    e_.context().use(Feature::RobustBufferAccess2)
+        ? write()
+        : e_.when(e_.op(spv::OpULessThan, module.bool_type(), {high, length(faults)}), write);
+  }
 }
 
 Id ResourceEmitter::update(const Target& target, bool wide, ir::Value data) {

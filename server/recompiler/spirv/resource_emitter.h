@@ -55,6 +55,7 @@ class ResourceEmitter {
   // Calls visit(number, pointer, reached) for each dword, in a loop.
   void for_each_guest_dword(const Target& target, uint32_t count, auto visit);
   void write(const Target& target, ir::Value data);
+  void report_fault(const ir::Inst& inst);
   Id update(const Target& target, bool wide, ir::Value data);
   Id update_private(const Target& target, bool wide, ir::Value data);
   Id update_locked(const Target& target, ir::Value data);

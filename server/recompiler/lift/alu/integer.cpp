@@ -84,9 +84,12 @@ Value greatest(const Operation& op, Value x, Value y) {
   return op.b.emit(has_signed_result(op) ? Op::SMax : Op::UMax, {}, x, y);
 }
 
+// Two constants come last, where they fold and leave a clamp.
 Value median(const Operation& op) {
-  const Value lower = least(op, op.y, op.z);
-  return least(op, greatest(op, op.x, lower), greatest(op, op.y, op.z));
+  auto [x, y, z] = std::array{op.x, op.y, op.z};
+  if (op.b.constant_of(x)) std::swap(x, op.b.constant_of(y) ? z : y);
+  const Value raised = greatest(op, x, least(op, y, z));
+  return least(op, raised, greatest(op, y, z));
 }
 
 }  // namespace

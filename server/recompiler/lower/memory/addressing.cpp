@@ -19,6 +19,8 @@ using V = BufferDescriptor;
 constexpr uint32_t kGdsBytes = 64 << 10;
 // Accesses this close to one pointer share its translation. A wider window would cross more pages.
 constexpr uint32_t kWindowBytes = 64;
+// It does not wrap when it is added to Location::nowhere().
+constexpr uint32_t kSmallOffset = 0x4000;
 
 Value field_of(Builder& b, const BufferView& view, DescriptorField field) {
   return b.ufield(field.word == 1 ? view.word1 : view.word3, field.offset, field.width);
@@ -103,9 +105,12 @@ Value Addressing::read_constant(const BufferView& view, Value offset, ir::Scalar
                : bytes;
   };
   if (!has_vectors || !field.aligned) {
-    const Value index = b_.add(b_.shr(remainder, 2), b_.shr(bounded(offset, true), 2));
+    // Fields at small offsets share the choice between the buffer and nowhere.
+    const uint32_t known = b_.constant_of(offset).value_or(~0U);
+    const bool is_field = known < kSmallOffset;
+    const Value index = b_.add(b_.shr(remainder, 2), is_field ? ir::kZero : b_.shr(bounded(offset, true), 2));
     location_.add({{.binding = *view.binding}, is_live, view.element, index});
-    return location_.read_constant(field.dword);
+    return location_.read_constant(field.dword + (is_field ? known / 4 : 0));
   }
   const auto [base, constant] = ir::split_offset(b_.function(), offset);
   const uint32_t dword = constant % kVectorBytes / 4 + field.dword;

@@ -1,12 +1,7 @@
 #include "recompiler/lower/memory/bindings.h"
 
-#include "common/page_table.h"
-#include "recompiler/ir/memory.h"
-
 namespace shaderd {
 namespace {
-
-using ir::Value;
 
 void use_for_atomics(VariantContext& context, BindingKind kind) {
   const uint32_t index = find_or_add_binding(context, kind);
@@ -67,19 +62,6 @@ void fit_descriptor_limits(VariantContext& context) {
   fit_limit(context, BindingKind::StorageImage, target.max_stage_storage_images,
             "maxPerStageDescriptorStorageImages");
   fit_limit(context, BindingKind::Sampler, target.max_stage_samplers, "maxPerStageDescriptorSamplers");
-}
-
-void record_faults(ir::Builder& b, Value lanes, std::span<const Value> records) {
-  const ir::HostAccess faults{.space = ir::HostSpace::Faults, .atomic = AtomicOp::Add};
-  const auto count = static_cast<uint32_t>(records.size());
-  const Value earlier = b.update_words({faults.imm()}, lanes, 0, page_table::kFaultCount, count);
-  const Value first = b.add(b.shl(b.umin(earlier, 1 << 28), 1), page_table::kFirstFault);
-  for (uint32_t n = 0; n < count; ++n) {
-    const Value fits = b.host_checks_ranges()
-                           ? ir::kTrue
-                           : b.uless(b.add(first, 2 * n + 1), b.binding_length({faults.imm()}, 0));
-    b.write_words({faults.imm()}, b.logical_and(lanes, fits), 0, b.add(first, 2 * n), records[n]);
-  }
 }
 
 }  // namespace shaderd

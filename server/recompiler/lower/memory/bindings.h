@@ -14,7 +14,4 @@ void use_fault_buffer(VariantContext& context);
 // bound.
 void fit_descriptor_limits(VariantContext& context);
 
-// Appends records to the fault buffer, one after another. Each is a Vector2.
-void record_faults(ir::Builder& b, ir::Value lanes, std::span<const ir::Value> records);
-
 }  // namespace shaderd

@@ -2,7 +2,6 @@
 
 #include "common/page_table.h"
 #include "recompiler/ir/memory.h"
-#include "recompiler/lower/memory/bindings.h"
 
 namespace shaderd {
 namespace {
@@ -57,8 +56,7 @@ constexpr ir::Routine kReachDword{
     "reach_dword", Type::Vector3, {Type::Bool, Type::Word, Type::Word, Type::Word}, build_reach};
 
 void report_unmapped(Builder& b, Value lanes, Value low, Value high) {
-  const Value address = b.vector({.type = Type::Vector2}, low, b.bit_and(high, 0xffff));
-  record_faults(b, lanes, {&address, 1});
+  if (lanes != ir::kFalse) b.report_fault(lanes, b.bit_and(high, 0xffff), low, Value{});
 }
 
 Pointer advanced(Builder& b, Pointer pointer, ir::Arg bytes) {

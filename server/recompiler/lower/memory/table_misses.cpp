@@ -60,11 +60,8 @@ void ResourceLowering::report_misses(const ir::Inst& access) {
     use_fault_buffer(lowering_);
     const Value source = record_word(handle, table_record::kMissed);
     const uint32_t tag = (table_miss::kFlag | resources_.entries[handle.imm].first_miss_tag) - 1;
-    Vector<Value> records = key_of(handle);
-    for (uint32_t word = 0; word < records.size(); ++word)
-      records[word] = b_.vector({.type = ir::Type::Vector2}, records[word],
-                                b_.add(source, tag + (word << table_miss::kWordBit)));
-    record_faults(b_, b_.logical_and(lanes, b_.not_equal(source, 0)), records);
+    const Value missed = b_.logical_and(lanes, b_.not_equal(source, 0));
+    b_.report_fault(missed, b_.add(source, tag), handle.args[1], handle.args[2]);
   }
 }
 
