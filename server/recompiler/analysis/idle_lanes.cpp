@@ -418,8 +418,9 @@ void IdleLanes::arrive(Way& way, const Arrival& arrival) {
 Literal IdleLanes::at_branch(Value value, int depth) const {
   if (function_.is_constant(value)) return Literal(value);
   if (summarising_) {
-    // A mask that has been widened to its quads holds the mask itself.
     const ir::Inst& mask = function_[summarising_];
+    if (mask.op == Op::LogicalNot && value == mask.args[0]) return Literal::of(true);
+    // A mask that has been widened to its quads holds the mask itself.
     const bool is_part = mask.op == Op::LogicalOr && (value == mask.args[0] || value == mask.args[1]);
     return value == summarising_ || is_part ? Literal::of(false) : Literal(value);
   }

@@ -71,7 +71,9 @@ void LaneDemand::demand_operands(Value value) {
     return demand(inst.args[2], tree_.without(lanes, condition));
   }
   if (inst.op == Op::LogicalAnd || inst.op == Op::LogicalOr) return demand_terms(inst, lanes);
-  if (inst.op == Op::ReadFirstLane && is_only_demanded_in(value, inst.args[1])) {
+  // With no lane in its mask it reads lane 0, but some lane is always launched.
+  if (inst.op == Op::ReadFirstLane &&
+      (function_[inst.args[1]].op == Op::Launched || is_only_demanded_in(value, inst.args[1]))) {
     demand(inst.args[first++], tree_.node_of(inst.args[1]));
     lanes = kTrue;
   } else if (inst.is(ir::kAcrossLanes) || (quads_ && inst.is(ir::kImage | ir::kQuad))) {
@@ -111,12 +113,16 @@ void LaneDemand::demand_incoming(Value phi) {
     const Value operand = function_.incoming(phi)[slot];
     if (!operand) continue;
     const Value lanes = function_[here].block == block ? tree_.node_of(function_.incoming(here)[slot]) : here;
-    if (lanes == kTrue || !tree_.lies_within(lanes, empty_mask_on(edges[slot]))) demand(operand, lanes);
+    const Value rest = tree_.without(lanes, empty_mask_on(edges[slot]));
+    demand(operand, tree_.lies_within(rest, lanes) ? rest : lanes);
   }
 }
 
-// The mask that has no lane set wherever a branch takes this edge.
+// A mask that has no lane set on this edge, by the last branch on the way there.
 Value LaneDemand::empty_mask_on(Graph::Edge edge) const {
+  const Graph& graph = function_.graph();
+  if (!graph[edge.from].branches() && graph[edge.from].edge_count == 1)
+    edge = graph.predecessors(edge.from)[0];
   Value condition = function_.block(edge.from).condition;
   bool holds = edge.side == 0;
   for (; function_[condition].op == Op::LogicalNot; holds = !holds) condition = function_[condition].args[0];

@@ -56,7 +56,8 @@ Range range_of_result(const Function& function, const Inst& inst, Operand operan
   const Inst& second = function[inst.args[1]];
   const bool by_count = second.op == Op::Constant && second.imm < 32;
   switch (inst.op) {
-  case Op::Copy: return operand(0);
+  case Op::Copy:
+  case Op::ReadFirstLane: return operand(0);
   case Op::Select: return one_of(operand(1), operand(2));
   case Op::Add:
   case Op::Sub: {

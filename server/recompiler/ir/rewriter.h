@@ -57,6 +57,8 @@ class Rewriter {
   Value incoming(Value phi, Graph::Edge edge, uint32_t copy) {
     return pass().operand(from_.incoming(phi)[from_.graph()[edge.from].slots[edge.side]], copy);
   }
+  // Comes once a phi has the operands of its forward edges, and before its uses.
+  void enter_phi(Value /*phi*/) {}
   // How many of a phi's copies differ. With none, operand() has to stand in for it.
   uint32_t distinct_copies(Value /*phi*/) const { return 1; }
 
@@ -102,6 +104,7 @@ class Rewriter {
       for (uint32_t copy = 0; distinct != 0 && copy < copies_; ++copy) {
         replacement(phi, copy) = copy < distinct ? simplified(new_phi(phi, copy)) : replacement(phi);
       }
+      if (distinct != 0) pass().enter_phi(phi);
     }
   }
 

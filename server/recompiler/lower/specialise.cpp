@@ -19,10 +19,11 @@ using ir::Value;
 template <typename Pass>
 class Specialiser : public ir::Rewriter<Pass> {
  public:
-  Specialiser(const ir::Function& from, const ir::LiveValues& live, const Resources& resources,
-              StageLowering& stage, Lowering& lowering)
+  Specialiser(const ir::Function& from, const ir::LiveValues& live, const LoneLane* lane,
+              const Resources& resources, StageLowering& stage, Lowering& lowering)
       : ir::Rewriter<Pass>(from, live, lowering.b),
         lowering_(lowering),
+        lane_(lane),
         stage_(stage),
         resources_(lowering, resources) {
     lowering.half_rounding = fp::choose_half_rounding(from, lowering);
@@ -35,6 +36,25 @@ class Specialiser : public ir::Rewriter<Pass> {
     this->b_.build_for(nullptr);
     resources_.finish();
     return this->take();
+  }
+
+  void enter_phi(Value phi) {
+    // No other host is given anything that its constant folder might get wrong.
+    using enum Feature;
+    if (!lowering_.has(NativeFloatEdges) && !lowering_.has(FusedMultiplyAdd) &&
+        !lowering_.has(FmaInstruction))
+      return;
+    const Value made = this->replacement(phi);
+    const ir::Inst& inst = this->from_[phi];
+    const bool is_new = this->to_[made].op == Op::Phi && this->to_[made].block == inst.block;
+    if (!is_new || inst.type == ir::Type::Bool) return;
+    const auto edges = this->from_.graph().predecessors(inst.block);
+    for (size_t slot = 0; slot < edges.size(); ++slot) {
+      const Value operand = this->to_.incoming(made)[slot];
+      const bool counts = operand && (lane_ == nullptr || lane_->uses.is_needed(phi, edges[slot]));
+      if (counts && !run_time_.contains(operand)) return;
+    }
+    if (fp::stays_at_run_time(this->from_, lane_, phi)) run_time_.add_phi(made);
   }
 
  protected:
@@ -54,6 +74,7 @@ class Specialiser : public ir::Rewriter<Pass> {
   Lowering& lowering_;
 
  private:
+  const LoneLane* lane_;
   StageLowering& stage_;
   ResourceLowering resources_;
   fp::RunTimeValues run_time_{this->to_};
@@ -62,7 +83,7 @@ class Specialiser : public ir::Rewriter<Pass> {
 class WaveSpecialiser : public Specialiser<WaveSpecialiser> {
  public:
   WaveSpecialiser(const ir::Function& from, const LaneDemand& demand, auto&... rest)
-      : Specialiser(from, demand.live(), rest...), demand_(demand) {}
+      : Specialiser(from, demand.live(), nullptr, rest...), demand_(demand) {}
 
   void rewrite(Value value) {
     const Value result = lower_for_wave(value);
@@ -86,7 +107,7 @@ class WaveSpecialiser : public Specialiser<WaveSpecialiser> {
 class LaneSpecialiser : public Specialiser<LaneSpecialiser> {
  public:
   LaneSpecialiser(const ir::Function& from, const LoneLane& lane, auto&... rest)
-      : Specialiser(from, lane.uses.needed(), rest...), facts_(lane.facts), uses_(lane.uses) {
+      : Specialiser(from, lane.uses.needed(), &lane, rest...), facts_(lane.facts), uses_(lane.uses) {
     // The lowerings ask for these too.
     b_.define_input(Op::LaneId, b_.bit_and(b_.local_index(), from.wave_size() - 1));
     b_.define_input(Op::WaveIndex, b_.udiv(b_.local_index(), from.wave_size()));

@@ -2,6 +2,7 @@
 
 #include "recompiler/analysis/wrapping_counters.h"
 #include "recompiler/ir/liveness.h"
+#include "recompiler/support/flat_map.h"
 
 namespace shaderd::spirv {
 namespace {
@@ -35,6 +36,12 @@ class ControlFlow {
     uint32_t home = 0;
   };
 
+  struct EdgeStore {
+    Id variable = 0;
+    Id type = 0;
+    Id operand = 0;
+  };
+
   // A pair in an OpPhi, which a back edge has yet to fill in.
   struct Patch {
     size_t position;
@@ -46,10 +53,12 @@ class ControlFlow {
   Value last_store_in_same_branch(Value first) const;
   void assign_labels();
   void demote_stranded_values();
-  const Phi& phi_state(Value phi);
+  const Phi& phi_state(Value phi, uint32_t ordinal);
   void write_phis(const Structure::Node& node);
   void write_line(uint32_t line);
   void write_edges(BlockId block);
+  void pass_to_phis(Graph::Edge edge);
+  void store_on_edge(Graph::Edge edge, uint32_t ordinal, EdgeStore store);
   void write_exit(const Structure::Node& node);
   spv::LoopControlMask loop_control(BlockId header);
   Id selector();
@@ -59,6 +68,8 @@ class ControlFlow {
   const Structure& structure_;
   const ir::LiveValues live_;
   ir::ValueMap<Phi> phis_;
+  FlatMap phi_variables_;          // by type and ordinal
+  Vector<EdgeStore> edge_stores_;  // of the block that is ending, by ordinal
   Vector<Id> operands_;
   Vector<Patch> patches_;
   Vector<Id> labels_;       // zero for a node that simply carries on from the one before it
@@ -167,7 +178,9 @@ void ControlFlow::demote_stranded_values() {
   }
 }
 
-const ControlFlow::Phi& ControlFlow::phi_state(Value phi) {
+// A phi's variable holds it only from the end of one block to the start of the next. So blocks share them,
+// or a driver would keep one alive for each join that a chain of tests passes.
+const ControlFlow::Phi& ControlFlow::phi_state(Value phi, uint32_t ordinal) {
   Phi& state = phis_[phi];
   if (state.started) return state;
   state.started = true;
@@ -179,7 +192,10 @@ const ControlFlow::Phi& ControlFlow::phi_state(Value phi) {
     state.home = static_cast<uint32_t>(operands_.size());
     operands_.resize(operands_.size() + operands.size());
   } else {
-    state.home = e_.local_variable(e_.type_of(function_[phi].type, state.as));
+    const Id type = e_.type_of(function_[phi].type, state.as);
+    uint32_t& variable = phi_variables_[FlatMap::key(type, ordinal)];
+    if (variable == 0) variable = e_.local_variable(type);
+    state.home = variable;
   }
   return state;
 }
@@ -190,7 +206,7 @@ void ControlFlow::write_phis(const Structure::Node& node) {
   defined_.clear();
   for (const Value phi : function_.phis(node.phis)) {
     if (live_[phi] == 0) continue;
-    const Phi& state = phi_state(phi);
+    const Phi& state = phi_state(phi, static_cast<uint32_t>(defined_.size()));
     const Id type = e_.type_of(function_[phi].type, state.as);
     if (!kept) {
       defined_.emplace_back(phi, e_.op(spv::OpLoad, type, {state.home}));
@@ -218,29 +234,45 @@ void ControlFlow::write_line(uint32_t line) {
     e_.statement(spv::OpLine, {e_.module().source_file(), line, 0});
 }
 
+void ControlFlow::pass_to_phis(Graph::Edge edge) {
+  const BlockId target = function_.graph().target(edge);
+  const uint32_t slot = function_.graph()[edge.from].slots[edge.side];
+  uint32_t ordinal = 0;
+  for (const Value phi : function_.phis(target)) {
+    if (live_[phi] == 0) continue;
+    const Phi state = phi_state(phi, ordinal);
+    const Value incoming = function_.incoming(phi)[slot];
+    Id operand = e_.use(incoming, state.as);
+    // A phi may turn out to be invariant too.
+    const bool invariant =
+        target <= edge.from && (function_[incoming].block < target || function_[incoming].op == ir::Op::Phi);
+    if (invariant && function_[phi].type == ir::Type::Bool && e_.context().has(Quirk::InvariantBoolPhi))
+      operand = e_.op(spv::OpCopyObject, e_.module().bool_type(), {operand});
+    if (structure_.keeps_phis(target)) {
+      operands_[state.home + slot] = operand;
+    } else {
+      store_on_edge(edge, ordinal, {state.home, e_.type_of(function_[phi].type, state.as), operand});
+    }
+    ++ordinal;
+  }
+}
+
+// The second edge may find its variable taken by the first.
+void ControlFlow::store_on_edge(Graph::Edge edge, uint32_t ordinal, EdgeStore store) {
+  if (ordinal >= edge_stores_.size() || edge_stores_[ordinal].variable != store.variable)
+    return edge_stores_.push_back(store);
+  Id& operand = edge_stores_[ordinal].operand;
+  if (operand != store.operand)
+    operand = e_.op(spv::OpSelect, store.type,
+                    {e_.use(function_.block(edge.from).condition), operand, store.operand});
+}
+
 // Both edges' values can be stored before the branch, since only the target reads them, at its start.
 void ControlFlow::write_edges(BlockId block) {
   const Graph::Block& about = function_.graph()[block];
-  for (uint32_t side = 0; side < 2; ++side) {
-    if (!function_.can_take({block, side})) continue;
-    for (const Value phi : function_.phis(about.successors[side])) {
-      if (live_[phi] == 0) continue;
-      const Phi state = phi_state(phi);
-      const Value incoming = function_.incoming(phi)[about.slots[side]];
-      Id operand = e_.use(incoming, state.as);
-      // A phi may turn out to be invariant too.
-      const bool invariant =
-          about.successors[side] <= block &&
-          (function_[incoming].block < about.successors[side] || function_[incoming].op == ir::Op::Phi);
-      if (invariant && function_[phi].type == ir::Type::Bool && e_.context().has(Quirk::InvariantBoolPhi))
-        operand = e_.op(spv::OpCopyObject, e_.module().bool_type(), {operand});
-      if (structure_.keeps_phis(about.successors[side])) {
-        operands_[state.home + about.slots[side]] = operand;
-      } else {
-        e_.statement(spv::OpStore, {state.home, operand});
-      }
-    }
-  }
+  edge_stores_.clear();
+  function_.for_each_exit(block, [&](Graph::Edge edge, BlockId /*target*/) { pass_to_phis(edge); });
+  for (const EdgeStore& store : edge_stores_) e_.statement(spv::OpStore, {store.variable, store.operand});
 
   const bool first = structure_.sets_selector({block, 0});
   const bool second = structure_.sets_selector({block, 1});

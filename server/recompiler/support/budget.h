@@ -47,6 +47,7 @@ inline constexpr int kAlignmentSteps = 48;
 inline constexpr int kPatternDepth = 8;  // no compiler's pattern is deeper
 inline constexpr int kInterpolantSteps = 32;
 inline constexpr int kDrawIndexSteps = 64;
+inline constexpr int kRunTimeSteps = 96;       // round a loop, for a value that no driver can fold
 inline constexpr int kDenormalDepth = 3;       // in search of the operation that made a float
 inline constexpr int kValuesAmongStores = 32;  // that share one branch
 inline constexpr uint32_t kKeyRangeSteps = 600;

@@ -3,28 +3,64 @@
 #include <algorithm>
 
 namespace shaderd::fp {
+namespace {
 
-bool RunTimeValues::contains(ir::Value value, int depth) {
-  if (!value || depth == 0) return false;
-  if (value.id >= states_.size()) states_.resize(function_.size());
-  if (states_[value.id] == State::Unasked)
-    states_[value.id] = depends_on_the_draw(value, depth) ? State::RunTime : State::Foldable;
-  return states_[value.id] == State::RunTime;
+using ir::Op;
+using ir::Value;
+
+// Of any instruction but a phi.
+bool is_at_run_time(const ir::Inst& inst, auto operand_is) {
+  if (inst.op == Op::Select) return operand_is(inst.args[1]) && operand_is(inst.args[2]);
+  const bool is_given = inst.is(ir::kInput | ir::kReads | ir::kDivergent | ir::kMemory);
+  return inst.op != Op::Constant &&
+         (is_given || inst.op == Op::ReadConstant || std::ranges::any_of(inst.args, operand_is));
 }
 
-bool RunTimeValues::depends_on_the_draw(ir::Value value, int depth) {
-  const ir::Inst& inst = function_[value];
-  const auto at_run_time = [&](ir::Value operand) { return contains(operand, depth - 1); };
-  switch (inst.op) {
-  case ir::Op::Constant: return false;
-  case ir::Op::DataWord:
-  case ir::Op::ReadConstant: return true;
-  case ir::Op::Select: return at_run_time(inst.args[1]) && at_run_time(inst.args[2]);
-  // A back edge that has yet to bring its operand counts as a constant.
-  case ir::Op::Phi: return std::ranges::all_of(function_.incoming(value), at_run_time);
-  default:
-    return inst.is(ir::kInput | ir::kReads | ir::kDivergent) || std::ranges::any_of(inst.args, at_run_time);
+// Follows what comes round a loop, and takes each phi that it is already following to be at run time.
+struct LoopWalk {
+  bool holds(Value value) {
+    if (!value || --steps < 0) return false;
+    if (lane != nullptr) value = lane->facts.alias(value).root();
+    if (function[value].op == Op::Phi)
+      return std::ranges::count(open, value) != 0 || holds_on_edges(value, 0);
+    return is_at_run_time(function[value], [&](Value operand) { return holds(operand); });
   }
+
+  bool holds_on_edges(Value phi, BlockId from_first) {
+    const auto edges = function.graph().predecessors(function[phi].block);
+    open.push_back(phi);
+    bool all = true;
+    for (size_t slot = 0; all && slot < edges.size(); ++slot) {
+      const Value operand = function.incoming(phi)[slot];
+      const bool counts = operand && (lane == nullptr || lane->uses.is_needed(phi, edges[slot]));
+      all = !counts || edges[slot].from < from_first || holds(operand);
+    }
+    open.pop_back();
+    return all;
+  }
+
+  const ir::Function& function;
+  const LoneLane* lane;
+  int steps = budget::kRunTimeSteps;
+  Vector<Value> open;
+};
+
+}  // namespace
+
+bool RunTimeValues::contains(Value value) {
+  while (known_.size() <= value.id) {
+    const ir::Inst& next = function_[{static_cast<uint32_t>(known_.size())}];
+    known_.push_back(is_at_run_time(next, [&](Value operand) { return known_[operand.id] != 0; }) ? 1 : 0);
+  }
+  return known_[value.id] != 0;
+}
+
+void RunTimeValues::add_phi(Value phi) {
+  if (!contains(phi)) known_[phi.id] = 1;
+}
+
+bool stays_at_run_time(const ir::Function& function, const LoneLane* lane, Value phi) {
+  return LoopWalk{function, lane}.holds_on_edges(phi, function[phi].block);
 }
 
 }  // namespace shaderd::fp

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recompiler/ir/function.h"
+#include "recompiler/analysis/wave_analysis.h"
 
 namespace shaderd::fp {
 
@@ -11,15 +11,16 @@ class RunTimeValues {
  public:
   explicit RunTimeValues(const ir::Function& function) : function_(function) {}
 
-  bool contains(ir::Value value, int depth = 16);
+  bool contains(ir::Value value);
+  // Only the pass that makes a phi knows which of its operands count, and what its loop has yet to bring.
+  void add_phi(ir::Value phi);
 
  private:
-  enum class State : uint8_t { Unasked, Foldable, RunTime };
-
-  bool depends_on_the_draw(ir::Value value, int depth);
-
   const ir::Function& function_;
-  Vector<State> states_;
+  Vector<uint8_t> known_{0};  // by value, up to the latest that was asked about
 };
+
+// Whether a guest's phi that enters its loop as such a value stays one. `lane` is given if lanes run alone.
+bool stays_at_run_time(const ir::Function& function, const LoneLane* lane, ir::Value phi);
 
 }  // namespace shaderd::fp
