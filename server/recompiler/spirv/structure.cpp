@@ -68,6 +68,10 @@ void Structure::survey() {
       for (BlockId loop = graph[target].loop; !graph.loop_contains(loop, from); loop = graph[loop].outer_loop)
         unit = loop;
       if (target > from) ++blocks_[unit].entries;
+      const BlockId left = graph[from].loop;
+      if (graph.loop_contains(left, target)) return;
+      Block& after = blocks_[is_lone(target) ? graph[target].successors[0] : target];
+      if (std::exchange(after.loop_left, left) == left) after.joins_exits_of = left;
     });
   }
 
@@ -189,8 +193,15 @@ uint32_t Structure::place_block(BlockId block, Loop& loop, int depth) {
   return 1;
 }
 
-// A target with no other way in can go in an arm. So can a lone block on the way out of a loop, which
-// brings the loop's exits together, unless it has to wait for those that leave later.
+bool Structure::is_lone(BlockId block) const {
+  const Graph::Block& about = (*graph_)[block];
+  return about.edge_count == 1 && about.subtree_size == 1 && about.successors[0] != kNoBlock &&
+         !about.branches();
+}
+
+// A target with no other way in can go in an arm. So can a lone block on the way out of a loop, if that
+// brings the loop's exits together, and it need not wait for those that leave later. Any other is better run
+// once. In an arm, lavapipe spoils its uniform values for all if helper invocations are the last to leave.
 bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   const Graph& graph = *graph_;
   const BlockId target = graph_->target(edge);
@@ -200,8 +211,8 @@ bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
   const BlockId around = graph.is_loop_header(target) ? graph[target].outer_loop : graph[target].loop;
   if (graph[target].irreducible || !graph.loop_contains(around, edge.from)) return false;
   if (graph.loop_contains(loop.header, target)) return true;
-  return graph[target].subtree_size == 1 && graph[target].successors[0] != kNoBlock &&
-         !graph[target].branches() && !graph.is_loop_header(target) && !converges(target, target + 1);
+  return is_lone(target) && blocks_[graph[target].successors[0]].joins_exits_of == loop.header &&
+         !converges(target, target + 1);
 }
 
 uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {

@@ -75,6 +75,9 @@ class Structure {
     std::array<bool, 2> sets_selector{};
     // Edges from outside its loop, if it is a header, and otherwise all.
     uint32_t entries = 0;
+    // The latest loop that is left for it, directly or through a lone block, and one that is so left twice.
+    BlockId loop_left = kNoBlock;
+    BlockId joins_exits_of = kNoBlock;
     // The tree of what goes inside or after what. A loop owns its exits' targets, and its header the rest.
     BlockId first_child = kNoBlock;
     BlockId first_after_loop = kNoBlock;
@@ -117,6 +120,8 @@ class Structure {
   NodeId open_loop(const Loop& loop);
   void close_loop(NodeId head, const Loop& loop);
   void schedule(BlockId first_sibling);
+  // Whether it only passes control from one block to another.
+  bool is_lone(BlockId block) const;
   bool can_nest(Graph::Edge edge, const Loop& loop, int depth) const;
   // The node that an edge can jump straight to as a break or a continue, if any.
   NodeId shortcut(Graph::Edge edge, Loop& loop);
