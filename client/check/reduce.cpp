@@ -74,7 +74,9 @@ class Reducer {
     for (size_t size = ~size_t{0}; best_.ByteSizeLong() < size;) {
       size = best_.ByteSizeLong();
       shrink_work();
-      for (int request = best_.requests_size(); request-- > 0;) shrink_code(request);
+      for (int request = best_.requests_size(); request-- > 0;) {
+        if (best_.requests(request).has_pixel() || !shows_in_pixels()) shrink_code(request);
+      }
       shrink_memory();
     }
     return Reduction{presentable_best(), symptom_, before, count_instructions(best_), attempts_};
@@ -167,6 +169,12 @@ class Reducer {
     if (!found) return;
     if (const auto probed = add_probes(best_, found->request, {&found->probe, 1}, found->author.thread))
       attempt(probed->test);
+  }
+
+  // Then the triangles must stay, or their edges may come to cross pixel centres, where rasterisers differ.
+  bool shows_in_pixels() const {
+    const auto author = judgement_ ? judgement_->differences.front().author : std::nullopt;
+    return author && author->stage == Stage::Pixel;
   }
 
   void shrink_work() {

@@ -168,6 +168,21 @@ TEST_CASE("in a pixel shader the trace names a uniform scalar, but for a mask th
                  : check::Probe{bytes_in(before), 6}));
 }
 
+TEST_CASE("reducing a fault of a pixel shader leaves the triangles alone") {
+  Drawing drawing;
+  drawing.vertex.source =
+      kNggPrologue + kCoveringTriangle + "v_mov_b32 v30, 1\nexp pos0 v20, v21, v22, v23 done";
+  drawing.pixel.source = start_from("5") + filler(30, 1) + kRightLine + "exp mrt0 v3, v3, v3, v3 done vm";
+  drawing.target("R32_UINT");
+  v1::Case test;
+  drawing.to_case(test);
+  HarnessDevice device = mistranslating();
+  const Result<check::Reduction> reduced = check::reduce(test, device, {});
+  REQUIRE(reduced);
+  CHECK(reduced->instructions_after < reduced->instructions_before);
+  CHECK(std::ranges::equal(reduced->test.requests(0).shader().code(), test.requests(0).shader().code()));
+}
+
 TEST_CASE("logging in whole-quad mode leaves a pixel shader a lane for each invocation") {
   Drawing drawing;
   drawing.vertex.source = kNggPrologue + kCoveringTriangle + "exp pos0 v20, v21, v22, v23 done";

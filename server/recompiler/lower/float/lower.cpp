@@ -347,7 +347,8 @@ bool is_capped(ir::Builder& b, Value value) {
   const auto is_constant = [&](Value operand) {
     return b.constant_of(b[operand].op == Op::HalfOf ? b[b[operand].args[0]].args[0] : operand).has_value();
   };
-  return b[value].op == Op::NativeMin && (is_constant(b[value].args[0]) || is_constant(b[value].args[1]));
+  const bool is_least = b[value].op == Op::NativeMin || b[value].op == Op::FMin;
+  return is_least && (is_constant(b[value].args[0]) || is_constant(b[value].args[1]));
 }
 
 // What has been capped is no NaN, so the integer minimum changes nothing.
