@@ -138,6 +138,26 @@ struct Narrowing {
   Vector<Value> assumed;
 };
 
+Value look_through(const ir::Function& function, Literal lanes, Value word, int& joins) {
+  while (function[word].op == Op::Select) {
+    const auto [mask, written, kept, unused] = function[word].args;
+    const bool takes = implies(function, lanes, Literal(mask));
+    if (!takes && !implies(function, lanes, ~Literal(mask))) return word;
+    word = takes ? written : kept;
+  }
+  // What comes round a loop was written under an earlier trip's masks.
+  const BlockId block = function[word].block;
+  const bool may_come_round = function.graph().is_loop_header(block) || function.graph()[block].irreducible;
+  if (function[word].op != Op::Phi || may_come_round || --joins < 0) return word;
+  Value only;
+  for (const Value operand : function.incoming(word)) {
+    const Value seen = operand ? look_through(function, lanes, operand, joins) : only;
+    if (only && seen != only) return word;
+    only = seen;
+  }
+  return only ? only : word;
+}
+
 }  // namespace
 
 bool implies(const ir::Function& function, Literal narrow, Literal wide) {
@@ -149,10 +169,8 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide) {
 }
 
 Value seen_by(const ir::Function& function, Value lanes, Value word) {
-  while (function[word].op == Op::Select &&
-         implies(function, Literal(lanes), Literal(function[word].args[0])))
-    word = function[word].args[1];
-  return word;
+  int joins = budget::kJoinsSeenThrough;
+  return look_through(function, Literal(lanes), word, joins);
 }
 
 bool is_ballot_of(const ir::Function& function, Value word, Value mask, uint32_t half) {

@@ -11,27 +11,6 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-// What `value` is in the given lanes, where that is one thing on every path.
-Value sole_value(const ir::Function& function, Value lanes, Value value, int& steps) {
-  const ir::Inst& inst = function[value];
-  if (--steps < 0) return {};
-  if (inst.op == Op::Select) {
-    if (implies(function, Literal(lanes), Literal(inst.args[0])))
-      return sole_value(function, lanes, inst.args[1], steps);
-    if (implies(function, Literal(lanes), ~Literal(inst.args[0])))
-      return sole_value(function, lanes, inst.args[2], steps);
-  }
-  if (inst.op != Op::Phi || function.graph().is_loop_header(inst.block)) return value;
-  Value only;
-  for (const Value operand : function.incoming(value)) {
-    if (!operand) continue;
-    const Value seen = sole_value(function, lanes, operand, steps);
-    if (!seen || (only && seen != only)) return {};
-    only = seen;
-  }
-  return only;
-}
-
 // An attribute is linear in I and J. So where both are moved along their derivatives alike, as for an
 // interpolation at an offset, the host's input can be moved along its own.
 class Interpolant {
@@ -50,10 +29,7 @@ class Interpolant {
   }
 
  private:
-  Value origin(Value value) const {
-    int steps = budget::kInterpolantSteps;
-    return sole_value(function_, step_.args[0], value, steps);
-  }
+  Value origin(Value value) const { return seen_by(function_, step_.args[0], value); }
 
   Value input(Value i, Value j) {
     const auto channel = input_at(function_, channel_, i, j);
@@ -98,7 +74,7 @@ class Interpolant {
     if (!along_i || !along_j || depth == 0) return input(i, j);
     for (const auto [in_i, in_j] : {std::array{0, 0}, {0, 1}, {1, 0}, {1, 1}}) {
       const Value offset = along_i->factors[in_i];
-      if (!offset || offset != along_j->factors[in_j]) continue;
+      if (offset != along_j->factors[in_j]) continue;
       const Value slope = slope_of(along_i->factors[1 - in_i], along_j->factors[1 - in_j]);
       const Value start = slope ? at(along_i->addend, along_j->addend, depth - 1) : Value{};
       if (start) return insert_like(i, {{slope, offset}, start, along_i->mode});
