@@ -146,9 +146,8 @@ Value look_through(const ir::Function& function, Literal lanes, Value word, int&
     word = takes ? written : kept;
   }
   // What comes round a loop was written under an earlier trip's masks.
-  const BlockId block = function[word].block;
-  const bool may_come_round = function.graph().is_loop_header(block) || function.graph()[block].irreducible;
-  if (function[word].op != Op::Phi || may_come_round || --joins < 0) return word;
+  if (function[word].op != Op::Phi || function.graph().is_loop_header(function[word].block) || --joins < 0)
+    return word;
   Value only;
   for (const Value operand : function.incoming(word)) {
     const Value seen = operand ? look_through(function, lanes, operand, joins) : only;
