@@ -44,17 +44,7 @@ class Specialiser : public ir::Rewriter<Pass> {
     if (!lowering_.has(NativeFloatEdges) && !lowering_.has(FusedMultiplyAdd) &&
         !lowering_.has(FmaInstruction))
       return;
-    const Value made = this->replacement(phi);
-    const ir::Inst& inst = this->from_[phi];
-    const bool is_new = this->to_[made].op == Op::Phi && this->to_[made].block == inst.block;
-    if (!is_new || inst.type == ir::Type::Bool) return;
-    const auto edges = this->from_.graph().predecessors(inst.block);
-    for (size_t slot = 0; slot < edges.size(); ++slot) {
-      const Value operand = this->to_.incoming(made)[slot];
-      const bool counts = operand && (lane_ == nullptr || lane_->uses.is_needed(phi, edges[slot]));
-      if (counts && !run_time_.contains(operand)) return;
-    }
-    if (fp::stays_at_run_time(this->from_, lane_, phi)) run_time_.add_phi(made);
+    run_time_.enter_phi(this->replacement(phi), {this->from_, lane_}, phi);
   }
 
  protected:

@@ -75,9 +75,16 @@ Id ResourceEmitter::data_word(ir::Value index) {
   return e_.op(spv::OpLoad, uint, {pointer});
 }
 
+Id ResourceEmitter::plus(Id word, uint32_t constant) {
+  return constant == 0 ? word : e_.op(spv::OpIAdd, word_type(false), {word, e_.module().uint(constant)});
+}
+
+Id ResourceEmitter::component_of(Id vector, uint32_t count, uint32_t index) {
+  return count == 1 ? vector : e_.op(spv::OpCompositeExtract, word_type(false), {vector, index});
+}
+
 Id ResourceEmitter::index_of(const Target& target, uint32_t dword) {
-  const Id first = e_.use(target.index);
-  return dword == 0 ? first : e_.op(spv::OpIAdd, word_type(false), {first, e_.module().uint(dword)});
+  return plus(e_.use(target.index), dword);
 }
 
 Id ResourceEmitter::half_shift(Id index) {
@@ -147,7 +154,7 @@ void ResourceEmitter::write(const Target& target, ir::Value data) {
   }
   const uint32_t count = components_of(type);
   for (uint32_t dword = 0; dword < count; ++dword) {
-    const Id word = count == 1 ? all : e_.op(spv::OpCompositeExtract, word_type(false), {all, dword});
+    const Id word = component_of(all, count, dword);
     const Id index = index_of(target, dword);
     const Id pointer = pointer_to(target, index, item);
     if (target.access.paired) {
@@ -208,15 +215,10 @@ void ResourceEmitter::write_guest(const Target& target, ir::Value data) {
 void ResourceEmitter::report_fault(const ir::Inst& inst) {
   Module& module = e_.module();
   const Id uint = module.uint_type();
-  const auto plus = [&](Id x, uint32_t y) {
-    return y == 0 ? x : e_.op(spv::OpIAdd, uint, {x, module.uint(y)});
-  };
   Vector<Id> words;
   for (const ir::Value vector : {inst.args[2], inst.args[3]}) {
     const uint32_t count = vector ? components_of(e_.function()[vector].type) : 0;
-    for (uint32_t i = 0; i < count; ++i)
-      words.push_back(count == 1 ? e_.use(vector)
-                                 : e_.op(spv::OpCompositeExtract, uint, {e_.use(vector), i}));
+    for (uint32_t i = 0; i < count; ++i) words.push_back(component_of(e_.use(vector), count, i));
   }
 
   const Target faults{{.space = HostSpace::Faults}, ir::kZero};

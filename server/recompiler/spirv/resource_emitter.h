@@ -45,6 +45,9 @@ class ResourceEmitter {
     ir::Value index;
   };
 
+  Id plus(Id word, uint32_t constant);
+  // One word is its own vector.
+  Id component_of(Id vector, uint32_t count, uint32_t index);
   Id data_word(ir::Value index);
   Id as_divergent(Id address);
   Id read(const Target& target, ir::Type type);

@@ -20,27 +20,26 @@ bool is_at_run_time(const ir::Inst& inst, auto operand_is) {
 struct LoopWalk {
   bool holds(Value value) {
     if (!value || --steps < 0) return false;
-    if (lane != nullptr) value = lane->facts.alias(value).root();
-    if (function[value].op == Op::Phi)
+    if (guest.lane != nullptr) value = guest.lane->facts.alias(value).root();
+    if (guest.function[value].op == Op::Phi)
       return std::ranges::count(open, value) != 0 || holds_on_edges(value, 0);
-    return is_at_run_time(function[value], [&](Value operand) { return holds(operand); });
+    return is_at_run_time(guest.function[value], [&](Value operand) { return holds(operand); });
   }
 
   bool holds_on_edges(Value phi, BlockId from_first) {
-    const auto edges = function.graph().predecessors(function[phi].block);
+    const auto edges = guest.function.graph().predecessors(guest.function[phi].block);
     open.push_back(phi);
     bool all = true;
     for (size_t slot = 0; all && slot < edges.size(); ++slot) {
-      const Value operand = function.incoming(phi)[slot];
-      const bool counts = operand && (lane == nullptr || lane->uses.is_needed(phi, edges[slot]));
+      const Value operand = guest.function.incoming(phi)[slot];
+      const bool counts = operand && guest.needs(phi, edges[slot]);
       all = !counts || edges[slot].from < from_first || holds(operand);
     }
     open.pop_back();
     return all;
   }
 
-  const ir::Function& function;
-  const LoneLane* lane;
+  const RunTimeValues::Guest& guest;
   int steps = budget::kRunTimeSteps;
   Vector<Value> open;
 };
@@ -55,12 +54,16 @@ bool RunTimeValues::contains(Value value) {
   return known_[value.id] != 0;
 }
 
-void RunTimeValues::add_phi(Value phi) {
-  if (!contains(phi)) known_[phi.id] = 1;
-}
-
-bool stays_at_run_time(const ir::Function& function, const LoneLane* lane, Value phi) {
-  return LoopWalk{function, lane}.holds_on_edges(phi, function[phi].block);
+void RunTimeValues::enter_phi(Value made, const Guest& guest, Value phi) {
+  const ir::Inst& inst = guest.function[phi];
+  const bool is_new = function_[made].op == Op::Phi && function_[made].block == inst.block;
+  if (!is_new || inst.type == ir::Type::Bool) return;
+  const auto edges = guest.function.graph().predecessors(inst.block);
+  for (size_t slot = 0; slot < edges.size(); ++slot) {
+    const Value operand = function_.incoming(made)[slot];
+    if (operand && guest.needs(phi, edges[slot]) && !contains(operand)) return;
+  }
+  if (LoopWalk{guest}.holds_on_edges(phi, inst.block) && !contains(made)) known_[made.id] = 1;
 }
 
 }  // namespace shaderd::fp

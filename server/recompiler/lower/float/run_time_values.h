@@ -9,18 +9,24 @@ namespace shaderd::fp {
 // between questions.
 class RunTimeValues {
  public:
+  struct Guest {
+    const ir::Function& function;
+    const LoneLane* lane;  // if lanes run alone
+
+    bool needs(ir::Value phi, Graph::Edge edge) const {
+      return lane == nullptr || lane->uses.is_needed(phi, edge);
+    }
+  };
+
   explicit RunTimeValues(const ir::Function& function) : function_(function) {}
 
   bool contains(ir::Value value);
-  // Only the pass that makes a phi knows which of its operands count, and what its loop has yet to bring.
-  void add_phi(ir::Value phi);
+  // `made` stands for the guest's `phi`, which alone tells what operands count and what a loop will bring.
+  void enter_phi(ir::Value made, const Guest& guest, ir::Value phi);
 
  private:
   const ir::Function& function_;
   Vector<uint8_t> known_{0};  // by value, up to the latest that was asked about
 };
-
-// Whether a guest's phi that enters its loop as such a value stays one. `lane` is given if lanes run alone.
-bool stays_at_run_time(const ir::Function& function, const LoneLane* lane, ir::Value phi);
 
 }  // namespace shaderd::fp

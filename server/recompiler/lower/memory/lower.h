@@ -62,7 +62,6 @@ class ResourceLowering {
   ir::Value record_word(const ir::Inst& handle, uint32_t word) {
     return word_in_vectors(handle.args[0], word);
   }
-  Vector<ir::Value> key_of(const ir::Inst& handle);
   ir::Value zero_for_bad_record(ir::Value handle, ir::Value component);
   ir::Value is_inert(ir::Inst handle);
   ir::Value lower_turn(const ir::Inst& inst);

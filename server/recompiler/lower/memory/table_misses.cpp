@@ -14,16 +14,16 @@ Value mix(ir::Builder& b, Value hash, Value word) {
   return b.bit_xor(product, b.shr(product, 16));
 }
 
-}  // namespace
-
-Vector<Value> ResourceLowering::key_of(const ir::Inst& handle) {
+Vector<Value> key_of(ir::Builder& b, const ir::Inst& handle) {
   Vector<Value> key;
   for (const Value vector : {handle.args[1], handle.args[2]}) {
-    for (uint32_t i = 0; vector && i < ir::components_of(b_[vector].type); ++i)
-      key.push_back(b_.extract({i}, vector));
+    for (uint32_t i = 0; vector && i < ir::components_of(b[vector].type); ++i)
+      key.push_back(b.extract({i}, vector));
   }
   return key;
 }
+
+}  // namespace
 
 Value ResourceLowering::look_up(ir::Inst handle) {
   if (!any_table_misses_ || shares_[handle.imm].misses != Misses::Indexed) return b_.emit(handle);
@@ -33,7 +33,7 @@ Value ResourceLowering::look_up(ir::Inst handle) {
     return in_index(b_.shl(b_.bit_and(hash, in_index(ir::kZero, table_miss::kMask)), 1),
                     table_miss::kCells + word);
   };
-  Vector<Value> words = key_of(handle);
+  Vector<Value> words = key_of(b_, handle);
   words.insert(words.begin(), record_word(handle, table_record::kMissed));
   Value hash = in_index(ir::kZero, table_miss::kSeed);
   for (const Value word : words) hash = mix(b_, hash, word);
