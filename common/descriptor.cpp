@@ -144,6 +144,12 @@ Resolution resolve_sampler(const Descriptor& descriptor) {
 
 }  // namespace
 
+bool records_overlap(const ResourceUse& use, const Descriptor& descriptor) {
+  const V v{std::span(descriptor.words).first<4>()};
+  return (use.flags & kBufferIndexed) != 0 && v.range_check() != RangeCheck::IndexAndOffset &&
+         bytes_accessed(v, use) > v.stride();
+}
+
 Resolution resolve(const ResourceUse& use, Descriptor& descriptor) {
   descriptor.kind = use.kind;
   descriptor.word_count = descriptor_words(use.kind);

@@ -42,9 +42,11 @@ inline constexpr uint32_t kHoldsConstants = 1U << 27;
 
 // Whether one descriptor may show what a shader stores through another.
 struct Overlaps {
-  bool buffers = false;
+  bool buffers = false;  // or the records of one
   bool images = false;
+  // For scalar loads: through a bound V#, and through a pointer.
   bool constants = false;
+  bool pointees = false;
 };
 
 // What a shader does with a descriptor, which decides the bits that matter.
@@ -69,6 +71,9 @@ struct Resolution {
 
 // How many words of Resolution::data a kind has.
 constexpr uint32_t data_words(ResourceKind kind) { return kind == ResourceKind::Image ? 0 : 2; }
+
+// Whether accesses with different indices may meet, since they pass the end of a V#'s records.
+bool records_overlap(const ResourceUse& use, const Descriptor& descriptor);
 
 // Completes a descriptor from its words. A poison that it already has stays.
 Resolution resolve(const ResourceUse& use, Descriptor& descriptor);

@@ -16,13 +16,9 @@ void make_room(std::vector<T>& items, size_t size) {
     items.resize(size);
 }
 
-OverlapCheck::Extent extent_of_buffer(const Descriptor& buffer) {
-  return {buffer.address, buffer.address + buffer.size};
-}
-
 // Views of one image have its address, whose low bits are zero. Each level counts as one byte there.
 OverlapCheck::Extent extent_of_image(const Descriptor& descriptor) {
-  if (descriptor.poison != Poison::None) return {};
+  if (descriptor.address == 0) return {};
   const ImageDescriptor image{descriptor.words};
   const uint64_t first = image.address() + image.first_level();
   return {first, first + image.levels()};
@@ -127,20 +123,24 @@ void Evaluator::add_descriptor(const PlanResource& resource, Ends& ends, Finding
   const auto [shape, data] = resolve(use, descriptor);
   for (const uint32_t word : shape) specialisation_[ends.shape++] = word;
   findings.is_usable |= descriptor.poison == Poison::None;
-  const bool is_checked = OverlapCheck::concerns(use.flags);
-  if (use.kind == ResourceKind::Image) {
-    if (is_checked) image_overlap_.add(extent_of_image(descriptor), use.flags);
-    return;
-  }
+  if (OverlapCheck::concerns(use.flags)) check_overlap(use, descriptor);
+  if (use.kind == ResourceKind::Image) return;
   for (const uint32_t word : data) data_[ends.data++] = word;
   if (!is_buffer(use.kind)) return;
 
-  if (is_checked) buffer_overlap_.add(extent_of_buffer(descriptor), use.flags);
   if ((shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
     findings.misaligned_kinds |= 1U << static_cast<int>(use.kind);
   const NodeId type_word = resource.words[3];
   findings.add_buffer(use, is_reached && machine_.value(type_word) >> kInertBit != 0,
                       (machine_.taint(type_word) & PlanMachine::kMissing) != 0);
+}
+
+void Evaluator::check_overlap(const ResourceUse& use, const Descriptor& descriptor) {
+  if (use.kind == ResourceKind::Image) return image_overlap_.add(extent_of_image(descriptor), use.flags);
+  const OverlapCheck::Extent extent{descriptor.address, descriptor.address + descriptor.size};
+  buffer_overlap_.add(extent, use.flags);
+  // A second copy overlaps the first.
+  if ((use.flags & kWritten) != 0 && records_overlap(use, descriptor)) buffer_overlap_.add(extent, use.flags);
 }
 
 void Evaluator::Findings::add_buffer(const ResourceUse& use, bool is_inert, bool is_missing) {
@@ -191,9 +191,10 @@ Evaluator::Remembered& Evaluator::remember_table() {
   make_room_for(plan, ends_);
   std::ranges::copy(in_place, &descriptors_[start.descriptor]);
   table.write_specialisation(std::span(specialisation_).subspan(start.shape));
-  if (const uint32_t flags = resource.use.flags; OverlapCheck::concerns(flags)) {
-    buffer_overlap_.add({}, flags);
-    for (const Descriptor& buffer : table.descriptors()) buffer_overlap_.add(extent_of_buffer(buffer), flags);
+  if (OverlapCheck::concerns(resource.use.flags)) {
+    // Its flags count even if it has no record.
+    check_overlap(resource.use, {});
+    for (const Descriptor& descriptor : table.descriptors()) check_overlap(resource.use, descriptor);
   }
   table.report_reads(log_);
   return table;

@@ -86,6 +86,7 @@ class Evaluator {
   void forget_tables();
   void make_room_for(const Plan& plan, Ends used);
   void add_descriptor(const PlanResource& resource, Ends& ends, Findings& findings);
+  void check_overlap(const ResourceUse& use, const Descriptor& descriptor);
   // Adds to ends_.
   const Table& add_table(const Plan& plan, const PlanResource& resource, const DrawInputs& draw,
                          GuestMemory& memory);

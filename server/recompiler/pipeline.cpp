@@ -164,11 +164,13 @@ void suit_buffers(AnalysisJob& job) {
   Evaluator evaluator;
   if (evaluator.run(plan, job.draw, job.memory) != Evaluation::GuardFailed) return;
   if (const Overlaps found = evaluator.overlaps(); found.buffers || found.images || found.constants) {
-    allow_overlap(job.function, plan, found);
+    allow_overlap(plan, found);
     // One V# may serve the scalar cache, and loads that pass it by.
     const bool reloads_constants =
         found.constants && std::ranges::any_of(job.shader.resources.entries, is_reloaded);
-    overlaps = {overlaps.buffers || found.buffers || reloads_constants, found.images, found.constants};
+    overlaps.buffers |= found.buffers || reloads_constants;
+    overlaps.images = found.images;
+    overlaps.constants |= found.constants;
   } else {
     job.start_over = !std::exchange(job.tests_for_inert_buffers, true);
   }
@@ -177,6 +179,13 @@ void suit_buffers(AnalysisJob& job) {
 bool samples_images(const AnalysisJob& job) {
   return std::ranges::any_of(job.shader.plan.resources, [](const PlanResource& resource) {
     return resource.use.kind == ResourceKind::Sampler;
+  });
+}
+
+bool stores_to_images(const AnalysisJob& job) {
+  return std::ranges::any_of(job.shader.plan.resources, [](const PlanResource& resource) {
+    return resource.use.kind == ResourceKind::Image &&
+           (resource.use.flags & (kImageStored | kImageAtomic)) != 0;
   });
 }
 
@@ -275,6 +284,7 @@ const Pipeline& pipeline() {
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
     // Inert V#s and overlaps are rare and costly to allow for, so only a draw that has them gets code that does.
     {"buffers", kAlways, {}, suit_buffers},
+    {"reloads", stores_to_images, Phase::Planned, [](A& job) { reload_through_storage_views(job.function, job.shader.plan); }},
 
     {"cube_directions", samples_images, Phase::Planned, [](A& job) { recover_cube_directions(job.function); }},
 

@@ -336,20 +336,34 @@ TEST_CASE("A store through one V# is seen through another that overlaps it") {
   CHECK(snippet.run().words(out) == counting(kLanes, 500));
 }
 
+TEST_CASE("An access that passes the end of its record meets the next lane's") {
+  Snippet snippet(R"(
+      buffer_store_dword v0, v0, s[0:3], 0 idxen
+      buffer_load_dword v2, v0, s[0:3], 0 idxen offset:4
+      v_lshlrev_b32 v1, 2, v0
+      buffer_store_dword v2, v1, s[4:7], 0 offen)",
+                  kLanes);
+  const uint64_t data = snippet.place(Words(kLanes + 1, kLanes));
+  snippet.push(Vsharp{.address = data, .records = kLanes, .stride = 4, .oob_select = 1}.words());
+  const uint64_t out = snippet.output(kLanes);
+  CHECK(snippet.run().words(out) == counting(kLanes, 1));
+}
+
 TEST_CASE("A scalar load does not show what its wave stores afterwards") {
-  const std::string_view through_buffer = R"(
-      s_buffer_load_dword s21, s[0:3], s8
-      buffer_store_dword v0, v1, s[0:3], 0 offen)";
-  const std::string_view through_pointer = R"(
-      s_and_b32 s1, s1, 0xffff
-      s_load_dword s21, s[0:1], s8
-      global_store_dword v1, v0, s[0:1])";
+  const std::string_view load =
+      GENERATE("s_buffer_load_dword s21, s[0:3], s8", "s_load_dword s21, s[22:23], s8");
+  const std::string_view store =
+      GENERATE("buffer_store_dword v0, v1, s[0:3], 0 offen", "global_store_dword v1, v0, s[22:23]");
+  CAPTURE(load, store);
   Snippet snippet(fmt::format(R"(
       v_lshlrev_b32 v1, 2, v0
+      s_mov_b32 s22, s0
+      s_and_b32 s23, s1, 0xffff
+      {}
       {}
       v_mov_b32 v3, s21
       buffer_store_dword v3, v1, s[4:7], 0 offen)",
-                              GENERATE_COPY(through_buffer, through_pointer)),
+                              load, store),
                   kLanes);
   snippet.shader.compute.group_id_enabled[0] = true;
   snippet.input(Words(kLanes, 500));

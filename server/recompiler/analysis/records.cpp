@@ -47,7 +47,7 @@ OwnPlaces Records::places_of(const ir::Inst& access) {
   // A lane that has a record of a buffer to itself has all its fields.
   const ThreadStrides index = part(0);
   const ThreadStrides scalar_offset = part(2);
-  if (!index.is_fixed() && !scalar_offset.is_fixed()) return {};
+  if (!index.is_fixed() && !(indices_part_ && scalar_offset.is_fixed())) return {};
   const OwnPlaces places = index.is_fixed() ? strides_.places_of(part(1).plus(scalar_offset), bytes)
                                             : strides_.places_of(index, 1);
   return {places.axes,
@@ -60,7 +60,7 @@ Footprint Records::footprint_of(const ir::Inst& access) {
   const auto part = [&](size_t n) { return strides_.of(parts[n], access.args[0]); };
   const bool is_indexed = parts[2] && parts[0] != ir::kZero;
   const ThreadStrides byte = is_indexed ? part(1) : parts[2] ? part(1).plus(part(2)) : part(0);
-  if (is_indexed && !(byte.is_fixed() && part(2).is_fixed())) return kAnywhere;
+  if (is_indexed && !(indices_part_ && byte.is_fixed() && part(2).is_fixed())) return kAnywhere;
 
   uint32_t stride = byte.factor_of_variation();
   const uint32_t unit = std::gcd(stride, 4U);

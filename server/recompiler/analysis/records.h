@@ -28,7 +28,9 @@ inline constexpr Footprint kAnywhere{0, 4, 1};
 
 class Records {
  public:
-  Records(const ir::Function& function, const ShaderInfo& shader) : function_(function), shader_(shader) {}
+  // `indices_part` if no access with an index passes the end of its record.
+  Records(const ir::Function& function, const ShaderInfo& shader, bool indices_part)
+      : function_(function), shader_(shader), indices_part_(indices_part) {}
 
   // Of a load or a store.
   Record of(const ir::Inst& access);
@@ -45,6 +47,7 @@ class Records {
 
   const ir::Function& function_;
   const ShaderInfo& shader_;
+  const bool indices_part_;
   StrideFinder strides_{function_, shader_};
 };
 

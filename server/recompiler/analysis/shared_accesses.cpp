@@ -44,7 +44,7 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     if (uint32_t& number = number_of(function[value]); number == 0) number = ++resources;
   }
 
-  Records records(function, shader);
+  Records records(function, shader, !overlaps.buffers);
   numbers_.reset(function.size());
   for (const Value value : values) {
     const ir::Inst& inst = function[value];
@@ -71,17 +71,11 @@ SharedAccesses::SharedAccesses(const ir::Function& function, const ShaderInfo& s
     numbers_[value] = static_cast<uint32_t>(accesses_.size());
   }
 
-  const auto stores_by_pointer = [&](Value value) {
-    const ir::Inst& inst = function[value];
-    return inst.is(ir::kGlobal) && inst.is(ir::kEffect) && function[inst.args[1]].op == Op::Space;
-  };
-  const bool pointees_change =
-      shader.stage == Stage::Compute && std::ranges::any_of(values, stores_by_pointer);
-  if (!pointees_change && !overlaps.constants) return;
+  if (!overlaps.pointees && !overlaps.constants) return;
   accesses_.push_back({.is_scalar_load = true});
   const auto may_change = [&](const ir::Inst& inst) {
-    return inst.op == Op::ScalarLoad ? pointees_change
-                                     : inst.op == Op::ScalarBufferLoad && overlaps.constants;
+    return is_scalar_load_by_pointer(function, inst) ? overlaps.pointees
+                                                     : inst.op == Op::ScalarBufferLoad && overlaps.constants;
   };
   for (const Value load : function.find_all(may_change))
     numbers_[load] = static_cast<uint32_t>(accesses_.size());

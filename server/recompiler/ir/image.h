@@ -26,12 +26,13 @@ struct ImageAccess : Immediate<ImageAccess> {
   bool implicit = false;  // the host's quad gives the gradients, and the address has the bias in their place
   bool returns = false;   // as in Access
   uint32_t flushes = 0;
+  bool follows_store = false;  // on some path, to its own image
 
   constexpr void each_field(auto visit) {
     visit("opcode", opcode, 12), visit("dmask", dmask, 4), visit("dim", dim, 3), visit("d16", d16, 1);
     visit("unnormalised", unnormalised, 1), visit("residency", asks_residency, 1),
         visit("implicit", implicit, 1);
-    visit("returns", returns, 1), visit("flushes", flushes, 2);
+    visit("returns", returns, 1), visit("flushes", flushes, 2), visit("follows_store", follows_store, 1);
   }
   // Of the address, whatever the T# is.
   ImageShape shape() const { return static_cast<ImageShape>(static_cast<int>(dim) + 1); }

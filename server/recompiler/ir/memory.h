@@ -153,6 +153,11 @@ inline bool is_in_lds(const Function& function, const Inst& inst) {
   return inst.is(kShared) && !inst.is(kGlobal) && function[inst.args[1]].op == Op::Space &&
          function[inst.args[1]].imm == static_cast<uint32_t>(MemorySpace::Lds);
 }
+// Or through a V# that only the GPU knows. That is told apart once the plan is made.
+inline bool is_scalar_load_by_pointer(const Function& function, const Inst& inst) {
+  return inst.op == Op::ScalarLoad ||
+         (inst.op == Op::ScalarBufferLoad && function[inst.args[0]].op != Op::Resource);
+}
 constexpr Direction direction_of(Op op) {
   if ((info(op).flags & kEffect) == 0) return Direction::Load;
   return (info(op).flags & kReads) == 0 ? Direction::Store : Direction::Atomic;

@@ -247,6 +247,38 @@ TEST_CASE("every shape, on the host and converted in the shader") {
   CHECK(!kernel.approximates("texel_filter"));
 }
 
+TEST_CASE("a sample shows its wave's store, through that T# or through another") {
+  auto [texture, sample] = GENERATE(table<Texture, std::string>({
+      {with_noise({.type = k1d, .width = 2, .levels = 2}), kSample1d},
+      {with_noise({.width = 2, .height = 4, .levels = 3}), kSample2d},
+      {with_noise({.type = k3d, .width = 2, .height = 2, .depth = 2, .levels = 2}), kSample3 + "3D"},
+      {with_noise({.type = k2dArray, .width = 2, .height = 2, .depth = 3, .levels = 2}),
+       kSample3 + "2D_ARRAY"},
+  }));
+  const std::string store = R"(
+      v_mov_b32 v16, 0
+      .irp n, 20, 21, 22, 23
+        v_mov_b32 v\n, 4.0
+      .endr
+      image_store v[20:23], v16, $T dmask:15 dim:1D unorm
+      )";
+  const bool is_one_descriptor = GENERATE(false, true);
+  CAPTURE(sample, is_one_descriptor);
+  ImageKernel kernel(kScattered.lanes());
+  const ImageWords image = kernel.add(texture);
+  const size_t before = kernel.step(sample, image, kTrilinear.words());
+  if (!is_one_descriptor) kernel.step(store, image);
+  const size_t after = kernel.step((is_one_descriptor ? store : "") + sample, image, kTrilinear.words());
+  const std::vector<Binding>& bindings = kernel.run().variant.bindings;
+
+  kScattered.check(kernel, before, {texture, kTrilinear});
+  std::fill_n(texture.texels.begin(), 4, bits(4));
+  kScattered.check(kernel, after, {texture, kTrilinear});
+  CHECK(std::ranges::any_of(bindings, [](const Binding& binding) {
+    return binding.kind == BindingKind::StorageImage && binding.read;
+  }));
+}
+
 TEST_CASE("sampler state, on the host and converted in the shader") {
   const uint32_t format = GENERATE(kRgba32Float, kRgba8Uscaled);
   CAPTURE(format);

@@ -208,6 +208,24 @@ TEST_CASE("a T# that comes through LDS is found once its miss has been passed ba
                   }()) == Words{100, 101, 102, 100, 101, 102, 100, 101, 102, 100, 101, 102});
 }
 
+TEST_CASE("a load through a table shows its wave's store through a plain T#") {
+  Heap heap;
+  const Words table = pointer_words(heap.address);
+  // Only the last three lanes store, to image 1.
+  CHECK(heap.load(R"(
+            s_load_dwordx8 s[32:39], s[12:13], 32
+            v_cmp_eq_u32 vcc_lo, 3, v3
+            s_and_saveexec_b32 s26, vcc_lo
+            v_mov_b32 v21, 55
+            image_store v21, [v0, v0, v0], s[32:39] dmask:1 dim:2D_ARRAY unorm
+            s_mov_b32 exec_lo, s26)",
+                  {2},
+                  "s_and_b32 s40, s40, 3\ns_lshl_b32 s40, s40, 5\ns_load_dwordx8 s[32:39], s[12:13], s40",
+                  table) == Words{100, 55, 102, 100, 55, 102, 100, 55, 102, 100, 55, 102});
+  CHECK(std::ranges::count(heap.kernel.run().variant.bindings, BindingKind::SampledImage, &Binding::kind) ==
+        0);
+}
+
 TEST_CASE("a variable table has a run of descriptors for each kind of image") {
   if (skip_without(Feature::DescriptorIndexing)) return;
   Heap heap;

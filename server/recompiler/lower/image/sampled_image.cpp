@@ -1,6 +1,7 @@
 #include "recompiler/lower/image/sampled_image.h"
 
 #include "recompiler/ir/stage.h"
+#include "recompiler/lower/image/texels.h"
 
 namespace shaderd::images {
 namespace {
@@ -20,9 +21,8 @@ ImageBinding describe_view(Lowering& lowering, const SampleRequest& request) {
   const ImageKind image = ImageKind::from(request.image.kind);
   const SamplerKind sampler = SamplerKind::from(request.sampler.kind);
   ImageBinding view{image.shape(), static_cast<NumberClass>(image.number_class)};
-  if (wants_seamless_cube(request) && !lowering.use(Feature::ImageCubeArray)) {
-    lowering.approximate("cube_edges", "without imageCubeArray, a cube's faces are filtered one by one");
-  }
+  if (wants_seamless_cube(request) && (reads_storage_view(request) || !lowering.use(Feature::ImageCubeArray)))
+    lowering.approximate("cube_edges", "without a view of a whole cube, its faces are filtered one by one");
   if (view.shape == ImageShape::CubeArray && !is_sampled_as_cube(lowering, request))
     view.shape = ImageShape::D2Array;
 
@@ -39,13 +39,18 @@ ImageBinding describe_view(Lowering& lowering, const SampleRequest& request) {
 
 }  // namespace
 
+bool reads_storage_view(const SampleRequest& request) {
+  return request.access.follows_store && ImageKind::from(request.image.kind).coherent;
+}
+
 bool is_sampled_raw(const SampleRequest& request) {
   const uint32_t format = ImageKind::from(request.image.kind).format;
-  return request.access.has(OpFlag::Unconverted) || (format != 0 && image_format(format).vk_format == 0);
+  return reads_storage_view(request) || request.access.has(OpFlag::Unconverted) ||
+         (format != 0 && image_format(format).vk_format == 0);
 }
 
 bool is_sampled_as_cube(const VariantContext& context, const SampleRequest& request) {
-  return wants_seamless_cube(request) && context.has(Feature::ImageCubeArray);
+  return wants_seamless_cube(request) && !reads_storage_view(request) && context.has(Feature::ImageCubeArray);
 }
 
 bool addresses_in_module(const VariantContext& context, const SampleRequest& request) {
@@ -57,7 +62,8 @@ bool addresses_in_module(const VariantContext& context, const SampleRequest& req
 }
 
 SampledImage::SampledImage(Lowering& lowering, const SampleRequest& request, bool by_texel)
-    : b_(lowering.b),
+    : lowering_(lowering),
+      b_(lowering.b),
       request_(request),
       view_(lowering, request.image, BindingKind::SampledImage, describe_view(lowering, request)),
       position_(request.address.coordinates),
@@ -212,12 +218,22 @@ Value SampledImage::gradient_lod() const {
   return b_.fmul(b_.log2(b_.fmax(b_.fmax(across, squared_length(dy_)), 0x1p-64F)), 0.5F);
 }
 
-Texel SampledImage::first_sample(const Axes& texel) const {
-  const Texel extent = view_.size(view_.element(), ir::kZero);
-  Texel place{texel[0], texel[1], layer_ ? b_.round_even(layer_) : ir::kZero, ir::kZero};
-  const unsigned count = layer_ ? 3 : 2;
+Texel SampledImage::fetch(const Axes& texel, Value level) const {
+  level = is_multisampled(view_.shape()) ? ir::kZero : b_.float_to_u(level);
+  const Texel extent = view_.size(view_.element(), level);
+  Texel place = kZeroTexel;
+  std::copy_n(texel.begin(), axes(), place.begin());
+  if (layer_) place[axes()] = b_.round_even(layer_);
+  const unsigned count = axes() + (layer_ ? 1 : 0);
   for (unsigned axis = 0; axis < count; ++axis)
     place[axis] = b_.float_to_u(b_.fclamp(place[axis], 0.0F, b_.u_to_float(b_.sub(extent[axis], 1))));
+  if (reads_storage_view(request_)) {
+    const ImageAccess raw{.opcode = Opcode::image_load_mip_pck,
+                          .dim = static_cast<ImageDim>(static_cast<int>(view_.shape()) - 1)};
+    return load(
+        lowering_,
+        {raw, {.coordinates = {place[0], place[1], place[2]}, .lod = level}, request_.image, request_.lanes});
+  }
   return split_vector(b_,
                       b_.view_read({view_.access().imm(), ir::Type::Vector4}, request_.lanes, view_.element(),
                                    make_vector(b_, {place.data(), count + 1}), ir::kZero));

@@ -35,8 +35,9 @@ class SampledImage {
   ir::Value gradient_lod() const;
 
   Texel sample(const HostSample& sample);
-  // Of a multisampled view, which takes no sampler. The texel is held inside it.
-  Texel first_sample(const Axes& texel) const;
+  // From a storage view, or sample 0 of a multisampled one. Neither takes a sampler. The texel is held inside
+  // it.
+  Texel fetch(const Axes& texel, ir::Value level) const;
 
  private:
   void take_gradients_from_quad();
@@ -46,6 +47,7 @@ class SampledImage {
   ir::Value host_coordinates(const Axes& position) const;
   ir::Value host_gradient(const Axes& gradient) const;
 
+  Lowering& lowering_;
   ir::Builder& b_;
   const SampleRequest& request_;
   View view_;
@@ -61,6 +63,8 @@ class SampledImage {
   ir::Value face_;
 };
 
+// Whether the sample has to see the shader's own stores.
+bool reads_storage_view(const SampleRequest& request);
 // Whether texels reach the module as raw bits.
 bool is_sampled_raw(const SampleRequest& request);
 // Whether the host's view is a cube array.

@@ -110,7 +110,7 @@ TexelFilter::Place TexelFilter::locate(const Footprint& footprint, Step step) co
 }
 
 Texel TexelFilter::read(const Footprint& footprint, const Place& place) {
-  if (multisampled_) return image_.first_sample(place.texel);
+  if (multisampled_ || reads_storage_view(request_)) return image_.fetch(place.texel, footprint.level);
   Axes centre{};
   for (unsigned axis = 0; axis < image_.axes(); ++axis)
     centre[axis] = b_.fdiv(b_.fadd(place.texel[axis], 0.5F), footprint.size[axis]);
