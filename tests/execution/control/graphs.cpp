@@ -250,6 +250,31 @@ TEST_CASE("the wave model that is chosen for masked code is exact", "[structured
   CHECK(one_lane < kSeeds);
 }
 
+TEST_CASE("a long chain of early exits may leave or repeat the loop around it too", "[deep]") {
+  constexpr int kLinks = 100;
+  constexpr int kFuel = 4;
+  WaveProgram program(32, 32);
+  const int head = program.new_label();
+  const int join = program.new_label();
+  const int end = program.new_label();
+  program.set_scalar(kFuel, 200);
+  program.place(head);
+  program.count_down(kFuel);
+  program.branch(When::Scc1, end);
+  for (int link = 0; link < kLinks; ++link) {
+    program.mix_scalar(0, 1, link);
+    program.add_scalar(1, 0);
+    program.test_bit(0, 8 + link % 20);
+    program.branch(When::Scc1, link == 6 ? end : link % 8 == 1 ? head : join);
+  }
+  program.place(join);
+  program.mix_vector(2, 1);
+  program.branch(When::Always, head);
+  program.place(end);
+  program.store();
+  check(program);
+}
+
 TEST_CASE("branches up to and past the nesting limit run right, and thousands of them validate", "[deep]") {
   const Shape shape = GENERATE(Shape::Sequence, Shape::Nest, Shape::MaskedSequence, Shape::MaskedNest,
                                Shape::LoopNest, Shape::CommonExit);
