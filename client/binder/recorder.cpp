@@ -24,9 +24,11 @@ bool Recorder::bind(const shaderd_vk_work& work) {
   write_sets(pipeline->layout, {work.results, work.result_count});
   find_vertices();
   if (launch.command == Launch::Command::DrawIndexed) {
-    const VkDescriptorBufferInfo indices = resources_.indices();
-    device_.vkCmdBindIndexBuffer(work.commands, indices.buffer, indices.offset,
-                                 work.index_bytes == 2 ? VK_INDEX_TYPE_UINT16 : VK_INDEX_TYPE_UINT32);
+    const bool is_from_passes = !dispatch_offsets_.empty();
+    const VkDescriptorBufferInfo indices = is_from_passes ? resources_.pass_memory() : resources_.indices();
+    device_.vkCmdBindIndexBuffer(
+        work.commands, indices.buffer, indices.offset,
+        work.index_bytes == 2 && !is_from_passes ? VK_INDEX_TYPE_UINT16 : VK_INDEX_TYPE_UINT32);
   }
   record_bindings(*pipeline, work);
   launch_ = launch;
@@ -76,7 +78,7 @@ void Recorder::launch_vertices(const shaderd_vk_work& work, Launch& launch) cons
 }
 
 void Recorder::launch_groups(const shaderd_vk_work& work, Launch& launch) {
-  launch.command = Launch::Command::Draw;
+  launch.command = Launch::Command::DrawIndexed;
   for (const shaderd_variant* variant : key_.variants()) {
     if (variant->host_stage == SHADERD_HOST_STAGE_MESH) launch.command = Launch::Command::DrawMesh;
     for (const shaderd_draw_pass& pass : passes_of(*variant))

@@ -14,8 +14,16 @@ constexpr VkDeviceSize kLeastBuffer = 1 << 20;
 
 }  // namespace
 
+// The indices that passes leave count dwords of their memory.
+VkDeviceSize WorkMemory::most_bytes() const {
+  const VkPhysicalDeviceLimits& limits = device_.limits;
+  return std::min<VkDeviceSize>(limits.maxStorageBufferRange,
+                                VkDeviceSize{4} * limits.maxDrawIndexedIndexValue) &
+         ~VkDeviceSize{15};
+}
+
 VkDeviceSize WorkMemory::checked(uint64_t bytes) const {
-  if (bytes > device_.limits.maxStorageBufferRange)
+  if (bytes > most_bytes())
     fail(ErrorCode::LimitExceeded, "the draw needs {} bytes between its stages, more than a buffer holds",
          bytes);
   return bytes;
@@ -41,7 +49,7 @@ VkDescriptorBufferInfo WorkMemory::for_passes(const shaderd_vk_work& work) {
   if (work.memory_bytes != 0) {
     bytes = std::max(work.memory_bytes, shaderd_pass_memory_bytes(first.mesh, 0, 0));
   } else if (tessellates || (is_indirect && first.mesh->group_bytes != 0)) {
-    bytes = std::min<uint64_t>(bytes + pass_allowance_, device_.limits.maxStorageBufferRange & ~15U);
+    bytes = std::min<uint64_t>(bytes + pass_allowance_, most_bytes());
   }
   if (buffers_.empty() || buffers_.back().whole().range < bytes)
     buffers_.emplace_back(device_, std::max(std::bit_ceil(checked(bytes)), kLeastBuffer),
@@ -51,8 +59,8 @@ VkDescriptorBufferInfo WorkMemory::for_passes(const shaderd_vk_work& work) {
 
 void WorkMemory::note_shortage(bool of_patches, uint64_t needed) {
   VkDeviceSize& allowance = of_patches ? patch_allowance_ : pass_allowance_;
-  allowance = std::min<VkDeviceSize>({std::max(allowance, std::bit_ceil(needed)), kLargestAllowance,
-                                      device_.limits.maxStorageBufferRange & ~15U});
+  allowance =
+      std::min<VkDeviceSize>({std::max(allowance, std::bit_ceil(needed)), kLargestAllowance, most_bytes()});
 }
 
 void WorkMemory::reset() {

@@ -21,6 +21,7 @@ class WorkMemory {
   void reset();
 
  private:
+  VkDeviceSize most_bytes() const;
   VkDeviceSize checked(uint64_t bytes) const;
 
   const Device& device_;

@@ -5,18 +5,22 @@
 #include "recompiler/ir/memory.h"
 
 // The dwords of the PASS_MEMORY binding. After the header come, for each list, its entries, its checkpoints
-// and a record for each of its groups. No pass reads a word of these that it writes.
+// and a record for each of its groups, and last the indices that draw those. No pass reads a word of these
+// that it writes.
 namespace shaderd::pass_memory {
 
 inline constexpr uint32_t kNeededKib = 0;
 inline constexpr uint32_t kOverran = 1;
 inline constexpr uint32_t kDrawCommand = 4;
+// The firstIndex and the firstInstance of that command, if it is an indexed draw.
+inline constexpr uint32_t kFirstDrawnIndex = kDrawCommand + 2;
+inline constexpr uint32_t kFirstDrawnInstance = kDrawCommand + 4;
 inline constexpr uint32_t kHeaderDwords = 64;
 // Vulkan's least maxMeshWorkGroupTotalCount.
 inline constexpr uint32_t kMostGroups = 1 << 22;
 
 // Where the header describes the draws, and the patches that a hull program has made of them.
-enum List : uint32_t { kDraws = 8, kPatches = 24 };
+enum List : uint32_t { kDraws = 12, kPatches = 28 };
 
 enum ListWord : uint32_t {
   kGroupDispatch = 0,

@@ -21,8 +21,8 @@ Value PassInputs::load(Lowering& lowering, ir::DrawBuffer which, Value lanes, ir
 }
 
 GroupBackend::GroupBackend(const AnalysedShader& shader, VariantContext& context, uint32_t record_dwords,
-                           uint32_t drawn_vertices)
-    : inputs_{.shader = shader, .record_dwords = record_dwords, .drawn_vertices = drawn_vertices} {
+                           uint32_t indices)
+    : inputs_{.shader = shader, .record_dwords = record_dwords, .indices = indices} {
   const GroupShape& shape = inputs_.shape;
   MeshLaunch& launch =
       context.variant.mesh.emplace(MeshLaunch{shape.pattern.window, shape.advance(), shape.repeats,
@@ -36,7 +36,8 @@ GroupBackend::GroupBackend(const AnalysedShader& shader, VariantContext& context
   launch.passes.push_back({1, 0});
   if (shape.restarts) launch.passes.push_back({2, offset_of(pass_memory::kEntryDispatch)});
   if (record_dwords != 0) launch.passes.push_back({0, offset_of(pass_memory::kGroupDispatch)});
-  launch.group_bytes = 4 * (record_dwords + (shape.restarts ? uint32_t{pass_memory::kCheckpointDwords} : 0));
+  launch.group_bytes =
+      4 * (record_dwords + indices + (shape.restarts ? uint32_t{pass_memory::kCheckpointDwords} : 0));
 }
 
 Value GroupBackend::lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) {

@@ -25,9 +25,9 @@ struct PassInputs {
 
   const AnalysedShader& shader;
   const GroupShape& shape = *shader.stage.group;
-  // What each group leaves in pass memory, and how many vertices then draw that.
+  // What each group leaves in pass memory.
   uint32_t record_dwords = 0;
-  uint32_t drawn_vertices = 0;
+  uint32_t indices = 0;
   std::array<uint32_t, static_cast<size_t>(LaunchWord::End)> words{};
   std::array<Buffer, ir::kDrawBuffers> buffers{};
 };
@@ -37,7 +37,7 @@ class GroupBackend : public Backend {
  public:
   // `record_dwords` is zero for a mesh shader.
   GroupBackend(const AnalysedShader& shader, VariantContext& context, uint32_t record_dwords,
-               uint32_t drawn_vertices = 0);
+               uint32_t indices = 0);
 
   ir::Value lower(Lowering& lowering, ResourceLowering& resources, const ir::Inst& inst) override;
   void declare(spirv::Module& module, const VariantContext& context) override {

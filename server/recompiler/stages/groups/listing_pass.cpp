@@ -136,23 +136,24 @@ class ListingPass final : public SweepingPass {
         b.add(checkpoints_, b.mul(b.load_local({kPartTotal}), uint32_t{memory::kCheckpointDwords}));
     const Value has_tables = b.uless_equal(records, room_);
     Value groups = b.select(has_tables, b.umin(wanted, memory::kMostGroups), 0);
-    if (record_dwords != 0) groups = b.umin(groups, b.udiv(excess(b, room_, records), record_dwords));
+    if (record_dwords != 0) groups = b.umin(groups, b.udiv(excess(b, room_, records), group_dwords_));
+    const Value past_records =
+        b.select(has_tables, b.add(records, b.mul(groups, record_dwords)), first_entry_);
 
     const Value leader = b.equal(b.local_index(), 0);
     const uint32_t list = list_for(shader_);
     const auto write = [&](uint32_t place, Value words) { memory::write_vector(b, leader, place, words); };
     write(list + memory::kGroupDispatch, rows_of(b, groups));
     write(list + memory::kEntryDispatch, rows_of(b, b.select(has_tables, entries_, 0)));
-    write(list + memory::kEntries,
-          four_words(b, first_entry_, checkpoints_, records,
-                     b.select(has_tables, b.add(records, b.mul(groups, record_dwords)), first_entry_)));
+    write(list + memory::kEntries, four_words(b, first_entry_, checkpoints_, records, past_records));
     if (shader_.stage == Stage::Hull) {
       write(list + memory::kRecordDwords,
             four_words(b, record_dwords, shape_.primitives, HullRecord(shader_).ring, 0));
+    } else if (record_dwords == 0) {
+      write(memory::kDrawCommand, rows_of(b, groups));
     } else {
-      write(memory::kDrawCommand, record_dwords == 0
-                                      ? rows_of(b, groups)
-                                      : four_words(b, b.mul(groups, inputs_.drawn_vertices), 1, 0, 0));
+      write(memory::kDrawCommand, four_words(b, b.mul(groups, inputs_.indices), 1, past_records, 0));
+      memory::write(b, leader, memory::kFirstDrawnInstance, 0);
     }
     const Value is_cut = b.logical_or(b.uless(groups, wanted), b.uless(memory::kMostGroups, entries_));
     report(b, leader, records, wanted, is_cut);
@@ -162,8 +163,8 @@ class ListingPass final : public SweepingPass {
   void report(ir::Builder& b, Value leader, Value records, Value groups, Value is_cut) const {
     constexpr uint32_t kKibShift = 8;
     const auto in_kib = [&](Value dwords) { return b.add(b.shr(dwords, kKibShift), 1); };
-    const Value high_kib = b.shl(b.umul_high(groups, inputs_.record_dwords), 32 - kKibShift);
-    Value needed = b.add(in_kib(records), b.add(in_kib(b.mul(groups, inputs_.record_dwords)), high_kib));
+    const Value high_kib = b.shl(b.umul_high(groups, group_dwords_), 32 - kKibShift);
+    Value needed = b.add(in_kib(records), b.add(in_kib(b.mul(groups, group_dwords_)), high_kib));
     Value overran = b.select(is_cut, 1, 0);
     if (lists_patches_) {
       const auto earlier = [&](uint32_t place) {
@@ -178,6 +179,7 @@ class ListingPass final : public SweepingPass {
   const ShaderInfo& shader_ = inputs_.shader.info;
   const GroupShape& shape_ = inputs_.shape;
   const bool lists_patches_ = shader_.stage == Stage::Domain;
+  const uint32_t group_dwords_ = inputs_.record_dwords + inputs_.indices;
   // In dwords of pass memory, but for the count of entries.
   Value room_;
   Value first_entry_;
