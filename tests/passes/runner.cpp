@@ -120,7 +120,6 @@ std::string outline(const Structure& structure) {
     if (node.merge == Structure::kNoNode) continue;
     const std::string construct = node.loop != kNoBlock                  ? fmt::format("loop b{}", node.loop)
                                   : node.exit == Structure::Exit::Branch ? fmt::format("if b{}", node.body)
-                                  : node.latch != Structure::kNoNode     ? "loop"
                                                                          : "test";
     open.emplace_back(node.merge, around + (around.empty() ? "" : ", ") + construct);
   }

@@ -12,8 +12,6 @@ namespace {
 constexpr int kFullDepth = 72;
 // For code that has to go flat somewhere. The validator's time grows with the square of the depth.
 constexpr int kCutDepth = 28;
-// Of early exits to one block. Drivers do best with a short one as it is.
-constexpr uint32_t kLongestNestedChain = 32;
 constexpr uint32_t kTestsPerBatch = 48;
 
 }  // namespace
@@ -52,7 +50,7 @@ void Structure::place_all(int max_depth) {
   survey();
 
   move_to(new_node());
-  Loop outermost{kNoBlock, kEntryBlock, graph_->size()};
+  Loop outermost;
   place_sequence(kEntryBlock, false, outermost, 0);
 }
 
@@ -129,7 +127,7 @@ uint32_t Structure::place_sequence(BlockId first, bool as_loop_body, Loop& loop,
 uint32_t Structure::place_unit(BlockId block, bool as_loop_body, Loop& loop, int depth) {
   blocks_[block].placed = true;
   if (as_loop_body || !graph_->is_loop_header(block)) return place_block(block, loop, depth);
-  Loop inner = new_loop(block, block, (*graph_)[block].loop_end);
+  Loop inner{.header = block, .latch = new_node(), .merge = new_node()};
   const NodeId head = open_loop(inner);
   if (is_flat_loop(block, depth)) {
     place_flat_loop(inner, inner, depth + 1);
@@ -165,7 +163,7 @@ uint32_t Structure::route_breaks(const Loop& inner, Loop& outer) {
   }
   if (breaks && (continues || falling != 0)) {
     const NodeId staying = new_node();
-    test(outer.begin, outer.end - outer.begin, staying, outer.merge);
+    test(outer.header, (*graph_)[outer.header].loop_end - outer.header, staying, outer.merge);
     move_to(staying);
   }
   if (continues && falling != 0) {
@@ -212,7 +210,7 @@ bool Structure::can_nest(Graph::Edge edge, const Loop& loop, int depth) const {
     return false;
   const BlockId around = graph.is_loop_header(target) ? graph[target].outer_loop : graph[target].loop;
   if (graph[target].irreducible || !graph.loop_contains(around, edge.from)) return false;
-  if (loop.contains(target)) return true;
+  if (graph.loop_contains(loop.header, target)) return true;
   return is_lone(target) && blocks_[graph[target].successors[0]].joins_exits_of == loop.header &&
          !converges(target, target + 1);
 }
@@ -241,7 +239,7 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
   // The smaller arm goes first. If nothing falls out of it, the other follows at this depth.
   const auto weight = [&](uint32_t side) {
     if (direct[side] != kNoNode) return 0U;
-    if (!loop.contains(about.successors[side])) return 1U;
+    if (!graph_->loop_contains(loop.header, about.successors[side])) return 1U;
     return nested[side] ? 1 + (*graph_)[about.successors[side]].subtree_size : ~0U;
   };
   const uint32_t first = weight(0) <= weight(1) ? 0 : 1;
@@ -251,17 +249,18 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
   NodeId after_merge = kNoNode;
   for (const uint32_t side : {first, 1 - first}) {
     const BlockId target = about.successors[side];
-    const bool can_follow = side != first && falling == 0 && loop.contains(target);
+    const bool can_follow = side != first && falling == 0 && graph_->loop_contains(loop.header, target);
     if (direct[side] != kNoNode) {
       // The other arm breaks, so this edge goes by the merge, which nothing else would reach.
-      if (nested[1 - side] && !loop.contains(about.successors[1 - side])) after_merge = direct[side];
+      if (nested[1 - side] && !graph_->loop_contains(loop.header, about.successors[1 - side]))
+        after_merge = direct[side];
       link(head, side, after_merge != kNoNode ? merge : direct[side], about.slots[side]);
     } else if (nested[side] && !can_follow) {
       nodes_[head].merge = merge;
       const NodeId arm = new_node();
       link(head, side, arm, about.slots[side]);
       move_to(arm);
-      falling += place_arm({block, side}, loop, depth + 1);
+      falling += place_sequence(target, false, loop, depth + 1);
       jump(merge);
     } else {
       link(head, side, merge, about.slots[side]);
@@ -275,33 +274,12 @@ uint32_t Structure::place_branch(BlockId block, Loop& loop, int depth) {
   return falling;
 }
 
-uint32_t Structure::place_arm(Graph::Edge edge, Loop& loop, int depth) {
-  const Graph& graph = *graph_;
-  const BlockId first = graph.target(edge);
-  const BlockId end = first + graph[first].subtree_size;
-  const BlockId skipped_to = graph[edge.from].successors[1 - edge.side];
-  bool starts_chain = blocks_[skipped_to].entries > kLongestNestedChain && depth + 2 < max_depth_;
-  // A loop's blocks have to be one run.
-  for (BlockId block = first; starts_chain && block < end; ++block)
-    starts_chain = loop.contains(block) && graph.dominates(first, block);
-  if (!starts_chain) return place_sequence(first, false, loop, depth);
-  Loop one_trip = new_loop(kNoBlock, first, end);
-  const NodeId head = open_loop(one_trip);
-  place_sequence(first, false, one_trip, depth + 1);
-  close_loop(head, one_trip);
-  return route_breaks(one_trip, loop);
-}
-
 Structure::NodeId Structure::shortcut(Graph::Edge edge, Loop& loop) {
   const BlockId target = graph_->target(edge);
   if (target == loop.header) return loop.latch;
-  if (loop.contains(target)) return kNoNode;
+  if (graph_->loop_contains(loop.header, target)) return kNoNode;
   loop.breaks.push_back(edge);
   return loop.merge;
-}
-
-Structure::Loop Structure::new_loop(BlockId header, BlockId begin, BlockId end) {
-  return {header, begin, end, new_node(), new_node()};
 }
 
 Structure::NodeId Structure::open_loop(const Loop& loop) {
@@ -336,7 +314,7 @@ bool Structure::converges(BlockId first, BlockId end) const {
 // An inner loop's back edge takes a trip of the flat loop, which would let other invocations run ahead to a
 // convergent operation. Then the inner loop is a flat loop of its own.
 void Structure::place_flat_loop(const Loop& loop, Loop& outermost, int depth) {
-  const BlockId end = loop.end;
+  const BlockId end = (*graph_)[loop.header].loop_end;
   const bool keeps_loops = converges(loop.header, end);
   Batch batch;
   for (BlockId block = loop.header; block < end; ++block) {
@@ -348,7 +326,7 @@ void Structure::place_flat_loop(const Loop& loop, Loop& outermost, int depth) {
     if (nests) {
       if (depth + 3 >= kFullDepth)
         refuse(ErrorCode::LimitExceeded, "a barrier or a derivative lies in loops that nest too deep");
-      const Loop inner = new_loop(block, block, next);
+      const Loop inner{.header = block, .latch = new_node(), .merge = new_node()};
       const NodeId head = open_loop(inner);
       place_flat_loop(inner, outermost, depth + (batch.size != 0 ? 3 : 2));
       close_loop(head, inner);
@@ -359,7 +337,7 @@ void Structure::place_flat_loop(const Loop& loop, Loop& outermost, int depth) {
     place_body(block, true);
     function_->for_each_exit(block, [&](Graph::Edge edge, BlockId target) {
       blocks_[block].sets_selector[edge.side] = true;
-      if (!outermost.contains(target)) outermost.breaks.push_back(edge);
+      if (!graph_->loop_contains(outermost.header, target)) outermost.breaks.push_back(edge);
     });
     close(merge);
   }

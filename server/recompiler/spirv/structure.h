@@ -10,8 +10,6 @@ namespace shaderd {
 // be neither nested, a break nor a continue falls out of the constructs around it, with its target in a
 // selector variable, and whatever it passes on the way tests the selector. Past a depth limit nothing
 // nests any further, and a loop that is too deep or has several entries runs as one flat list of tests.
-// A long chain of early exits, as an unrolled loop leaves, needs no depth: they break out of a loop of one
-// trip.
 //
 // Invocations that leave a loop on different trips reconverge only at its merge. So a convergent operation
 // stays outside each loop that the graph has it outside of.
@@ -36,7 +34,7 @@ class Structure {
     Exit exit = Exit::Unreachable;
     Successors targets{kNoNode, kNoNode};
     NodeId merge = kNoNode;
-    // Of a loop header: its latch, and the header of the graph's loop, if it has more than one trip.
+    // Of a loop header: its latch, and the header of the graph's loop.
     NodeId latch = kNoNode;
     BlockId loop = kNoBlock;
     BlockId first_selected = 0;
@@ -89,14 +87,10 @@ class Structure {
   };
 
   struct Loop {
-    BlockId header;  // none if it has one trip
-    BlockId begin;
-    BlockId end;
+    BlockId header = kNoBlock;
     NodeId latch = kNoNode;
     NodeId merge = kNoNode;
     Vector<Graph::Edge> breaks;
-
-    bool contains(BlockId block) const { return begin <= block && block < end; }
   };
 
   // A run of tests behind one more that skips them all. The validator's time grows with the square of the
@@ -115,7 +109,6 @@ class Structure {
   uint32_t place_unit(BlockId block, bool as_loop_body, Loop& loop, int depth);
   uint32_t place_block(BlockId block, Loop& loop, int depth);
   uint32_t place_branch(BlockId block, Loop& loop, int depth);
-  uint32_t place_arm(Graph::Edge edge, Loop& loop, int depth);
   uint32_t route_breaks(const Loop& inner, Loop& outer);
 
   void place_body(BlockId block, bool with_phis);
@@ -123,7 +116,6 @@ class Structure {
   void place_flat_loop(const Loop& loop, Loop& outermost, int depth);
   // Whether any block from `first` to before `end` has a convergent operation.
   bool converges(BlockId first, BlockId end) const;
-  Loop new_loop(BlockId header, BlockId begin, BlockId end);
   // Returns the header's node, and leaves the cursor in the body.
   NodeId open_loop(const Loop& loop);
   void close_loop(NodeId head, const Loop& loop);
