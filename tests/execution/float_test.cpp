@@ -7,6 +7,7 @@
 #include <catch2/catch.hpp>
 #include <cfenv>
 #include <cmath>
+#include <functional>
 #include <random>
 #include <spirv/unified1/spirv.hpp>
 
@@ -245,6 +246,8 @@ TEST_CASE("a minimum or maximum keeps a constant of -0") {
                      [](size_t, float x, float, float) { return std::isnan(x) ? -0.0F : 0.0F; });
   check_exact<float>(program("v_min_f32_e64 v8, |v2|, 0x80000000\nv_max_f32_e64 v8, v8, -|v4|"),
                      [](size_t, float, float, float) { return -0.0F; });
+  check_exact<float>(program("v_med3_f32 v8, -|v2|, 1.0, 0x80000000"),
+                     [](size_t, float, float, float) { return -0.0F; });
 }
 
 // The same lowering serves targets with DenormFlush32, which lavapipe is not.
@@ -380,6 +383,97 @@ TEST_CASE("native edges are those that the repairs give", "[.gpu]") {
       CHECK((at == bare.size() ? "" : difference()) == "");
     }
   }
+}
+
+// A few operations on a case's operands, on constants that tempt a driver, and on choices between those.
+class Chain {
+ public:
+  explicit Chain(uint32_t seed) : random_(seed) {
+    for (uint32_t steps = 1 + random_() % 3; steps > 0; --steps) add_step();
+  }
+
+  std::string source = "v_mov_b32 v8, v2\n";
+  float operator()(size_t /*group*/, float x, float y, float z) const {
+    float result = x;
+    for (const Step& step : steps_) {
+      const Inputs inputs{result, x, y, z};
+      result = step.apply(step.operands[0](inputs), step.operands[1](inputs), step.operands[2](inputs));
+    }
+    return result;
+  }
+
+ private:
+  using Inputs = std::array<float, 4>;
+  using Operand = std::function<float(const Inputs&)>;
+  using Apply = float (*)(float, float, float);
+  struct Step {
+    Apply apply;
+    std::array<Operand, 3> operands;
+  };
+
+  static float least(float x, float y, float /*unused*/ = 0) {
+    x = apply_flushing('*', x, 1.0F, 0.0F), y = apply_flushing('*', y, 1.0F, 0.0F);
+    return std::isnan(y) || x < y || (x == y && std::signbit(x)) ? x : y;
+  }
+  static float greatest(float x, float y, float /*unused*/ = 0) { return -least(-x, -y); }
+  static float median(float x, float y, float z) {
+    if (std::isnan(x) || std::isnan(y) || std::isnan(z)) return least(least(x, y), z);
+    return greatest(least(x, y), least(greatest(x, y), z));
+  }
+
+  Operand plain(int vgpr, bool is_constant) {
+    constexpr std::array<uint32_t, 8> kConstants{0,          0,          0x80000000, 0x3f800000,
+                                                 0x3f800000, 0xbf800000, 0x80400000, 0x7f800000};
+    const uint32_t constant = kConstants[random_() % kConstants.size()];
+    const uint32_t input = random_() % 4;
+    source += is_constant ? fmt::format("v_mov_b32 v{}, {}\n", vgpr, constant)
+                          : fmt::format("v_mov_b32 v{}, v{}\n", vgpr, input == 0 ? 8 : 2 * input);
+    return [=](const Inputs& inputs) { return is_constant ? std::bit_cast<float>(constant) : inputs[input]; };
+  }
+
+  Operand any(int vgpr) {
+    const uint32_t kind = random_() % 5;
+    const Operand first = plain(vgpr, kind != 0);
+    if (kind < 2) return first;
+    const Operand second = plain(20, kind != 2);
+    const uint32_t bit = 1U << (20 + random_() % 6);
+    source +=
+        fmt::format("v_and_b32 v21, {}, v4\nv_cmp_eq_u32 vcc, 0, v21\nv_cndmask_b32 v{}, v{}, v20, vcc\n",
+                    bit, vgpr, vgpr);
+    return [=](const Inputs& inputs) {
+      return (std::bit_cast<uint32_t>(inputs[2]) & bit) == 0 ? second(inputs) : first(inputs);
+    };
+  }
+
+  void add_step() {
+    const std::array<std::pair<std::string_view, Apply>, 6> operations{{
+        {"v_add_f32 v8, v10, v11", [](float x, float y, float z) { return apply_flushing('+', x, y, z); }},
+        {"v_mul_f32 v8, v10, v11", [](float x, float y, float z) { return apply_flushing('*', x, y, z); }},
+        {"v_fma_f32 v8, v10, v11, v12",
+         [](float x, float y, float z) { return apply_flushing('f', x, y, z); }},
+        {"v_min_f32 v8, v10, v11", least},
+        {"v_max_f32 v8, v10, v11", greatest},
+        {"v_med3_f32 v8, v10, v11, v12", median},
+    }};
+    const auto [instruction, apply] = operations[random_() % operations.size()];
+    const int chained = static_cast<int>(random_() % 2);
+    Step& step = steps_.emplace_back(Step{apply, {}});
+    for (int n = 0; n < (instruction.ends_with("v12") ? 3 : 2); ++n) {
+      if (n == chained) source += fmt::format("v_mov_b32 v{}, v8\n", 10 + n);
+      step.operands[n] = n == chained ? [](const Inputs& inputs) { return inputs[0]; } : any(10 + n);
+    }
+    if (!step.operands[2]) step.operands[2] = [](const Inputs&) { return 0.0F; };
+    source += fmt::format("{}\n", instruction);
+  }
+
+  std::mt19937 random_;
+  std::vector<Step> steps_;
+};
+
+TEST_CASE("constants and choices between them give the same results as any other operands", "[.gpu]") {
+  const Chain chain(GENERATE(range(0U, 600U)));
+  INFO(chain.source);
+  check_exact<float>(program(chain.source), chain);
 }
 
 TEST_CASE("a mode that a loop changes holds from the next trip on") {

@@ -691,7 +691,7 @@ TEST_CASE("a geometry state or a draw range that makes no sense is refused") {
   const auto [request, code, cause] = GENERATE(table<std::string, ErrorCode, std::string>({
       {"geometry { vertices_per_group: 2 }", ErrorCode::InvalidRequest, "one primitive has 3"},
       {"geometry { vertices_per_group: 257 }", ErrorCode::LimitExceeded, "vertices_per_group"},
-      {"geometry { item_size: 2000 }", ErrorCode::InvalidRequest, "16 bits"},
+      {"geometry { item_size: 3000 }", ErrorCode::InvalidRequest, "16 bits"},
       {"vertex { base_vertex_sgpr: 8 }", ErrorCode::InvalidRequest, "no user SGPR of an indirect draw"},
       {"indirect_draws { stride: 18 }", ErrorCode::InvalidRequest, "multiples of 4"},
       {"draw_range { index_bytes: 3 }", ErrorCode::InvalidRequest, "index_bytes"},

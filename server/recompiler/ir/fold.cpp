@@ -105,6 +105,10 @@ Value fold_and(Builder& b, const Inst& inst) {
   if (const Value part = part_with(b, inst.args[0], *mask); part != inst.args[0])
     return b.bit_and(part, *mask);
   const Inst x = b[inst.args[0]];
+  if (const uint32_t count = b.constant_of(x.args[1]).value_or(32); x.op == Op::ShiftRight && count < 32) {
+    if (const Value part = part_with(b, x.args[0], *mask << count); part != x.args[0])
+      return b.bit_and(b.shr(part, count), *mask);
+  }
   if (x.op == Op::And && b.constant_of(x.args[1])) return b.bit_and(x.args[0], *mask & b[x.args[1]].imm);
   if (const uint32_t inserted = inserted_bits(b, x); inserted != 0) {
     if ((*mask & inserted) == 0) return b.bit_and(x.args[0], *mask);
@@ -148,24 +152,13 @@ Value fold_field(Builder& b, const Inst& inst) {
     return b.emit(inst.op, {}, x.args[1], 0, *width);
   if (!offset || *offset >= 32 || *width > 32 - *offset) return {};
   if (*width == 32) return inst.args[0];
+  if (*offset != 0 && upper_bound(b.function(), inst.args[0], 2) >> *offset == 0) return kZero;
   if (x.op == Op::ShiftLeft && x.args[1] == inst.args[1]) return b.emit(inst.op, {}, x.args[0], 0, *width);
   if (const Value part = part_with(b, inst.args[0], ((1U << *width) - 1) << *offset); part != inst.args[0])
     return b.emit(inst.op, {}, part, *offset, *width);
   if (*offset != 0) return {};
   if (inst.op == Op::UField) return b.bit_and(inst.args[0], (1U << *width) - 1);
   return upper_bound(b.function(), inst.args[0], 2) >> (*width - 1) == 0 ? inst.args[0] : Value{};
-}
-
-Value fold_comparison(Builder& b, const Inst& inst) {
-  const Value x = inst.args[0];
-  const Value y = inst.args[1];
-  if (x == y) return Builder::boolean(evaluate(inst.op, {}) == 1U);
-  if (inst.op == Op::ULess && y == kZero) return kFalse;
-  if (inst.op == Op::ULessEqual && x == kZero) return kTrue;
-  if (const auto limit = b.constant_of(y); limit && inst.op == Op::ULess) {
-    if (upper_bound(b.function(), x) < *limit) return kTrue;
-  }
-  return fold_through_select(b, inst);
 }
 
 // How many bits are set in a mask that Wide::low_bits has made, or none. Programs make EXEC of a count so.
@@ -181,6 +174,33 @@ Value count_of_low_bits(const Builder& b, Value low, Value high, uint32_t wave_s
   if (wave_size == 32) return width_of(low);
   const Value count = operand(width_of(low), Op::UMin, 32);
   return count == operand(operand(width_of(high), Op::Add, -32U), Op::UMax, 32) ? count : Value{};
+}
+
+// Whether any bit is set in 64 such bits, or in a choice between those and all ones. It is none for other
+// words.
+Value has_low_bits(Builder& b, Value low, Value high) {
+  const Inst first = b[low];
+  const Inst second = b[high];
+  const bool may_be_full = first.op == Op::Select && second.op == Op::Select &&
+                           first.args[0] == second.args[0] && first.args[1] == kAllOnes;
+  const Value count =
+      count_of_low_bits(b, may_be_full ? first.args[2] : low, may_be_full ? second.args[2] : high, 64);
+  return count ? b.logical_or(may_be_full ? first.args[0] : kFalse, b.not_equal(count, 0)) : Value{};
+}
+
+Value fold_comparison(Builder& b, const Inst& inst) {
+  const Value x = inst.args[0];
+  const Value y = inst.args[1];
+  if (x == y) return Builder::boolean(evaluate(inst.op, {}) == 1U);
+  if (inst.op == Op::ULess && y == kZero) return kFalse;
+  if (inst.op == Op::ULessEqual && x == kZero) return kTrue;
+  if (const auto limit = b.constant_of(y); limit && inst.op == Op::ULess) {
+    if (upper_bound(b.function(), x) < *limit) return kTrue;
+  }
+  if (inst.op == Op::NotEqual && y == kZero && b[x].op == Op::Or) {
+    if (const Value any = has_low_bits(b, b[x].args[0], b[x].args[1])) return any;
+  }
+  return fold_through_select(b, inst);
 }
 
 Value fold_lane_bit(Builder& b, const Inst& inst, uint32_t wave_size) {

@@ -78,6 +78,8 @@ Range range_of_result(const Function& function, const Inst& inst, Operand operan
   case Op::Xor: return bits_up_to(std::bit_width(most(0) | most(1)));
   case Op::UField:
     return {0, std::min(by_count ? most(0) >> second.imm : ~0U, bits_up_to(most(2)).upper_bound())};
+  case Op::SField:
+    return most(2) < 32 ? Range{-(int64_t{1} << most(2) >> 1), int64_t{1} << most(2) >> 1} : Range{};
   case Op::UMin: return lesser(as_unsigned(0), as_unsigned(1));
   case Op::UMax: return greater(as_unsigned(0), as_unsigned(1));
   case Op::SMin: return lesser(as_signed(0), as_signed(1));

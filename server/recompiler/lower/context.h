@@ -42,10 +42,11 @@ struct VariantContext {
   // The bytes of LDS that the host has room for, and the words that the group shares besides.
   uint32_t shared_bytes = 0;
   uint32_t group_words = 0;
-  // A vector of zeros after LDS, where loads from outside it go.
-  bool has_room_for_zeros = false;
-  bool reads_shared_zeros = false;
-  uint32_t shared_zeros() const { return (ir::array_dwords(shared_bytes) + 3) & ~3U; }
+  // Two vectors after LDS: zeros for the loads from outside it, and a sink for such stores.
+  static constexpr uint32_t kMarginDwords = 8;
+  bool has_room_for_margin = false;
+  bool uses_shared_margin = false;
+  uint32_t shared_margin() const { return (ir::array_dwords(shared_bytes) + 3) & ~3U; }
   // LDS is reached in units of several sizes, through blocks that alias.
   bool has_shared_views = false;
   uint32_t slot_bytes = 0;  // what each lane of a pixel shader keeps in LDS for itself
@@ -74,7 +75,7 @@ struct VariantContext {
   void begin_companion(HostStage next) {
     stage = next;
     lanes_per_invocation = 1;
-    reads_shared_zeros = has_shared_views = false;
+    uses_shared_margin = has_shared_views = false;
   }
 
   bool writes_memory() const { return std::ranges::any_of(variant.bindings, &Binding::written); }

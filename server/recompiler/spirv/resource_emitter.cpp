@@ -41,7 +41,7 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
   const Target target{access, inst.args[1], inst.args[2]};
   switch (inst.op) {
   case Op::DataWord: return e_.define(value, data_word(inst.args[0]));
-  case Op::ReadConstant: return e_.define(value, read({access, inst.args[0], inst.args[1]}, inst.type));
+  case Op::ReadConstant: return e_.define(value, read({access, inst.args[0], inst.args[1], true}, inst.type));
   case Op::BindingLength: return e_.define(value, length({access, inst.args[0]}));
   case Op::ReadWord:
   case Op::ReadOwnWord:
@@ -56,10 +56,10 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
   }
 }
 
-// Each invocation writes them, and so needs no barrier to read them.
+// Each invocation writes the margin's zeros, and so needs no barrier to read them.
 void ResourceEmitter::enter() {
-  for (uint32_t dword = 0; e_.context().reads_shared_zeros && dword < 4; ++dword) {
-    const Id index = e_.module().uint(e_.context().shared_zeros() + dword);
+  for (uint32_t dword = 0; e_.context().uses_shared_margin && dword < 4; ++dword) {
+    const Id index = e_.module().uint(e_.context().shared_margin() + dword);
     e_.statement(spv::OpStore, {shared_.lds(word_type(false), 4, index), e_.module().uint(0)});
   }
 }
@@ -70,8 +70,7 @@ Id ResourceEmitter::data_word(ir::Value index) {
   const ir::Inst& known = e_.function()[index];
   if (known.op == Op::Constant && known.imm < e_.context().variant.push_words)
     return e_.op(spv::OpCompositeExtract, uint, {push_constants(), 0, known.imm});
-  const Id pointer = buffer_chain(binding_of(BindingKind::Data), ir::kZero, false, Item::Dword, uint,
-                                  {module.uint(0), e_.use(index)});
+  const Id pointer = pointer_to({{.space = HostSpace::Data}, ir::kZero}, e_.use(index), Item::Dword);
   return e_.op(spv::OpLoad, uint, {pointer});
 }
 
@@ -336,8 +335,7 @@ Id ResourceEmitter::update_locked(const Target& target, ir::Value data) {
 }
 
 Id ResourceEmitter::length(const Target& target) {
-  const Id block = buffer_chain(binding_of(target.access), target.element, false, Item::Dword,
-                                block_type(Item::Dword, false), {});
+  const Id block = buffer_chain(target, Item::Dword, block_type(Item::Dword, false), {});
   return e_.op(spv::OpArrayLength, word_type(false), {block, 0});
 }
 
@@ -350,18 +348,16 @@ Id ResourceEmitter::pointer_to(const Target& target, Id index, Item item) {
   }
   const Id type = type_of(item);
   if (wide) index = e_.op(spv::OpShiftRightLogical, module.uint_type(), {index, module.uint(1)});
-  const VariantContext& context = e_.context();
   if (target.access.space == HostSpace::Shared) return shared_.lds(type, bytes_of(item), index);
   if (target.access.space == HostSpace::Private)
     return e_.op(spv::OpAccessChain, module.pointer_type(spv::StorageClassPrivate, type), {scratch(), index});
-  const uint32_t binding = binding_of(target.access);
-  if (context.variant.bindings[binding].uniform_alignment == 0 || item == Item::Vector4)
-    return buffer_chain(binding, target.element, target.access.coherent, item, type, {module.uint(0), index});
+  if (e_.context().variant.bindings[binding_of(target.access)].uniform_alignment == 0 ||
+      item == Item::Vector4)
+    return buffer_chain(target, item, type, {module.uint(0), index});
   // A uniform buffer holds only vectors.
   const Id vector = e_.op(spv::OpShiftRightLogical, type, {index, module.uint(2)});
   const Id component = e_.op(spv::OpBitwiseAnd, type, {index, module.uint(3)});
-  return buffer_chain(binding, target.element, false, Item::Vector4, type,
-                      {module.uint(0), vector, component});
+  return buffer_chain(target, Item::Vector4, type, {module.uint(0), vector, component});
 }
 
 Id ResourceEmitter::device_pointer(Id low, Id high, uint32_t offset, Item item) {
@@ -386,23 +382,22 @@ Id ResourceEmitter::device_pointer(Id low, Id high, uint32_t offset, Item item) 
                {e_.op(spv::OpCompositeConstruct, e_.type_of(ir::Type::Vector2), {low, high})});
 }
 
-Id ResourceEmitter::buffer_chain(uint32_t binding, ir::Value element, bool coherent, Item item, Id pointee,
-                                 Words rest) {
+Id ResourceEmitter::buffer_chain(const Target& target, Item item, Id pointee, Words rest) {
   Module& module = e_.module();
-  Declared& declared = declare_buffer(binding, item);
-  if (coherent && !std::exchange(declared.coherent, true))
+  const Binding& binding = e_.context().variant.bindings[binding_of(target.access)];
+  Declared& declared = declare_buffer(target, item);
+  if (target.access.coherent && !std::exchange(declared.coherent, true))
     module.decorate(declared.variable, spv::DecorationCoherent);
 
   std::array<Id, 4> operands{declared.variable};
   size_t count = 1;
-  if (e_.context().variant.bindings[binding].count > 1) operands[count++] = e_.use(element);
+  if (binding.count > 1) operands[count++] = e_.use(target.element);
   for (const Id index : rest) operands[count++] = index;
   if (count == 1) return declared.variable;
-  const Id pointer = e_.op_from(
-      spv::OpAccessChain, module.pointer_type(storage_of(e_.context().variant.bindings[binding]), pointee),
-      {operands.data(), count});
+  const Id pointer = e_.op_from(spv::OpAccessChain, module.pointer_type(storage_of(binding), pointee),
+                                {operands.data(), count});
   // Even a scalar key differs between the waves of a group.
-  if (!e_.function().is_constant(element)) {
+  if (!e_.function().is_constant(target.element)) {
     module.capability(spv::CapabilityShaderNonUniform);
     module.capability(spv::CapabilityStorageBufferArrayDynamicIndexing);
     module.capability(spv::CapabilityStorageBufferArrayNonUniformIndexing);
@@ -431,17 +426,20 @@ uint32_t ResourceEmitter::binding_of(ir::HostAccess access) const {
   }
 }
 
-ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item item) {
+ResourceEmitter::Declared& ResourceEmitter::declare_buffer(const Target& target, Item item) {
   const std::vector<Binding>& bindings = e_.context().variant.bindings;
   if (buffers_.empty()) {
-    buffers_.resize(bindings.size());
+    buffers_.resize(bindings.size() + 1);
     writes_guest_memory_ = std::any_of(bindings.begin(), bindings.end(),
                                        [](const Binding& b) { return is_guest_memory(b) && b.written; });
     reloads_guest_memory_ = std::any_of(bindings.begin(), bindings.end(), [](const Binding& b) {
       return b.kind == BindingKind::Buffer && b.written && b.read;
     });
   }
-  Declared& declared = buffers_[index][static_cast<size_t>(item)];
+  const uint32_t index = binding_of(target.access);
+  // What earlier passes have left has variables of its own, which a driver may read as constants.
+  const bool is_from_passes = target.access.space == HostSpace::Passes && target.is_constant;
+  Declared& declared = buffers_[is_from_passes ? bindings.size() : index][static_cast<size_t>(item)];
   if (declared.variable != 0) return declared;
 
   Module& module = e_.module();
@@ -452,9 +450,7 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item 
   // Where V#s overlap, a store through one may change what another loads. Nothing checks a control shader's.
   const bool may_overlap =
       e_.context().overlaps.buffers || e_.context().stage == HostStage::TessellationControl;
-  const bool is_only_read =
-      binding.kind == BindingKind::PageTable ||
-      (binding.kind == BindingKind::PassMemory && e_.context().stage != HostStage::Compute);
+  const bool is_only_read = binding.kind == BindingKind::PageTable || is_from_passes;
   const bool holds_constants = order_.holds_constants(index);
   const bool others_write =
       holds_constants ? e_.context().overlaps.constants : may_overlap && writes_guest_memory_;
@@ -464,7 +460,8 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(uint32_t index, Item 
   module.decorate(declared.variable,
                   changes || misleads ? spv::DecorationAliased : spv::DecorationNonWritable);
 
-  const bool shows_stores = (binding.read && binding.written) || e_.context().overlaps.buffers;
+  const bool shows_stores = target.access.space != HostSpace::Passes &&
+                            ((binding.read && binding.written) || e_.context().overlaps.buffers);
   declared.coherent = changes && !holds_constants && shows_stores && order_.needs_coherence();
   if (declared.coherent) module.decorate(declared.variable, spv::DecorationCoherent);
   return declared;

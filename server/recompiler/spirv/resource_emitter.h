@@ -43,6 +43,7 @@ class ResourceEmitter {
     ir::HostAccess access;
     ir::Value element;
     ir::Value index;
+    bool is_constant = false;
   };
 
   Id plus(Id word, uint32_t constant);
@@ -68,13 +69,13 @@ class ResourceEmitter {
   // A Qword's index counts dwords.
   Id pointer_to(const Target& target, Id index, Item item);
   Id device_pointer(Id low, Id high, uint32_t offset, Item item);
-  Id buffer_chain(uint32_t binding, ir::Value element, bool coherent, Item item, Id pointee, Words rest);
+  Id buffer_chain(const Target& target, Item item, Id pointee, Words rest);
   Id half_shift(Id index);
   Id index_of(const Target& target, uint32_t dword);
 
   uint32_t binding_of(ir::HostAccess access) const;
   uint32_t binding_of(BindingKind kind) const;
-  Declared& declare_buffer(uint32_t binding, Item item);
+  Declared& declare_buffer(const Target& target, Item item);
   Id block_type(Item item, bool is_uniform);
   Id type_of(Item item);
   Id word_type(bool wide) { return type_of(wide ? Item::Qword : Item::Dword); }

@@ -6,8 +6,8 @@ namespace shaderd::spirv {
 
 uint32_t SharedMemory::lds_bytes() const {
   const VariantContext& context = e_.context();
-  return 4 *
-         (context.reads_shared_zeros ? context.shared_zeros() + 4 : ir::array_dwords(context.shared_bytes));
+  return 4 * (context.uses_shared_margin ? context.shared_margin() + VariantContext::kMarginDwords
+                                         : ir::array_dwords(context.shared_bytes));
 }
 
 Id SharedMemory::lds(Id type, uint32_t item_bytes, Id index) {

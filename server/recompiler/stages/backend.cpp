@@ -26,8 +26,9 @@ void share_out_memory(const AnalysedShader& shader, VariantContext& context) {
   if (!fits())
     context.shared_bytes = (std::max(limit, 4 * context.group_words) - 4 * context.group_words) & ~7U;
   // From a round size on, a few more bytes could cost a GPU one of the groups that it runs at once.
-  context.has_room_for_zeros = context.stage == HostStage::Compute && context.shared_bytes < kRoundBytes &&
-                               4 * (context.shared_zeros() + 4 + context.group_words) <= limit;
+  context.has_room_for_margin =
+      has_workgroups(context.stage) && context.shared_bytes < kRoundBytes &&
+      4 * (context.shared_margin() + VariantContext::kMarginDwords + context.group_words) <= limit;
 }
 
 std::unique_ptr<Backend> choose_backend(const AnalysedShader& shader, VariantContext& context) {

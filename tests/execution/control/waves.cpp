@@ -196,6 +196,30 @@ TEST_CASE("an LDS address is checked unless the group's size bounds it") {
               [&](uint32_t t) { return t + distance < threads ? t + distance + 1 : 0; });
 }
 
+TEST_CASE("a store outside LDS shows neither there nor inside") {
+  const std::string unit = GENERATE("b8 v2, v4", "b32 v2, v4", "b64 v2, v[4:5]", "b128 v2, v[4:7]");
+  const int distance = GENERATE(512, 528, -512);
+  CAPTURE(unit, distance);
+  Threads group(32, 32);
+  group.shader.compute.lds_bytes = 512;
+  group.check(fmt::format(R"(
+    v_lshlrev_b32 v3, 4, v0
+    ds_write_b32 v3, v0
+    v_add_nc_u32 v2, {}, v3
+    .irp n, 4, 5, 6, 7
+      v_mov_b32 v\n, -1
+    .endr
+    ds_write_{}
+    ds_read_b32 v1, v3
+    ds_read_b128 v[4:7], v2
+    ds_read_u8 v8, v2
+    v_or3_b32 v4, v4, v5, v6
+    v_or3_b32 v4, v4, v7, v8
+    v_add_nc_u32 v1, v1, v4)",
+                          distance, unit),
+              [](uint32_t t) { return t; });
+}
+
 TEST_CASE("a loop adds the same high product on each of its trips") {
   const bool is_signed = GENERATE(false, true);
   // Thread 0 has the largest product of its kind.

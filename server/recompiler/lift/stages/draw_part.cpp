@@ -70,27 +70,40 @@ Value DrawPart::search() {
 void DrawPart::enter() {
   const Value number = get(kFirstCandidate);
   Value in_entry = group;
-  Value instances;
-  if (shape_.is_listed) {
-    entry_ = place_of_entry(number);
+  count = word(LaunchWord::Count);
+  Value instances = word(LaunchWord::InstanceCount);
+  if (shape_.is_listed) entry_ = place_of_entry(number);
+  if (has_many_entries()) {
     in_entry = b_.sub(group, entry(pass_memory::kFirstGroup));
     count = entry(pass_memory::kCount);
-    instances = b_.select(b_.uless(group, pass_memory::read(b_, list_, pass_memory::kGroups)),
-                          entry(pass_memory::kInstances), 0);
-  } else {
-    count = word(LaunchWord::Count);
-    instances = word(LaunchWord::InstanceCount);
+    instances = shader_.stage == Stage::Domain ? b_.constant(1) : entry(pass_memory::kInstances);
   }
-  const uint32_t window = shape_.pattern.window;
-  const Value parts = b_.add(b_.udiv(excess(b_, count, window), shape_.advance()), 1);
+  if (shape_.is_listed)
+    instances = b_.select(b_.uless(group, pass_memory::read(b_, list_, pass_memory::kGroups)), instances, 0);
   repeat = b_.umod(in_entry, shape_.repeats);
-  part = b_.umod(b_.udiv(in_entry, shape_.repeats), parts);
-  instance = b_.udiv(b_.udiv(in_entry, shape_.repeats), parts);
+  split_instances(b_.udiv(in_entry, shape_.repeats));
+  const uint32_t window = shape_.pattern.window;
   first_end = b_.add(b_.mul(part, shape_.advance()), window - 1);
   // The last row of groups may run past the last instance.
   ends = b_.select(b_.uless(instance, instances), b_.umin(excess(b_, count, first_end), shape_.advance()), 0);
   if (shader_.stage != Stage::Domain) instance = b_.add(instance, word(LaunchWord::BaseInstance));
   if (shader_.vertex.indirect) write_indirect_sgprs(number);
+}
+
+void DrawPart::split_instances(Value number) {
+  instance = ir::kZero;
+  part = number;
+  if (shader_.stage == Stage::Domain) return;
+  Value parts = b_.add(b_.udiv(excess(b_, count, shape_.pattern.window), shape_.advance()), 1);
+  if (shader_.vertex.indirect) {
+    instance = b_.udiv(number, parts);
+  } else {
+    // The plan divides, once for the draw. With its reciprocal, a quotient is one short at most.
+    const Value estimate = b_.umul_high(number, b_.evaluated(b_.udiv(UINT32_MAX, parts)));
+    parts = b_.evaluated(parts);
+    instance = b_.add(estimate, b_.select(b_.uless(b_.sub(number, b_.mul(estimate, parts)), parts), 0, 1));
+  }
+  part = b_.sub(number, b_.mul(instance, parts));
 }
 
 // With no arguments in memory the draw is a direct one, whose user data holds.

@@ -55,6 +55,8 @@ class DrawPart {
   ir::Value load_indices(ir::Value lanes, ir::Value offset) const;
   ir::Value in_index_buffer(ir::Value position) const;
   void share_with_passes() const;
+  // Sets `instance` and `part` from a count of the entry's parts.
+  void split_instances(ir::Value number);
   void write_indirect_sgprs(ir::Value number);
 
   Lifter& lifter_;

@@ -109,11 +109,13 @@ GroupShape::GroupShape(const ShaderInfo& shader, uint32_t outputs)
   const auto lanes_for = [&](uint32_t count) {
     return std::max(vertices_for(count), count * invocations * state.amplification);
   };
-  // A program that is launched fast works out its own vertices, so it does count on the group's size.
-  const uint32_t most_lanes = fast ? GeometryState::kMaxGroupSize
-                              : shader.stage == Stage::Domain
-                                  ? std::min(portable_lanes(outputs), kLanesForPatch)
-                                  : portable_lanes(outputs);
+  // A program that is launched fast works out its own vertices, so it does count on the group's size. A mesh
+  // shader does best with one wave, which needs no barrier, and a pass with more.
+  const uint32_t best_lanes = shader.stage == Stage::Domain ? kLanesForPatch
+                              : is_listed                   ? GeometryState::kMaxGroupSize
+                                                            : shader.wave_size;
+  const uint32_t most_lanes =
+      fast ? GeometryState::kMaxGroupSize : std::min(portable_lanes(outputs), best_lanes);
   const uint32_t most = fits_in_group ? std::min(state.primitives_per_group, most_primitives) : 1;
   while (primitives < most && vertices_for(primitives + 1) <= state.vertices_per_group &&
          lanes_for(primitives + 1) <= most_lanes)

@@ -7,14 +7,14 @@ namespace {
 
 using ir::Value;
 
-Value bits_below(ir::Builder& b, Value mask, Value bit) { return b.ufield(mask, 0, bit); }
+Value bits_below(ir::Builder& b, Value mask, Value bit) { return b.bit_and(mask, b.sub(b.shl(1, bit), 1)); }
 
 // The place of the set bit that has `n` set bits below it.
 Value nth_set_bit(ir::Builder& b, Value mask, Value n) {
   Value place = ir::kZero;
   for (uint32_t stride = 16; stride != 0; stride /= 2) {
     const Value further = b.add(place, stride);
-    place = b.select(b.uless_equal(b.bit_count(bits_below(b, mask, further)), n), further, place);
+    place = b.select(b.uless_equal(b.bit_count(b.shl(mask, b.sub(32 - stride, place))), n), further, place);
   }
   return place;
 }
@@ -88,8 +88,11 @@ Value PrimitiveAssembly::ends_run(const Primitive& primitive) {
 
 Value PrimitiveAssembly::slot_of(Value number, uint32_t corner) {
   if (corner >= pattern_.corners) return ir::kZero;
+  // With a bound, an address in LDS that is made from a slot needs no check.
+  number = b_.umin(number, shape_.primitives - 1);
   if (!shape_.shares_vertices) return b_.add(b_.mul(number, pattern_.corners), corner);
-  return b_.sub(position_of(primitive(number), b_.constant(corner)), b_.mul(part_.part, shape_.advance()));
+  const Value first = b_.mul(part_.part, shape_.advance());
+  return position_of({b_.mul(number, pattern_.step), b_.sub(0, first)}, b_.constant(corner));
 }
 
 Value PrimitiveAssembly::position_in(Value slot) {

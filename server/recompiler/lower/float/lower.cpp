@@ -21,6 +21,13 @@ bool is_zero(const ir::Builder& b, Value value) {
   return (b.constant_of(value).value_or(1) & ~fp::kSingle.sign()) == 0;
 }
 
+// Or a choice that a driver may find always to give it.
+bool has_negative_zero(const ir::Builder& b, Value value, int depth = budget::kDenormalDepth) {
+  const ir::Inst& inst = b[value];
+  if (inst.op != Op::Select || depth == 0) return b.constant_of(value) == fp::kSingle.sign();
+  return has_negative_zero(b, inst.args[1], depth - 1) || has_negative_zero(b, inst.args[2], depth - 1);
+}
+
 // Of singles, and of halves that are held as singles.
 class SingleLowering : Operation {
  public:
@@ -173,10 +180,10 @@ Value SingleLowering::arithmetic(Native flushing) {
 Value SingleLowering::extreme() {
   flush_constants();
   if (!mode_is(fp::kIeee, 0) || !(denormals_agree() || flushes())) return emulate();
-  // NVIDIA 580 drops a maximum of a magnitude and -0, although that may be a NaN.
-  const bool has_negative_zero =
-      b.constant_of(args[0]) == fp::kSingle.sign() || b.constant_of(args[1]) == fp::kSingle.sign();
-  if ((flushes() || width == Width::Half) && !has_negative_zero && has_native_edges()) {
+  // NVIDIA 580 takes -0 for the bound of a clamp, and drops a maximum of that and a magnitude, which may be a
+  // NaN.
+  const bool misleads = has_negative_zero(b, args[0]) || has_negative_zero(b, args[1]);
+  if ((flushes() || width == Width::Half) && !misleads && has_native_edges()) {
     // A driver that has promised no flush, and finds the operands to be one value, passes it on as it is.
     const Value x = host_ == HostDenormals::Flush || is_never_denormal(args[1]) ? args[0] : flushed(args[0]);
     return op == Op::GuestMin ? b.native_min(x, args[1]) : b.native_max(x, args[1]);

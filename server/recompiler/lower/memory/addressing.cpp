@@ -19,8 +19,6 @@ using V = BufferDescriptor;
 constexpr uint32_t kGdsBytes = 64 << 10;
 // Accesses this close to one pointer share its translation. A wider window would cross more pages.
 constexpr uint32_t kWindowBytes = 64;
-// It does not wrap when it is added to Location::nowhere().
-constexpr uint32_t kSmallOffset = 0x4000;
 
 Value field_of(Builder& b, const BufferView& view, DescriptorField field) {
   return b.ufield(field.word == 1 ? view.word1 : view.word3, field.offset, field.width);
@@ -107,8 +105,10 @@ Value Addressing::read_constant(const BufferView& view, Value offset, ir::Scalar
   if (!has_vectors || !field.aligned) {
     // Fields at small offsets share the choice between the buffer and nowhere.
     const uint32_t known = b_.constant_of(offset).value_or(~0U);
-    const bool is_field = known < kSmallOffset;
-    const Value index = b_.add(b_.shr(remainder, 2), is_field ? ir::kZero : b_.shr(bounded(offset, true), 2));
+    const bool is_field = known < Location::kSmallOffset;
+    const Value index =
+        b_.add(b_.shr(remainder, 2),
+               is_field ? ir::kZero : b_.shr(bounded(offset, remainder != ir::kZero || field.dword != 0), 2));
     location_.add({{.binding = *view.binding}, is_live, view.element, index});
     return location_.read_constant(field.dword + (is_field ? known / 4 : 0));
   }
@@ -158,6 +158,14 @@ Value Addressing::saturated_sum(Value x, Value y) {
   return b_.add(may_wrap ? b_.umin(x, b_.bit_not(y)) : x, y);
 }
 
+ir::Offset Addressing::split_field(Value bytes, uint32_t width) {
+  const ir::Offset split = ir::split_offset(b_.function(), bytes);
+  const bool suits = split.constant != 0 && split.constant < Location::kSmallOffset &&
+                     split.constant % (4 * width) == 0 &&
+                     ranges_.of(split.base).upper_bound() <= kMaxBufferBytes + Location::kSmallOffset;
+  return suits ? split : ir::Offset{bytes, 0};
+}
+
 void Addressing::within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords) {
   const uint32_t stride = b_.constant_of(field_of(b_, view, V::kStride)).value_or(0);
   const bool by_bytes = checks_bytes(view);
@@ -167,14 +175,16 @@ void Addressing::within_binding(const BufferView& view, const BufferAddress& add
   Value byte = sum(sum(b_.mul(index, stride), address.offset), address.scalar_offset);
   if (by_bytes && width < dwords) byte = b_.umin(byte, kMaxBufferBytes);
   location_.byte = byte;
+  auto [record, field] = split_field(byte, width);
   if (const Value bound = is_bound(view); bound != ir::kTrue)
-    byte = b_.umax(byte, b_.select(bound, 0, location_.nowhere()));
+    record = b_.umax(record, b_.select(bound, 0, location_.nowhere()));
   location_.add({.access = {.coherent = access_.coherent, .binding = *view.binding},
                  .inside = ir::kTrue,
                  .element = view.element,
                  .count = dwords,
-                 .byte = byte,
-                 .width = width});
+                 .byte = record,
+                 .width = width,
+                 .field = field});
 }
 
 void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t dwords) {
@@ -282,8 +292,8 @@ void Addressing::shared(uint32_t bytes, Value address, uint32_t dwords, Value ap
   Value inside = lies_within(bytes, address, dwords);
   // A load that cannot straddle the end is simply stopped there, where the zeros begin.
   if (location_.direction() == ir::Direction::Load && inside != ir::kTrue && width == dwords &&
-      !access.paired && lowering_.has_room_for_zeros && bytes == 4 * lowering_.shared_zeros()) {
-    lowering_.reads_shared_zeros = true;
+      !access.paired && lowering_.has_room_for_margin && bytes == 4 * lowering_.shared_margin()) {
+    lowering_.uses_shared_margin = true;
     address = b_.umin(address, bytes);
     inside = ir::kTrue;
   }
@@ -333,14 +343,17 @@ void Addressing::patch_memory(Value first, uint32_t bytes, Value address, uint32
   note_use(binding);
   const HostAccess access{.coherent = true, .binding = binding};
   const uint32_t width = aligned_width(dwords);
-  if (width == 1 || !lowering_.use(Feature::RobustBufferAccess2))
+  if (!lowering_.use(Feature::RobustBufferAccess2))
     return array(access, bytes, address, dwords, ir::kTrue, first);
+  location_.byte = address;
+  const auto [record, field] = split_field(address, width);
   location_.add({.access = access,
                  .inside = lies_within(bytes, address, dwords),
                  .element = ir::kZero,
                  .count = dwords,
-                 .byte = b_.add(b_.shl(first, 2), address),
-                 .width = width});
+                 .byte = b_.add(b_.shl(first, 2), record),
+                 .width = width,
+                 .field = field});
 }
 
 // Each lane that an invocation carries has its scratch memory, and then its slots.

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/range.h"
 #include "recompiler/lower/memory/bindings.h"
 #include "recompiler/lower/memory/location.h"
@@ -67,6 +68,8 @@ class Addressing {
   ir::Value saturated_sum(ir::Value x, ir::Value y);
   uint32_t aligned_width(uint32_t dwords) const;
   uint32_t widest_access(const BufferView& view, uint32_t dwords);
+  // A constant that can be a Place's field, and the rest.
+  ir::Offset split_field(ir::Value bytes, uint32_t width);
   void within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords);
   void note_use(uint32_t binding);
   // What an address loses: the bits below a dword, or below the two of a 64-bit atomic.

@@ -24,7 +24,7 @@ void Location::reset(Value lanes, ir::Direction direction) {
 }
 
 void Location::add(Place place) {
-  if (place.byte) place.index = b_.shr(place.byte, 2);
+  if (place.byte) place.index = b_.add(b_.shr(place.byte, 2), place.field / 4);
   if (place.access.space == HostSpace::Shared && place.byte)
     place.index = b_.mul(index_in_array(b_, place.byte, 4 * place.width), place.width);
   const bool picks = place.access.space == HostSpace::Buffer && !b_.constant_of(place.element);
@@ -52,19 +52,25 @@ Value Location::within_binding(const Place& place, Value index) {
   return b_.logical_and(place.inside, b_.uless(index, b_.binding_length({binding.imm()}, place.element)));
 }
 
+bool Location::has_shared_margin(const Place& place) const {
+  return place.access.space == HostSpace::Shared && lowering_.has_room_for_margin && !place.access.paired;
+}
+
+Value Location::shared_index(const Place& place, uint32_t unit_bytes) {
+  lowering_.uses_shared_margin |= place.inside != ir::kTrue;
+  const uint32_t margin =
+      4 * lowering_.shared_margin() + (direction_ == ir::Direction::Load ? 0 : kVectorBytes);
+  return b_.select(place.inside, place.byte ? index_in_array(b_, place.byte, unit_bytes) : place.index,
+                   margin / unit_bytes);
+}
+
 // Needs no branch, since an array has room for the access at its start, and a binding has a first dword.
 template <typename Read>
 Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
   if (place.inside == ir::kFalse) return ir::kZero;
   if (is_robust(place)) return read(b_.add(b_.select(place.inside, place.index, nowhere() / 4), dword));
-  if (place.access.space == HostSpace::Shared && place.inside != ir::kTrue && lowering_.has_room_for_zeros &&
-      !place.access.paired) {
-    lowering_.reads_shared_zeros = true;
-    const Value unit =
-        b_.select(place.inside, place.byte ? index_in_array(b_, place.byte, 4 * place.width) : place.index,
-                  lowering_.shared_zeros() / place.width);
-    return read(b_.add(b_.mul(unit, place.width), dword));
-  }
+  if (has_shared_margin(place))
+    return read(b_.add(b_.mul(shared_index(place, 4 * place.width), place.width), dword));
   if (place.access.space != HostSpace::Buffer)
     return b_.select(place.inside, read(b_.add(b_.select(place.inside, place.index, 0), dword)), 0);
   const Value index = b_.add(place.index, dword);
@@ -74,7 +80,7 @@ Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
 
 Value Location::robust_index(const Place& place, uint32_t unit_bytes) {
   const Value index = place.byte ? b_.udiv(place.byte, unit_bytes) : place.index;
-  return b_.select(place.inside, index, nowhere() / unit_bytes);
+  return b_.add(b_.select(place.inside, index, nowhere() / unit_bytes), place.field / unit_bytes);
 }
 
 void Location::for_each_piece(const Place& place, auto visit) {
@@ -132,6 +138,11 @@ Value Location::read_constant(uint32_t skipped) {
 
 void Location::write(const Words& words) {
   for (Place place : places_) {
+    // Stores under one mask then share a branch, or need none.
+    if (has_shared_margin(place) && place.inside != ir::kFalse) {
+      place.index = b_.mul(shared_index(place, 4 * place.width), place.width);
+      place.inside = ir::kTrue;
+    }
     place.inside = b_.logical_and(lanes_, place.inside);
     if (place.inside == ir::kFalse) continue;
     const auto write = [&](ir::HostAccess access, Value lanes, Value index, uint32_t first, uint32_t count) {
@@ -212,14 +223,16 @@ std::optional<ir::Unit> Location::small_unit(Value bits) const {
 Value Location::small_index(const Place& place, Value bits) {
   switch (place.access.space) {
   case HostSpace::Buffer: return robust_index(place, b_[bits].imm / 8);
-  case HostSpace::Shared: return index_in_array(b_, place.byte, b_[bits].imm / 8);
+  case HostSpace::Shared:
+    return has_shared_margin(place) ? shared_index(place, b_[bits].imm / 8)
+                                    : index_in_array(b_, place.byte, b_[bits].imm / 8);
   default: return b_.bit_or(place.index, b_.shr(shift_of(bits), 3));
   }
 }
 
 Value Location::read_part(Value bits) {
-  const auto needs_no_guard = [](const Place& place) {
-    return place.access.space == HostSpace::Buffer ||
+  const auto needs_no_guard = [&](const Place& place) {
+    return place.access.space == HostSpace::Buffer || has_shared_margin(place) ||
            (place.access.space == HostSpace::Shared && place.inside == ir::kTrue);
   };
   const auto unit = places_.size() == 1 && needs_no_guard(places_[0]) ? small_unit(bits) : std::nullopt;
@@ -233,9 +246,11 @@ void Location::write_part(Value value, Value bits) {
   if (const auto unit = small_unit(bits)) {
     for (Place& place : places_) {
       place.access.unit = *unit;
-      place.inside = b_.logical_and(lanes_, place.inside);
+      if (!has_shared_margin(place)) place.inside = b_.logical_and(lanes_, place.inside);
       if (place.inside == ir::kFalse) continue;
-      const Value lanes = place.access.space == HostSpace::Buffer ? ir::kTrue : place.inside;
+      const Value lanes = place.access.space == HostSpace::Buffer ? ir::kTrue
+                          : has_shared_margin(place)              ? lanes_
+                                                                  : place.inside;
       b_.write_words({place.access.imm()}, lanes, place.element, small_index(place, bits), value);
     }
     return;

@@ -30,6 +30,8 @@ class Location {
     // In place of an index: an offset in bytes, and the most dwords that one of the host's accesses can take.
     ir::Value byte;
     uint32_t width = 1;
+    // More bytes, below kSmallOffset. Kept apart, they leave the fields of a record all else in common.
+    uint32_t field = 0;
   };
 
   explicit Location(Lowering& lowering) : lowering_(lowering), b_(lowering.b) {}
@@ -39,9 +41,12 @@ class Location {
   void add(Place place);
   ir::Value lanes() const { return lanes_; }
   ir::Direction direction() const { return direction_; }
-  // A byte past the end of any binding, which is far from wrapping. Loads have their own, or a driver would
-  // hand them what a store there has dropped.
-  uint32_t nowhere() const { return kMaxBufferBytes + (direction_ == ir::Direction::Load ? 0x8000 : 0); }
+  // A byte past the end of any binding, which a small offset does not make wrap. Loads have their own, or a
+  // driver would hand them what a store there has dropped.
+  static constexpr uint32_t kSmallOffset = (UINT32_MAX - kMaxBufferBytes + 1) / 4;
+  uint32_t nowhere() const {
+    return kMaxBufferBytes + (direction_ == ir::Direction::Load ? 2 * kSmallOffset : 0);
+  }
 
   // Its low two bits are where the access starts in its first dword.
   ir::Value byte;
@@ -66,6 +71,9 @@ class Location {
   ir::Value robust_index(const Place& place, uint32_t unit_bytes);
   std::optional<ir::Unit> small_unit(ir::Value bits) const;
   ir::Value small_index(const Place& place, ir::Value bits);
+  bool has_shared_margin(const Place& place) const;
+  // In units of so many bytes. A lane that is outside gets the margin for its direction.
+  ir::Value shared_index(const Place& place, uint32_t unit_bytes);
   template <typename Read>
   ir::Value read_guarded(const Place& place, uint32_t dword, Read read);
   // Of a 64-bit atomic.

@@ -110,8 +110,8 @@ class MeshBackend final : public GroupBackend {
 bool suits_mesh_shader(const AnalysedShader& shader, const VariantContext& context) {
   const GroupShape& shape = *shader.stage.group;
   const Linkage& writes = *context.variant.writes;
-  const bool is_miscompiled =
-      context.has(Quirk::WideMeshGroups) && shape.lanes > 32 && (shader.barriers_diverge || shape.is_listed);
+  const bool is_miscompiled = context.has(Quirk::WideMeshGroups) &&
+                              (shape.is_listed || (shape.lanes > 32 && shader.barriers_diverge));
   return !is_miscompiled && context.has(Feature::MeshShader) &&
          context.has(Feature::MeshSubgroupOperations) && !shader.info.vertex.rectangles &&
          !is_line_from_last(shader) && !route_location(writes) &&
