@@ -152,13 +152,11 @@ void Evaluator::Findings::add_buffer(const ResourceUse& use, bool is_inert, bool
 
 [[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan, uint32_t kinds) {
   size_t at = 0;
+  auto table = placed_.begin();
   for (const PlanResource& resource : plan.resources) {
-    if (resource.is_table()) {
-      at += 2 * specialisation_[at + 1];
-    } else if ((kinds >> static_cast<int>(resource.use.kind) & 1) != 0) {
+    if (!resource.is_table() && (kinds >> static_cast<int>(resource.use.kind) & 1) != 0)
       specialisation_[at] &= ~kShapeIsAligned;
-    }
-    at += 2;
+    at += resource.is_table() ? (table++)->table->specialisation_size() : std::tuple_size_v<Shape>;
   }
 }
 

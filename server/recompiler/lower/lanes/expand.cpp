@@ -1,11 +1,13 @@
 #include "recompiler/lower/lanes/expand.h"
 
+#include "recompiler/analysis/lane_patterns.h"
 #include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/rewriter.h"
 #include "recompiler/lower/lanes/folds.h"
 #include "recompiler/lower/lanes/helper_writes.h"
 #include "recompiler/lower/lanes/host_wave.h"
+#include "recompiler/lower/lanes/quads.h"
 #include "recompiler/lower/lanes/thread_id.h"
 
 namespace shaderd {
@@ -79,7 +81,10 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
       if (uniformity_.is_uniform(x)) return operand(x);
       return host_.butterfly(operand(x, std::min(copy ^ old.imm / width_, copies_ - 1)), old.imm % width_);
     case Op::GatherShuffle:
-    case Op::Shuffle: return shuffle(x, operand(old.args[1], copy), old.imm, copy);
+    case Op::Shuffle:
+      if (const auto source = source_in_quad(old); source && !uniformity_.is_uniform(x) && host_.has_quads())
+        return b_.quad_read({quads::broadcast(*source)}, operand(x, copy));
+      return shuffle(x, operand(old.args[1], copy), old.imm, copy);
     case Op::GroupBarrier:
     case Op::PatchBarrier:
       if (host_.is_lone_patch_invocation()) return {};
@@ -135,6 +140,14 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     for (uint32_t copy = 1; copy < copies_; ++copy)
       chosen = b_.select(b_.equal(wanted, copy), operand(x, copy), chosen);
     return host_.read(chosen, b_.umod(lane, width_));
+  }
+
+  // The place that all of a quad reads, if the shuffle is such a broadcast.
+  std::optional<uint32_t> source_in_quad(const ir::Inst& shuffle) const {
+    if (shuffle.imm != 4) return std::nullopt;
+    const LaneValues sources = LanePatterns(from_).by_lane(shuffle.args[1]);
+    return LaneValues::of(sources.known, [&](uint32_t lane) { return sources.words[lane] % 4; })
+        .common_to(LaneValues::first_lanes(shader_.wave_size));
   }
 
   Value shuffle(Value x, Value lane, uint32_t span, uint32_t copy) {

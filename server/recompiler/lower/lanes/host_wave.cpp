@@ -91,6 +91,12 @@ Value HostWave::butterfly(Value x, uint32_t bits) const {
   return b_.subgroup_butterfly({bits}, x);
 }
 
+// A device that has quad operations at all has them in compute shaders too.
+bool HostWave::has_quads() const {
+  return context_.stage == HostStage::Compute && width_ >= kQuad &&
+         context_.has(Feature::FragmentSubgroupOperations);
+}
+
 bool HostWave::has_arithmetic() const {
   const bool is_pixel_subgroup = context_.folds_launched_lanes && !is_quad_;
   return (context_.variant.wave_model == WaveModel::FullWave || is_pixel_subgroup) &&

@@ -23,6 +23,9 @@ class HostWave {
 
   bool is_lone_patch_invocation() const { return patch_ && width_ == 1; }
 
+  // Whether a QuadRead serves for four lanes in a row.
+  bool has_quads() const;
+
   ir::Value ballot(ir::Value lanes, uint32_t word) const;
   ir::Value any(ir::Value lanes) const;
   ir::Value read(ir::Value x, ir::Value position) const;
