@@ -237,6 +237,27 @@ TEST_CASE("a NaN fails a test of its magnitude, and gives way to the cap before 
                      });
 }
 
+TEST_CASE("a packed NaN gives way to the cap before a clamp too") {
+  const std::string cap = GENERATE("v_pk_min_f16 v8, v8, 1.0 op_sel_hi:[1,0]",
+                                   "v_pk_min_f16 v8, 0x3c003c00, v8", "v_min_f16 v8, 1.0, v8");
+  const std::string floor = GENERATE(" clamp", "\nv_pk_max_f16 v8, v8, v8 clamp", "\nv_pk_max_f16 v8, v8, 0",
+                                     "\nv_max_f16 v8, 0, v8", "\nv_pk_add_f16 v8, v8, 0 clamp",
+                                     "\nv_pk_mul_f16 v8, v8, 1.0 op_sel_hi:[1,0] clamp");
+  INFO(cap + floor);
+  // The low half is a NaN if x is too large for a half, and otherwise zero.
+  check_exact<float>(program(fmt::format(R"(
+      v_cvt_f16_f32 v8, v2
+      v_cvt_f16_f32 v9, v4
+      v_pack_b32_f16 v8, v8, v9
+      v_pk_mul_f16 v8, v8, 0
+      {}{}
+      v_lshrrev_b32 v9, 16, v8
+      v_cmp_eq_f16 vcc, 0, v8
+      v_cndmask_b32_e64 v8, 2.0, 4.0, vcc)",
+                                         cap, floor)),
+                     [](size_t, float x, float, float) { return std::abs(x) < 65520.0F ? 4.0F : 2.0F; });
+}
+
 TEST_CASE("a minimum or maximum keeps a constant of -0") {
   const auto expect = [](size_t, float x, float, float) {
     return std::isnormal(x) || std::isinf(x) ? -std::abs(x) : -0.0F;

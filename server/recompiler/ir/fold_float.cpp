@@ -14,7 +14,7 @@ constexpr uint32_t kSign = fp::kSingle.sign();
 std::optional<float> plain_number(const Inst& inst) {
   if (inst.op != Op::Constant) return std::nullopt;
   const auto number = std::bit_cast<float>(inst.imm);
-  return std::isnormal(number) || inst.imm == 0 ? std::optional(number) : std::nullopt;
+  return std::isnormal(number) || (inst.imm & ~kSign) == 0 ? std::optional(number) : std::nullopt;
 }
 
 Value fold_order(const Inst& inst, const Inst& x, const Inst& y) {
@@ -22,7 +22,8 @@ Value fold_order(const Inst& inst, const Inst& x, const Inst& y) {
   const auto q = plain_number(y);
   if (!p || !q) return {};
   if (inst.op == Op::GuestEqual) return Builder::boolean(*p == *q);
-  return inst.args[(*p < *q) == (inst.op == Op::GuestMin) ? 0 : 1];
+  const bool is_below = *p < *q || (*p == *q && std::signbit(*p));
+  return inst.args[is_below == (inst.op == Op::GuestMin) ? 0 : 1];
 }
 
 // A magnitude beside a number on the other side of zero. Guests test for a NaN so, which NVIDIA 580 forgets.

@@ -24,8 +24,10 @@ bool is_zero(const ir::Builder& b, Value value) {
 // Or a choice that a driver may find always to give it.
 bool has_negative_zero(const ir::Builder& b, Value value, int depth = budget::kDenormalDepth) {
   const ir::Inst& inst = b[value];
-  if (inst.op != Op::Select || depth == 0) return b.constant_of(value) == fp::kSingle.sign();
-  return has_negative_zero(b, inst.args[1], depth - 1) || has_negative_zero(b, inst.args[2], depth - 1);
+  const bool chooses = inst.op == Op::Select || inst.op == Op::FMin || inst.op == Op::FMax;
+  if (!chooses || depth == 0) return b.constant_of(value) == fp::kSingle.sign();
+  return std::ranges::any_of(inst.args,
+                             [&](Value arm) { return arm && has_negative_zero(b, arm, depth - 1); });
 }
 
 // Of singles, and of halves that are held as singles.
@@ -344,18 +346,17 @@ Value SingleLowering::lower_fast() {
 }
 
 // Whether a single, or a half that is held as one, is the least of something and a constant.
-bool is_capped(ir::Builder& b, Value value) {
+bool is_capped(const Operation& operation, Value value) {
+  const ir::Builder& b = operation.b;
   const auto passes_on = [&](const ir::Inst& inst) {
-    return inst.op == Op::FAbs || inst.op == Op::ToSingle ||
+    return inst.op == Op::FAbs || inst.op == Op::ToSingle || inst.op == Op::HalfOf ||
            ((inst.op == Op::NativeMin || inst.op == Op::NativeMax) && inst.args[0] == inst.args[1]);
   };
   for (int depth = budget::kDenormalDepth; depth > 0 && passes_on(b[value]); --depth)
     value = b[value].args[0];
-  const auto is_constant = [&](Value operand) {
-    return b.constant_of(b[operand].op == Op::HalfOf ? b[b[operand].args[0]].args[0] : operand).has_value();
-  };
   const bool is_least = b[value].op == Op::NativeMin || b[value].op == Op::FMin;
-  return is_least && (is_constant(b[value].args[0]) || is_constant(b[value].args[1]));
+  return is_least &&
+         !(operation.run_time.contains(b[value].args[0]) && operation.run_time.contains(b[value].args[1]));
 }
 
 // What has been capped is no NaN, so the integer minimum changes nothing.
@@ -366,7 +367,7 @@ void keep_cap_apart(Operation& operation) {
   const auto operands = std::span(operation.args).first(operation.count);
   if (operation.op == Op::GuestMax && !is_zero(b, operands[0]) && !is_zero(b, operands[1])) return;
   for (Value& operand : operands) {
-    if (is_capped(b, operand)) operand = b.umin(operand, ~1U);
+    if (is_capped(operation, operand)) operand = b.umin(operand, ~1U);
   }
 }
 
