@@ -33,6 +33,20 @@ bool outputs_fit(const GroupShape& shape, const Linkage& writes, const MeshLimit
              limits.max_output_components;
 }
 
+// Or within one.
+bool has_barrier_after_loop(const ir::Function& function) {
+  BlockId first_loop = kNoBlock;
+  for (BlockId block = 0; block < function.graph().size(); ++block) {
+    function.for_each_exit(block, [&](Graph::Edge /*edge*/, BlockId target) {
+      if (target <= block) first_loop = std::min(first_loop, target);
+    });
+  }
+  const auto is_late_barrier = [&](const ir::Inst& inst) {
+    return (inst.op == ir::Op::GroupBarrier || inst.op == ir::Op::WaveBarrier) && inst.block >= first_loop;
+  };
+  return !function.find_all(is_late_barrier).empty();
+}
+
 class MeshBackend final : public GroupBackend {
  public:
   MeshBackend(const AnalysedShader& shader, VariantContext& context, VertexOutputs outputs)
@@ -110,8 +124,9 @@ class MeshBackend final : public GroupBackend {
 bool suits_mesh_shader(const AnalysedShader& shader, const VariantContext& context) {
   const GroupShape& shape = *shader.stage.group;
   const Linkage& writes = *context.variant.writes;
-  const bool is_miscompiled = context.has(Quirk::WideMeshGroups) &&
-                              (shape.is_listed || (shape.lanes > 32 && shader.barriers_diverge));
+  const bool is_miscompiled =
+      context.has(Quirk::LoopInMeshShader) &&
+      (shape.is_listed || shader.barriers_diverge || has_barrier_after_loop(shader.function));
   return !is_miscompiled && context.has(Feature::MeshShader) &&
          context.has(Feature::MeshSubgroupOperations) && !shader.info.vertex.rectangles &&
          !is_line_from_last(shader) && !route_location(writes) &&
