@@ -568,6 +568,30 @@ TEST_CASE("Scalar loads chase pointers that only the GPU knows") {
              Catch::Contains("unsupported_target") && Catch::Contains("bufferDeviceAddress"));
 }
 
+TEST_CASE("A vector goes through a pointer whole, whichever dword it starts at") {
+  const uint32_t count = GENERATE(2, 3, 4), offset = GENERATE(0, 4, 8);
+  CAPTURE(count, offset);
+  Snippet snippet(fmt::format(R"(
+      v_mul_u32_u24 v0, 36, v0
+      global_load_dwordx{0} v[4:{1}], v0, s[0:1] offset:{2}
+      global_store_dwordx{0} v0, v[4:{1}], s[2:3] offset:{2})",
+                              count, 3 + count, offset),
+                  kLanes);
+  constexpr uint32_t kWidth = 8, kStride = 9;
+  snippet.shader.compute.group_size[0] = kWidth;
+  const uint64_t from = 0x9'0000'0000, to = 0xa'0000'0000;
+  snippet.memory[from] = counting(1024, 1);
+  snippet.memory[to] = Words(1024);
+  snippet.push_pointer(from);
+  snippet.push_pointer(to);
+  Words expected(1024);
+  for (uint32_t lane = 0; lane < kWidth; ++lane) {
+    const uint32_t first = lane * kStride + offset / 4;
+    std::iota(&expected[first], &expected[first + count], first + 1);
+  }
+  CHECK(snippet.run().words(to) == expected);
+}
+
 TEST_CASE("An unmapped access reads zero, drops its store and is recorded") {
   Snippet snippet(R"(
       v_lshlrev_b32 v0, 3, v0

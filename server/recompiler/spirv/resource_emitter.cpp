@@ -1,6 +1,7 @@
 #include "recompiler/spirv/resource_emitter.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "common/buffer_descriptor.h"
 #include "common/page_table.h"
@@ -105,20 +106,36 @@ uint32_t ResourceEmitter::bytes_of(Item item) {
   return kBytes[static_cast<size_t>(item)];
 }
 
+// A guest's pointer promises only whole dwords, and a driver that knows no more moves them one at a time. A
+// Radeon needs no alignment.
+Id ResourceEmitter::at_best_alignment(const Target& target, Item item, Id type, auto access) {
+  const uint32_t least = std::min(bytes_of(item), 4U);
+  const bool is_vector = item >= Item::Vector2 && item <= Item::Vector4;
+  if (!is_vector || e_.context().has(Feature::RadeonInstructions)) return access(least);
+  Module& module = e_.module();
+  const uint32_t best = std::bit_ceil(bytes_of(item));
+  const Id address = plus(e_.use(target.index), target.access.binding % best);
+  const Id rest = e_.op(spv::OpBitwiseAnd, module.uint_type(), {address, module.uint(best - 1)});
+  return e_.choose(
+      e_.op(spv::OpIEqual, module.bool_type(), {rest, module.uint(0)}), type, [&] { return access(best); },
+      [&] { return access(least); });
+}
+
 Id ResourceEmitter::load(const Target& target, Id pointer, Item item) {
-  const bool by_address = is_by_address(target.access);
-  const uint32_t mask = (target.access.coherent ? spv::MemoryAccessVolatileMask : spv::MemoryAccessMaskNone) |
-                        (by_address ? spv::MemoryAccessAlignedMask : spv::MemoryAccessMaskNone);
-  const std::array operands{pointer, mask, std::min(bytes_of(item), 4U)};
-  return e_.op_from(spv::OpLoad, type_of(item),
-                    std::span(operands).first(by_address  ? 3
-                                              : mask != 0 ? 2
-                                                          : 1));
+  const uint32_t mask = target.access.coherent ? spv::MemoryAccessVolatileMask : spv::MemoryAccessMaskNone;
+  const Id type = type_of(item);
+  if (!is_by_address(target.access))
+    return mask != 0 ? e_.op(spv::OpLoad, type, {pointer, mask}) : e_.op(spv::OpLoad, type, {pointer});
+  return at_best_alignment(target, item, type, [&](uint32_t alignment) {
+    return e_.op(spv::OpLoad, type, {pointer, mask | spv::MemoryAccessAlignedMask, alignment});
+  });
 }
 
 void ResourceEmitter::store(const Target& target, Id pointer, Id value, Item item) {
   if (!is_by_address(target.access)) return e_.statement(spv::OpStore, {pointer, value});
-  e_.statement(spv::OpStore, {pointer, value, spv::MemoryAccessAlignedMask, std::min(bytes_of(item), 4U)});
+  at_best_alignment(target, item, 0, [&](uint32_t alignment) {
+    return e_.statement(spv::OpStore, {pointer, value, spv::MemoryAccessAlignedMask, alignment}), Id{0};
+  });
 }
 
 // Adds a zero that a driver cannot tell from a value of each invocation's own. The address is a dword's.

@@ -52,6 +52,8 @@ class ResourceEmitter {
   Id data_word(ir::Value index);
   Id as_divergent(Id address);
   Id read(const Target& target, ir::Type type);
+  // Branches on the address to access(alignment), which gives a value of `type` unless that is zero.
+  Id at_best_alignment(const Target& target, Item item, Id type, auto access);
   Id load(const Target& target, Id pointer, Item item);
   void store(const Target& target, Id pointer, Id value, Item item);
   Id read_guest(const Target& target, ir::Type type);
