@@ -519,6 +519,18 @@ TEST_CASE("the division helpers give the correctly rounded quotient") {
   check_exact<double>(program(kDivideDoubles), quotient);
 }
 
+TEST_CASE("a double's fraction stays below one, and its scaling rounds once") {
+  const auto fraction = [](size_t, double x, double, double) {
+    return std::min(x - std::floor(x), std::nextafter(1.0, 0.0));
+  };
+  check_exact<double>(program("v_fract_f64 v[8:9], v[2:3]"), fraction);
+  for (const int exponent : {-1100, -1023, -1022, -3, 0, 6, 1023, 1024}) {
+    CAPTURE(exponent);
+    const auto scaled = [&](size_t, double x, double, double) { return std::ldexp(x, exponent); };
+    check_exact<double>(program("v_ldexp_f64 v[8:9], v[2:3], " + std::to_string(exponent)), scaled);
+  }
+}
+
 TEST_CASE("a mixed fma rounds to a half once, however little breaks the tie") {
   // Midway between the halves 1 and 1 + 2^-10, and between that and the next.
   constexpr std::array kTies{0x1.002p0F, 0x1.006p0F};
@@ -612,6 +624,18 @@ TEST_CASE("a target with float controls gets the host's own instructions") {
       }
     }
   }
+}
+
+// No denormal arises here, so any driver can stand for one that keeps them.
+TEST_CASE("a double's fraction and its scaling by a constant need no emulation") {
+  const Snippet snippet = program("v_fract_f64 v[8:9], v[2:3]\nv_ldexp_f64 v[8:9], v[8:9], 6");
+  CHECK(count(compile(snippet, {.target = with_float_controls()}), spv::OpFunctionCall) == 0);
+
+  Cases<double> cases{{2.75}, {-2.75}, {-0x1p-60}, {0x1p60}};
+  cases.resize(64);
+  std::vector<double> expected{48, 16, std::nextafter(64.0, 0.0), 0};
+  expected.resize(cases.size());
+  CHECK(results_of(snippet, cases, {.with = features({Feature::ImplicitPreserve64})}) == expected);
 }
 
 TEST_CASE("a loop that puts MODE back costs nothing outside the change") {

@@ -1,6 +1,7 @@
 #include "recompiler/lower/float/doubles.h"
 
 #include <bit>
+#include <cmath>
 
 #include "recompiler/ir/wide.h"
 #include "recompiler/lower/float/native.h"
@@ -59,8 +60,8 @@ class DoubleLowering : Operation {
     case Op::GuestRoundEven: return is_fast() || !context.has(Quirk::TiesAwayFromZero) ? host() : Value{};
     case Op::GuestMin:
     case Op::GuestMax: return is_fast() ? host() : extreme();
-    case Op::GuestFract: return is_fast() || is_on_radeon() ? host() : Value{};
-    case Op::GuestLdexp: return is_on_radeon() ? host() : Value{};
+    case Op::GuestFract: return is_fast() || is_on_radeon() ? host() : fraction();
+    case Op::GuestLdexp: return is_on_radeon() ? host() : scaled_by_constant();
     case Op::GuestClamp:
       if (!mode_has(kDx10Clamp)) return {};
       return b.select(b.fless(constant(0), x), b.fmin(x, constant(1)), constant(0));
@@ -79,6 +80,21 @@ class DoubleLowering : Operation {
   Value extreme() const {
     if (!mode_is(kIeee, 0) || !mode_has(kDouble.denormals()) || !has_native_edges()) return {};
     return host(op == Op::GuestMin ? Op::NativeMin : Op::NativeMax);
+  }
+
+  // A small negative number rounds up to one. Its high word tells that, and most GPUs compare doubles slowly.
+  Value fraction() const {
+    const Value difference = b.fsub(args[0], b.floor(args[0]));
+    const Value is_one = b.equal(b.double_word({1}, difference), static_cast<uint32_t>(kDouble.one() >> 32));
+    return b.select(is_one, constant(std::nextafter(1.0, 0.0)), difference);
+  }
+
+  // A driver may drop a product with one, and so its flush.
+  Value scaled_by_constant() const {
+    const auto exponent = b.constant_of(args[1]);
+    if (!exponent || !mode_has(kDouble.denormals())) return {};
+    const double factor = std::ldexp(1.0, static_cast<int32_t>(*exponent));
+    return std::isnormal(factor) ? b.fmul(args[0], constant(factor)) : Value{};
   }
 
   // RADV refines these from singles, and loses denormals on the way.
