@@ -25,11 +25,11 @@ struct PointerUses {
   bool stores = false;
 };
 
-PointerUses find_pointer_uses(const ir::Function& function) {
+PointerUses find_pointer_uses(const ir::Function& function, std::span<const Value> accesses) {
   // The loads of descriptors, which the plan has taken over, are dead.
   const ir::LiveValues live = find_live(function);
   PointerUses uses;
-  for (const Value value : function.find_all(is_buffer_access)) {
+  for (const Value value : accesses) {
     const Op handle = function[function[value].args[1]].op;
     if (live[value] == 0 || handle == Op::Resource || handle == Op::PatchSpace) continue;
     uses.accesses = true;
@@ -82,7 +82,7 @@ Overlaps guard_against_overlap(const ir::Function& function, Plan& plan, Stage s
     guard(function, plan, accesses);
   const Vector<Value> accesses = function.find_all(is_buffer_access);
   if (!has_store(accesses)) return {};
-  const PointerUses pointers = plan.has_other_memory ? find_pointer_uses(function) : PointerUses{};
+  const PointerUses pointers = plan.has_other_memory ? find_pointer_uses(function, accesses) : PointerUses{};
   if (!pointers.accesses) guard(function, plan, accesses);
   // The waves of any other stage would race each other.
   if (stage != Stage::Compute) return {.buffers = pointers.accesses};

@@ -82,7 +82,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
       return host_.butterfly(operand(x, std::min(copy ^ old.imm / width_, copies_ - 1)), old.imm % width_);
     case Op::GatherShuffle:
     case Op::Shuffle:
-      if (const auto source = source_in_quad(old); source && !uniformity_.is_uniform(x) && host_.has_quads())
+      if (const auto source = source_in_quad(old))
         return b_.quad_read({quads::broadcast(*source)}, operand(x, copy));
       return shuffle(x, operand(old.args[1], copy), old.imm, copy);
     case Op::GroupBarrier:
@@ -142,9 +142,10 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     return host_.read(chosen, b_.umod(lane, width_));
   }
 
-  // The place that all of a quad reads, if the shuffle is such a broadcast.
+  // The place that all of a quad reads, if the shuffle is such a broadcast and a QuadRead serves for it.
   std::optional<uint32_t> source_in_quad(const ir::Inst& shuffle) const {
-    if (shuffle.imm != 4) return std::nullopt;
+    if (shuffle.imm != 4 || !host_.has_quads() || uniformity_.is_uniform(shuffle.args[0]))
+      return std::nullopt;
     const LaneValues sources = LanePatterns(from_).by_lane(shuffle.args[1]);
     return LaneValues::of(sources.known, [&](uint32_t lane) { return sources.words[lane] % 4; })
         .common_to(LaneValues::first_lanes(shader_.wave_size));
