@@ -12,31 +12,29 @@ namespace {
 constexpr VkDeviceSize kLargestAllowance = 1 << 30;
 constexpr VkDeviceSize kLeastBuffer = 1 << 20;
 
+VkDeviceSize checked(uint64_t bytes, VkDeviceSize limit) {
+  if (bytes > limit)
+    fail(ErrorCode::LimitExceeded, "the draw needs {} bytes between its stages; the device's limit is {}",
+         bytes, limit);
+  return bytes;
+}
+
 }  // namespace
 
 // The indices that passes leave count dwords of their memory.
-VkDeviceSize WorkMemory::most_bytes() const {
-  const VkPhysicalDeviceLimits& limits = device_.limits;
-  return std::min<VkDeviceSize>(limits.maxStorageBufferRange,
-                                VkDeviceSize{4} * limits.maxDrawIndexedIndexValue) &
-         ~VkDeviceSize{15};
-}
-
-VkDeviceSize WorkMemory::checked(uint64_t bytes) const {
-  if (bytes > most_bytes())
-    fail(ErrorCode::LimitExceeded, "the draw needs {} bytes between its stages, more than a buffer holds",
-         bytes);
-  return bytes;
-}
+WorkMemory::WorkMemory(const Device& device)
+    : device_(device),
+      patch_limit_(device.limits.maxStorageBufferRange & ~15U),
+      pass_limit_(std::min(patch_limit_, VkDeviceSize{4} * (device.limits.maxDrawIndexedIndexValue & ~3U))) {}
 
 VkDeviceSize WorkMemory::patch_bytes(const shaderd_vk_work& work) const {
   const shaderd_variant* hull = work.results[0]->variant;
   if (!hull->patch_memory) fail(ErrorCode::InvalidRequest, "a domain shader has to follow a hull program");
   if (work.memory_bytes != 0)
-    return checked(std::max<uint64_t>(work.memory_bytes, PatchMemory::kHeaderBytes));
+    return checked(std::max<uint64_t>(work.memory_bytes, PatchMemory::kHeaderBytes), patch_limit_);
   return work.indirect.address != 0
              ? patch_allowance_
-             : checked(shaderd_patch_memory_bytes(hull, work.count, work.instance_count));
+             : checked(shaderd_patch_memory_bytes(hull, work.count, work.instance_count), patch_limit_);
 }
 
 VkDescriptorBufferInfo WorkMemory::for_passes(const shaderd_vk_work& work) {
@@ -49,18 +47,18 @@ VkDescriptorBufferInfo WorkMemory::for_passes(const shaderd_vk_work& work) {
   if (work.memory_bytes != 0) {
     bytes = std::max(work.memory_bytes, shaderd_pass_memory_bytes(first.mesh, 0, 0));
   } else if (tessellates || (is_indirect && first.mesh->group_bytes != 0)) {
-    bytes = std::min<uint64_t>(bytes + pass_allowance_, most_bytes());
+    bytes = std::min<uint64_t>(bytes + pass_allowance_, pass_limit_);
   }
+  checked(bytes, pass_limit_);
   if (buffers_.empty() || buffers_.back().whole().range < bytes)
-    buffers_.emplace_back(device_, std::max(std::bit_ceil(checked(bytes)), kLeastBuffer),
-                          Reader::DeviceAlone);
-  return {buffers_.back().whole().buffer, 0, checked(bytes)};
+    buffers_.emplace_back(device_, std::max(std::bit_ceil(bytes), kLeastBuffer), Reader::DeviceAlone);
+  return {buffers_.back().whole().buffer, 0, bytes};
 }
 
 void WorkMemory::note_shortage(bool of_patches, uint64_t needed) {
   VkDeviceSize& allowance = of_patches ? patch_allowance_ : pass_allowance_;
-  allowance =
-      std::min<VkDeviceSize>({std::max(allowance, std::bit_ceil(needed)), kLargestAllowance, most_bytes()});
+  allowance = std::min<VkDeviceSize>({std::max(allowance, std::bit_ceil(needed)), kLargestAllowance,
+                                      of_patches ? patch_limit_ : pass_limit_});
 }
 
 void WorkMemory::reset() {

@@ -9,7 +9,7 @@ namespace shaderd::binder {
 // Sizes the memory in which a draw's stages leave their work for the next, and owns that of passes.
 class WorkMemory {
  public:
-  explicit WorkMemory(const Device& device) : device_(device) {}
+  explicit WorkMemory(const Device& device);
 
   VkDeviceSize patch_bytes(const shaderd_vk_work& work) const;
   // Barriers keep the draws apart, so they all share one buffer.
@@ -21,10 +21,9 @@ class WorkMemory {
   void reset();
 
  private:
-  VkDeviceSize most_bytes() const;
-  VkDeviceSize checked(uint64_t bytes) const;
-
   const Device& device_;
+  const VkDeviceSize patch_limit_;
+  const VkDeviceSize pass_limit_;
   // Each draw has its own patch memory, so that starts smaller.
   VkDeviceSize patch_allowance_ = 4 << 20;
   VkDeviceSize pass_allowance_ = 32 << 20;

@@ -64,7 +64,7 @@ Device::Device(const DeviceOptions& options) {
     if (options.validate && !layer_is_as_new_as(kFirstLayerWithReconvergence))
       without.add(Feature::MaximalReconvergence);
     if (options.validate && !layer_is_as_new_as(kFirstLayerWithFma)) without.add(Feature::FmaInstruction);
-    abilities_.emplace(vkGetInstanceProcAddr, instance_, physical_, without.bits);
+    abilities_.emplace(options.loader, instance_, physical_, without.bits);
     create_device(options.executable_properties);
   } catch (...) {
     destroy();

@@ -19,6 +19,8 @@ struct DeviceOptions {
   bool validate = false;
   // Features to leave off, so that the device stands in for a poorer one.
   Features without;
+  // What the binder learns of the device through, so that it can stand in for one with lower limits.
+  PFN_vkGetInstanceProcAddr loader = vkGetInstanceProcAddr;
   // Puts buffers in the part of the device's own memory that the host can map, as timings need.
   bool device_local_buffers = false;
   // Lets executables_of() ask the driver about its pipelines.

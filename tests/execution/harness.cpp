@@ -24,11 +24,26 @@
 namespace shaderd::test {
 namespace {
 
+void VKAPI_CALL report_short_indices(VkPhysicalDevice device, VkPhysicalDeviceProperties* properties) {
+  vkGetPhysicalDeviceProperties(device, properties);
+  properties->limits.maxDrawIndexedIndexValue = (1 << 24) - 1;
+}
+
+PFN_vkVoidFunction VKAPI_CALL load_with_short_indices(VkInstance instance, const char* name) {
+  return name == std::string_view("vkGetPhysicalDeviceProperties")
+             ? reinterpret_cast<PFN_vkVoidFunction>(report_short_indices)
+             : vkGetInstanceProcAddr(instance, name);
+}
+
 // Devices are slow to make. They are never destroyed, since drivers do not expect that during exit.
 vulkan::Device& device_for(const RunOptions& options) {
-  static auto& devices = *new std::map<std::pair<uint64_t, bool>, vulkan::Device>;
-  const vulkan::DeviceOptions wanted{.validate = options.validation_layer, .without = options.without};
-  return devices.try_emplace({wanted.without.bits, wanted.validate}, wanted).first->second;
+  static auto& devices = *new std::map<std::tuple<uint64_t, bool, bool>, vulkan::Device>;
+  const vulkan::DeviceOptions wanted{
+      .validate = options.validation_layer,
+      .without = options.without,
+      .loader = options.short_indices ? load_with_short_indices : vkGetInstanceProcAddr};
+  return devices.try_emplace({wanted.without.bits, wanted.validate, options.short_indices}, wanted)
+      .first->second;
 }
 
 // As the daemon would receive it.

@@ -32,6 +32,7 @@ struct RunOptions {
   Features with;
   std::optional<BindingLayout> layout;   // for a dispatch
   std::optional<uint64_t> memory_bytes;  // of patch memory or pass memory
+  bool short_indices = false;            // the device reports Vulkan's least maxDrawIndexedIndexValue
   bool compile_only = false;
   // The layer may be too old for maximal reconvergence, which the device then goes without.
   bool validation_layer = true;

@@ -623,6 +623,11 @@ TEST_CASE("an indirect draw's bases go to the SGPRs that the program adds, and l
   CHECK(short_of_it.needed_bytes == *options.memory_bytes + 4096);
   CHECK(short_of_it.words(drawing.image)[1] == 257);
   CHECK(short_of_it.words(drawing.image) != expected);
+
+  options.memory_bytes = 65 << 20;
+  options.short_indices = true;
+  CHECK_THAT(drawing.run(options).error.value_or(Error{}).message,
+             Catch::Contains("the device's limit is 67108848"));
 }
 
 TEST_CASE("a pixel shader gets its weights, and its layer, after any stage on a host without barycentrics") {

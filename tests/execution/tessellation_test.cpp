@@ -203,6 +203,15 @@ TEST_CASE("patch memory that is too small for the patches in flight says so") {
   CHECK((outcome.needed_bytes != 0) == (patches > kRoom));
 }
 
+TEST_CASE("patch memory may have more dwords than an index can count") {
+  Patches draw(1, 1);
+  draw.vertex.source = kHullStart + "v_mov_b32 v20, 7" + send(1) + kOneSegment;
+  draw.vertex_count = 1;
+  const Outcome outcome = draw.receive({.memory_bytes = 65 << 20, .short_indices = true});
+  CHECK(outcome.words(draw.results) ==
+        for_each_point(1, [](uint32_t patch, uint32_t) { return patch == 0 ? 7 : 0; }));
+}
+
 TEST_CASE("patch memory with no slot says so, although the domain program never reads it") {
   Patches draw(1, 1);
   draw.vertex.source = kHullStart + kOneSegment;
