@@ -29,9 +29,9 @@ OwnPlaces both(OwnPlaces x, OwnPlaces y) { return {x.axes | y.axes, x.name + y.n
 
 }  // namespace
 
-OwnPlaces Records::places_of(const ir::Inst& access) {
+OwnPlaces Records::places_of(const ir::Inst& access, StrideFinder::SmallTerms small) {
   const auto parts = coordinates_of(function_, access);
-  const auto part = [&](size_t n) { return strides_.of(parts[n], access.args[0]); };
+  const auto part = [&](size_t n) { return strides_.of(parts[n], access.args[0], small); };
   if (access.is(ir::kImage)) {
     if (ir::ImageAccess::from(access.imm).texels() != 1) return {};
     OwnPlaces places;
@@ -93,9 +93,12 @@ Record Records::of(const ir::Inst& access) {
   if (access.op == Op::ImageSample) return kSharedRecord;
   if (shader_.stage == Stage::Pixel) return of_pixel(access);
   if (shader_.stage != Stage::Compute) return kSharedRecord;
-  const OwnPlaces places = places_of(access);
-  return strides_.tell_all_lanes_apart(places.axes) ? Record{access.args[1], places.name, true}
-                                                    : kSharedRecord;
+  // A small term may index the lane's own record, or else be part of what finds that record.
+  for (const auto small : {StrideFinder::SmallTerms::Bound, StrideFinder::SmallTerms::Parts}) {
+    const OwnPlaces places = places_of(access, small);
+    if (strides_.tell_all_lanes_apart(places.axes)) return {access.args[1], places.name, true};
+  }
+  return kSharedRecord;
 }
 
 // What the equalities in a mask say of its lanes.

@@ -40,7 +40,7 @@ class Records {
   Footprint footprint_of(const ir::Inst& access);
 
  private:
-  OwnPlaces places_of(const ir::Inst& access);
+  OwnPlaces places_of(const ir::Inst& access, StrideFinder::SmallTerms small);
   Record of_pixel(const ir::Inst& access);
   OwnPlaces pinned_by(Literal mask, ir::Value lanes, int depth);
   OwnPlaces pinned_by_equality(ir::Value x, ir::Value y, ir::Value lanes, int depth);

@@ -17,6 +17,7 @@ using ir::Value;
 namespace {
 
 constexpr uint32_t kMostZeroBits = 24;
+constexpr uint32_t kSmallTerm = 256;
 
 uint32_t magnitude(uint32_t word) { return std::min(word, 0 - word); }
 
@@ -28,6 +29,12 @@ uint32_t period_of(uint64_t factor) {
   return odd << std::min(zeros, std::countl_zero(odd));
 }
 
+uint32_t saturated(uint64_t slack) { return static_cast<uint32_t>(std::min<uint64_t>(slack, UINT32_MAX)); }
+
+bool bounds_its_result(Op op) {
+  return op == Op::And || op == Op::UMin || op == Op::UField || op == Op::ShiftRight || op == Op::Select;
+}
+
 ThreadStrides unknown_number(uint64_t name) {
   return {.base = hash_step(hash_step(0, name), 0) | 1, .factor_of_base = 1};
 }
@@ -35,7 +42,7 @@ ThreadStrides unknown_number(uint64_t name) {
 }  // namespace
 
 uint32_t ThreadStrides::factor_of_variation() const {
-  uint32_t factor = period;
+  uint32_t factor = slack != 0 ? 1 : period;
   for (const uint32_t stride : strides) factor = std::gcd(factor, period_of(magnitude(stride)));
   return factor;
 }
@@ -51,14 +58,16 @@ ThreadStrides ThreadStrides::plus(const ThreadStrides& other) const {
                     base + other.base,
                     std::gcd(factor_of_base, other.factor_of_base),
                     constant + other.constant,
-                    std::gcd(period, other.period)};
+                    std::gcd(period, other.period),
+                    saturated(uint64_t{slack} + other.slack)};
   std::ranges::transform(strides, other.strides, sum.strides.begin(), std::plus());
   return sum;
 }
 
 ThreadStrides ThreadStrides::times(uint32_t factor) const {
   const auto scale = [&](uint64_t divisor) { return period_of(divisor * magnitude(factor)); };
-  ThreadStrides scaled{strides, base * factor, scale(factor_of_base), constant * factor, scale(period)};
+  ThreadStrides scaled{strides,           base * factor, scale(factor_of_base),
+                       constant * factor, scale(period), saturated(uint64_t{slack} * factor)};
   for (uint32_t& stride : scaled.strides) stride *= factor;
   return scaled;
 }
@@ -74,7 +83,12 @@ StrideFinder::StrideFinder(const ir::Function& function, const ShaderInfo& shade
   }
 }
 
-ThreadStrides StrideFinder::of(Value word, Value lanes, int depth) {
+ThreadStrides StrideFinder::of(Value word, Value lanes, SmallTerms small) {
+  small_ = small;
+  return of_term(word, lanes, budget::kAddressDepth);
+}
+
+ThreadStrides StrideFinder::of_term(Value word, Value lanes, int depth) {
   word = seen_by(function_, lanes, word);
   const ir::Inst& inst = function_[word];
   if (inst.op == Op::Constant) return {.constant = inst.imm};
@@ -84,13 +98,16 @@ ThreadStrides StrideFinder::of(Value word, Value lanes, int depth) {
     id.strides[inst.op == Op::LaneId ? ThreadStrides::kLane : inst.imm] = 1;
     return id;
   }
+  if (small_ == SmallTerms::Bound && bounds_its_result(inst.op)) {
+    if (const uint32_t most = ir::upper_bound(function_, word); most < kSmallTerm) return {.slack = most};
+  }
   if (depth == 0) return of_unknown(word, lanes);
   if (inst.op == Op::Phi && function_.graph().is_loop_header(inst.block)) {
     const auto incoming = function_.incoming(word);
     uint32_t period = 0;
     int room = budget::kInductionValues;
     for (const Value next : incoming.subspan(1)) period = std::gcd(period, factor_of_steps(word, next, room));
-    if (incoming[0] && period != 1) return of(incoming[0], lanes, depth - 1).plus({.period = period});
+    if (incoming[0] && period != 1) return of_term(incoming[0], lanes, depth - 1).plus({.period = period});
   }
   const auto computed = of_operation(inst, lanes, depth - 1);
   return computed ? *computed : of_unknown(word, lanes);
@@ -101,7 +118,7 @@ std::optional<ThreadStrides> StrideFinder::of_operation(const ir::Inst& inst, Va
   std::array<ThreadStrides, 4> operands;
   uint64_t name = FlatMap::key(static_cast<uint32_t>(inst.op), inst.imm);
   for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
-    operands[i] = of(inst.args[i], lanes, depth);
+    operands[i] = of_term(inst.args[i], lanes, depth);
     name = hash_step(name, operands[i].name());
   }
   const ThreadStrides& x = operands[0];
@@ -173,7 +190,7 @@ OwnPlaces StrideFinder::places_of(ThreadStrides word, uint32_t extent) const {
   if (word.period % whole_span == 0) word.period = whole_span;
   const int64_t offset =
       (static_cast<int32_t>(word.constant) % int64_t{word.period} + word.period) % word.period;
-  if (offset % record + extent > record) return {};
+  if (offset % record + word.slack + extent > record) return {};
   word.constant = static_cast<uint32_t>(offset / record);
   places.name = word.name();
   return places;

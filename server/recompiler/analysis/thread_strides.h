@@ -8,7 +8,7 @@
 
 namespace shaderd {
 
-// A word as a sum of four parts.
+// A word as a sum of five parts.
 struct ThreadStrides {
   static constexpr size_t kLane = 3;
 
@@ -20,8 +20,10 @@ struct ThreadStrides {
   uint32_t constant = 0;
   // Some multiple of this, which may be another in each lane and at each time.
   uint32_t period = 0;
+  // Likewise some number up to this.
+  uint32_t slack = 0;
 
-  bool is_fixed() const { return strides == decltype(strides){} && period == 0; }
+  bool is_fixed() const { return strides == decltype(strides){} && period == 0 && slack == 0; }
   // A number that divides the difference between any two lanes' words.
   uint32_t factor_of_variation() const;
   uint64_t name() const;
@@ -39,18 +41,23 @@ class StrideFinder {
  public:
   StrideFinder(const ir::Function& function, const ShaderInfo& shader);
 
+  // What to keep of a term that a mask or a clamp makes small.
+  enum class SmallTerms : uint8_t { Parts, Bound };
+
   // As the lanes of a mask see it.
-  ThreadStrides of(ir::Value word, ir::Value lanes, int depth = budget::kAddressDepth);
+  ThreadStrides of(ir::Value word, ir::Value lanes, SmallTerms small = SmallTerms::Parts);
   // For a word that stands for `extent` places from there on.
   OwnPlaces places_of(ThreadStrides word, uint32_t extent) const;
   bool tell_all_lanes_apart(uint32_t axes) const { return axes != 0 && axes == varying_axes_; }
 
  private:
+  ThreadStrides of_term(ir::Value word, ir::Value lanes, int depth);
   std::optional<ThreadStrides> of_operation(const ir::Inst& inst, ir::Value lanes, int depth);
   ThreadStrides of_unknown(ir::Value word, ir::Value lanes);
   uint32_t factor_of_steps(ir::Value phi, ir::Value next, int& room) const;
 
   const ir::Function& function_;
+  SmallTerms small_ = SmallTerms::Parts;
   uint32_t varying_axes_ = 0;
   std::array<uint32_t, 4> ids_in_wave_{};
   std::optional<Uniformity> uniformity_;  // which few shaders need
