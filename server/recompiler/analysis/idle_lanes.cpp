@@ -77,7 +77,7 @@ BlockId IdleLanes::find_harmful_branch() {
 void IdleLanes::start(BlockId branch) {
   branch_ = branch;
   first_change_ = ++changes_;
-  rejoined_ = whole_quad_ = false;
+  rejoined_ = whole_quad_ = met_barrier_ = false;
   outcome_ = {};
   taint_end_ = 0;
   visited_.clear();
@@ -323,8 +323,10 @@ bool IdleLanes::step(Way& way) {
 
 bool IdleLanes::finish_block(Way& way, Value first, const Arrival& at) {
   for (const Value value : ir::Function::List(function_, first)) {
-    if (function_[value].is(ir::kEffect | ir::kAcrossLanes | ir::kQuad) && !is_harmless(way, value, at))
+    if (function_[value].is(ir::kEffect | ir::kAcrossLanes | ir::kQuad) && !is_harmless(way, value, at)) {
+      met_barrier_ = function_[value].op == Op::GroupBarrier;
       return false;
+    }
     if (rejoined_ || at.block <= branch_ || !is_opaque(function_[value].op)) {
       set(way, value, evaluate(way, value, at));
     } else {

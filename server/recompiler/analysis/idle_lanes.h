@@ -25,6 +25,8 @@ class IdleLanes {
 
   // The proofs fail too once their work exceeds a multiple of the function's size.
   BlockId find_harmful_branch();
+  // Whether the last proof failed at a barrier.
+  bool met_barrier() const { return met_barrier_; }
   // Values that differ on a detour, though LaneFacts put something simpler for them. That failed a proof,
   // which may hold once they are opaque.
   std::span<const ir::Value> oversimplified() const { return oversimplified_; }
@@ -139,6 +141,7 @@ class IdleLanes {
   Vector<Literal> summarised_;
   ir::Value summarising_;  // the mask
   bool rejoined_ = false;
+  bool met_barrier_ = false;
   // Whether all that is assumed of the lane holds for the rest of its quad.
   bool whole_quad_ = false;
   PixelOutcome outcome_;

@@ -14,6 +14,8 @@ namespace {
 using ir::Op;
 using ir::Value;
 
+constexpr const char* kVote = "a vote is used as a value";
+
 class WaveAnalysis {
  public:
   // With `covered`, the lane is known to be no helper, and nothing has kept its quad together yet.
@@ -48,6 +50,7 @@ class WaveAnalysis {
   // Whether a vote comes out as the lane's own bit, whatever other lanes do.
   bool is_own_bit(Value mask, BlockId block);
   bool active_lanes_agree(Value mask, BlockId block, bool thoroughly);
+  Value lanes_of_uniform_test(Value mask);
 
   const ir::Function& function_;
   LaneFacts& facts_;
@@ -106,6 +109,8 @@ std::string WaveAnalysis::attempt() {
       thorough_ = true;
       return attempt();
     }
+    if (idle_lanes_->met_barrier())
+      return fmt::format("lanes have to wait for each other under the branch in block {}", block);
     return fmt::format("the branch on a mask in block {} may do more than skip masked work", block);
   }
   return {};
@@ -125,8 +130,15 @@ const char* WaveAnalysis::check_instruction(Value value) {
     return nullptr;
   case Op::Any:
     if (is_own_bit(x, inst.block)) return nullptr;
-    idle_lanes_->trust(value);
-    return active_lanes_agree(x, inst.block, true) ? nullptr : "a vote is used as a value";
+    if (active_lanes_agree(x, inst.block, true)) {
+      idle_lanes_->trust(value);
+      return nullptr;
+    }
+    if (const Value exec = lanes_of_uniform_test(x)) {
+      garbage_.push_back({value, ~facts_.alias(exec), kVote});
+      return nullptr;
+    }
+    return kVote;
   case Op::ReadFirstLane: {
     // It follows from the reads that its third operand is made of, and those are checked.
     if (inst.args[2]) return nullptr;
@@ -188,6 +200,16 @@ bool WaveAnalysis::active_lanes_agree(Value mask, BlockId block, bool thoroughly
       return agrees_within(function_, uniformity(), inst.args[1 - exec], inst.args[exec]);
   }
   return false;
+}
+
+// Compilers bring a uniform comparison from the VALU to SCC by a vote under EXEC, which each of those lanes
+// can answer by itself.
+Value WaveAnalysis::lanes_of_uniform_test(Value mask) {
+  const ir::Inst& inst = function_[mask];
+  for (int exec = 0; inst.op == Op::LogicalAnd && exec < 2; ++exec) {
+    if (uniformity().is_uniform(inst.args[1 - exec])) return inst.args[exec];
+  }
+  return {};
 }
 
 }  // namespace
