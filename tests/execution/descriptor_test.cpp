@@ -592,6 +592,66 @@ TEST_CASE("A vector goes through a pointer whole, whichever dword it starts at")
   CHECK(snippet.run().words(to) == expected);
 }
 
+TEST_CASE("Loads of a record's fields get each dword, wherever the record lies across two pages") {
+  // Within one last table, and at its end.
+  const uint64_t boundary = GENERATE(0x9'0000'5000, 0x9'0100'0000);
+  const uint64_t unmapped = GENERATE_COPY(uint64_t{0}, boundary - 4096, boundary);
+  CAPTURE(boundary, unmapped);
+  Snippet snippet(R"(
+      v_lshlrev_b32 v1, 2, v0
+      global_load_dwordx3 v[9:11], v1, s[4:5] offset:100
+      global_load_dwordx4 v[4:7], v1, s[4:5] offset:12
+      global_load_dword v8, v1, s[4:5] offset:40
+      global_load_dwordx2 v[12:13], v1, s[4:5] offset:24
+      global_load_dwordx2 v[14:15], v1, s[4:5] offset:136
+      v_mul_u32_u24 v0, 48, v0
+      buffer_store_dwordx4 v[4:7], v0, s[0:3], 0 offen
+      buffer_store_dwordx4 v[8:11], v0, s[0:3], 0 offen offset:16
+      buffer_store_dwordx4 v[12:15], v0, s[0:3], 0 offen offset:32)",
+                  kLanes);
+  constexpr uint32_t kRecords = 40;
+  constexpr std::array<uint64_t, 12> kFields{12, 16, 20, 24, 40, 100, 104, 108, 24, 28, 136, 140};
+  snippet.shader.compute.group_size[0] = kRecords;
+  const uint64_t out = snippet.output(kRecords * kFields.size());
+  const uint64_t first_record = boundary - 4 * (kRecords - 1);
+  snippet.push_pointer(first_record);
+  if (unmapped != boundary - 4096) snippet.memory[boundary - 4096] = counting(1024, 1);
+  if (unmapped != boundary) snippet.memory[boundary] = counting(1024, 1025);
+
+  Words expected;
+  std::set<uint64_t> faults;
+  for (uint64_t record = first_record; record <= boundary; record += 4) {
+    for (const uint64_t field : kFields) {
+      const uint64_t address = record + field;
+      const bool is_mapped = address / 4096 != unmapped / 4096;
+      expected.push_back(is_mapped ? static_cast<uint32_t>(address + 4096 - boundary) / 4 + 1 : 0);
+      if (!is_mapped) faults.insert(address);
+    }
+  }
+  const Outcome outcome = snippet.run();
+  CHECK(outcome.words(out) == expected);
+  CHECK(std::set(outcome.faults.begin(), outcome.faults.end()) == faults);
+}
+
+TEST_CASE("A load through a pointer stays behind a store to its field, and reports none that it skips") {
+  Snippet snippet(R"(
+      v_mov_b32 v1, 0
+      global_load_dword v4, v1, s[4:5]
+      global_load_dword v5, v1, s[4:5] offset:16
+      global_store_dword v1, v4, s[4:5] offset:4
+      global_load_dword v6, v1, s[4:5] offset:4
+      buffer_store_dwordx3 v[4:6], off, s[0:3], 0)",
+                  kLanes);
+  snippet.shader.compute.group_size[0] = 1;
+  const uint64_t out = snippet.output(3);
+  const uint64_t page = 0x9'0000'0000;
+  snippet.memory[page] = counting(1024, 1);
+  snippet.push_pointer(page + 4088);
+  const Outcome outcome = snippet.run();
+  CHECK(outcome.words(out) == Words{1023, 0, 1023});
+  CHECK(outcome.faults == std::vector{page + 4104});
+}
+
 TEST_CASE("An unmapped access reads zero, drops its store and is recorded") {
   Snippet snippet(R"(
       v_lshlrev_b32 v0, 3, v0

@@ -89,12 +89,11 @@ struct Access : Immediate<Access> {
   }
 };
 
-// A ScalarLoad's place among the dwords, at most four, that its instruction loads together.
+// A ScalarLoad's place among the dwords that its instruction loads together.
 struct ScalarRun : Immediate<ScalarRun> {
   uint32_t before = 0;
-  uint32_t after = 0;
 
-  constexpr void each_field(auto visit) { visit("before", before, 2), visit("after", after, 2); }
+  constexpr void each_field(auto visit) { visit("before", before, 4); }
 };
 
 struct ScalarField : Immediate<ScalarField> {
@@ -132,7 +131,7 @@ struct HostAccess : Immediate<HostAccess> {
   AtomicOp atomic = AtomicOp::Swap;
   uint32_t flushes = 0;
   Unit unit = Unit::Dword;
-  uint16_t binding = 0;  // a buffer's place in Variant::bindings, or the bytes past a device address
+  uint16_t binding = 0;  // a buffer's place in Variant::bindings, or the bytes past an address
 
   constexpr void each_field(auto visit) {
     visit("space", space, 4), visit("paired", paired, 1), visit("locked", locked, 1),

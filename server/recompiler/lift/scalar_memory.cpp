@@ -29,8 +29,8 @@ class ScalarAddress {
     offset_ = b_.add(in_register, immediate);
   }
 
-  Value load(uint32_t dword, uint32_t count) const {
-    const ir::ScalarRun run{.before = dword % 4, .after = std::min(count, 4U) - 1 - dword % 4};
+  Value load(uint32_t dword) const {
+    const ir::ScalarRun run{.before = dword};
     if (!buffer_) return b_.scalar_load({run.imm()}, base_.low, base_.high, b_.add(offset_, 4 * dword));
     if (b_.constant_of(offset_)) return b_.scalar_buffer_load(buffer_, b_.add(offset_, 4 * dword));
     return b_.scalar_buffer_load({ir::ScalarField{.dword = dword}.imm()}, buffer_, offset_);
@@ -55,7 +55,7 @@ void lift_load(Lifter& lifter, const Instruction& inst) {
   const ScalarAddress address(lifter, inst);
   const bool may_change = inst.memory.glc || lifter.has_scalar_stores();
   for (uint32_t i = 0; i < dword_count(inst.dst.type); ++i) {
-    Value word = address.load(i, dword_count(inst.dst.type));
+    Value word = address.load(i);
     if (may_change)
       word = b.reloaded(word,
                         emit_access(b, address.operand(ir::kTrue, i), Direction::Load, {.coherent = true}));

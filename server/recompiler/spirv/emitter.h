@@ -79,21 +79,17 @@ class Emitter {
     when(predicate, 0, [&] { return body(), Id{0}; });
   }
 
-  // Runs one body or the other, and gives its id if there is a `type`.
-  Id choose(Id condition, Id type, auto if_true, auto if_false) {
+  void choose(Id condition, auto if_true, auto if_false) {
     const Id merge = module_->new_id(), first = module_->new_id(), second = module_->new_id();
     statement(spv::OpSelectionMerge, {merge, spv::SelectionControlMaskNone});
     statement(spv::OpBranchConditional, {condition, first, second});
-    const auto arm = [&](Id start, auto body) {
-      label(start);
-      const Id result = body();
-      statement(spv::OpBranch, {merge});
-      return std::pair(result, label_);
-    };
-    const auto [yes, yes_end] = arm(first, if_true);
-    const auto [no, no_end] = arm(second, if_false);
+    label(first);
+    if_true();
+    statement(spv::OpBranch, {merge});
+    label(second);
+    if_false();
+    statement(spv::OpBranch, {merge});
     label(merge);
-    return type == 0 ? 0 : op(spv::OpPhi, type, {yes, yes_end, no, no_end});
   }
 
   // Runs `body` as when() does, and it then needs no further branch on that predicate.

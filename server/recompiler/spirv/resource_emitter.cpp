@@ -7,7 +7,6 @@
 #include "common/page_table.h"
 #include "common/table_misses.h"
 #include "common/workspace.h"
-#include "recompiler/lower/memory/pointers.h"
 #include "recompiler/spirv/atomics.h"
 #include "recompiler/spirv/bindings.h"
 
@@ -19,10 +18,6 @@ using ir::Op;
 
 spv::Scope scope_of(HostSpace space) {
   return space == HostSpace::Shared ? spv::ScopeWorkgroup : spv::ScopeDevice;
-}
-
-bool is_by_address(ir::HostAccess access) {
-  return access.space == HostSpace::Device || access.space == HostSpace::Guest;
 }
 
 spv::StorageClass storage_of(const Binding& binding) {
@@ -47,6 +42,7 @@ void ResourceEmitter::emit(ir::Value value, const ir::Inst& inst) {
   case Op::ReadWord:
   case Op::ReadOwnWord:
     return e_.define(value, e_.when(lanes, e_.type_of(inst.type), [&] { return read(target, inst.type); }));
+  case Op::ReadGuest: return read_guest(value);
   case Op::WriteWords: return e_.when(lanes, [&] { write(target, inst.args[3]); });
   case Op::UpdateWords:
     return e_.define(value, e_.when(lanes, e_.type_of(inst.type), [&] {
@@ -106,57 +102,26 @@ uint32_t ResourceEmitter::bytes_of(Item item) {
   return kBytes[static_cast<size_t>(item)];
 }
 
-// A guest's pointer promises only whole dwords, and a driver that knows no more moves them one at a time. A
-// Radeon needs no alignment.
-Id ResourceEmitter::at_best_alignment(const Target& target, Item item, Id type, auto access) {
-  const uint32_t least = std::min(bytes_of(item), 4U);
-  const bool is_vector = item >= Item::Vector2 && item <= Item::Vector4;
-  if (!is_vector || e_.context().has(Feature::RadeonInstructions)) return access(least);
-  Module& module = e_.module();
-  const uint32_t best = std::bit_ceil(bytes_of(item));
-  const Id address = plus(e_.use(target.index), target.access.binding % best);
-  const Id rest = e_.op(spv::OpBitwiseAnd, module.uint_type(), {address, module.uint(best - 1)});
-  return e_.choose(
-      e_.op(spv::OpIEqual, module.bool_type(), {rest, module.uint(0)}), type, [&] { return access(best); },
-      [&] { return access(least); });
-}
-
-Id ResourceEmitter::load(const Target& target, Id pointer, Item item) {
-  const uint32_t mask = target.access.coherent ? spv::MemoryAccessVolatileMask : spv::MemoryAccessMaskNone;
-  const Id type = type_of(item);
-  if (!is_by_address(target.access))
-    return mask != 0 ? e_.op(spv::OpLoad, type, {pointer, mask}) : e_.op(spv::OpLoad, type, {pointer});
-  return at_best_alignment(target, item, type, [&](uint32_t alignment) {
-    return e_.op(spv::OpLoad, type, {pointer, mask | spv::MemoryAccessAlignedMask, alignment});
-  });
-}
-
-void ResourceEmitter::store(const Target& target, Id pointer, Id value, Item item) {
-  if (!is_by_address(target.access)) return e_.statement(spv::OpStore, {pointer, value});
-  at_best_alignment(target, item, 0, [&](uint32_t alignment) {
-    return e_.statement(spv::OpStore, {pointer, value, spv::MemoryAccessAlignedMask, alignment}), Id{0};
-  });
-}
-
-// Adds a zero that a driver cannot tell from a value of each invocation's own. The address is a dword's.
-Id ResourceEmitter::as_divergent(Id address) {
-  const Id uint = word_type(false);
-  const Id low_bits = e_.op(spv::OpBitwiseAnd, uint, {address, e_.module().uint(3)});
-  const Id own = interface_.load(has_workgroups(e_.context().stage) ? spv::BuiltInLocalInvocationIndex
-                                                                    : spv::BuiltInSubgroupLocalInvocationId);
-  return e_.op(spv::OpIAdd, uint, {address, e_.op(spv::OpIMul, uint, {low_bits, own})});
-}
-
 Id ResourceEmitter::read(const Target& target, ir::Type type) {
-  if (target.access.space == HostSpace::Guest) return read_guest(target, type);
   const Item item = item_of(target.access, type);
-  Id index = index_of(target, 0);
-  if (target.access.space == HostSpace::Device && e_.context().has(Quirk::UntakenUniformLoad))
-    index = as_divergent(index);
-  Id loaded = load(target, pointer_to(target, index, item), item);
+  const Id index = index_of(target, 0);
+  Id loaded = 0;
+  if (target.access.space == HostSpace::Device) {
+    loaded = load_from_device(target.access, {index, e_.use(target.element)}, item, bytes_of(item));
+  } else {
+    const std::array<Id, 2> operands{pointer_to(target, index, item), spv::MemoryAccessVolatileMask};
+    loaded =
+        e_.op_from(spv::OpLoad, type_of(item), std::span(operands).first(target.access.coherent ? 2 : 1));
+  }
   if (item == Item::Qword)
     loaded = e_.op(spv::OpShiftRightLogical, type_of(item), {loaded, half_shift(index)});
   return item >= Item::Qword ? e_.op(spv::OpUConvert, word_type(false), {loaded}) : loaded;
+}
+
+void ResourceEmitter::store(const Target& target, Id index, Id value, Item item) {
+  if (target.access.space == HostSpace::Device)
+    return store_to_device(target.access, {index, e_.use(target.element)}, value, item);
+  e_.statement(spv::OpStore, {pointer_to(target, index, item), value});
 }
 
 void ResourceEmitter::write(const Target& target, ir::Value data) {
@@ -166,77 +131,33 @@ void ResourceEmitter::write(const Target& target, ir::Value data) {
   const Id all = e_.use(data);
   if (target.access.unit != ir::Unit::Dword) {
     const Id value = item >= Item::Byte ? e_.op(spv::OpUConvert, type_of(item), {all}) : all;
-    return store(target, pointer_to(target, index_of(target, 0), item), value, item);
+    return store(target, index_of(target, 0), value, item);
   }
   const uint32_t count = components_of(type);
   for (uint32_t dword = 0; dword < count; ++dword) {
     const Id word = component_of(all, count, dword);
     const Id index = index_of(target, dword);
-    const Id pointer = pointer_to(target, index, item);
     if (target.access.paired) {
-      Atomics(e_, {.op = AtomicOp::Swap}, word).run_on_half(pointer, spv::ScopeWorkgroup, half_shift(index));
+      Atomics(e_, {.op = AtomicOp::Swap}, word)
+          .run_on_half(pointer_to(target, index, item), spv::ScopeWorkgroup, half_shift(index));
     } else {
-      store(target, pointer, word, item);
+      store(target, index, word, item);
     }
   }
 }
 
-// Few accesses ever come here, and a loop keeps the code for them short.
-void ResourceEmitter::for_each_guest_dword(const Target& target, uint32_t count, auto visit) {
-  Module& module = e_.module();
-  const Id uint = module.uint_type();
-  const Id low = e_.use(target.index);
-  const Id high = e_.use(target.element);
-  const auto one = [&](Id number) {
-    const Id offset = e_.op(spv::OpShiftLeftLogical, uint, {number, module.uint(2)});
-    const Id device = e_.op(spv::OpFunctionCall, e_.type_of(ir::Type::Vector3),
-                            {callees_.id_of(kReachDword, module), e_.use(ir::kTrue), low, high, offset});
-    std::array<Id, 3> words{};
-    for (uint32_t i = 0; i < words.size(); ++i) words[i] = e_.op(spv::OpCompositeExtract, uint, {device, i});
-    visit(number, device_pointer(words[0], words[1], 0, Item::Dword), words[2]);
-    return e_.op(spv::OpIEqual, module.bool_type(), {number, module.uint(count - 1)});
-  };
-  if (count == 1) {
-    one(module.uint(0));
-  } else {
-    e_.repeat_until(one, spv::LoopControlDontUnrollMask);
-  }
-}
-
-Id ResourceEmitter::read_guest(const Target& target, ir::Type type) {
-  const uint32_t count = components_of(type);
-  const Id vector = e_.type_of(type);
-  const Id gathered = count == 1 ? 0 : e_.local_variable(vector);
-  Id result = 0;
-  for_each_guest_dword(target, count, [&](Id number, Id pointer, Id /*reached*/) {
-    result = load(target, pointer, Item::Dword);
-    if (count == 1) return;
-    result =
-        e_.op(spv::OpVectorInsertDynamic, vector, {e_.op(spv::OpLoad, vector, {gathered}), result, number});
-    e_.statement(spv::OpStore, {gathered, result});
-  });
-  return result;
-}
-
-void ResourceEmitter::write_guest(const Target& target, ir::Value data) {
-  const uint32_t count = components_of(e_.function()[data].type);
-  const Id all = e_.use(data);
-  for_each_guest_dword(target, count, [&](Id number, Id pointer, Id reached) {
-    const Id word = count == 1 ? all : e_.op(spv::OpVectorExtractDynamic, word_type(false), {all, number});
-    e_.when(e_.op(spv::OpINotEqual, e_.module().bool_type(), {reached, e_.module().uint(0)}),
-            [&] { store(target, pointer, word, Item::Dword); });
-  });
-}
-
 void ResourceEmitter::report_fault(const ir::Inst& inst) {
-  Module& module = e_.module();
-  const Id uint = module.uint_type();
   Vector<Id> words;
   for (const ir::Value vector : {inst.args[2], inst.args[3]}) {
     const uint32_t count = vector ? components_of(e_.function()[vector].type) : 0;
     for (uint32_t i = 0; i < count; ++i) words.push_back(component_of(e_.use(vector), count, i));
   }
+  append_faults(words, e_.use(inst.args[1]));
+}
 
+void ResourceEmitter::append_faults(std::span<const Id> words, Id first_tag) {
+  Module& module = e_.module();
+  const Id uint = module.uint_type();
   const Target faults{{.space = HostSpace::Faults}, ir::kZero};
   const Id earlier = e_.op(
       spv::OpAtomicIAdd, uint,
@@ -250,7 +171,7 @@ void ResourceEmitter::report_fault(const ir::Inst& inst) {
     const Id high = plus(low, 1);
     const auto write = [&] {
       e_.statement(spv::OpStore, {pointer_to(faults, low, Item::Dword), words[n]});
-      const Id tag = plus(e_.use(inst.args[1]), n << table_miss::kWordBit);
+      const Id tag = plus(first_tag, n << table_miss::kWordBit);
       e_.statement(spv::OpStore, {pointer_to(faults, high, Item::Dword), tag});
     };
     e_.context().use(Feature::RobustBufferAccess2)
@@ -361,7 +282,7 @@ Id ResourceEmitter::pointer_to(const Target& target, Id index, Item item) {
   const bool wide = item == Item::Qword;
   if (target.access.space == HostSpace::Device) {
     if (wide) index = e_.op(spv::OpBitwiseAnd, module.uint_type(), {index, module.uint(~7U)});
-    return device_pointer(index, e_.use(target.element), target.access.binding, item);
+    return device_pointer({index, e_.use(target.element)}, target.access.binding, item);
   }
   const Id type = type_of(item);
   if (wide) index = e_.op(spv::OpShiftRightLogical, module.uint_type(), {index, module.uint(1)});
@@ -375,28 +296,6 @@ Id ResourceEmitter::pointer_to(const Target& target, Id index, Item item) {
   const Id vector = e_.op(spv::OpShiftRightLogical, type, {index, module.uint(2)});
   const Id component = e_.op(spv::OpBitwiseAnd, type, {index, module.uint(3)});
   return buffer_chain(target, Item::Vector4, type, {module.uint(0), vector, component});
-}
-
-Id ResourceEmitter::device_pointer(Id low, Id high, uint32_t offset, Item item) {
-  Module& module = e_.module();
-  module.capability(spv::CapabilityPhysicalStorageBufferAddresses);
-  const Id type = module.pointer_type(spv::StorageClassPhysicalStorageBuffer, type_of(item));
-  if (e_.context().use(Feature::Int64)) {
-    Id address = e_.join_words(low, high);
-    if (offset != 0)
-      address = e_.op(spv::OpIAdd, word_type(true),
-                      {address, module.constant(spv::OpConstant, word_type(true), {offset, 0})});
-    return e_.op(spv::OpConvertUToPtr, type, {address});
-  }
-  if (offset != 0) {
-    const Id uint = module.uint_type();
-    const Id sum =
-        e_.op(spv::OpIAddCarry, module.type(spv::OpTypeStruct, {uint, uint}), {low, module.uint(offset)});
-    low = e_.op(spv::OpCompositeExtract, uint, {sum, 0});
-    high = e_.op(spv::OpIAdd, uint, {high, e_.op(spv::OpCompositeExtract, uint, {sum, 1})});
-  }
-  return e_.op(spv::OpBitcast, type,
-               {e_.op(spv::OpCompositeConstruct, e_.type_of(ir::Type::Vector2), {low, high})});
 }
 
 Id ResourceEmitter::buffer_chain(const Target& target, Item item, Id pointee, Words rest) {

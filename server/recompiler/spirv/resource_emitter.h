@@ -50,27 +50,44 @@ class ResourceEmitter {
   // One word is its own vector.
   Id component_of(Id vector, uint32_t count, uint32_t index);
   Id data_word(ir::Value index);
-  Id as_divergent(Id address);
   Id read(const Target& target, ir::Type type);
-  // Branches on the address to access(alignment), which gives a value of `type` unless that is zero.
-  Id at_best_alignment(const Target& target, Item item, Id type, auto access);
-  Id load(const Target& target, Id pointer, Item item);
-  void store(const Target& target, Id pointer, Id value, Item item);
-  Id read_guest(const Target& target, ir::Type type);
-  void write_guest(const Target& target, ir::Value data);
-  // Calls visit(number, pointer, reached) for each dword, in a loop.
-  void for_each_guest_dword(const Target& target, uint32_t count, auto visit);
+  void store(const Target& target, Id index, Id value, Item item);
   void write(const Target& target, ir::Value data);
   void report_fault(const ir::Inst& inst);
+  void append_faults(std::span<const Id> words, Id first_tag);
   Id update(const Target& target, bool wide, ir::Value data);
   Id update_private(const Target& target, bool wide, ir::Value data);
   Id update_locked(const Target& target, ir::Value data);
   std::array<Id, 2> pointers_to_pair(const Target& target);
   Id length(const Target& target);
 
+  // In pointer_accesses.cpp.
+  struct Address {
+    Id low;
+    Id high;
+  };
+  struct Reached {
+    Address address;
+    Id is_mapped;  // a word
+  };
+  struct Run;
+  void read_guest(ir::Value first);
+  void write_guest(const Target& target, ir::Value data);
+  void load_run_at_once(const Run& run, ir::HostAccess access, Address device);
+  void load_run_by_dwords(const Run& run, ir::HostAccess access, Address guest);
+  Id load_from_device(ir::HostAccess access, Address address, Item item, uint32_t alignment);
+  void store_to_device(ir::HostAccess access, Address address, Id value, Item item);
+  // Branches on the address to access(alignment).
+  void at_best_alignment(Id address, uint32_t offset, uint32_t bytes, auto access);
+  void for_each_dword_backwards(uint32_t count, auto visit);
+  Reached reach(Id is_wanted, Address guest, Id offset);
+  Id device_pointer(Address start, uint32_t offset, Item item);
+  Address address_in(Id vector);
+  Id offset_of_dword(uint32_t first_byte, Id number);
+  Id as_divergent(Id address);
+
   // A Qword's index counts dwords.
   Id pointer_to(const Target& target, Id index, Item item);
-  Id device_pointer(Id low, Id high, uint32_t offset, Item item);
   Id buffer_chain(const Target& target, Item item, Id pointee, Words rest);
   Id half_shift(Id index);
   Id index_of(const Target& target, uint32_t dword);

@@ -50,6 +50,7 @@ inline constexpr int kDrawIndexSteps = 64;
 inline constexpr int kRunTimeSteps = 96;       // round a loop, for a value that no driver can fold
 inline constexpr int kDenormalDepth = 3;       // in search of the operation that made a float
 inline constexpr int kValuesAmongStores = 32;  // that share one branch
+inline constexpr int kValuesAmongLoads = 256;  // through one pointer, that share their tests
 inline constexpr uint32_t kKeyRangeSteps = 600;
 inline constexpr uint32_t kKeyTraceSteps = 128;
 inline constexpr uint32_t kTableSteps = 4000;

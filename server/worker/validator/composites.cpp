@@ -75,14 +75,6 @@ bool check_composite(uint32_t op, Operands& operands) {
     operands.expect_integers();
     break;
   }
-  case OpVectorInsertDynamic: {
-    const Shape result = operands.result();
-    require(result.count > 1, "a vector");
-    operands.expect(result);
-    operands.expect(result.times(1));
-    operands.expect_integers();
-    break;
-  }
   case OpIAddCarry:
   case OpISubBorrow:
   case OpUMulExtended:

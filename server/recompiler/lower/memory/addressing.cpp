@@ -5,7 +5,6 @@
 
 #include "common/buffer_descriptor.h"
 #include "recompiler/ir/idioms.h"
-#include "recompiler/lower/memory/pointers.h"
 
 namespace shaderd {
 namespace {
@@ -17,8 +16,9 @@ using ir::Value;
 using V = BufferDescriptor;
 
 constexpr uint32_t kGdsBytes = 64 << 10;
-// Accesses this close to one pointer share its translation. A wider window would cross more pages.
-constexpr uint32_t kWindowBytes = 64;
+// Accesses this close to one pointer share its translation. A wider window would more often cross into a page
+// that lies elsewhere on the device.
+constexpr uint32_t kWindowBytes = 512;
 
 Value field_of(Builder& b, const BufferView& view, DescriptorField field) {
   return b.ufield(field.word == 1 ? view.word1 : view.word3, field.offset, field.width);
@@ -389,39 +389,38 @@ void Addressing::device_dword(Value low, Value high, Value offset, uint32_t dwor
                  device_low, dword});
 }
 
-// An access that lies in the page where its window starts needs no translation of its own.
-void Addressing::pointer(Value low, Value high, uint32_t dwords, Value applies) {
-  location_.byte = low;
+// An access within the room that its window has needs no translation of its own.
+void Addressing::pointer(Pointer address, uint32_t dwords, Value applies, uint32_t skipped) {
+  location_.byte = address.low;
   if (location_.direction() == ir::Direction::Atomic || access_.bytes < 4)
-    return device_dword(low, high, ir::kZero, 0, applies);
+    return device_dword(address.low, address.high, ir::kZero, 0, applies);
   use_page_table();
-  const auto [window, offset] = window_of(b_, {low, high});
+  const auto [window, offset] = window_of(b_, address);
   const Value device = b_.call(kWalkPageTable, window.low, window.high);
   const Value lanes = b_.logical_and(location_.lanes(), applies);
+  const auto access = [&, bytes = static_cast<uint16_t>(offset + skipped)](HostSpace space) {
+    return HostAccess{
+        .space = space, .coherent = access_.coherent, .unit = ir::Unit::Vector, .binding = bytes};
+  };
+  if (location_.direction() == ir::Direction::Load) {
+    const Value guest = b_.vector({.type = ir::Type::Vector2}, window.low, window.high);
+    return location_.add({access(HostSpace::Guest), lanes, guest, device, 0, dwords});
+  }
+
   const Value fits = b_.uless_equal(offset + 4 * dwords, b_.extract({2}, device));
   const Value near = b_.logical_and(lanes, fits);
   const Value far = b_.logical_and(lanes, b_.logical_not(fits));
-
-  const HostAccess access{.space = HostSpace::Device,
-                          .coherent = access_.coherent,
-                          .unit = ir::Unit::Vector,
-                          .binding = static_cast<uint16_t>(offset)};
-  location_.add({access, near, b_.extract({1}, device), b_.extract({0}, device), 0, dwords});
-  if (offset == 0 && dwords == 1) return report_unmapped(b_, far, low, high);
-  location_.add({{.space = HostSpace::Guest, .coherent = access_.coherent, .unit = ir::Unit::Vector},
-                 far,
-                 high,
-                 low,
-                 0,
-                 dwords});
+  location_.add(
+      {access(HostSpace::Device), near, b_.extract({1}, device), b_.extract({0}, device), 0, dwords});
+  if (offset == 0 && dwords == 1) return report_unmapped(b_, far, address.low, address.high);
+  location_.add({access(HostSpace::Guest), far, window.high, window.low, 0, dwords});
 }
 
-void Addressing::scalar_pointer(Value low, Value high, Value offset, uint32_t dwords) {
+void Addressing::scalar_pointer(Pointer base, Value offset, uint32_t skipped) {
   const auto [variable, constant] = ir::split_offset(b_.function(), offset);
   const bool may_wrap = ir::upper_bound(b_.function(), variable) > UINT32_MAX - constant;
-  const Pointer base = advanced(b_, {b_.bit_and(low, ~3U), high}, may_wrap ? offset : variable);
-  const Pointer address = advanced(b_, base, may_wrap ? 0 : constant);
-  pointer(address.low, address.high, dwords);
+  base = advanced(b_, {b_.bit_and(base.low, ~3U), base.high}, may_wrap ? offset : variable);
+  pointer(advanced(b_, base, may_wrap ? 0 : constant), 1, ir::kTrue, skipped);
 }
 
 void Addressing::flat(Value low, Value high, uint32_t dwords) {
@@ -431,7 +430,7 @@ void Addressing::flat(Value low, Value high, uint32_t dwords) {
   location_.byte = low;
   if (in_lds != ir::kFalse && lowering_.shader.compute.lds_bytes != 0) lds(low, dwords, in_lds);
   if (in_scratch != ir::kFalse && lowering_.shader.scratch_bytes != 0) scratch(low, dwords, in_scratch);
-  if (elsewhere != ir::kFalse) pointer(low, high, dwords, elsewhere);
+  if (elsewhere != ir::kFalse) pointer({low, high}, dwords, elsewhere);
 }
 
 }  // namespace shaderd

@@ -6,6 +6,7 @@
 #include "recompiler/ir/range.h"
 #include "recompiler/lower/memory/bindings.h"
 #include "recompiler/lower/memory/location.h"
+#include "recompiler/lower/memory/pointers.h"
 
 // Turns each kind of guest address into places on the host.
 namespace shaderd {
@@ -48,8 +49,9 @@ class Addressing {
   void patch_memory(ir::Value first, uint32_t bytes, ir::Value address, uint32_t dwords);
   void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void own_slot(ir::Value address, uint32_t dwords);
-  void pointer(ir::Value low, ir::Value high, uint32_t dwords, ir::Value applies = ir::kTrue);
-  void scalar_pointer(ir::Value low, ir::Value high, ir::Value offset, uint32_t dwords);
+  void pointer(Pointer address, uint32_t dwords, ir::Value applies = ir::kTrue, uint32_t skipped = 0);
+  // For the dword that lies `skipped` bytes past the offset.
+  void scalar_pointer(Pointer base, ir::Value offset, uint32_t skipped);
   void flat(ir::Value low, ir::Value high, uint32_t dwords);
 
  private:

@@ -106,9 +106,9 @@ Location::Words Location::read() {
       return b_.emit(op, {place.access.imm()}, ir::kTrue, place.element, index);
     };
     if (place.inside == ir::kFalse) continue;
-    if (place.access.unit == ir::Unit::Vector) {
-      merge(0, b_.read_word({place.access.imm(), ir::vector_of(place.count)}, place.inside, place.element,
-                            place.index));
+    if (place.access.space == HostSpace::Guest) {
+      merge(0, b_.read_guest({place.access.imm(), ir::vector_of(place.count)}, place.inside, place.element,
+                             place.index));
     } else if (place.access.space == HostSpace::Device) {
       // Outside a page, the address is that of a zero.
       merge(place.first, read(place.index));

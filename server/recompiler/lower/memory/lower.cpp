@@ -265,7 +265,7 @@ void ResourceLowering::locate(const ir::Inst& inst, Value lanes, uint32_t dwords
   case MemorySpace::Lds:
     return inst.is(ir::kShared) ? addressing_.lds(x, dwords) : addressing_.own_slot(x, dwords);
   case MemorySpace::Gds: return addressing_.gds(x, dwords);
-  default: return inst.is(ir::kShared) ? addressing_.flat(x, y, dwords) : addressing_.pointer(x, y, dwords);
+  default: return inst.is(ir::kShared) ? addressing_.flat(x, y, dwords) : addressing_.pointer({x, y}, dwords);
   }
 }
 
@@ -282,15 +282,10 @@ Value ResourceLowering::lower_scalar_buffer_load(const ir::Inst& inst) {
 }
 
 Value ResourceLowering::lower_scalar_load(const ir::Inst& inst) {
-  const auto run = ir::ScalarRun::from(inst.imm);
-  const std::array address{inst.args[0], inst.args[1], b_.sub(inst.args[2], 4 * run.before)};
-  const uint32_t dwords = run.before + 1 + run.after;
-  if (run_.address != address || run_.dwords != dwords || run_.block != b_.block()) {
-    addressing_.begin(ir::kTrue, Direction::Load, {});
-    addressing_.scalar_pointer(address[0], address[1], address[2], dwords);
-    run_ = {address, dwords, b_.block(), location_.read()};
-  }
-  return run_.words[run.before];
+  const uint32_t skipped = 4 * ir::ScalarRun::from(inst.imm).before;
+  addressing_.begin(ir::kTrue, Direction::Load, {});
+  addressing_.scalar_pointer({inst.args[0], inst.args[1]}, b_.sub(inst.args[2], skipped), skipped);
+  return location_.read()[0];
 }
 
 Value ResourceLowering::lower_access(const ir::Inst& inst) {

@@ -83,13 +83,6 @@ class ResourceLowering {
   Vector<ResourceShare> shares_;
   Location location_;
   Addressing addressing_;
-  // The latest run of dwords that a scalar instruction loaded by pointer.
-  struct {
-    std::array<ir::Value, 3> address;
-    uint32_t dwords = 0;
-    BlockId block = kNoBlock;
-    Location::Words words;
-  } run_;
   uint32_t uniform_buffers_ = 0;
   uint32_t push_words_ = 0;
   bool needs_data_buffer_ = false;

@@ -15,37 +15,52 @@ Value table_word(Builder& b, ir::Arg index) {
   return b.read_constant({ir::HostAccess{.space = ir::HostSpace::PageTable}.imm()}, 0, index);
 }
 
-// An absent table is taken to be the root, and what that leads to is ignored.
-Value build_walk(Builder& b, const Parameters& parameters) {
-  using page_table::kBits;
-  const Value low = parameters[0];
-  const Value high = parameters[1];
-  const Value middle = table_word(b, b.ufield(high, 4, kBits));
-  const Value last = table_word(b, b.add(middle, b.insert_field(b.shr(low, 2 * kBits), high, 8, 4)));
-  const Value tables = b.umin(middle, last);
-  Value entry = b.add(last, b.shl(b.ufield(low, kBits, kBits), 1));
-  if (!b.host_checks_ranges()) entry = b.select(b.equal(tables, 0), 0, entry);
-  const Value page_low = table_word(b, entry);
-  const Value page_high = table_word(b, b.add(entry, 1));
-  const Value mapped = b.not_equal(b.umin(tables, b.bit_or(page_low, page_high)), 0);
+struct Translation {
+  Value entry;
+  Pointer page;
+  Value mapped;
+  Value within;  // the page
+};
 
-  const Value within = b.bit_and(low, page_table::kPageBytes - 4);
-  const Pointer device = advanced(b, {page_low, page_high}, within);
-  const Value room = b.select(mapped, b.sub(page_table::kPageBytes, within), 0);
-  return b.vector({.type = Type::Vector3}, device.low, device.high, room);
+// An absent table is taken to be the root, and what that leads to is ignored.
+Translation translate(Builder& b, Pointer guest) {
+  using page_table::kBits;
+  const Value middle = table_word(b, b.ufield(guest.high, 4, kBits));
+  const Value last =
+      table_word(b, b.add(middle, b.insert_field(b.shr(guest.low, 2 * kBits), guest.high, 8, 4)));
+  const Value tables = b.umin(middle, last);
+  Value entry = b.add(last, b.shl(b.ufield(guest.low, kBits, kBits), 1));
+  if (!b.host_checks_ranges()) entry = b.select(b.equal(tables, 0), 0, entry);
+  const Pointer page{table_word(b, entry), table_word(b, b.add(entry, 1))};
+  return {entry, page, b.not_equal(b.umin(tables, b.bit_or(page.low, page.high)), 0),
+          b.bit_and(guest.low, page_table::kPageBytes - 4)};
+}
+
+Value build_walk(Builder& b, const Parameters& parameters) {
+  using page_table::kPageBytes;
+  const auto [entry, page, mapped, within] = translate(b, {parameters[0], parameters[1]});
+  // The last page of a table is compared with itself, and so is not followed.
+  const Value is_last =
+      b.equal(b.ufield(parameters[0], page_table::kBits, page_table::kBits), page_table::kEntries - 1);
+  const Value next = b.add(entry, b.select(is_last, 0, 2));
+  const Pointer end = advanced(b, page, kPageBytes);
+  const Value follows =
+      b.logical_and(b.equal(table_word(b, next), end.low), b.equal(table_word(b, b.add(next, 1)), end.high));
+  const Value room = b.sub(b.select(follows, 2 * kPageBytes, kPageBytes), within);
+  const Pointer device = advanced(b, page, within);
+  return b.vector({.type = Type::Vector3}, device.low, device.high, b.select(mapped, room, 0));
 }
 
 Value build_reach(Builder& b, const Parameters& parameters) {
   const auto [lanes, base_low, base_high, offset] = parameters;
   const auto [low, high] = advanced(b, {base_low, base_high}, offset);
-  const Value device = b.call(kWalkPageTable, low, high);
-  const Value mapped = b.not_equal(b.extract({2}, device), 0);
+  const auto [entry, page, mapped, within] = translate(b, {low, high});
+  const Pointer device = advanced(b, page, within);
   report_unmapped(b, b.logical_and(lanes, b.logical_not(mapped)), low, high);
 
   const Value reaches = b.logical_and(lanes, mapped);
-  const Value result_low = b.select(reaches, b.extract({0}, device), table_word(b, page_table::kZeroAddress));
-  const Value result_high =
-      b.select(reaches, b.extract({1}, device), table_word(b, page_table::kZeroAddress + 1));
+  const Value result_low = b.select(reaches, device.low, table_word(b, page_table::kZeroAddress));
+  const Value result_high = b.select(reaches, device.high, table_word(b, page_table::kZeroAddress + 1));
   return b.vector({.type = Type::Vector3}, result_low, result_high, b.select(reaches, 1, 0));
 }
 

@@ -12,8 +12,8 @@ struct Pointer {
 
 Pointer advanced(ir::Builder& b, Pointer pointer, ir::Arg bytes);
 
-// From a guest address to a Vector3: the device address of its dword, and the bytes from there to the end of
-// the page. An unmapped page has none.
+// From a guest address to a Vector3: the device address of its dword, and its room. That is the bytes from
+// there to the end of the page, or of the next if that follows on the device too. An unmapped page has none.
 extern const ir::Routine kWalkPageTable;
 
 // From lanes, a guest address and an offset, to a Vector3: a device address and whether the lane reaches it.
