@@ -165,18 +165,19 @@ void ResourceEmitter::append_faults(std::span<const Id> words, Id first_tag) {
        module.uint(spv::MemorySemanticsMaskNone), module.uint(static_cast<uint32_t>(words.size()))});
   // The index stays far from wrapping, however many lanes fault.
   const Id capped = e_.glsl(GLSLstd450UMin, uint, {earlier, module.uint(1 << 28)});
-  const Id skipped = e_.op(spv::OpShiftLeftLogical, uint, {capped, module.uint(1)});
   for (uint32_t n = 0; n < words.size(); ++n) {
-    const Id low = plus(skipped, page_table::kFirstFault + 2 * n);
-    const Id high = plus(low, 1);
+    const Id index = plus(capped, page_table::kFirstFault / 2 + n);
     const auto write = [&] {
-      e_.statement(spv::OpStore, {pointer_to(faults, low, Item::Dword), words[n]});
       const Id tag = plus(first_tag, n << table_miss::kWordBit);
-      e_.statement(spv::OpStore, {pointer_to(faults, high, Item::Dword), tag});
+      store(faults, index, e_.op(spv::OpCompositeConstruct, type_of(Item::Vector2), {words[n], tag}),
+            Item::Vector2);
     };
-    e_.context().use(Feature::RobustBufferAccess2)
-        ? write()
-        : e_.when(e_.op(spv::OpULessThan, module.bool_type(), {high, length(faults)}), write);
+    if (e_.context().use(Feature::RobustBufferAccess2)) {
+      write();
+    } else {
+      const Id records = e_.op(spv::OpShiftRightLogical, uint, {length(faults), module.uint(1)});
+      e_.when(e_.op(spv::OpULessThan, module.bool_type(), {index, records}), write);
+    }
   }
 }
 
