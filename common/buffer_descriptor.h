@@ -61,6 +61,8 @@ enum BufferUse : uint32_t {
   // Some access is of two dwords or more and aligned to two, or of four and aligned to four.
   kBufferPaired = 1 << 6,
   kBufferQuadrupled = 1 << 7,
+  // The code takes the V# for scratch memory. Without this, it takes it for a buffer unless it is in a table.
+  kBufferTakenAsScratch = 1 << 8,
 };
 
 // A V# of type 2 or 3 is inert: a load through it leaves its registers alone.

@@ -38,6 +38,7 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   log_.clear();
   buffer_overlap_.clear();
   image_overlap_.clear();
+  mistaken_.clear();
   if (!placed_.empty() || !placed_before_.empty()) forget_tables();
   if (!machine_.start(plan, draw, memory, log_)) return fail(ErrorCode::InvalidRequest);
   if (!guards_hold(plan, memory)) return Evaluation::GuardFailed;
@@ -54,7 +55,7 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
       findings.add_buffer(resource.use, table.has_inert_buffer(), !log_.missing.empty());
       ends = ends_;
     } else {
-      add_descriptor(resource, ends, findings);
+      add_descriptor(plan, resource, ends, findings);
     }
   }
   uint32_t* const data = data_.data();
@@ -67,7 +68,7 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   if (!log_.missing.empty()) return fail(ErrorCode::MissingMemory);
   // Only the GPU knows whether some loads run. But a draw that is left with nothing cannot be meant.
   if (log_.fault || (log_.unmapped && !findings.is_usable)) return fail(ErrorCode::UnmappedMemory);
-  const bool suits_buffers = buffer_overlap_.suits_plan();
+  const bool suits_buffers = buffer_overlap_.suits_plan() && mistaken_.empty();
   return image_overlap_.suits_plan() && suits_buffers ? Evaluation::Ok : Evaluation::GuardFailed;
 }
 
@@ -111,7 +112,8 @@ bool Evaluator::guards_hold(const Plan& plan, GuestMemory& memory) {
   return true;
 }
 
-void Evaluator::add_descriptor(const PlanResource& resource, Ends& ends, Findings& findings) {
+void Evaluator::add_descriptor(const Plan& plan, const PlanResource& resource, Ends& ends,
+                               Findings& findings) {
   const ResourceUse use = resource.use;
   Descriptor& descriptor = descriptors_[ends.descriptor++] = {};
   const bool is_reached = machine_.value(resource.reached) != 0;
@@ -128,6 +130,9 @@ void Evaluator::add_descriptor(const PlanResource& resource, Ends& ends, Finding
   for (const uint32_t word : data) data_[ends.data++] = word;
   if (!is_buffer(use.kind)) return;
 
+  if ((use.flags & kBufferMayBeScratch) != 0 && is_reached &&
+      ((shape[0] & kShapeIsScratch) != 0) != ((use.flags & kBufferTakenAsScratch) != 0)) [[unlikely]]
+    mistaken_.push_back(static_cast<uint32_t>(&resource - plan.resources.data()));
   if ((shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
     findings.misaligned_kinds |= 1U << static_cast<int>(use.kind);
   const NodeId type_word = resource.words[3];

@@ -42,6 +42,8 @@ class Evaluator {
   Overlaps overlaps() const {
     return {buffer_overlap_.found(), image_overlap_.found(), buffer_overlap_.found_constants()};
   }
+  // The resources that are scratch memory although the plan takes them for buffers, or the reverse.
+  std::span<const uint32_t> mistaken_resources() const { return mistaken_; }
 
  private:
   // Tables that were resolved lately, whatever plan they came from.
@@ -85,7 +87,7 @@ class Evaluator {
   bool code_matches(const CodeGuard& guard, GuestMemory& memory);
   void forget_tables();
   void make_room_for(const Plan& plan, Ends used);
-  void add_descriptor(const PlanResource& resource, Ends& ends, Findings& findings);
+  void add_descriptor(const Plan& plan, const PlanResource& resource, Ends& ends, Findings& findings);
   void check_overlap(const ResourceUse& use, const Descriptor& descriptor);
   // Adds to ends_.
   const Table& add_table(const Plan& plan, const PlanResource& resource, const DrawInputs& draw,
@@ -106,6 +108,7 @@ class Evaluator {
   ErrorCode failure_ = ErrorCode::Internal;
   OverlapCheck buffer_overlap_;
   OverlapCheck image_overlap_;
+  std::vector<uint32_t> mistaken_;
 
   std::vector<std::unique_ptr<Remembered>> tables_;
   std::vector<Placed> placed_;

@@ -28,6 +28,7 @@
 #include "recompiler/opt/trivial_phis.h"
 #include "recompiler/opt/uniform_votes.h"
 #include "recompiler/plan/overlap.h"
+#include "recompiler/plan/scratch.h"
 #include "recompiler/plan/tracking.h"
 #include "recompiler/spirv/writer.h"
 #include "recompiler/stages/vertex_relay.h"
@@ -53,6 +54,8 @@ bool in(const AnalysisJob& job) {
 bool tessellates(const AnalysisJob& job) {
   return job.shader.info.stage == Stage::Hull || job.shader.info.stage == Stage::Domain;
 }
+
+bool has_scratch(const AnalysisJob& job) { return job.shader.info.scratch_bytes != 0; }
 
 bool is_program(const ModuleJob& job) { return !job.is_companion; }
 
@@ -121,7 +124,9 @@ void find_missing_lanes(AnalysisJob& job) {
   if (in<Compute>(job)) {
     job.start_over = stage.ends_empty_waves = empty_wave_may_write(job.function, job.lifted.starting_lanes);
   } else if (in<Fragment>(job)) {
-    stage.helpers_write = stage.writes_memory && helper_may_write(job.function);
+    // Until scratch memory is told from buffers, a helper's stores are presumed to be its spills.
+    stage.helpers_write = stage.writes_memory && (!has_scratch(job) || job.helpers_write_buffers) &&
+                          helper_may_write(job.function);
     stage.whole_wave_mode =
         stage.helpers_write || needs_unlaunched_pixels(job.function, job.lifted.moving_lanes);
     if (stage.helpers_write) job.shader.lane_observer = "a helper lane may write memory";
@@ -136,6 +141,16 @@ void place_lds(AnalysisJob& job) {
   if (!job.shader.pixel_lds.is_replicated) return;
   stage.whole_wave_mode = true;
   job.shader.lane_observer = "pixels share LDS";
+}
+
+void find_loaded_scratch(AnalysisJob& job) {
+  Evaluator evaluator;
+  evaluator.run(job.shader.plan, job.draw, job.memory);
+  use_scratch_for_resources(job.function, job.shader.plan, evaluator.mistaken_resources());
+  for (const uint32_t index : evaluator.mistaken_resources())
+    job.shader.resources.entries[index].use = job.shader.plan.resources[index].use;
+  if (in<Fragment>(job) && !job.helpers_write_buffers)
+    job.start_over = job.helpers_write_buffers = helper_may_write(job.function);
 }
 
 bool is_reloaded(const Resources::Entry& entry) {
@@ -278,10 +293,12 @@ const Pipeline& pipeline() {
     {"patch_memory", tessellates, Phase::Simplified, place_patch_memory},
     {"code_tables", [](const A& job) { return job.guards.values.empty(); }, Phase::Simplified,
      [](A& job) { bind_code_tables(job.function, job.shader.info); }},
+    {"built_scratch", has_scratch, Phase::Simplified, [](A& job) { use_scratch_for_built_buffers(job.function, job.shader.info); }},
     {"resources", kAlways, Phase::Planned, [](A& job) {
        job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
      }},
     {"attributes", in<Vertex, TessellationControl>, Phase::Planned, confirm_vertex_inputs},
+    {"loaded_scratch", has_scratch, Phase::Planned, find_loaded_scratch},
     // Inert V#s and overlaps are rare and costly to allow for, so only a draw that has them gets code that does.
     {"buffers", kAlways, {}, suit_buffers},
     {"reloads", stores_to_images, Phase::Planned, [](A& job) { reload_through_storage_views(job.function, job.shader.plan); }},

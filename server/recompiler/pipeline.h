@@ -21,6 +21,7 @@ struct AnalysisJob {
   LiftedValues lifted;
   JumpGuards guards;
   bool tests_for_inert_buffers = false;
+  bool helpers_write_buffers = false;
   bool settles_votes = false;
   // Set by a pass that has learnt something which the earlier ones need to know.
   bool start_over = false;

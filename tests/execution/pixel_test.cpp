@@ -518,6 +518,34 @@ TEST_CASE("Derivatives by DPP and by swizzle take in the helpers") {
   check_ordinary(outcome.variant);
 }
 
+TEST_CASE("Helpers spill to scratch memory through a V#, and that needs no wave") {
+  constexpr uint32_t kSwizzled = 1U << 31, kAddsLane = 0x31e16fac;
+  const std::string finds_scratch =
+      GENERATE_COPY(std::string("s_load_dwordx4 s[12:15], s[0:1], 0"),
+                    fmt::format("s_mov_b32 s13, {}\n s_mov_b32 s15, {}", kSwizzled, kAddsLane));
+  Drawing drawing = drawing_of(finds_scratch + R"(
+      s_mov_b64 s[8:9], exec
+      s_wqm_b64 exec, exec
+      v_mul_f32 v4, v2, v3
+      v_cvt_u32_f32 v6, v2
+      v_lshlrev_b32 v6, 2, v6
+      buffer_store_dword v4, v6, s[12:15], 0 offen
+      buffer_load_dword v5, v6, s[12:15], 0 offen
+      v_mov_b32_dpp v7, v5 quad_perm:[0,0,2,2] row_mask:0xf bank_mask:0xf
+      v_sub_f32_dpp v7, v5, v7 quad_perm:[1,1,3,3] row_mask:0xf bank_mask:0xf
+      s_mov_b64 exec, s[8:9]
+      exp mrt0 v5, v7, v7, v7 done vm)");
+  drawing.vertex.source = kCorner;
+  drawing.pixel.shader.scratch_bytes = 4 * kSize;
+  drawing.pixel.push_pointer(drawing.pixel.place(Words{0, kSwizzled, ~0U, kAddsLane}));
+  const uint64_t target = drawing.target();
+  const Outcome outcome = drawing.run();
+  check_pixels(outcome, target, [](int x, int y) {
+    return in_corner(x, y) ? Pixel{(x + 0.5) * (y + 0.5), y + 0.5, y + 0.5, y + 0.5} : Pixel{};
+  });
+  check_ordinary(outcome.variant);
+}
+
 TEST_CASE("Lanes read their quad, and see which of it are helpers or are switched off") {
   Drawing drawing = drawing_of(R"(
       s_mov_b64 s[8:9], exec

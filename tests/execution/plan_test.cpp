@@ -166,6 +166,28 @@ TEST_CASE(
   CHECK(cache.variants.size() <= (is_odd ? 2 * 2 * 3 : 1));
 }
 
+TEST_CASE("A V# that is scratch memory in some draws alone gets a plan for each") {
+  const auto request_with = [](bool is_scratch, bool has_memory) {
+    Snippet snippet(R"(
+        s_load_dwordx4 s[4:7], s[0:1], 0
+        buffer_store_dword v0, off, s[4:7], 0)");
+    snippet.shader.scratch_bytes = 16;
+    snippet.push_pointer(kRoot);
+    const Vsharp v{.address = 0x7000'0000, .records = 64, .swizzle = is_scratch, .add_lane = is_scratch};
+    if (has_memory) append(snippet.memory[kRoot], v.words());
+    return request_of(snippet, has_memory);
+  };
+  Cache cache;
+  // As from a client that has yet to learn what the plan reads.
+  REQUIRE_FALSE(cache.answer(request_with(true, false)).starts_with("ok"));
+  for (const bool is_scratch : {true, false, true}) {
+    const std::string answer = cache.answer(request_with(is_scratch, true));
+    CHECK(answer.starts_with("ok"));
+    CHECK(answer == Cache().answer(request_with(is_scratch, true)));
+  }
+  CHECK(cache.variants.size() == 2);
+}
+
 TEST_CASE("Whichever bit of a descriptor changes, the cached answer is a fresh compile's") {
   Cache cache;
   REQUIRE(cache.answer(request_of(material())).starts_with("ok"));

@@ -144,27 +144,10 @@ class Tracker {
     return place - 1;
   }
 
-  // Compilers build the V# of scratch memory from a constant. Knowing that now spares the wave analysis
-  // from ordering its accesses. Any other is found out when the draw is.
-  bool is_scratch(const ir::Inst& access, const ir::Inst& descriptor) const {
-    if ((ir::DescriptorUse::from(descriptor.imm).uses & kBufferMayBeScratch) == 0 ||
-        ir::DescriptorUse::from(descriptor.imm).kind != ResourceKind::Buffer)
-      return false;
-    const auto& values = function_[descriptor.args[0]].args;
-    const auto known = [&](int word) { return function_.constant_of(values[word]); };
-    const std::array words{0U, known(1).value_or(~0U), 0U, known(3).value_or(0)};
-    const BufferDescriptor v{words};
-    const ir::Access what = ir::Access::from(access.imm);
-    return v.swizzled() && v.adds_lane() && v.index_stride() == shader_.wave_size && !what.indexed &&
-           what.conversion == ir::Conversion::None;
-  }
-
   void use_descriptor(Value user, uint32_t operand) {
     const ir::Inst inst = function_[user];
     const Value descriptor = inst.args[operand];
     const ir::Inst given = function_[descriptor];
-    if (is_scratch(inst, given)) return scratch_accesses_.push_back(user);
-
     uint32_t& known = handles_[descriptor.id];
     if (known == 0) known = resolve(descriptor).id;
     const Value handle{known};
@@ -309,15 +292,6 @@ class Tracker {
       function_.redefine(value, Op::DataWord,
                          {function_.add_constant(Type::Word, resource_words_ + constant)});
     for (const Value value : reloads_) function_.replace(value, function_[value].args[1]);
-    if (scratch_accesses_.empty()) return;
-    const Value scratch = function_.insert_after(ir::kZero, Op::Space, Type::Handle, {},
-                                                 static_cast<uint32_t>(ir::MemorySpace::Scratch));
-    for (const Value value : scratch_accesses_) {
-      ir::Inst inst = function_[value];
-      inst.args[1] = scratch;
-      function_.redefine(value, ir::access_op(Op::LoadPrivate, ir::direction_of(inst.op)), inst.args,
-                         inst.imm);
-    }
   }
 
   void report() {
@@ -344,7 +318,6 @@ class Tracker {
   Vector<Flattened> flattened_;
   Vector<std::pair<Value, uint32_t>> immediates_;
   Vector<Value> reloads_;
-  Vector<Value> scratch_accesses_;
   Plan plan_;
   uint32_t resource_words_ = 0;
   uint64_t table_keys_ = 0;

@@ -54,7 +54,9 @@ bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t
   for (size_t i = 0; i < shares.size(); ++i) {
     const auto shape = shares[i].shapes;
     const bool adds_lane = (shape[0] & kShapeIsScratch) != 0 || (shape[1] >> V::kAddsLane.offset & 1) != 0;
-    if (adds_lane && resources.entries[i].use.kind == ResourceKind::Buffer) return true;
+    const ResourceUse& use = resources.entries[i].use;
+    if (adds_lane && use.kind == ResourceKind::Buffer && (use.flags & kBufferTakenAsScratch) == 0)
+      return true;
   }
   return false;
 }
