@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/analysis/mask_algebra.h"
+
 namespace shaderd {
 namespace {
 
@@ -16,6 +18,12 @@ class Conjunction {
   std::span<const Literal> literals() const { return literals_; }
   bool is_empty() const { return empty_; }
   bool has(Literal literal) const { return std::ranges::count(literals_, plain(literal)) != 0; }
+  // The same, for a mask that one of them has been narrowed from, as by a loop.
+  bool lies_within(Value mask) const {
+    return has(Literal(mask)) || std::ranges::any_of(literals_, [&](Literal literal) {
+             return !literal.negated() && implies(*function_, literal, Literal(mask));
+           });
+  }
 
   void add(Literal literal) {
     literal = plain(literal);
@@ -67,9 +75,12 @@ class Agreement {
     if (inst.type == ir::Type::Bool && (lanes.has(Literal(value)) || lanes.has(~Literal(value)))) return true;
     if (--steps_ < 0 || inst.is(ir::kDivergent)) return false;
     if (inst.op == Op::Phi) return holds_for_phi(value, lanes);
-    if (inst.op == Op::Select && lanes.has(Literal(inst.args[0]))) return holds(inst.args[1], lanes);
+    const bool is_masked = inst.op == Op::Select || inst.is(ir::kPredicated);
+    const bool runs = is_masked && lanes.lies_within(inst.args[0]);
+    if (inst.op == Op::Select && runs) return holds(inst.args[1], lanes);
     if (inst.op == Op::Select && lanes.has(~Literal(inst.args[0]))) return holds(inst.args[2], lanes);
-    return std::ranges::all_of(inst.args, [&](Value operand) { return holds(operand, lanes); });
+    return std::ranges::all_of(std::span(inst.args).subspan(runs ? 1 : 0),
+                               [&](Value operand) { return holds(operand, lanes); });
   }
 
  private:

@@ -20,6 +20,11 @@ void LaneUses::find(const ir::Function& function, LaneFacts& facts) {
     }
     const Vote vote = vote_of(function, block);
     use(vote.any ? vote.mask : function.block(block).condition, block);
+    // A kill clears the live mask of every lane that runs it, but an idle lane is spared by what it held.
+    if (is_early_exit(function, block) && function[vote.mask].op == Op::LogicalAnd) {
+      use(function[vote.mask].args[0], block);
+      use(function[vote.mask].args[1], block);
+    }
     while (!waiting_.empty()) {
       const Value value = waiting_.back();
       waiting_.pop_back();

@@ -81,4 +81,11 @@ inline Vote vote_of(const ir::Function& function, BlockId block) {
   return {condition, function[condition].args[0], negated ? 1U : 0U};
 }
 
+// Whether a wave ends here if a mask has no lane left, as it does after a kill.
+inline bool is_early_exit(const ir::Function& function, BlockId block) {
+  const Graph& graph = function.graph();
+  const Vote vote = vote_of(function, block);
+  return vote.any && graph[graph[block].successors[1 - vote.side_if_set]].successors[0] == kNoBlock;
+}
+
 }  // namespace shaderd

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <optional>
 
+#include "recompiler/ir/idioms.h"
+
 namespace shaderd {
 namespace {
 
@@ -120,6 +122,10 @@ struct Narrowing {
     if (--steps < 0) return false;
     const ir::Inst& inst = function[narrow];
     const auto within = [&](Value operand) { return lies_within(operand); };
+    if (const Value pixels = ir::mask_before_wqm(function, wide)) {
+      if (narrow == pixels) return true;
+      if (inst.op == Op::QuadAny) return within(inst.args[0]);
+    }
     if (inst.op == Op::LogicalAnd) return within(inst.args[0]) || within(inst.args[1]);
     if (inst.op == Op::Select) return within(inst.args[1]) && within(inst.args[2]);
     if (inst.op != Op::Phi)

@@ -49,14 +49,15 @@ class WaveAnalysis {
   bool follows_from_keys(Value value, BlockId block, int& steps);
   // Whether a vote comes out as the lane's own bit, whatever other lanes do.
   bool is_own_bit(Value mask, BlockId block);
-  bool active_lanes_agree(Value mask, BlockId block, bool thoroughly);
+  // The same because all who vote agree, which takes longer to find.
+  bool voters_agree(Value mask, BlockId block);
   Value lanes_of_uniform_test(Value mask);
 
   const ir::Function& function_;
   LaneFacts& facts_;
   LaneUses& uses_;
   bool covered_;
-  // Set once a branch has proved harmful that its lanes agree on, as only agrees_within() can tell.
+  // Set once a branch has proved harmful whose voters agree.
   bool thorough_ = false;
   std::optional<Uniformity> uniformity_;
   std::optional<IdleLanes> idle_lanes_;
@@ -92,8 +93,8 @@ std::string WaveAnalysis::attempt() {
         return fmt::format("{} in block {}", observer, block);
     }
     const Vote vote = vote_of(function_, block);
-    if (vote.any && !is_own_bit(vote.mask, block))
-      idle_lanes_->add_branch(block, active_lanes_agree(vote.mask, block, thorough_));
+    if (vote.any && !is_own_bit(vote.mask, block) && !(thorough_ && voters_agree(vote.mask, block)))
+      idle_lanes_->add_branch(block, uniformity().agrees(vote.mask, block));
   }
 
   for (const Garbage& garbage : garbage_) {
@@ -104,8 +105,7 @@ std::string WaveAnalysis::attempt() {
   if (has_absent_lanes && !idle_lanes_->absent_lanes_are_harmless())
     return "lanes past the end of the group may run";
   if (const BlockId block = idle_lanes_->find_harmful_branch(); block != kNoBlock) {
-    if (!thorough_ && !uniformity().agrees(vote_of(function_, block).mask, block) &&
-        active_lanes_agree(vote_of(function_, block).mask, block, true)) {
+    if (!thorough_ && voters_agree(vote_of(function_, block).mask, block)) {
       thorough_ = true;
       return attempt();
     }
@@ -130,10 +130,11 @@ const char* WaveAnalysis::check_instruction(Value value) {
     return nullptr;
   case Op::Any:
     if (is_own_bit(x, inst.block)) return nullptr;
-    if (active_lanes_agree(x, inst.block, true)) {
+    if (uniformity().agrees(x, inst.block)) {
       idle_lanes_->trust(value);
       return nullptr;
     }
+    if (voters_agree(x, inst.block)) return nullptr;
     if (const Value exec = lanes_of_uniform_test(x)) {
       garbage_.push_back({value, ~facts_.alias(exec), kVote});
       return nullptr;
@@ -165,7 +166,7 @@ bool WaveAnalysis::is_own_first_lane(Value read) {
     return true;
   }
   const Literal turn = idle_lanes_->find_turn(read);
-  if (!turn) return false;
+  if (!turn) return agrees_within(function_, uniformity(), inst.args[0], inst.args[1]);
   const auto& compared = function_[turn.root()].args;
   waterfalls_.push_back({function_.graph()[inst.block].loop, compared[compared[0] == read ? 1 : 0], turn});
   return true;
@@ -192,10 +193,9 @@ bool WaveAnalysis::is_own_bit(Value mask, BlockId block) {
 }
 
 // A vote is on EXEC and a condition.
-bool WaveAnalysis::active_lanes_agree(Value mask, BlockId block, bool thoroughly) {
-  if (uniformity().agrees(mask, block)) return true;
+bool WaveAnalysis::voters_agree(Value mask, BlockId block) {
   const ir::Inst& inst = function_[mask];
-  for (int exec = 0; thoroughly && inst.op == Op::LogicalAnd && exec < 2; ++exec) {
+  for (int exec = 0; inst.op == Op::LogicalAnd && exec < 2; ++exec) {
     if (facts_.at(inst.args[exec], block).is(true))
       return agrees_within(function_, uniformity(), inst.args[1 - exec], inst.args[exec]);
   }

@@ -128,10 +128,7 @@ class HelperLanes {
   Vector<BlockId> find_early_exits() {
     Vector<BlockId> branches;
     for (BlockId block = 0; block < graph_.size() && branches.size() < budget::kEarlyExits; ++block) {
-      const Vote vote = vote_of(function_, block);
-      if (!vote.any || graph_[graph_[block].successors[1 - vote.side_if_set]].successors[0] != kNoBlock)
-        continue;
-      branches.push_back(block);
+      if (is_early_exit(function_, block)) branches.push_back(block);
     }
     const BlockId horizon = end_of_quad_reads();
     const auto is_needed = [&] { return !branches.empty() && precedes(branches[0], horizon); };
