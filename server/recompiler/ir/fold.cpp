@@ -114,6 +114,9 @@ Value fold_and(Builder& b, const Inst& inst) {
     if ((*mask & inserted) == 0) return b.bit_and(x.args[0], *mask);
     if ((*mask & ~inserted) == 0) return b.bit_and(b.shl(x.args[1], x.args[2]), *mask);
   }
+  if (const Value word = *mask >> 16 == 0 ? without_upper_half(b, inst.args[0]) : inst.args[0];
+      word != inst.args[0])
+    return b.bit_and(word, *mask);
   return fold_through_select(b, inst);
 }
 
@@ -156,6 +159,9 @@ Value fold_field(Builder& b, const Inst& inst) {
   if (x.op == Op::ShiftLeft && x.args[1] == inst.args[1]) return b.emit(inst.op, {}, x.args[0], 0, *width);
   if (const Value part = part_with(b, inst.args[0], ((1U << *width) - 1) << *offset); part != inst.args[0])
     return b.emit(inst.op, {}, part, *offset, *width);
+  if (const Value word = *offset + *width <= 16 ? without_upper_half(b, inst.args[0]) : inst.args[0];
+      word != inst.args[0])
+    return b.emit(inst.op, {}, word, *offset, *width);
   if (*offset != 0) return {};
   if (inst.op == Op::UField) return b.bit_and(inst.args[0], (1U << *width) - 1);
   return upper_bound(b.function(), inst.args[0], 2) >> (*width - 1) == 0 ? inst.args[0] : Value{};
@@ -231,6 +237,25 @@ bool is_quad_flag(Builder& b, Value word) {
 }
 
 }  // namespace
+
+Value without_upper_half(Builder& b, Value word, int depth) {
+  if (depth < 0) return word;
+  Inst inst = b[word];
+  if (const uint32_t inserted = inserted_bits(b, inst); inserted == 0xffff || inserted == 0xffff0000)
+    return without_upper_half(b, inst.args[inserted == 0xffff ? 1 : 0], depth - 1);
+  const auto narrow = [&](int operand) {
+    inst.args[operand] = without_upper_half(b, inst.args[operand], depth - 1);
+  };
+  switch (inst.op) {
+  case Op::And:
+  case Op::Or:
+  case Op::Xor: narrow(0), narrow(1); break;
+  case Op::Select: narrow(1), narrow(2); break;
+  case Op::ReadFirstLane: narrow(0); break;
+  default: return word;
+  }
+  return inst.args != b[word].args ? b.emit(inst) : word;
+}
 
 Value fold(Builder& b, const Inst& inst) {
   const Value x = inst.args[0];

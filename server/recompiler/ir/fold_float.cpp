@@ -4,7 +4,6 @@
 
 #include "recompiler/ir/float_mode.h"
 #include "recompiler/ir/fold.h"
-#include "recompiler/support/budget.h"
 
 namespace shaderd::ir {
 namespace {
@@ -51,21 +50,10 @@ Value source_of_half(const Builder& b, Value word, uint32_t offset) {
   return inst.op == Op::UField && is(1, 16) && is(2, 16) ? source_of_half(b, inst.args[0], 16) : Value{};
 }
 
-// An instruction on halves leaves the rest of its register alone, and compilers go on to choose and mask
-// whole registers. What was there before then seems to matter.
-Value without_upper_half(Builder& b, Value word, int depth) {
-  if (const Value source = source_of_half(b, word, 0)) return without_upper_half(b, source, depth);
-  Inst inst = b[word];
-  const bool is_bitwise = inst.op == Op::And || inst.op == Op::Or || inst.op == Op::Xor;
-  if (depth == 0 || (!is_bitwise && inst.op != Op::Select)) return word;
-  for (const int operand : {is_bitwise ? 0 : 2, 1})
-    inst.args[operand] = without_upper_half(b, inst.args[operand], depth - 1);
-  return inst.args != b[word].args ? b.emit(inst) : word;
-}
-
 Value fold_widen(Builder& b, const Inst& inst) {
-  if (const Value source = without_upper_half(b, inst.args[0], budget::kFieldDepth); source != inst.args[0])
-    return b.guest_widen(source, inst.args[1]);
+  if (const Value source = source_of_half(b, inst.args[0], 0)) return b.guest_widen(source, inst.args[1]);
+  if (const Value word = without_upper_half(b, inst.args[0]); word != inst.args[0])
+    return b.guest_widen(word, inst.args[1]);
   const Inst& half = b[inst.args[0]];
   if (half.op != Op::Constant) return {};
   const uint32_t size = half.imm & (fp::kHalf.sign() - 1);
