@@ -93,7 +93,7 @@ Value part_with(Builder& b, Value word, uint32_t bits) {
     if (!second && !lacks(0)) break;
     word = b[word].args[second ? 0 : 1];
   }
-  return word;
+  return bits >> 16 == 0 ? without_upper_half(b, word) : word;
 }
 
 Value fold_and(Builder& b, const Inst& inst) {
@@ -114,9 +114,6 @@ Value fold_and(Builder& b, const Inst& inst) {
     if ((*mask & inserted) == 0) return b.bit_and(x.args[0], *mask);
     if ((*mask & ~inserted) == 0) return b.bit_and(b.shl(x.args[1], x.args[2]), *mask);
   }
-  if (const Value word = *mask >> 16 == 0 ? without_upper_half(b, inst.args[0]) : inst.args[0];
-      word != inst.args[0])
-    return b.bit_and(word, *mask);
   return fold_through_select(b, inst);
 }
 
@@ -159,9 +156,6 @@ Value fold_field(Builder& b, const Inst& inst) {
   if (x.op == Op::ShiftLeft && x.args[1] == inst.args[1]) return b.emit(inst.op, {}, x.args[0], 0, *width);
   if (const Value part = part_with(b, inst.args[0], ((1U << *width) - 1) << *offset); part != inst.args[0])
     return b.emit(inst.op, {}, part, *offset, *width);
-  if (const Value word = *offset + *width <= 16 ? without_upper_half(b, inst.args[0]) : inst.args[0];
-      word != inst.args[0])
-    return b.emit(inst.op, {}, word, *offset, *width);
   if (*offset != 0) return {};
   if (inst.op == Op::UField) return b.bit_and(inst.args[0], (1U << *width) - 1);
   return upper_bound(b.function(), inst.args[0], 2) >> (*width - 1) == 0 ? inst.args[0] : Value{};

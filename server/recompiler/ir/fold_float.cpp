@@ -39,22 +39,12 @@ Value fold_sign_test(Builder& b, const Inst& inst) {
   return holds ? b.logical_not(b.is_nan(magnitude.args[0])) : Value{};
 }
 
-// A simpler word whose low half is one half of `word`, if there is one.
-Value source_of_half(const Builder& b, Value word, uint32_t offset) {
-  const Inst& inst = b[word];
-  const auto is = [&](int operand, uint32_t bits) { return b.constant_of(inst.args[operand]) == bits; };
-  if (inst.op == Op::InsertField && is(3, 16) && is(2, offset)) return inst.args[1];
-  if (offset != 0) return {};
-  if (inst.op == Op::InsertField && is(3, 16) && is(2, 16)) return inst.args[0];
-  if (inst.op == Op::And && is(1, 0xffff)) return inst.args[0];
-  return inst.op == Op::UField && is(1, 16) && is(2, 16) ? source_of_half(b, inst.args[0], 16) : Value{};
-}
-
 Value fold_widen(Builder& b, const Inst& inst) {
-  if (const Value source = source_of_half(b, inst.args[0], 0)) return b.guest_widen(source, inst.args[1]);
+  const Inst half = b[inst.args[0]];
+  if (half.op == Op::And && b.constant_of(half.args[1]) == 0xffffU)
+    return b.guest_widen(half.args[0], inst.args[1]);
   if (const Value word = without_upper_half(b, inst.args[0]); word != inst.args[0])
     return b.guest_widen(word, inst.args[1]);
-  const Inst& half = b[inst.args[0]];
   if (half.op != Op::Constant) return {};
   const uint32_t size = half.imm & (fp::kHalf.sign() - 1);
   const uint32_t sign = half.imm << 16 & kSign;

@@ -1,7 +1,6 @@
 #include "recompiler/spirv/resource_emitter.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "common/buffer_descriptor.h"
 #include "common/page_table.h"
