@@ -7,6 +7,7 @@
 #include "recompiler/lower/float/halves.h"
 #include "recompiler/lower/float/lower.h"
 #include "recompiler/lower/image/lower.h"
+#include "recompiler/lower/joins.h"
 #include "recompiler/lower/lanes/quads.h"
 #include "recompiler/lower/lanes/thread_id.h"
 
@@ -23,9 +24,9 @@ class Specialiser : public ir::Rewriter<Pass> {
               const Resources& resources, StageLowering& stage, Lowering& lowering)
       : ir::Rewriter<Pass>(from, live, lowering.b),
         lowering_(lowering),
-        lane_(lane),
         stage_(stage),
-        resources_(lowering, resources) {
+        resources_(lowering, resources),
+        run_time_(this->to_, {from, lane}, !lowering.has(Feature::RadeonInstructions)) {
     lowering.half_rounding = fp::choose_half_rounding(from, lowering);
   }
 
@@ -44,13 +45,17 @@ class Specialiser : public ir::Rewriter<Pass> {
     if (!lowering_.has(NativeFloatEdges) && !lowering_.has(FusedMultiplyAdd) &&
         !lowering_.has(FmaInstruction))
       return;
-    run_time_.enter_phi(this->replacement(phi), {this->from_, lane_}, phi);
+    run_time_.enter_phi(this->replacement(phi), phi);
   }
 
  protected:
   Value lower(const ir::Inst& inst) {
     if (inst.op == Op::GuestSub && lowering_.stage == HostStage::Fragment) {
       if (const Value derivative = quads::as_derivative(lowering_, inst)) return derivative;
+    }
+    if (const Value phi = inst.op == Op::Select ? select_at_join(this->to_, inst) : Value{}) {
+      run_time_.enter_select(phi, inst);
+      return phi;
     }
     if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
     if (inst.op == Op::Clock) return read_timer(lowering_, static_cast<ir::Timer>(inst.imm));
@@ -64,10 +69,9 @@ class Specialiser : public ir::Rewriter<Pass> {
   Lowering& lowering_;
 
  private:
-  const LoneLane* lane_;
   StageLowering& stage_;
   ResourceLowering resources_;
-  fp::RunTimeValues run_time_{this->to_};
+  fp::RunTimeValues run_time_;
 };
 
 class WaveSpecialiser : public Specialiser<WaveSpecialiser> {

@@ -47,7 +47,6 @@ inline constexpr int kAlignmentSteps = 48;
 inline constexpr int kPatternDepth = 8;  // no compiler's pattern is deeper
 inline constexpr int kJoinsSeenThrough = 16;
 inline constexpr int kDrawIndexSteps = 64;
-inline constexpr int kRunTimeSteps = 96;       // round a loop, for a value that no driver can fold
 inline constexpr int kDenormalDepth = 3;       // in search of the operation that made a float
 inline constexpr int kValuesAmongStores = 32;  // that share one branch
 inline constexpr int kValuesAmongLoads = 256;  // through one pointer, that share their tests

@@ -2,49 +2,67 @@
 
 #include <algorithm>
 
+#include "recompiler/cfg/sweep.h"
+
 namespace shaderd::fp {
-namespace {
 
 using ir::Op;
 using ir::Value;
 
-// Of any instruction but a phi.
-bool is_at_run_time(const ir::Inst& inst, auto operand_is) {
-  if (inst.op == Op::Select) return operand_is(inst.args[1]) && operand_is(inst.args[2]);
+bool RunTimeValues::is_at_run_time(const ir::Inst& inst, auto operand_is) const {
+  if (inst.op == Op::Select) {
+    const auto arms = std::span(inst.args).subspan(1, 2);
+    return driver_follows_sides_ || !operand_is(inst.args[0]) ? std::ranges::all_of(arms, operand_is)
+                                                              : std::ranges::any_of(arms, operand_is);
+  }
   const bool is_given = inst.is(ir::kInput | ir::kReads | ir::kDivergent | ir::kMemory);
   return inst.op != Op::Constant &&
          (is_given || inst.op == Op::ReadConstant || std::ranges::any_of(inst.args, operand_is));
 }
 
-// Follows what comes round a loop, and takes each phi that it is already following to be at run time.
-struct LoopWalk {
-  bool holds(Value value) {
-    if (!value || --steps < 0) return false;
-    if (guest.lane != nullptr) value = guest.lane->facts.alias(value).root();
-    if (guest.function[value].op == Op::Phi)
-      return std::ranges::count(open, value) != 0 || holds_on_edges(value, 0);
-    return is_at_run_time(guest.function[value], [&](Value operand) { return holds(operand); });
+bool RunTimeValues::on_each_edge(Value phi, auto test) const {
+  const auto edges = guest_.function.graph().predecessors(guest_.function[phi].block);
+  for (size_t slot = 0; slot < edges.size(); ++slot) {
+    const bool counts = guest_.function.incoming(phi)[slot] &&
+                        (guest_.lane == nullptr || guest_.lane->uses.is_needed(phi, edges[slot]));
+    if (counts && !test(slot, edges[slot])) return false;
   }
+  return true;
+}
 
-  bool holds_on_edges(Value phi, BlockId from_first) {
-    const auto edges = guest.function.graph().predecessors(guest.function[phi].block);
-    open.push_back(phi);
-    bool all = true;
-    for (size_t slot = 0; all && slot < edges.size(); ++slot) {
-      const Value operand = guest.function.incoming(phi)[slot];
-      const bool counts = operand && guest.needs(phi, edges[slot]);
-      all = !counts || edges[slot].from < from_first || holds(operand);
+// Takes all that comes round a loop to be at run time, until the loop shows otherwise.
+void RunTimeValues::follow_guest_loops() {
+  const ir::Function& guest = guest_.function;
+  ir::ValueMap<uint8_t>& is_reset = reset_by_loop_.emplace();
+  ir::ValueMap<uint8_t> at_run_time;
+  is_reset.reset(guest.size());
+  at_run_time.reset(guest.size());
+  const auto operand_is = [&](Value value) {
+    return value && at_run_time[guest_.lane != nullptr ? guest_.lane->facts.alias(value).root() : value] != 0;
+  };
+  const auto arrives_at_run_time = [&](Value phi, bool by_back_edges) {
+    return on_each_edge(phi, [&](size_t slot, Graph::Edge edge) {
+      return (edge.from >= guest[phi].block) != by_back_edges || operand_is(guest.incoming(phi)[slot]);
+    });
+  };
+  const auto visit = [&](BlockId block, bool optimistic) {
+    for (const Value phi : guest.phis(block)) {
+      if (!optimistic && guest.graph().is_loop_header(block)) is_reset[phi] = 1;
+      at_run_time[phi] = is_reset[phi] == 0 && arrives_at_run_time(phi, false) ? 1 : 0;
     }
-    open.pop_back();
-    return all;
-  }
-
-  const RunTimeValues::Guest& guest;
-  int steps = budget::kRunTimeSteps;
-  Vector<Value> open;
-};
-
-}  // namespace
+    for (const Value value : guest.body(block))
+      at_run_time[value] = is_at_run_time(guest[value], operand_is) ? 1 : 0;
+  };
+  sweep_until_loops_hold(guest.graph(), visit, [&](BlockId header) {
+    bool holds = true;
+    for (const Value phi : guest.phis(header)) {
+      if (arrives_at_run_time(phi, true)) continue;
+      is_reset[phi] = 1;
+      holds &= at_run_time[phi] == 0;
+    }
+    return holds;
+  });
+}
 
 bool RunTimeValues::contains(Value value) {
   while (known_.size() <= value.id) {
@@ -54,16 +72,25 @@ bool RunTimeValues::contains(Value value) {
   return known_[value.id] != 0;
 }
 
-void RunTimeValues::enter_phi(Value made, const Guest& guest, Value phi) {
-  const ir::Inst& inst = guest.function[phi];
+void RunTimeValues::add(Value phi) {
+  if (!contains(phi)) known_[phi.id] = 1;
+}
+
+void RunTimeValues::enter_phi(Value made, Value phi) {
+  const ir::Inst& inst = guest_.function[phi];
   const bool is_new = function_[made].op == Op::Phi && function_[made].block == inst.block;
-  if (!is_new || inst.type == ir::Type::Bool) return;
-  const auto edges = guest.function.graph().predecessors(inst.block);
-  for (size_t slot = 0; slot < edges.size(); ++slot) {
+  const auto arrives_at_run_time = [&](size_t slot, Graph::Edge /*edge*/) {
     const Value operand = function_.incoming(made)[slot];
-    if (operand && guest.needs(phi, edges[slot]) && !contains(operand)) return;
-  }
-  if (LoopWalk{guest}.holds_on_edges(phi, inst.block) && !contains(made)) known_[made.id] = 1;
+    return !operand || contains(operand);
+  };
+  if (!is_new || inst.type == ir::Type::Bool || !on_each_edge(phi, arrives_at_run_time)) return;
+  if (!function_.graph().is_loop_header(inst.block)) return add(made);
+  if (!reset_by_loop_) follow_guest_loops();
+  if ((*reset_by_loop_)[phi] == 0) add(made);
+}
+
+void RunTimeValues::enter_select(Value made, const ir::Inst& select) {
+  if (is_at_run_time(select, [&](Value operand) { return contains(operand); })) add(made);
 }
 
 }  // namespace shaderd::fp

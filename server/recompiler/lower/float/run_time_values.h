@@ -9,24 +9,36 @@ namespace shaderd::fp {
 // between questions.
 class RunTimeValues {
  public:
+  // What the function is being made from. It alone tells what operands count, and what a loop will bring.
   struct Guest {
     const ir::Function& function;
     const LoneLane* lane;  // if lanes run alone
-
-    bool needs(ir::Value phi, Graph::Edge edge) const {
-      return lane == nullptr || lane->uses.is_needed(phi, edge);
-    }
   };
 
-  explicit RunTimeValues(const ir::Function& function) : function_(function) {}
+  // RADV moves nothing but sums, products and comparisons into the sides of a choice that it cannot decide.
+  RunTimeValues(const ir::Function& function, Guest guest, bool driver_follows_sides)
+      : function_(function), guest_(guest), driver_follows_sides_(driver_follows_sides) {}
 
   bool contains(ir::Value value);
-  // `made` stands for the guest's `phi`, which alone tells what operands count and what a loop will bring.
-  void enter_phi(ir::Value made, const Guest& guest, ir::Value phi);
+  // `made` stands for the guest's `phi`, and has the operands of its forward edges.
+  void enter_phi(ir::Value made, ir::Value phi);
+  // `made` is a phi that stands for `select`.
+  void enter_select(ir::Value made, const ir::Inst& select);
 
  private:
+  // Of any instruction but a phi.
+  bool is_at_run_time(const ir::Inst& inst, auto operand_is) const;
+  // Whether `test` holds for each operand of the guest's `phi` that counts, by its place and its edge.
+  bool on_each_edge(ir::Value phi, auto test) const;
+  void follow_guest_loops();
+  void add(ir::Value phi);
+
   const ir::Function& function_;
+  Guest guest_;
+  bool driver_follows_sides_;
   Vector<uint8_t> known_{0};  // by value, up to the latest that was asked about
+  // The guest's phis to which a back edge may bring a constant. Found when the first loop is met.
+  std::optional<ir::ValueMap<uint8_t>> reset_by_loop_;
 };
 
 }  // namespace shaderd::fp

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "recompiler/ir/function.h"
+
+namespace shaderd {
+
+// A guest runs a short else with no branch, so its writes are selects after the join. Those cost an
+// instruction each, and make a GPU wait there for what the other side has loaded.
+//
+// Returns a new phi that equals `select`, or nothing. It needs an arm that is a phi, and each edge into that
+// phi to tell the select's condition.
+ir::Value select_at_join(ir::Function& function, const ir::Inst& select);
+
+}  // namespace shaderd
