@@ -317,6 +317,13 @@ const std::vector<std::string> kEstimates{"v_rcp_f32 v8, v2",
                                           "v_mul_f32 v8, v2, v2\nv_sqrt_f32 v8, v8",
                                           "v_exp_f32 v8, v2\nv_log_f32 v8, v8",
                                           "v_rcp_f32 v8, v2\nv_mul_f32 v8, v8, v2"};
+// The logarithm's absolute error is the host's here, and Vulkan allows 2^-21.
+const std::vector<std::string> kPowers{"v_log_f32 v8, v2\nv_mul_f32 v8, 2.0, v8\nv_exp_f32 v8, v8",
+                                       "v_log_f32 v8, v2\nv_mul_f32 v8, 0.5, v8\nv_exp_f32 v8, v8",
+                                       "v_log_f32 v8, v2\nv_mul_f32 v8, -1.0, v8\nv_exp_f32 v8, v8",
+                                       "v_log_f32 v8, v2\nv_mul_f32 v8, 0, v8\nv_exp_f32 v8, v8",
+                                       "v_log_f32 v8, v2\nv_mul_f32 v8, 2.4, v8\nv_exp_f32 v8, v8",
+                                       "v_log_f32 v8, v2\nv_mul_f32 v8, 5.0, v8\nv_exp_f32 v8, v8"};
 const std::vector<std::string> kChoices{"v_min_f32 v8, v2, v4",
                                         "v_max_f32 v8, v2, v4",
                                         "v_cvt_u32_f32 v8, v2",
@@ -385,7 +392,8 @@ TEST_CASE("native edges are those that the repairs give", "[.gpu]") {
   const std::string constant =
       GENERATE("v2", "0", "0x80000000", "0x80400000", "-1.0", "0x7f000000", "0x7fc00000");
   const std::string choose = "v_cmp_lt_f32 vcc, v4, v6\nv_cndmask_b32 v2, " + constant + ", v2, vcc\n";
-  for (const auto& [bodies, ulps] : {std::pair(&kEstimates, 2), std::pair(&kChoices, 0)}) {
+  for (const auto& [bodies, ulps] :
+       {std::pair(&kEstimates, 2), std::pair(&kPowers, 14), std::pair(&kChoices, 0)}) {
     for (const std::string& body : *bodies) {
       const auto repaired =
           results_of(program(choose + body), cases, {.without = features({Feature::NativeFloatEdges})});
@@ -403,6 +411,15 @@ TEST_CASE("native edges are those that the repairs give", "[.gpu]") {
       INFO(choose + body);
       CHECK((at == bare.size() ? "" : difference()) == "");
     }
+  }
+}
+
+TEST_CASE("a power of one is one") {
+  Cases<float> ones(kCases);
+  for (auto& operands : ones) operands[0] = 1;
+  for (const std::string& body : kPowers) {
+    INFO(body);
+    CHECK(results_of(program(body), ones) == std::vector<float>(kCases, 1));
   }
 }
 

@@ -2,6 +2,9 @@
 // operation with a repair (native.h), or an emulation in integers (emulation.h).
 
 #include "recompiler/lower/float/lower.h"
+
+#include <cmath>
+
 #include "recompiler/ir/port.h"
 #include "recompiler/lower/float/doubles.h"
 #include "recompiler/lower/float/halves.h"
@@ -68,6 +71,7 @@ class SingleLowering : Operation {
   Value to_integer() const;
   Value estimate(Native native);
   Value bare_estimate(Native native);
+  Value with_host_logarithm(Value exponent) const;
   Value on_radeon() const;
 
   const HostDenormals host_;
@@ -243,6 +247,19 @@ Value SingleLowering::on_radeon() const {
   }
 }
 
+// A power shows only its logarithm's absolute error, times the exponent. So for a small exponent the host's
+// own is no worse near one than anywhere else.
+Value SingleLowering::with_host_logarithm(Value exponent) const {
+  constexpr float kSmallExponent = 5;
+  const ir::Inst product = b[exponent];
+  const ir::Inst logarithm = b[product.args[0]];
+  if (product.op != Op::FMul || logarithm.op != Op::Call ||
+      &b.function().routine(logarithm.imm) != &routine_of(Native::BareLog))
+    return exponent;
+  const auto factor = std::bit_cast<float>(b.constant_of(product.args[1]).value_or(~0U));
+  return std::abs(factor) <= kSmallExponent ? b.fmul(b.log2(logarithm.args[0]), factor) : exponent;
+}
+
 Value SingleLowering::bare_estimate(Native native) {
   Value source = args[0];
   while (b[source].op == Op::FNegate || b[source].op == Op::FAbs) source = b[source].args[0];
@@ -251,6 +268,7 @@ Value SingleLowering::bare_estimate(Native native) {
   if ((op == Op::FDiv || op == Op::Sqrt || op == Op::InverseSqrt) && context.has(Quirk::MergedEstimates))
     args[0] = b.umin(args[0], ~1U);
   if (native == Native::Log) return call(Native::BareLog);
+  if (native == Native::Exp) args[0] = with_host_logarithm(args[0]);
   return native == Native::Rcp ? b.fdiv(1.0F, args[0]) : host();
 }
 
