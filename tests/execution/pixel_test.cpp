@@ -511,10 +511,12 @@ TEST_CASE("Derivatives by DPP and by swizzle take in the helpers") {
                                            read));
   drawing.vertex.source = kCorner;
   const uint64_t target = drawing.target();
-  const Outcome outcome = drawing.run();
-  check_pixels(outcome, target, [](int x, int y) {
+  const auto expected = [](int x, int y) {
     return in_corner(x, y) ? Pixel{y + 0.5, -x - 0.5, (y & ~1) + 0.5, (x & ~1) + 0.5} : Pixel{};
-  });
+  };
+  check_pixels(drawing.run(), target, expected);
+  const Outcome outcome = drawing.run({.without = features({Feature::MaximalReconvergence})});
+  check_pixels(outcome, target, expected);
   check_ordinary(outcome.variant);
 }
 

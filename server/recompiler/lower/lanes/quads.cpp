@@ -22,12 +22,15 @@ constexpr std::array<Difference, 4> kDerivatives{{
     {broadcast(2), broadcast(0), ir::kCoarse | ir::kDown},
 }};
 
-// Vulkan's coarse derivative may come from either row, though a Radeon's is the guest's. The first row's fine
-// one reaches the second as its difference from zero.
+// Vulkan's coarse derivative may come from either row, though a Radeon's is the guest's. Elsewhere the
+// guest's own reads of the quad are cheapest, if the quad is sure to be together for them. Otherwise the
+// first row's fine derivative reaches the second as its difference from zero.
 Value derivative(Lowering& lowering, uint32_t slope, Value x) {
   ir::Builder& b = lowering.b;
   if ((slope & ir::kCoarse) == 0 || lowering.host.fast_math || lowering.use(Feature::RadeonInstructions))
     return b.derivative({slope}, x);
+  if (lowering.has(Feature::FragmentSubgroupOperations) && lowering.has(Feature::MaximalReconvergence))
+    return {};
   const uint32_t along = slope & ir::kDown;
   const uint32_t other = along ^ ir::kDown;
   const Value position = b.load_input({ir::Port::built_in(spv::BuiltInFragCoord).at(other).imm()}, 0);
@@ -47,8 +50,9 @@ Value as_derivative(Lowering& lowering, const ir::Inst& difference) {
     return {};
   for (const Difference& known : kDerivatives) {
     if (known.to == to.imm && known.from == from.imm) return derivative(lowering, known.slope, to.args[0]);
-    if (known.to == from.imm && known.from == to.imm)
-      return b.fsub(0.0F, derivative(lowering, known.slope, to.args[0]));
+    if (known.to != from.imm || known.from != to.imm) continue;
+    const Value opposite = derivative(lowering, known.slope, to.args[0]);
+    return opposite ? b.fsub(0.0F, opposite) : opposite;
   }
   return {};
 }
