@@ -58,7 +58,8 @@ enum BufferUse : uint32_t {
   // Some access writes registers. The code either takes the V# not to be inert, or tests that.
   kBufferTakenAsLive = 1 << 4,
   kBufferTestedForInert = 1 << 5,
-  // Some access is of two dwords or more and aligned to two, or of four and aligned to four.
+  // Some access is of two dwords or more and aligned to two, or of four and aligned to four. A load of three
+  // counts as four.
   kBufferPaired = 1 << 6,
   kBufferQuadrupled = 1 << 7,
   // The code takes the V# for scratch memory. Without this, it takes it for a buffer unless it is in a table.

@@ -177,9 +177,11 @@ class Tracker {
         std::max(use.offset_reach, std::min(ir::upper_bound(function_, address[1]), kMaxBufferBytes) + bytes);
     use.scalar_reach = std::max(use.scalar_reach, ir::upper_bound(function_, address[2]));
     const uint32_t bits = note_alignment(user, {address[1], address[2]});
-    if (access.conversion == ir::Conversion::None && ir::direction_of(inst.op) != ir::Direction::Atomic &&
-        bytes >= 8 && bits >= 3)
-      use.flags |= bytes >= 16 && bits == kVectorBits ? kBufferQuadrupled : kBufferPaired;
+    const ir::Direction direction = ir::direction_of(inst.op);
+    const bool takes_four = bytes >= (direction == ir::Direction::Load ? 12 : 16) && bits == kVectorBits;
+    if (access.conversion == ir::Conversion::None && direction != ir::Direction::Atomic && bytes >= 8 &&
+        bits >= 3)
+      use.flags |= takes_four ? kBufferQuadrupled : kBufferPaired;
   }
 
   uint32_t note_alignment(Value user, std::initializer_list<Value> offsets) {

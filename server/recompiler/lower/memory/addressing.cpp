@@ -97,10 +97,9 @@ Value Addressing::read_constant(const BufferView& view, Value offset, ir::Scalar
   const Value remainder = binding_alignment(view) <= 4 ? ir::kZero : remainder_of(view);
   const bool has_vectors = (view.facts & kShapeIsAligned) != 0 && lowering_.use(Feature::RobustBufferAccess2);
   const Value is_live = is_bound(view);
-  const auto bounded = [&](Value bytes, bool may_wrap) {
-    return may_wrap && ir::upper_bound(b_.function(), bytes) > kMaxBufferBytes
-               ? b_.umin(bytes, kMaxBufferBytes)
-               : bytes;
+  const auto bounded = [&](Value bytes, bool grows) {
+    return grows && ir::upper_bound(b_.function(), bytes) > kMaxBufferBytes ? b_.umin(bytes, kMaxBufferBytes)
+                                                                            : bytes;
   };
   if (!has_vectors || !field.aligned) {
     // Fields at small offsets share the choice between the buffer and nowhere.
@@ -151,29 +150,33 @@ uint32_t Addressing::widest_access(const BufferView& view, uint32_t dwords) {
   return std::clamp(std::gcd(*stride, kVectorBytes) / 4, 1U, aligned_width(dwords));
 }
 
+bool Addressing::may_wrap(Value x, uint32_t most_added) {
+  return most_added != 0 && ranges_.of(x).upper_bound() > UINT32_MAX - most_added;
+}
+
 // The guest sums an address in more than 32 bits, so a negative offset stays out of range.
 Value Addressing::saturated_sum(Value x, Value y) {
-  const bool may_wrap = x != ir::kZero && y != ir::kZero &&
-                        uint64_t{ranges_.of(x).upper_bound()} + ranges_.of(y).upper_bound() > UINT32_MAX;
-  return b_.add(may_wrap ? b_.umin(x, b_.bit_not(y)) : x, y);
+  return b_.add(x != ir::kZero && may_wrap(x, ranges_.of(y).upper_bound()) ? b_.umin(x, b_.bit_not(y)) : x,
+                y);
 }
 
 ir::Offset Addressing::split_field(Value bytes, uint32_t width) {
   const ir::Offset split = ir::split_offset(b_.function(), bytes);
   const bool suits = split.constant != 0 && split.constant < Location::kSmallOffset &&
-                     split.constant % (4 * width) == 0 &&
-                     ranges_.of(split.base).upper_bound() <= kMaxBufferBytes + Location::kSmallOffset;
+                     split.constant % (4 * width) == 0 && !may_wrap(split.base, split.constant);
   return suits ? split : ir::Offset{bytes, 0};
 }
 
 void Addressing::within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords) {
   const uint32_t stride = b_.constant_of(field_of(b_, view, V::kStride)).value_or(0);
   const bool by_bytes = checks_bytes(view);
+  // One load of four is cheaper than two that add up to three.
+  if (dwords == 3 && location_.direction() == ir::Direction::Load && widest_access(view, 4) == 4) dwords = 4;
   const uint32_t width = widest_access(view, dwords);
   const Value index = stride == 0 ? ir::kZero : b_.umin(address.index, kMaxBufferBytes / stride + 1);
   const auto sum = [&](Value x, Value y) { return by_bytes ? saturated_sum(x, y) : b_.add(x, y); };
   Value byte = sum(sum(b_.mul(index, stride), address.offset), address.scalar_offset);
-  if (by_bytes && width < dwords) byte = b_.umin(byte, kMaxBufferBytes);
+  if (by_bytes && may_wrap(byte, 4 * (dwords - width))) byte = b_.umin(byte, kMaxBufferBytes);
   location_.byte = byte;
   auto [record, field] = split_field(byte, width);
   if (const Value bound = is_bound(view); bound != ir::kTrue)
@@ -418,9 +421,9 @@ void Addressing::pointer(Pointer address, uint32_t dwords, Value applies, uint32
 
 void Addressing::scalar_pointer(Pointer base, Value offset, uint32_t skipped) {
   const auto [variable, constant] = ir::split_offset(b_.function(), offset);
-  const bool may_wrap = ir::upper_bound(b_.function(), variable) > UINT32_MAX - constant;
-  base = advanced(b_, {b_.bit_and(base.low, ~3U), base.high}, may_wrap ? offset : variable);
-  pointer(advanced(b_, base, may_wrap ? 0 : constant), 1, ir::kTrue, skipped);
+  const bool splits = !may_wrap(variable, constant);
+  base = advanced(b_, {b_.bit_and(base.low, ~3U), base.high}, splits ? variable : offset);
+  pointer(advanced(b_, base, splits ? constant : 0), 1, ir::kTrue, skipped);
 }
 
 void Addressing::flat(Value low, Value high, uint32_t dwords) {

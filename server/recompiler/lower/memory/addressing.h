@@ -67,6 +67,7 @@ class Addressing {
   ir::Value is_bound(const BufferView& view);
   bool checks_bytes(const BufferView& view);
   bool is_checked_by_binding(const BufferView& view, const BufferAddress& address);
+  bool may_wrap(ir::Value x, uint32_t most_added);
   ir::Value saturated_sum(ir::Value x, ir::Value y);
   uint32_t aligned_width(uint32_t dwords) const;
   uint32_t widest_access(const BufferView& view, uint32_t dwords);
