@@ -274,7 +274,8 @@ const Pipeline& pipeline() {
      [](A& job) { job.start_over = find_base_sgprs(job.function, job.lifted.draw_indices, job.shader.info); }},
 
     // These leave copies and dead integers behind, which simplify drops.
-    {"masks", kAlways, Phase::Lifted, [](A& job) { recover_masks(job.function, job.lifted.scalar_tests); }},
+    {"masks", kAlways, Phase::Lifted,
+     [](A& job) { recover_masks(job.function, job.lifted.scalar_tests, in<Compute, Mesh>(job)); }},
     {"loop_masks", [](const A& job) { return job.function.has_phis() && job.guards.values.empty(); }, Phase::Lifted,
      [](A& job) { restore_masks_after_loops(job.function); }},
     // It may start over too, with an exit for waves that hold no thread.

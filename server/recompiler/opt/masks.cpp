@@ -30,6 +30,7 @@ class MaskRecovery {
  public:
   explicit MaskRecovery(ir::Function& function) : function_(function) {}
   void run(std::span<const Value> scalar_tests);
+  void take_numbers_from_twins();
 
  private:
   // In wave32 both words are the same. In wave64 one may be absent, and its lanes then do not matter.
@@ -61,6 +62,7 @@ class MaskRecovery {
   Value start_twin(Mask mask);
   void complete_whole_twins();
   void complete_twin(const OpenTwin& open);
+  Value ballot_for(Value word, Value user);
   Value later_word(Mask mask) const;
   bool halves_match(Mask mask) const;
 
@@ -98,6 +100,25 @@ void MaskRecovery::run(std::span<const Value> scalar_tests) {
     open_halves_.pop_back();
     complete_twin(open);
   }
+}
+
+// One ballot then serves where a mask is counted, in place of one for each mask that it was made from.
+void MaskRecovery::take_numbers_from_twins() {
+  for (Value user{1}; user.id < words_end_; ++user.id) {
+    if (pairings_[user].as_low.twin || pairings_[user].as_high.twin) continue;
+    for (size_t i = 0; i < function_[user].args.size(); ++i) {
+      if (const Value ballot = ballot_for(function_[user].args[i], user)) function_[user].args[i] = ballot;
+    }
+  }
+}
+
+Value MaskRecovery::ballot_for(Value word, Value user) {
+  if (word.id >= words_end_ || from_ballot_[word] == 0 || function_[word].op == Op::Ballot) return {};
+  const uint32_t half = pairings_[word].as_low.twin ? 0 : 1;
+  const auto [partner, twin] = half == 0 ? pairings_[word].as_low : pairings_[word].as_high;
+  if (!twin || function_[twin].block != function_[word].block) return {};
+  const bool comes_first = function_[twin].op == Op::Phi || later_word({word, partner}).id < user.id;
+  return comes_first ? function_.insert_after(twin, Op::Ballot, Type::Word, {twin}, half) : Value{};
 }
 
 void MaskRecovery::complete_whole_twins() {
@@ -263,8 +284,10 @@ void MaskRecovery::complete_twin(const OpenTwin& open) {
 
 }  // namespace
 
-void recover_masks(ir::Function& function, std::span<const Value> scalar_tests) {
-  MaskRecovery(function).run(scalar_tests);
+void recover_masks(ir::Function& function, std::span<const Value> scalar_tests, bool has_whole_waves) {
+  MaskRecovery recovery(function);
+  recovery.run(scalar_tests);
+  if (has_whole_waves) recovery.take_numbers_from_twins();
 }
 
 }  // namespace shaderd
