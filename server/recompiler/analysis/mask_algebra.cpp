@@ -117,12 +117,21 @@ class TruthTable {
 // shown by assuming it for the next trip.
 struct Narrowing {
   bool lies_within(Value narrow) {
-    if (!narrow || narrow == wide || narrow == ir::kFalse || std::ranges::count(assumed, narrow) != 0)
+    if (!narrow || Literal(narrow) == wide || narrow == ir::kFalse ||
+        std::ranges::count(assumed, narrow) != 0)
       return true;
     if (--steps < 0) return false;
     const ir::Inst& inst = function[narrow];
     const auto within = [&](Value operand) { return lies_within(operand); };
-    if (const Value pixels = ir::mask_before_wqm(function, wide)) {
+    if (wide.negated()) {
+      // An else lies outside its if, and outside all that lies within that.
+      if (inst.op == Op::LogicalNot) {
+        Narrowing inside{function, Literal(inst.args[0]), steps};
+        const bool holds = inside.lies_within(wide.root());
+        steps = inside.steps;
+        return holds;
+      }
+    } else if (const Value pixels = ir::mask_before_wqm(function, wide.root())) {
       if (narrow == pixels) return true;
       if (inst.op == Op::QuadAny) return within(inst.args[0]);
     }
@@ -130,8 +139,8 @@ struct Narrowing {
     if (inst.op == Op::Select) return within(inst.args[1]) && within(inst.args[2]);
     if (inst.op != Op::Phi)
       return is_reducible(inst.op) && inst.op != Op::LogicalNot && std::ranges::all_of(inst.args, within);
-    if (function[wide].block == inst.block || !function.graph().dominates(function[wide].block, inst.block))
-      return false;
+    const BlockId home = function[wide.root()].block;
+    if (home == inst.block || !function.graph().dominates(home, inst.block)) return false;
     assumed.push_back(narrow);
     const bool holds = std::ranges::all_of(function.incoming(narrow), within);
     assumed.pop_back();
@@ -139,7 +148,7 @@ struct Narrowing {
   }
 
   const ir::Function& function;
-  Value wide;
+  Literal wide;
   int steps = budget::kMaskSteps;
   Vector<Value> assumed;
 };
@@ -163,12 +172,28 @@ Value look_through(const ir::Function& function, Literal lanes, Value word, int&
   return only ? only : word;
 }
 
+uint32_t bound_where(const ir::Function& function, Literal truth, Value lanes, Value word, int depth) {
+  const ir::Inst& inst = function[truth.root()];
+  const auto by_operand = [&](int index, bool flip) {
+    return bound_where(function, Literal(inst.args[index]).flipped_if(flip), lanes, word, depth - 1);
+  };
+  if (depth == 0) return UINT32_MAX;
+  if (inst.op == Op::LogicalNot) return by_operand(0, !truth.negated());
+  if (inst.op == (truth.negated() ? Op::LogicalOr : Op::LogicalAnd))
+    return std::min(by_operand(0, truth.negated()), by_operand(1, truth.negated()));
+  if (inst.op != Op::ULess && inst.op != Op::ULessEqual) return UINT32_MAX;
+  const int lesser = truth.negated() ? 1 : 0;
+  const auto limit = function.constant_of(inst.args[1 - lesser]);
+  if (!limit || seen_by(function, lanes, inst.args[lesser]) != word) return UINT32_MAX;
+  const bool is_strict = (inst.op == Op::ULess) != truth.negated();
+  return is_strict ? *limit - 1 : *limit;
+}
+
 }  // namespace
 
 bool implies(const ir::Function& function, Literal narrow, Literal wide) {
   if (conjunction(narrow, ~wide).is(false)) return true;
-  if (!narrow.negated() && !wide.negated() && Narrowing{function, wide.root()}.lies_within(narrow.root()))
-    return true;
+  if (!narrow.negated() && Narrowing{function, wide}.lies_within(narrow.root())) return true;
   TruthTable table(function, {narrow.root(), wide.root()});
   return (table.column_of(narrow) & ~table.column_of(wide)) == 0;
 }
@@ -176,6 +201,10 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide) {
 Value seen_by(const ir::Function& function, Value lanes, Value word) {
   int joins = budget::kJoinsSeenThrough;
   return look_through(function, Literal(lanes), word, joins);
+}
+
+uint32_t bound_by_mask(const ir::Function& function, Value lanes, Value word) {
+  return bound_where(function, Literal(lanes), lanes, word, budget::kMaskDepth);
 }
 
 bool is_ballot_of(const ir::Function& function, Value word, Value mask, uint32_t half) {

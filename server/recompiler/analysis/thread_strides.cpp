@@ -84,11 +84,10 @@ StrideFinder::StrideFinder(const ir::Function& function, const ShaderInfo& shade
 }
 
 ThreadStrides StrideFinder::of(Value word, Value lanes, SmallTerms small) {
-  small_ = small;
-  return of_term(word, lanes, budget::kAddressDepth);
+  return of_term(word, lanes, small, budget::kAddressDepth);
 }
 
-ThreadStrides StrideFinder::of_term(Value word, Value lanes, int depth) {
+ThreadStrides StrideFinder::of_term(Value word, Value lanes, SmallTerms small, int depth) {
   word = seen_by(function_, lanes, word);
   const ir::Inst& inst = function_[word];
   if (inst.op == Op::Constant) return {.constant = inst.imm};
@@ -98,8 +97,10 @@ ThreadStrides StrideFinder::of_term(Value word, Value lanes, int depth) {
     id.strides[inst.op == Op::LaneId ? ThreadStrides::kLane : inst.imm] = 1;
     return id;
   }
-  if (small_ == SmallTerms::Bound && bounds_its_result(inst.op)) {
-    if (const uint32_t most = ir::upper_bound(function_, word); most < kSmallTerm) return {.slack = most};
+  if (small == SmallTerms::Bound) {
+    const uint32_t own = bounds_its_result(inst.op) ? ir::upper_bound(function_, word) : UINT32_MAX;
+    if (const uint32_t most = std::min(own, bound_by_mask(function_, lanes, word)); most < kSmallTerm)
+      return {.slack = most};
   }
   if (depth == 0) return of_unknown(word, lanes);
   if (inst.op == Op::Phi && function_.graph().is_loop_header(inst.block)) {
@@ -107,18 +108,20 @@ ThreadStrides StrideFinder::of_term(Value word, Value lanes, int depth) {
     uint32_t period = 0;
     int room = budget::kInductionValues;
     for (const Value next : incoming.subspan(1)) period = std::gcd(period, factor_of_steps(word, next, room));
-    if (incoming[0] && period != 1) return of_term(incoming[0], lanes, depth - 1).plus({.period = period});
+    if (incoming[0] && period != 1)
+      return of_term(incoming[0], lanes, small, depth - 1).plus({.period = period});
   }
-  const auto computed = of_operation(inst, lanes, depth - 1);
+  const auto computed = of_operation(inst, lanes, small, depth - 1);
   return computed ? *computed : of_unknown(word, lanes);
 }
 
-std::optional<ThreadStrides> StrideFinder::of_operation(const ir::Inst& inst, Value lanes, int depth) {
+std::optional<ThreadStrides> StrideFinder::of_operation(const ir::Inst& inst, Value lanes, SmallTerms small,
+                                                        int depth) {
   if (inst.op == Op::Phi || inst.is(ir::kDivergent | ir::kReads)) return std::nullopt;
   std::array<ThreadStrides, 4> operands;
   uint64_t name = FlatMap::key(static_cast<uint32_t>(inst.op), inst.imm);
   for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
-    operands[i] = of_term(inst.args[i], lanes, depth);
+    operands[i] = of_term(inst.args[i], lanes, small, depth);
     name = hash_step(name, operands[i].name());
   }
   const ThreadStrides& x = operands[0];

@@ -41,7 +41,7 @@ class StrideFinder {
  public:
   StrideFinder(const ir::Function& function, const ShaderInfo& shader);
 
-  // What to keep of a term that a mask or a clamp makes small.
+  // What to keep of a term that a mask, a clamp or a test makes small.
   enum class SmallTerms : uint8_t { Parts, Bound };
 
   // As the lanes of a mask see it.
@@ -51,13 +51,13 @@ class StrideFinder {
   bool tell_all_lanes_apart(uint32_t axes) const { return axes != 0 && axes == varying_axes_; }
 
  private:
-  ThreadStrides of_term(ir::Value word, ir::Value lanes, int depth);
-  std::optional<ThreadStrides> of_operation(const ir::Inst& inst, ir::Value lanes, int depth);
+  ThreadStrides of_term(ir::Value word, ir::Value lanes, SmallTerms small, int depth);
+  std::optional<ThreadStrides> of_operation(const ir::Inst& inst, ir::Value lanes, SmallTerms small,
+                                            int depth);
   ThreadStrides of_unknown(ir::Value word, ir::Value lanes);
   uint32_t factor_of_steps(ir::Value phi, ir::Value next, int& room) const;
 
   const ir::Function& function_;
-  SmallTerms small_ = SmallTerms::Parts;
   uint32_t varying_axes_ = 0;
   std::array<uint32_t, 4> ids_in_wave_{};
   std::optional<Uniformity> uniformity_;  // which few shaders need

@@ -19,6 +19,10 @@ bool stores_outside_group(const ir::Inst& inst) {
   return space != HostSpace::Shared && space != HostSpace::Private;
 }
 
+bool watches_other_groups(const ir::Inst& inst) {
+  return (inst.op == Op::ReadWord || inst.op == Op::ReadGuest) && ir::HostAccess::from(inst.imm).coherent;
+}
+
 BlockId start_of_outermost_loop(const Graph& graph, BlockId block) {
   for (BlockId loop = graph[block].loop; loop != kNoBlock; loop = graph[loop].outer_loop) block = loop;
   return block;
@@ -36,6 +40,7 @@ MemoryOrder::MemoryOrder(const ir::Function& function, const VariantContext& con
   if (written_ == 0) return;
   find_constants(function, context.variant.bindings);
   if (has_workgroups(context.stage)) find_early_barriers(function);
+  needs_coherence_ |= !function.find_all(watches_other_groups).empty();
 }
 
 void MemoryOrder::find_constants(const ir::Function& function, const std::vector<Binding>& bindings) {

@@ -61,6 +61,8 @@ Addressing::Addressing(Lowering& lowering, Location& location, bool has_wide_lds
 void Addressing::begin(Value lanes, ir::Direction direction, ir::Access access) {
   location_.reset(lanes, direction);
   access_ = access;
+  // Every store of the guest's goes through to its L2. GLC only keeps it out of the caches before that.
+  access_.coherent &= direction != ir::Direction::Store;
 }
 
 void Addressing::note_use(uint32_t index) {
