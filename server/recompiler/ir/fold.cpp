@@ -31,11 +31,17 @@ Value fold_lattice(const Builder& b, const Inst& inst, Op dual, Value identity, 
   return inst.type == Type::Bool && complementary(b, x, y) ? absorbing : Value{};
 }
 
+// Compilers swap two SGPRs by three of these.
 Value fold_xor(Builder& b, const Inst& inst, Op negation, Value zero, Value ones) {
   const Value x = inst.args[0];
   const Value y = inst.args[1];
   if (y == zero) return x;
   if (y == ones) return b.emit(negation, {}, x);
+  for (const auto& [compound, other] : {std::pair(x, y), std::pair(y, x)}) {
+    const Inst& inner = b[compound];
+    if (inner.op == inst.op && uses(inner, other)) return inner.args[inner.args[0] == other ? 1 : 0];
+    if (inner.op == negation && inner.args[0] == other) return ones;
+  }
   return x == y ? zero : Value{};
 }
 

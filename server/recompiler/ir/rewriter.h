@@ -114,13 +114,22 @@ class Rewriter {
     return made;
   }
 
+  // Value numbering searches only so far, and may have left two of one operation.
+  bool are_equal(Value x, Value y) const {
+    const Inst& first = to_[x];
+    const Inst& second = to_[y];
+    return x == y || (first.op == second.op && first.imm == second.imm && first.args == second.args &&
+                      first.type == second.type && !first.is(kReads | kEffect));
+  }
+
   Value simplified(Value phi) const {
     const BlockId block = to_[phi].block;
     if (to_.graph().is_loop_header(block)) return phi;
     Value only;
     for (const Value operand : to_.incoming(phi)) {
-      if (operand && only && operand != only) return phi;
-      if (operand) only = operand;
+      if (!operand) continue;
+      if (only && !are_equal(operand, only)) return phi;
+      if (!only || to_[operand].block < to_[only].block) only = operand;
     }
     return to_.graph().dominates(to_[only].block, block) ? only : phi;
   }
