@@ -209,11 +209,26 @@ bool lanes_may_run_alone(AnalysisJob& job) {
   return job.shader.lane_observer.empty();
 }
 
-// Few pixel shaders need their votes settled, so only one that fails without starts over for that.
+bool has_no_guards(const AnalysisJob& job) { return job.guards.values.empty(); }
+
+bool has_votes_to_settle(const AnalysisJob& job) {
+  return in<Fragment>(job) && !job.shader.stage.whole_wave_mode;
+}
+
+void simplify_function(AnalysisJob& job) {
+  simplify(job.function, job.guards, LaneDemand::helpers_in(job.shader.stage.host_stage));
+}
+
+bool has_masks_to_rejoin(const AnalysisJob& job) {
+  ir::Function trial = job.function;
+  return has_no_guards(job) && rejoin_masks(trial);
+}
+
+// A lane by itself sees through most masks. So only a shader that needs more starts over to tidy them.
 void look_for_observer(AnalysisJob& job) {
-  const StageFacts& stage = job.shader.stage;
-  if (lanes_may_run_alone(job) || !in<Fragment>(job) || stage.whole_wave_mode || job.settles_votes) return;
-  job.start_over = job.settles_votes = true;
+  if ((lanes_may_run_alone(job) && !job.shader.barriers_diverge) || job.is_second_try) return;
+  if (!has_votes_to_settle(job) && !has_masks_to_rejoin(job)) return;
+  job.start_over = job.is_second_try = true;
   job.shader.lane_observer.clear();
 }
 
@@ -276,15 +291,16 @@ const Pipeline& pipeline() {
     // These leave copies and dead integers behind, which simplify drops.
     {"masks", kAlways, Phase::Lifted,
      [](A& job) { recover_masks(job.function, job.lifted.scalar_tests, in<Compute, Mesh>(job)); }},
-    {"loop_masks", [](const A& job) { return job.function.has_phis() && job.guards.values.empty(); }, Phase::Lifted,
+    {"loop_masks", [](const A& job) { return job.function.has_phis() && has_no_guards(job); }, Phase::Lifted,
      [](A& job) { restore_masks_after_loops(job.function); }},
     // It may start over too, with an exit for waves that hold no thread.
     {"missing_lanes", may_lack_lanes, {}, find_missing_lanes},
     {"patch_constants", in<TessellationControl>, Phase::Lifted, [](A& job) {
        job.shader.stage.patch_lanes = fold_patch_constants(job.function, job.shader.info.hull.threads_per_patch());
      }},
-    {"simplify", kAlways, Phase::Simplified,
-     [](A& job) { simplify(job.function, job.guards, LaneDemand::helpers_in(job.shader.stage.host_stage)); }},
+    {"simplify", kAlways, Phase::Simplified, simplify_function},
+    {"rejoined_masks", [](const A& job) { return job.is_second_try && has_no_guards(job); }, Phase::Simplified,
+     [](A& job) { if (rejoin_masks(job.function)) simplify_function(job); }},
 
     // These follow values back to user data, which resources turns into words of the draw's data.
     {"barriers", [](const A& job) { return job.shader.stage.waves_meet; }, {},
@@ -292,8 +308,7 @@ const Pipeline& pipeline() {
     {"vertex_inputs", in<Vertex, TessellationControl>, Phase::Simplified, find_vertex_inputs},
     {"pixel_lds", in<Fragment>, Phase::Simplified, place_lds},
     {"patch_memory", tessellates, Phase::Simplified, place_patch_memory},
-    {"code_tables", [](const A& job) { return job.guards.values.empty(); }, Phase::Simplified,
-     [](A& job) { bind_code_tables(job.function, job.shader.info); }},
+    {"code_tables", has_no_guards, Phase::Simplified, [](A& job) { bind_code_tables(job.function, job.shader.info); }},
     {"built_scratch", has_scratch, Phase::Simplified, [](A& job) { use_scratch_for_built_buffers(job.function, job.shader.info); }},
     {"resources", kAlways, Phase::Planned, [](A& job) {
        job.shader.plan = track_resources(job.function, job.shader.info, job.guards, job.shader.resources);
@@ -308,9 +323,7 @@ const Pipeline& pipeline() {
 
     // Each of these removes a reason to need whole waves, or gives a lone lane what its wave gave it.
     {"interpolants", in<Fragment>, Phase::Planned, [](A& job) { recover_interpolants(job.function); }},
-    {"rejoined_masks", [](const A& job) { return job.settles_votes; }, Phase::Planned,
-     [](A& job) { rejoin_masks(job.function); }},
-    {"uniform_votes", [](const A& job) { return job.settles_votes; }, Phase::Planned,
+    {"uniform_votes", [](const A& job) { return job.is_second_try && has_votes_to_settle(job); }, Phase::Planned,
      [](A& job) { settle_uniform_votes(job.function); }},
     {"helper_lanes", in<Fragment>, Phase::Planned, [](A& job) { release_helper_lanes(job.function); }},
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},

@@ -22,7 +22,8 @@ struct AnalysisJob {
   JumpGuards guards;
   bool tests_for_inert_buffers = false;
   bool helpers_write_buffers = false;
-  bool settles_votes = false;
+  // For a shader that has failed to let its lanes run alone.
+  bool is_second_try = false;
   // Set by a pass that has learnt something which the earlier ones need to know.
   bool start_over = false;
 };

@@ -53,6 +53,17 @@ Value fold_widen(Builder& b, const Inst& inst) {
   return b.constant(sign | (((size - fp::kHalf.one()) << 13) + fp::kSingle.one()));
 }
 
+// Compilers add a half to a constant by v_fma_mix, with a factor of one.
+Value fold_fma(Builder& b, const Inst& inst) {
+  const bool is_single = static_cast<fp::Width>(inst.imm) == fp::Width::Single;
+  if (!is_single || !plain_number(b[inst.args[0]]) || !plain_number(b[inst.args[1]])) return {};
+  for (const int factor : {0, 1}) {
+    if (b[inst.args[factor]].imm == fp::kSingle.one())
+      return b.guest_add({inst.imm}, inst.args[1 - factor], inst.args[2], inst.args[3]);
+  }
+  return {};
+}
+
 bool are_parts_of_one(const Inst& low, const Inst& high, Op part) {
   return low.op == part && high.op == part && low.imm == 0 && high.imm == 1 && low.args[0] == high.args[0];
 }
@@ -89,6 +100,7 @@ Value fold_float(Builder& b, const Inst& inst) {
   case Op::GuestMax: return fold_order(inst, x, y);
   case Op::GuestLess:
   case Op::GuestLessEqual: return fold_sign_test(b, inst);
+  case Op::GuestFma: return fold_fma(b, inst);
   case Op::GuestWiden: return fold_widen(b, inst);
   case Op::DoubleWord: return x.op == Op::PackDouble ? x.args[inst.imm] : Value{};
   case Op::PackDouble: return fold_pack_double(b, x, y);

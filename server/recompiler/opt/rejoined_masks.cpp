@@ -1,6 +1,7 @@
 #include "recompiler/opt/rejoined_masks.h"
 
 #include "recompiler/analysis/mask_algebra.h"
+#include "recompiler/opt/trivial_phis.h"
 
 namespace shaderd {
 namespace {
@@ -14,23 +15,32 @@ class MaskRejoiner {
     earlier_.reset(function.size());
   }
 
-  void run() {
+  bool run() {
     for (BlockId block = 0; block < graph_.size(); ++block) {
       for (const Value phi : function_.phis(block)) {
-        for (Value& operand : function_.incoming(phi)) operand = latest(operand);
+        for (Value& operand : function_.incoming(phi)) update(operand);
         if (function_[phi].type == ir::Type::Bool && !graph_.is_loop_header(block))
           settle(phi, phi, ir::kFalse);
       }
       for (const Value value : function_.body(block)) {
         ir::Inst& inst = function_[value];
-        for (Value& operand : inst.args) operand = latest(operand);
+        for (Value& operand : inst.args) update(operand);
         if (inst.op == Op::LogicalOr) settle(value, inst.args[0], inst.args[1]);
       }
     }
+    // Back edges bring masks that were settled after their phis.
+    for (const Value phi : function_.find_all(Op::Phi)) {
+      for (Value& operand : function_.incoming(phi)) update(operand);
+    }
+    return has_changed_;
   }
 
  private:
-  Value latest(Value value) const { return earlier_[value] ? earlier_[value] : value; }
+  void update(Value& operand) {
+    if (!earlier_[operand]) return;
+    operand = earlier_[operand];
+    has_changed_ = true;
+  }
 
   void settle(Value mask, Value x, Value y) {
     steps_ = budget::kMaskSteps;
@@ -78,10 +88,14 @@ class MaskRejoiner {
   const Graph& graph_;
   ir::ValueMap<Value> earlier_;
   int steps_ = 0;
+  bool has_changed_ = false;
 };
 
 }  // namespace
 
-void rejoin_masks(ir::Function& function) { MaskRejoiner(function).run(); }
+bool rejoin_masks(ir::Function& function) {
+  const bool has_rejoined = MaskRejoiner(function).run();
+  return remove_trivial_phis(function) || has_rejoined;
+}
 
 }  // namespace shaderd

@@ -38,16 +38,17 @@ Value before_trip_through_scc(const ir::Function& function, Value value) {
 
 class TrivialPhis {
  public:
-  void remove(ir::Function& function);
+  bool remove(ir::Function& function);
 
  private:
   Value common_meaning(const ir::Function& function, Value phi, size_t count) const;
   bool sweep(const ir::Function& function, BlockId first, BlockId end, bool optimistic);
-  void substitute(ir::Function& function, BlockId block) const;
+  void substitute(ir::Function& function, BlockId block);
 
   ir::ValueMap<Value> meanings_;  // each value, or the one that a trivial phi stands for
   ir::ValueMap<uint8_t> varying_;
   Vector<Value> assumed_;
+  bool has_substituted_ = false;
 };
 
 // The meaning that all of a phi's first `count` operands share, or else the phi.
@@ -84,24 +85,26 @@ bool TrivialPhis::sweep(const ir::Function& function, BlockId first, BlockId end
   return held;
 }
 
-void TrivialPhis::substitute(ir::Function& function, BlockId block) const {
+void TrivialPhis::substitute(ir::Function& function, BlockId block) {
   ir::Function::Block& contents = function.block(block);
+  const auto update = [&](Value& operand) {
+    has_substituted_ |= meanings_[operand] != operand;
+    operand = meanings_[operand];
+  };
   for (Value* link = &contents.first_phi; *link;) {
     if (meanings_[*link] != *link) {
       *link = function[*link].next;
       continue;
     }
-    for (Value& operand : function.incoming(*link)) operand = meanings_[operand];
+    std::ranges::for_each(function.incoming(*link), update);
     link = &function[*link].next;
   }
-  for (const Value value : function.body(block)) {
-    for (Value& operand : function[value].args) operand = meanings_[operand];
-  }
-  contents.condition = meanings_[contents.condition];
+  for (const Value value : function.body(block)) std::ranges::for_each(function[value].args, update);
+  update(contents.condition);
 }
 
 // Settles one outermost loop at a time, or one block outside loops.
-void TrivialPhis::remove(ir::Function& function) {
+bool TrivialPhis::remove(ir::Function& function) {
   const Graph& graph = function.graph();
   meanings_.reset(function.size());
   varying_.reset(function.size());
@@ -121,10 +124,11 @@ void TrivialPhis::remove(ir::Function& function) {
     for (int sweeps = 1; !sweep(function, first, end, sweeps < budget::kPhiSweeps);) ++sweeps;
     for (BlockId block = first; block < end; ++block) substitute(function, block);
   }
+  return has_substituted_;
 }
 
 }  // namespace
 
-void remove_trivial_phis(ir::Function& function) { TrivialPhis().remove(function); }
+bool remove_trivial_phis(ir::Function& function) { return TrivialPhis().remove(function); }
 
 }  // namespace shaderd
