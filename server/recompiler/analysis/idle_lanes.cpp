@@ -464,7 +464,8 @@ inline IdleLanes::Known IdleLanes::read(const Way& way, Value value, const Arriv
 
 // The value may be from before the branch, or before the ways met.
 IdleLanes::Known IdleLanes::read_older(const Slot& slot, Value value, const Arrival& at) const {
-  if (rejoined_) {
+  // The facts are of what a lane computes by itself, which a tainted value need not be.
+  if (rejoined_ && (slot.proof != proof_ || slot.tainted == 0)) {
     if (const Literal always = facts_.on_every_visit(value, at.block); always.is_constant_bool())
       return {always};
   }
