@@ -137,9 +137,9 @@ Resolution resolve_image(const ResourceUse& use, Descriptor& descriptor) {
   return {.shape = {image_kind(descriptor.words, use.flags), std::min(channels, 3U)}};
 }
 
-Resolution resolve_sampler(const Descriptor& descriptor) {
+Resolution resolve_sampler(const ResourceUse& use, const Descriptor& descriptor) {
   const auto words = std::span(descriptor.words).first<4>();
-  return {.shape = {sampler_kind(words), 0}, .data = sampler_data(words)};
+  return {.shape = {sampler_kind(words, use.flags), 0}, .data = sampler_data(words)};
 }
 
 }  // namespace
@@ -157,7 +157,7 @@ Resolution resolve(const ResourceUse& use, Descriptor& descriptor) {
   case ResourceKind::Buffer: return resolve_buffer(use, descriptor);
   case ResourceKind::ScalarBuffer: return resolve_scalar_buffer(use, descriptor);
   case ResourceKind::Image: return resolve_image(use, descriptor);
-  case ResourceKind::Sampler: return resolve_sampler(descriptor);
+  case ResourceKind::Sampler: return resolve_sampler(use, descriptor);
   }
   return {};
 }

@@ -34,7 +34,7 @@ uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses) {
       (uses & (kImageAtomic | kImageLayoutSeen)))
     kind.format = number;
   if (converted || stored || makes_border) kind.selectors = ImageDescriptor::kSelectors.of(words);
-  if (uses & kImageGatheredByQuad) kind.last_level = image.levels() > 1 ? 1 : 0;
+  if (uses & kImageLevelByQuad) kind.last_level = image.levels() > 1 ? 1 : 0;
   if ((uses & kImageLevelNamed) && (stored || coherent)) kind.last_level = image.levels() - 1;
   const bool is_short = image.addressed_layers() < image.layers();
   kind.whole_cubes = shape == ImageShape::CubeArray && ((uses & kImageSampled) || is_short) &&
@@ -45,7 +45,7 @@ uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses) {
   return std::bit_cast<uint32_t>(kind);
 }
 
-uint32_t sampler_kind(std::span<const uint32_t, 4> words) {
+uint32_t sampler_kind(std::span<const uint32_t, 4> words, uint32_t uses) {
   using S = SamplerDescriptor;
   const uint32_t depth_filter = S::kDepthFilter.of(words);
   const auto differs = [&](DescriptorField filter) { return (filter.of(words) & 1) != depth_filter >> 1; };
@@ -53,6 +53,8 @@ uint32_t sampler_kind(std::span<const uint32_t, 4> words) {
     const uint32_t mode = S::address_mode(words, axis);
     return mode >= S::kHalfBorder && mode != S::kToBorder;
   };
+  const uint32_t min_filter = S::kMinFilter.of(words);
+  const bool is_anisotropic = min_filter > 1;
   return std::bit_cast<uint32_t>(SamplerKind{
       .unnormalised = S::kUnnormalised.of(words),
       .force_srgb = S::kForceSrgb.of(words),
@@ -61,6 +63,8 @@ uint32_t sampler_kind(std::span<const uint32_t, 4> words) {
       .own_plane = host_lacks_mode(0) || host_lacks_mode(1),
       .own_depth =
           host_lacks_mode(2) || (depth_filter % 3 != 0 && (differs(S::kMagFilter) || differs(S::kMinFilter))),
+      .filters_by_level =
+          (uses & kImageLevelByQuad) != 0 && (is_anisotropic || min_filter != S::kMagFilter.of(words)),
   });
 }
 

@@ -138,8 +138,9 @@ enum ImageUse : uint32_t {
   // Some load or store names a level.
   kImageLevelNamed = 1 << 6,
   kImageSampled = 1 << 7,
-  // Some gather is at its quad's level, which a host can do only if there is just one.
-  kImageGatheredByQuad = 1 << 8,
+  // Some gather, or a sample outside a pixel shader, is at its quad's level. The host need not know that if
+  // there is just one. The S# of such a sample has this use too.
+  kImageLevelByQuad = 1 << 8,
   // Some result has 16 bits, to which singles round by a rule of their own.
   kImageNarrowed = 1 << 9,
 };
@@ -152,7 +153,7 @@ struct ImageKind {
   // These two are zero where the host's view takes care of them.
   uint32_t format : 8;
   uint32_t selectors : 12;
-  // Zero unless each level needs a storage view of its own. For kImageGatheredByQuad, not zero if there are
+  // Zero unless each level needs a storage view of its own. For kImageLevelByQuad, not zero if there are
   // several.
   uint32_t last_level : 4;
   // A cube view is possible.
@@ -178,7 +179,9 @@ struct SamplerKind {
   uint32_t own_plane : 1;
   // Or that of z, or a depth filter that is not the XY filter.
   uint32_t own_depth : 1;
-  uint32_t unused : 26;
+  // For kImageLevelByQuad: the gradients choose a filter, even in an image of one level.
+  uint32_t filters_by_level : 1;
+  uint32_t unused : 25;
 
   static SamplerKind from(uint32_t word) { return std::bit_cast<SamplerKind>(word); }
 };
@@ -191,7 +194,7 @@ constexpr bool is_comparable(uint32_t format) { return format == 7 || format == 
 
 Poison image_poison(std::span<const uint32_t, 8> words);
 uint32_t image_kind(std::span<const uint32_t, 8> words, uint32_t uses);
-uint32_t sampler_kind(std::span<const uint32_t, 4> words);
+uint32_t sampler_kind(std::span<const uint32_t, 4> words, uint32_t uses);
 
 // What a module that filters for itself reads of an S# at run time.
 struct SamplerData {

@@ -123,7 +123,7 @@ const char* WaveAnalysis::check_instruction(Value value) {
   if (inst.op == Op::AwaitTurn) return "waves take turns";
   if (!inst.is(ir::kAcrossLanes) || uniformity().is_uniform(x)) return nullptr;
   switch (inst.op) {
-  case Op::GatherShuffle: return nullptr;
+  case Op::LevelShuffle: return nullptr;
   case Op::Ballot:
     // A register that once held a mask may stand in for an undefined number.
     garbage_.push_back({value, Literal::of(true), "a mask is used as a number"});

@@ -54,7 +54,7 @@ template <> constexpr std::string_view kWords<spv::BuiltIn> =
 // The bits of DescriptorUse::uses.
 constexpr std::string_view kBufferUses = "indexed converted may_be_scratch fetched taken_as_live tested_for_inert";
 constexpr std::string_view kImageUses =
-    "loaded coherent stored atomic compared layout_seen level_named sampled gathered_by_quad narrowed";
+    "loaded coherent stored atomic compared layout_seen level_named sampled level_by_quad narrowed";
 // clang-format on
 
 std::string_view word_for(uint32_t value, std::string_view words) {

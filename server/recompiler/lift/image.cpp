@@ -20,6 +20,12 @@ bool takes_gradients_from_quad(const Instruction& inst) {
          !reads_a_row;
 }
 
+// Whether those gradients only choose a level and a filter, of which the descriptors may offer just one.
+bool shuffles_for_level(const Instruction& inst, Stage stage) {
+  return takes_gradients_from_quad(inst) && inst.opcode != Opcode::image_get_lod && stage != Stage::Pixel &&
+         stage != Stage::Hull;
+}
+
 // Reads address VGPRs in order.
 class AddressReader {
  public:
@@ -85,8 +91,7 @@ class AddressReader {
   // Four lanes in a row are a 2x2 quad, in a compute shader too. Each level of bias doubles the gradient.
   Value quad_difference(Value coordinate, uint32_t neighbour, Value bias) const {
     const Value corner = b_.bit_and(b_.lane_id(), ~3U);
-    const bool gathers = inst_.info().has(OpFlag::Gather) && lifter_.shader().stage != Stage::Hull;
-    const Op shuffle = gathers ? Op::GatherShuffle : Op::Shuffle;
+    const Op shuffle = shuffles_for_level(inst_, lifter_.shader().stage) ? Op::LevelShuffle : Op::Shuffle;
     const Value start = b_.emit(shuffle, {4}, coordinate, corner);
     const Value difference = b_.fsub(b_.emit(shuffle, {4}, coordinate, b_.bit_or(corner, neighbour)), start);
     return bias ? b_.fmul(difference, b_.exp2(bias)) : difference;
@@ -98,12 +103,13 @@ class AddressReader {
   unsigned position_ = 0;
 };
 
-uint32_t uses_of(const Instruction& inst, ImageAccess access) {
+uint32_t uses_of(const Instruction& inst, ImageAccess access, Stage stage) {
   const OpcodeInfo& op = inst.info();
   if (op.has(OpFlag::Atomic)) return kImageAtomic;
   uint32_t uses = op.has(OpFlag::Unconverted) || op.count() > 1 ? uint32_t{kImageLayoutSeen} : 0;
   if (access.d16 && !op.has(OpFlag::Store)) uses |= kImageNarrowed;
-  if (op.has(OpFlag::Gather) && takes_gradients_from_quad(inst)) uses |= kImageGatheredByQuad;
+  if (op.has(OpFlag::Gather) ? takes_gradients_from_quad(inst) : shuffles_for_level(inst, stage))
+    uses |= kImageLevelByQuad;
   if (op.has(OpFlag::Sampler))
     return uses | kImageSampled | (op.has(OpFlag::DepthCompare) ? uint32_t{kImageCompared} : 0);
   if (op.has(OpFlag::Lod)) uses |= kImageLevelNamed;
@@ -134,7 +140,10 @@ Value read_sampler(Lifter& lifter, const Instruction& inst) {
   ir::Builder& b = lifter.b;
   ir::Texel words = split_vector(b, read_dwords(lifter, inst, inst.sampler(), 4));
   if (inst.info().has(OpFlag::Adjust)) words[3] = b.bit_and(without_adjustments(b, words[3]), ~kAdjustedBits);
-  return b.descriptor({ir::DescriptorUse{.kind = ResourceKind::Sampler}.imm()}, make_vector(b, words));
+  const bool by_quad = shuffles_for_level(inst, lifter.shader().stage) && !inst.info().has(OpFlag::Gather);
+  const ir::DescriptorUse use{.kind = ResourceKind::Sampler,
+                              .uses = by_quad ? uint32_t{kImageLevelByQuad} : 0};
+  return b.descriptor({use.imm()}, make_vector(b, words));
 }
 
 // Every texel is resident, so TFE and LWE leave their status register alone.
@@ -168,8 +177,8 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
   }
 
   const ir::With with{access.imm(), ir::Type::Vector4};
-  const Value image =
-      read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image, uses_of(inst, access));
+  const Value image = read_descriptor(lifter, inst, inst.resource(), ResourceKind::Image,
+                                      uses_of(inst, access, lifter.shader().stage));
   const Value address = AddressReader(lifter, inst).read(access.shape()).pack(b);
   const Value data =
       inst.data().present() ? read_dwords(lifter, inst, inst.data(), dword_count(inst.data().type)) : Value{};

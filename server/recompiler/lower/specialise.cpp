@@ -134,7 +134,7 @@ class LaneSpecialiser : public Specialiser<LaneSpecialiser> {
     switch (inst.op) {
     case Op::ReadLane:
     case Op::ReadFirstLane:
-    case Op::GatherShuffle:
+    case Op::LevelShuffle:
     case Op::Shuffle: return inst.args[0];
     case Op::LaneCount: return b_.constant(1);
     case Op::LocalId:

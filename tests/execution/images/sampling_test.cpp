@@ -348,12 +348,29 @@ TEST_CASE("a position has eight bits of fraction, rounded or truncated") {
   check_row(kConvertedRow, {.linear = true, .flags = Sampler::kMinimum}, off_centre, {21, 21, 11});
 }
 
+// The quad's lanes lie two texels apart in an image that is 8 wide.
+const Points kMinifiedQuad{
+    {{3 / 32., 5 / 32.}, {11 / 32., 5 / 32.}, {3 / 32., 13 / 32.}, {11 / 32., 13 / 32.}}};
+
+TEST_CASE("a sample needs its quad only to choose a level or a filter") {
+  const uint32_t levels = GENERATE(1, 2);
+  const bool magnifies_linearly = GENERATE(false, true);
+  CAPTURE(levels, magnifies_linearly);
+  const Texture texture = with_noise({.width = 8, .height = 8, .levels = levels});
+  const Sampler linear{.linear = true};
+  SamplerWords sampler = linear.words();
+  if (!magnifies_linearly) sampler[2] &= ~(3U << 20);
+  ImageKernel kernel(kMinifiedQuad.lanes());
+  kernel.step("image_sample v[20:23], v[0:1], $T, $S dmask:15 dim:2D", kernel.add(texture), sampler);
+  CHECK((kernel.run().variant.wave_model == WaveModel::OneLane) == (levels == 1 && magnifies_linearly));
+  kMinifiedQuad.check(kernel, 0, {texture, linear},
+                      [](const SamplingModel& model, Position at, double) { return model.sample(at, 1); });
+}
+
 TEST_CASE("a gather from an image of one level is the host's own") {
   const uint32_t levels = GENERATE(1, 2);
   const Texture texture = with_noise({.width = 8, .height = 8, .levels = levels});
-  // The quad's lanes lie two texels apart.
-  const Points quad{{{3 / 32., 5 / 32.}, {11 / 32., 5 / 32.}, {3 / 32., 13 / 32.}, {11 / 32., 13 / 32.}}};
-  ImageKernel kernel(quad.lanes());
+  ImageKernel kernel(kMinifiedQuad.lanes());
   kernel.step("image_gather4 v[20:23], v[0:1], $T, $S dmask:2 dim:2D", kernel.add(texture),
               Sampler{}.words());
   const Variant& variant = kernel.run().variant;
@@ -361,8 +378,8 @@ TEST_CASE("a gather from an image of one level is the host's own") {
   const std::vector<Binding>& bindings = variant.bindings;
   CHECK(std::ranges::any_of(bindings, [](const Binding& b) { return b.sampler.ignores_lod; }) ==
         (levels > 1));
-  quad.check(kernel, 0, {texture},
-             [](const SamplingModel& model, Position at, double) { return model.gather(at, 1, 1); });
+  kMinifiedQuad.check(kernel, 0, {texture},
+                      [](const SamplingModel& model, Position at, double) { return model.gather(at, 1, 1); });
 }
 
 TEST_CASE("a sampler sees the first sample of a multisampled image") {

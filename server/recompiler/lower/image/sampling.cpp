@@ -41,6 +41,11 @@ Texel sample_on_host(Lowering& lowering, const SampleRequest& request) {
   SampledImage image(lowering, request, false);
   SampledImage::HostSample sample{.position = image.position()};
   if (access.has(OpFlag::Lod | OpFlag::LodZero)) sample.lod = request.address.lod;
+  // A lane by itself has gradients of zero, and a level costs less than those.
+  constexpr float kBelowAnyBias = -64;
+  if (lowering.variant.wave_model == WaveModel::OneLane && !access.implicit &&
+      !access.has(OpFlag::Lod | OpFlag::LodZero | OpFlag::Derivatives | OpFlag::LodClamp | OpFlag::Gather))
+    sample.lod = b.value_of(kBelowAnyBias);
   if (access.has(OpFlag::LodClamp) && lowering.use(Feature::ResourceMinLod))
     sample.least_lod = request.address.lod;
   if (access.has(OpFlag::Gather)) sample.gathered_channel = access.channel();

@@ -80,7 +80,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     case Op::Butterfly:
       if (uniformity_.is_uniform(x)) return operand(x);
       return host_.butterfly(operand(x, std::min(copy ^ old.imm / width_, copies_ - 1)), old.imm % width_);
-    case Op::GatherShuffle:
+    case Op::LevelShuffle:
     case Op::Shuffle:
       if (const auto source = source_in_quad(old))
         return b_.quad_read({quads::broadcast(*source)}, operand(x, copy));

@@ -20,8 +20,8 @@ std::string_view reason_for_whole_waves(std::string_view observer, const Resourc
   if (!observer.empty()) return observer;
   // Lanes then load different values from equal addresses, which the analysis took to be uniform.
   if (adds_lane_to_addresses(resources, lowering.specialisation)) return "a V# adds the lane to its index";
-  if (lowering.stage != HostStage::Fragment && gathers_by_quad(resources, lowering.specialisation))
-    return "a gather takes its level from its quad";
+  if (lowering.stage != HostStage::Fragment && needs_level_from_quad(resources, lowering.specialisation))
+    return "a sample takes its level from its quad";
   if (lowering.host.force_full_wave) return "the request asks for it";
   if (has_workgroups(lowering.stage) && !has_room_for(lowering, lowering.workgroup_size()))
     return "the group has more lanes than the target has invocations";

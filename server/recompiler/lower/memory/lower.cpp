@@ -61,13 +61,16 @@ bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t
   return false;
 }
 
-bool gathers_by_quad(const Resources& resources, std::span<const uint32_t> specialisation) {
+bool needs_level_from_quad(const Resources& resources, std::span<const uint32_t> specialisation) {
   const Vector<ResourceShare> shares = share_out(resources, specialisation);
   for (size_t i = 0; i < shares.size(); ++i) {
     const ResourceUse& use = resources.entries[i].use;
-    if (use.kind != ResourceKind::Image || (use.flags & kImageGatheredByQuad) == 0) continue;
+    if (is_buffer(use.kind) || (use.flags & kImageLevelByQuad) == 0) continue;
     for (size_t at = 0; at < shares[i].shapes.size(); at += kShapeWords) {
-      if (ImageKind::from(shares[i].shapes[at]).last_level != 0) return true;
+      const uint32_t kind = shares[i].shapes[at];
+      if (use.kind == ResourceKind::Image ? ImageKind::from(kind).last_level != 0
+                                          : SamplerKind::from(kind).filters_by_level != 0)
+        return true;
     }
   }
   return false;

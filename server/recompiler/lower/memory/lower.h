@@ -21,8 +21,8 @@ struct ResourceShare {
 // Whether some V# adds the lane to its index.
 bool adds_lane_to_addresses(const Resources& resources, std::span<const uint32_t> specialisation);
 
-// Whether some gather takes its level from its quad, in an image that has several.
-bool gathers_by_quad(const Resources& resources, std::span<const uint32_t> specialisation);
+// Whether some sample or gather takes its level from its quad, where the descriptors make that matter.
+bool needs_level_from_quad(const Resources& resources, std::span<const uint32_t> specialisation);
 
 // Replaces the guest's accesses with the host's for one variant, and lists its bindings.
 class ResourceLowering {
