@@ -220,8 +220,9 @@ void simplify_function(AnalysisJob& job) {
 }
 
 bool has_masks_to_rejoin(const AnalysisJob& job) {
+  if (!has_no_guards(job)) return false;
   ir::Function trial = job.function;
-  return has_no_guards(job) && rejoin_masks(trial);
+  return rejoin_masks(trial);
 }
 
 // A lane by itself sees through most masks. So only a shader that needs more starts over to tidy them.

@@ -13,13 +13,8 @@ namespace {
 
 bool uses(const Inst& inst, Value value) { return inst.args[0] == value || inst.args[1] == value; }
 
-bool complementary(const Builder& b, Value x, Value y) {
-  const auto negates = [&](Value p, Value q) { return b[p].op == Op::LogicalNot && b[p].args[0] == q; };
-  return negates(x, y) || negates(y, x);
-}
-
 // And and or are duals. Absorption is what restores EXEC after a masked region.
-Value fold_lattice(const Builder& b, const Inst& inst, Op dual, Value identity, Value absorbing) {
+Value fold_lattice(Builder& b, const Inst& inst, Op dual, Value identity, Value absorbing) {
   const Value x = inst.args[0];
   const Value y = inst.args[1];
   if (y == identity || x == y) return x;
@@ -28,7 +23,7 @@ Value fold_lattice(const Builder& b, const Inst& inst, Op dual, Value identity, 
     if (b[compound].op == inst.op && uses(b[compound], other)) return compound;
     if (b[compound].op == dual && uses(b[compound], other)) return other;
   }
-  return inst.type == Type::Bool && complementary(b, x, y) ? absorbing : Value{};
+  return inst.type == Type::Bool && complementary(b.function(), x, y) ? absorbing : Value{};
 }
 
 // Compilers swap two SGPRs by three of these.

@@ -41,6 +41,14 @@ inline Offset split_offset(const Function& function, Value word) {
   return {inst.args[0], function[inst.args[1]].imm};
 }
 
+// Whether one bool is the other's negation.
+inline bool complementary(const Function& function, Value x, Value y) {
+  const auto negates = [&](Value p, Value q) {
+    return function[p].op == Op::LogicalNot && function[p].args[0] == q;
+  };
+  return negates(x, y) || negates(y, x);
+}
+
 // The mask whose whole quads `mask` holds, as s_wqm gives them, or none.
 inline Value mask_before_wqm(const Function& function, Value mask) {
   const Inst& either = function[mask];

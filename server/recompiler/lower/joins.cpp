@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recompiler/ir/idioms.h"
+
 namespace shaderd {
 namespace {
 
@@ -20,12 +22,9 @@ std::optional<uint32_t> side_taken(const Graph& graph, BlockId fork, Graph::Edge
 
 // The side of the branch at `fork` on which `condition` holds, if that is what the branch tests.
 std::optional<uint32_t> side_where(const ir::Function& function, BlockId fork, Value condition) {
-  const auto negates = [&](Value x, Value y) {
-    return function[x].op == Op::LogicalNot && function[x].args[0] == y;
-  };
   const Value tested = function.block(fork).condition;
   if (tested == condition) return 0;
-  return negates(tested, condition) || negates(condition, tested) ? std::optional(1) : std::nullopt;
+  return ir::complementary(function, tested, condition) ? std::optional(1) : std::nullopt;
 }
 
 Value select_at(ir::Function& function, const ir::Inst& select, BlockId join) {
