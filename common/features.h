@@ -68,6 +68,7 @@ enum class Feature : uint8_t {
   NanPositionCulls,
   NativeFloatEdges,
   SharedMemoryLayout,
+  NullDescriptor,
 };
 
 struct Features {

@@ -206,6 +206,7 @@ Features Offer::settle(Features without) {
   offer(Feature::SharedInt64Atomics, core.shaderInt64, features12.shaderSharedInt64Atomics);
   offer(Feature::RobustBufferAccess2, robustness_properties.robustStorageBufferAccessSizeAlignment <= 4,
         robustness.robustBufferAccess2, core.robustBufferAccess);
+  offer(Feature::NullDescriptor, found.has(Feature::RobustBufferAccess2), robustness.nullDescriptor);
   offer(Feature::SubgroupOperations, has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT));
   offer(Feature::SubgroupSizeControl, properties13.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT,
         features13.subgroupSizeControl, features13.computeFullSubgroups);
@@ -380,7 +381,6 @@ Abilities::Abilities(const shaderd_vk_abilities_options& options) : shaderd_vk_a
              .limits = device.limits,
              .view_min_lod = offer.min_lod.minLod != VK_FALSE,
              .last_vertex_provokes = offer.provoking.provokingVertexLast != VK_FALSE};
-  traits_.null_descriptors = offer.robustness.nullDescriptor && traits_.has(Feature::RobustBufferAccess2);
   SHADERD_INSTANCE_FUNCTION(options, vkGetPhysicalDeviceMemoryProperties)
   (options.physical_device, &traits_.memory);
 

@@ -16,7 +16,6 @@ struct Traits {
   shaderd_target target{};
   VkPhysicalDeviceLimits limits{};
   VkPhysicalDeviceMemoryProperties memory{};
-  bool null_descriptors = false;
   bool view_min_lod = false;
   bool last_vertex_provokes = false;
 

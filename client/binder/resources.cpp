@@ -110,7 +110,7 @@ VkDescriptorBufferInfo Resources::buffer(const shaderd_binding& binding, const s
         (uniform ? device_.limits.maxUniformBufferRange : device_.limits.maxStorageBufferRange) & ~3U;
     if (found.range != 0) return {found.buffer, found.offset - before, std::min(before + found.range, most)};
   }
-  return device_.null_descriptors
+  return device_.has(Feature::NullDescriptor)
              ? VkDescriptorBufferInfo{VK_NULL_HANDLE, 0, VK_WHOLE_SIZE}
              : zeros(uniform ? std::max<VkDeviceSize>(alignment, kVectorBytes) : alignment, written);
 }

@@ -170,7 +170,8 @@ TEST_CASE("An address that would wrap into a count of bytes stays out of range")
 TEST_CASE("A lane does not load back what it stored out of range") {
   const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
   const uint32_t rule = GENERATE(0, 1, 3);
-  CAPTURE(route, rule);
+  const Features without = GENERATE(Features{}, Features::of({Feature::NullDescriptor}));
+  CAPTURE(route, rule, without.bits);
   if (skips(route)) return;
   Snippet snippet = for_each_descriptor(route, 1, R"(
       v_add_nc_u32 v2, 100, v0
@@ -186,7 +187,21 @@ TEST_CASE("A lane does not load back what it stored out of range") {
 
   Words expected = counting(20, 100);
   expected.resize(kLanes, 0);
-  CHECK(snippet.run().words(out) == expected);
+  CHECK(snippet.run({.without = without}).words(out) == expected);
+}
+
+TEST_CASE("A store to a null V# does not show in a load from it") {
+  const Features without = GENERATE(Features{}, Features::of({Feature::NullDescriptor}));
+  Snippet snippet = for_each_descriptor(Route::Plan, 1, R"(
+      v_lshlrev_b32 v1, 2, v0
+      v_mov_b32 v2, 7
+      buffer_store_dword v2, v1, s[12:15], 0 offen
+      buffer_load_dword v2, off, s[12:15], 0 glc
+      buffer_store_dword v2, v1, s[4:7], 0 offen)");
+  snippet.input(words_of({Vsharp{}}));
+  const uint64_t out = snippet.output(kLanes);
+  snippet.input(Words{0});
+  CHECK(snippet.run({.without = without}).words(out) == Words(kLanes, 0));
 }
 
 TEST_CASE("Each addressing mode and range check loads and stores the right dwords") {

@@ -3,10 +3,14 @@
 
 #include "recompiler/ir/range.h"
 
+#include <fmt/core.h>
+
 #include <catch2/catch.hpp>
 #include <random>
 
+#include "recompiler/analysis/bounds.h"
 #include "recompiler/ir/builder.h"
+#include "recompiler/ir/parser.h"
 
 namespace shaderd::ir {
 namespace {
@@ -16,6 +20,8 @@ constexpr std::array kOperations{Op::Add,         Op::Sub,        Op::Mul,      
                                  Op::Xor,         Op::UMin,       Op::UMax,        Op::SMin,   Op::SMax,
                                  Op::ShiftLeft,   Op::ShiftRight, Op::ShiftSigned, Op::UField, Op::SField,
                                  Op::InsertField, Op::Select,     Op::UMulHigh,    Op::UDiv,   Op::UMod};
+constexpr std::array kComparisons{Op::Equal,      Op::NotEqual, Op::ULess,
+                                  Op::ULessEqual, Op::SLess,    Op::SLessEqual};
 constexpr std::array kConstants{0U,          1U,          3U,          12U,         0xffffU,
                                 0xffff0000U, 0x7fffffffU, 0x80000000U, 0xfffffffdU, ~0U};
 
@@ -50,7 +56,12 @@ uint32_t expected_of(Op op, const std::array<uint32_t, 4>& operands) {
   case Op::SField: return as_signed(x << (32 - y - z)) >> (32 - z);
   case Op::InsertField: return x ^ ((x >> z ^ y) << (32 - w) >> (32 - w) << z);
   case Op::Select: return x != 0 ? y : z;
+  case Op::Equal: return x == y;
+  case Op::NotEqual: return x != y;
   case Op::ULess: return x < y;
+  case Op::ULessEqual: return x <= y;
+  case Op::SLess: return as_signed(x) < as_signed(y);
+  case Op::SLessEqual: return as_signed(x) <= as_signed(y);
   default: throw std::logic_error(std::string("folding made a ") + info(op).name);
   }
 }
@@ -64,10 +75,13 @@ uint32_t word_of(const Function& function, Value value, uint32_t thread) {
   return expected_of(inst.op, operands);
 }
 
-TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
+bool holds(Range range, uint32_t word) { return range.reaching(word).low <= word; }
+
+TEST_CASE("Folded arithmetic keeps its value, which lies in its range and within what tests say") {
   std::mt19937 random(1);
   size_t wrong = 0;
   size_t bounded = 0;
+  size_t narrowed = 0;
   for (int round = 0; round < 20000; ++round) {
     Function function(Graph::one_block(), 32);
     Builder b;
@@ -110,9 +124,71 @@ TEST_CASE("Folded arithmetic keeps its value, which lies in its range") {
       }
       made.push_back(result);
     }
+
+    const uint32_t thread = random() % kThreads;
+    Bounds bounds(function, ranges);
+    for (int tests = 0; tests < 3; ++tests) {
+      const Op op = kComparisons[random() % kComparisons.size()];
+      const Expression x = any();
+      const Expression y = random() % 2 == 0 ? any() : constant(x.words[random() % kThreads]);
+      const bool is_true = expected_of(op, {x.words[thread], y.words[thread]}) != 0;
+      bounds.assume(Literal(b.emit(op, {}, x.value, y.value)).flipped_if(!is_true));
+    }
+    for (const auto& [value, words] : made) {
+      wrong += !holds(bounds.of(value), words[thread]);
+      narrowed += bounds.of(value).upper_bound() < ranges.of(value).upper_bound();
+    }
   }
   CHECK(wrong == 0);
   CHECK(bounded > 10'000);
+  CHECK(narrowed > 5'000);
+}
+
+TEST_CASE("A loop's counter stays in its range") {
+  constexpr std::array kChanges{Op::Add, Op::Add, Op::ShiftLeft, Op::ShiftRight};
+  std::mt19937 random(1);
+  const auto word = [&] {
+    return kConstants[random() % kConstants.size()] + static_cast<uint32_t>(random() % 41) - 20;
+  };
+  size_t bounded = 0;
+  for (int round = 0; round < 20000; ++round) {
+    const Op change = kChanges[random() % kChanges.size()];
+    const Op test = kComparisons[random() % kComparisons.size()];
+    const uint32_t start = word();
+    const uint32_t by = change == Op::Add ? word() : random() % 4;
+    const uint32_t limit = random() % 2 == 0 ? word() : start + by * (random() % 8);
+    const bool tests_next = random() % 2 == 0;
+    const bool is_swapped = random() % 2 == 0;
+    const bool goes_on_if = random() % 2 == 0;
+    std::array<std::string, 2> operands{tests_next ? "%next" : "%counter", std::to_string(limit)};
+    const std::string text = fmt::format(R"(wave32
+b0:
+  jump b1
+b1:
+  %counter: word = phi [b0: {}] [b1: %next]
+  %next: word = {} %counter, {}
+  %test: bool = {} {}, {}
+  branch %test, {}
+b2:
+  return
+)",
+                                         start, info(change).name, by, info(test).name, operands[is_swapped],
+                                         operands[!is_swapped], goes_on_if ? "b1, b2" : "b2, b1");
+    const ParsedFunction parsed(text);
+    Ranges ranges(parsed.function, {});
+    const Range range = range_of_counter(parsed.function, ranges, parsed.names.at("%counter"));
+    bounded += range.high - range.low < 0x10000;
+
+    uint32_t counter = start;
+    for (int trip = 0; trip < 200 && holds(range, counter); ++trip) {
+      const uint32_t next = expected_of(change, {counter, by});
+      const std::array words{tests_next ? next : counter, limit};
+      if ((expected_of(test, {words[is_swapped], words[!is_swapped]}) != 0) != goes_on_if) break;
+      counter = next;
+    }
+    if (!holds(range, counter)) FAIL(text << "reaches " << counter);
+  }
+  CHECK(bounded > 5'000);
 }
 
 }  // namespace

@@ -172,23 +172,6 @@ Value look_through(const ir::Function& function, Literal lanes, Value word, int&
   return only ? only : word;
 }
 
-uint32_t bound_where(const ir::Function& function, Literal truth, Value lanes, Value word, int depth) {
-  const ir::Inst& inst = function[truth.root()];
-  const auto by_operand = [&](int index, bool flip) {
-    return bound_where(function, Literal(inst.args[index]).flipped_if(flip), lanes, word, depth - 1);
-  };
-  if (depth == 0) return UINT32_MAX;
-  if (inst.op == Op::LogicalNot) return by_operand(0, !truth.negated());
-  if (inst.op == (truth.negated() ? Op::LogicalOr : Op::LogicalAnd))
-    return std::min(by_operand(0, truth.negated()), by_operand(1, truth.negated()));
-  if (inst.op != Op::ULess && inst.op != Op::ULessEqual) return UINT32_MAX;
-  const int lesser = truth.negated() ? 1 : 0;
-  const auto limit = function.constant_of(inst.args[1 - lesser]);
-  if (!limit || seen_by(function, lanes, inst.args[lesser]) != word) return UINT32_MAX;
-  const bool is_strict = (inst.op == Op::ULess) != truth.negated();
-  return is_strict ? *limit - 1 : *limit;
-}
-
 }  // namespace
 
 bool implies(const ir::Function& function, Literal narrow, Literal wide) {
@@ -201,10 +184,6 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide) {
 Value seen_by(const ir::Function& function, Value lanes, Value word) {
   int joins = budget::kJoinsSeenThrough;
   return look_through(function, Literal(lanes), word, joins);
-}
-
-uint32_t bound_by_mask(const ir::Function& function, Value lanes, Value word) {
-  return bound_where(function, Literal(lanes), lanes, word, budget::kMaskDepth);
 }
 
 bool is_ballot_of(const ir::Function& function, Value word, Value mask, uint32_t half) {

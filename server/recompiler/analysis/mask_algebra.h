@@ -10,8 +10,6 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide);
 // What a word is in `lanes`, past the masked writes that those are sure to have taken or missed, and the
 // joins at which that is one thing on every path.
 ir::Value seen_by(const ir::Function& function, ir::Value lanes, ir::Value word);
-// The most that a word can be in `lanes`, by the comparisons with constants that narrowed that mask.
-uint32_t bound_by_mask(const ir::Function& function, ir::Value lanes, ir::Value word);
 // Whether a word has the bits of that half of a mask's launched lanes, as a ballot or as logic on ballots.
 bool is_ballot_of(const ir::Function& function, ir::Value word, ir::Value mask, uint32_t half);
 // Whether two pairs of masks have the same launched lanes between them.

@@ -5,8 +5,9 @@
 #include <numeric>
 
 #include "common/hash.h"
+#include "recompiler/analysis/alignment.h"
+#include "recompiler/analysis/bounds.h"
 #include "recompiler/analysis/mask_algebra.h"
-#include "recompiler/ir/range.h"
 #include "recompiler/support/flat_map.h"
 
 namespace shaderd {
@@ -99,7 +100,7 @@ ThreadStrides StrideFinder::of_term(Value word, Value lanes, SmallTerms small, i
   }
   if (small == SmallTerms::Bound) {
     const uint32_t own = bounds_its_result(inst.op) ? ir::upper_bound(function_, word) : UINT32_MAX;
-    if (const uint32_t most = std::min(own, bound_by_mask(function_, lanes, word)); most < kSmallTerm)
+    if (const uint32_t most = std::min(own, bound_by_mask(word, lanes)); most < kSmallTerm)
       return {.slack = most};
   }
   if (depth == 0) return of_unknown(word, lanes);
@@ -140,6 +141,16 @@ std::optional<ThreadStrides> StrideFinder::of_operation(const ir::Inst& inst, Va
     return unknown_number(name);
   const uint32_t kept = ir::low_bits_kept(function_, inst);
   return kept != 0 ? std::optional(x.plus({.period = period_of(uint64_t{1} << kept)})) : std::nullopt;
+}
+
+uint32_t StrideFinder::bound_by_mask(Value word, Value lanes) {
+  Bounds tests(function_, ranges_);
+  tests.assume(Literal(lanes));
+  uint32_t most = UINT32_MAX;
+  for (const auto& [tested, range] : tests.all()) {
+    if (range.upper_bound() < most && seen_by(function_, lanes, tested) == word) most = range.upper_bound();
+  }
+  return most;
 }
 
 ThreadStrides StrideFinder::of_unknown(Value word, Value lanes) {

@@ -5,6 +5,7 @@
 
 #include "common/request.h"
 #include "recompiler/analysis/uniformity.h"
+#include "recompiler/ir/range.h"
 
 namespace shaderd {
 
@@ -54,10 +55,12 @@ class StrideFinder {
   ThreadStrides of_term(ir::Value word, ir::Value lanes, SmallTerms small, int depth);
   std::optional<ThreadStrides> of_operation(const ir::Inst& inst, ir::Value lanes, SmallTerms small,
                                             int depth);
+  uint32_t bound_by_mask(ir::Value word, ir::Value lanes);
   ThreadStrides of_unknown(ir::Value word, ir::Value lanes);
   uint32_t factor_of_steps(ir::Value phi, ir::Value next, int& room) const;
 
   const ir::Function& function_;
+  ir::Ranges ranges_{function_, {}};
   uint32_t varying_axes_ = 0;
   std::array<uint32_t, 4> ids_in_wave_{};
   std::optional<Uniformity> uniformity_;  // which few shaders need

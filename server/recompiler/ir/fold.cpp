@@ -94,6 +94,13 @@ Value part_with(Builder& b, Value word, uint32_t bits) {
     if (!second && !lacks(0)) break;
     word = b[word].args[second ? 0 : 1];
   }
+  const Inst joined = b[word];
+  if (const uint32_t inserted = inserted_bits(b, joined); inserted != 0) {
+    if ((bits & inserted) == 0) return joined.args[0];
+    const uint32_t kept = possible_bits(b, joined.args[0], budget::kFieldDepth) & ~inserted;
+    const uint32_t spilt = possible_bits(b, joined.args[1], 1) << std::countr_zero(inserted) & ~inserted;
+    if ((bits & (kept | spilt)) == 0) return b.shl(joined.args[1], joined.args[2]);
+  }
   return bits >> 16 == 0 ? without_upper_half(b, word) : word;
 }
 
@@ -111,10 +118,6 @@ Value fold_and(Builder& b, const Inst& inst) {
       return b.bit_and(b.shr(part, count), *mask);
   }
   if (x.op == Op::And && b.constant_of(x.args[1])) return b.bit_and(x.args[0], *mask & b[x.args[1]].imm);
-  if (const uint32_t inserted = inserted_bits(b, x); inserted != 0) {
-    if ((*mask & inserted) == 0) return b.bit_and(x.args[0], *mask);
-    if ((*mask & ~inserted) == 0) return b.bit_and(b.shl(x.args[1], x.args[2]), *mask);
-  }
   return fold_through_select(b, inst);
 }
 
@@ -209,6 +212,14 @@ Value fold_lane_bit(Builder& b, const Inst& inst, uint32_t wave_size) {
   const Value high = inst.args[1];
   if (const Value count = count_of_low_bits(b, low, high, wave_size)) return b.uless(b.lane_id(), count);
   if (low == high && (low == kZero || low == kAllOnes)) return Builder::boolean(low == kAllOnes);
+  // An election shifts a one to the lane that it picks.
+  const auto is_one_bit = [&](Value word) {
+    return b[word].op == Op::ShiftLeft && b.constant_of(b[word].args[0]) == 1U &&
+           upper_bound(b.function(), b[word].args[1]) < 32;
+  };
+  if (is_one_bit(low) && (wave_size == 32 || high == kZero)) return b.equal(b.lane_id(), b[low].args[1]);
+  if (is_one_bit(high) && low == kZero && wave_size == 64)
+    return b.equal(b.lane_id(), b.add(b[high].args[1], 32));
   const bool ballots = b[low].op == Op::Ballot && b[high].op == Op::Ballot && b[low].args == b[high].args;
   return ballots && b[low].imm == 0 && b[high].imm == wave_size / 64 ? b[low].args[0] : Value{};
 }

@@ -97,77 +97,15 @@ Range nearby_range(const Function& function, Value value, int depth) {
                          [&](int index) { return nearby_range(function, inst.args[index], depth - 1); });
 }
 
-// No operation here gives fewer zeros than its operands all have, so a phi may assume the most of itself.
-class LowBits {
- public:
-  LowBits(const Function& function, Value lanes, uint32_t most)
-      : function_(function), lanes_(lanes), most_(most) {}
-
-  uint32_t zeros(Value value) {
-    const Inst& inst = function_[value];
-    if (inst.op == Op::Constant) return std::min<uint32_t>(std::countr_zero(inst.imm), most_);
-    if (--steps_ < 0) return 0;
-    const auto operand = [&](int index) { return zeros(inst.args[index]); };
-    switch (inst.op) {
-    case Op::Copy: return operand(0);
-    case Op::ReadLane:
-    case Op::ReadFirstLane: return in_all_lanes(std::span(inst.args).first(1));
-    case Op::Select: return inst.args[0] == lanes_ ? operand(1) : least(std::span(inst.args).subspan(1));
-    case Op::Add:
-    case Op::Sub:
-    case Op::Or:
-    case Op::UMin: return least(inst.args);
-    case Op::And: {
-      const uint32_t second = operand(1);
-      return second == most_ ? most_ : std::max(operand(0), second);
-    }
-    case Op::Mul: return scaled(inst.args[0], operand(1));
-    case Op::ShiftLeft: return scaled(inst.args[0], function_.constant_of(inst.args[1]).value_or(0));
-    case Op::Phi: return of_phi(value);
-    default: return 0;
-    }
-  }
-
- private:
-  uint32_t least(std::span<const Value> values) {
-    uint32_t found = most_;
-    for (const Value value : values) {
-      if (value && found != 0) found = std::min(found, zeros(value));
-    }
-    return found;
-  }
-
-  uint32_t scaled(Value value, uint32_t more) {
-    return more >= most_ ? most_ : std::min(zeros(value) + more, most_);
-  }
-
-  uint32_t in_all_lanes(std::span<const Value> values) {
-    const Value outer = std::exchange(lanes_, kTrue);
-    const uint32_t found = least(values);
-    lanes_ = outer;
-    return found;
-  }
-
-  // On an earlier trip the same mask may have held other lanes.
-  uint32_t of_phi(Value phi) {
-    if (std::ranges::count(open_, phi) != 0) return most_;
-    open_.push_back(phi);
-    const uint32_t found = in_all_lanes(function_.incoming(phi));
-    open_.pop_back();
-    return found;
-  }
-
-  const Function& function_;
-  Value lanes_;
-  uint32_t most_;
-  int steps_ = budget::kAlignmentSteps;
-  Vector<Value> open_;
-};
-
 }  // namespace
 
-uint32_t zero_low_bits(const Function& function, Value value, Value lanes, uint32_t most) {
-  return LowBits(function, lanes, most).zeros(value);
+Range Range::within(Range other) const {
+  const Range narrower = other.high - other.low < high - low ? other : *this;
+  if (is_everything() || other.is_everything()) return narrower;
+  other = other.reaching(low);
+  // They may not meet at all, or meet at both ends.
+  if (other.low > high || other.low + kWords <= high) return narrower;
+  return {std::max(low, other.low), std::min(high, other.high)};
 }
 
 uint32_t upper_bound(const Function& function, Value value, int depth) {
@@ -184,6 +122,29 @@ Range Ranges::of(Value value, int depth) {
     known_[value.id] = found;
   }
   return known_[value.id].value_or(Range{});
+}
+
+void Ranges::know(Value value, Range range) {
+  if (value.id >= known_.size()) known_.resize(function_.size());
+  known_[value.id] = range;
+}
+
+Range Ranges::under(std::span<const Bound> bounds, Value value) {
+  int steps = bounds.empty() ? 0 : budget::kBoundSteps;
+  return under(bounds, value, steps);
+}
+
+Range Ranges::under(std::span<const Bound> bounds, Value value, int& steps) {
+  const Inst& inst = function_[value];
+  Range range = of(value);
+  if (inst.op != Op::Constant && --steps > 0 && inst.op != Op::ReadFirstLane) {
+    const auto operand = [&](int index) { return under(bounds, inst.args[index], steps); };
+    range = range.within(range_of_result(function_, inst, operand));
+  }
+  for (const Bound& bound : bounds) {
+    if (bound.word == value) range = range.within(bound.range);
+  }
+  return range;
 }
 
 Range Ranges::of_phi(Value phi, int depth) {

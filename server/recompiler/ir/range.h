@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include "recompiler/ir/function.h"
 
@@ -19,6 +20,14 @@ struct Range {
   Range as_unsigned() const { return starting_at(0); }
   Range as_signed() const { return starting_at(-kWords / 2); }
   uint32_t upper_bound() const { return static_cast<uint32_t>(as_unsigned().high); }
+  bool is_everything() const { return high - low >= kWords - 1; }
+  // The same words, as the first run of integers that does not end before `number`.
+  Range reaching(int64_t number) const {
+    const int64_t turns = (high - number) & -kWords;
+    return {low - turns, high - turns};
+  }
+  // Holds all the words that are in both.
+  Range within(Range other) const;
 
  private:
   Range starting_at(int64_t least) const {
@@ -26,6 +35,11 @@ struct Range {
     return high - turns < least + kWords ? Range{low - turns, high - turns}
                                          : Range{least, least + kWords - 1};
   }
+};
+
+struct Bound {
+  Value word;
+  Range range;
 };
 
 // The largest ids that the threads of a group can have.
@@ -43,17 +57,19 @@ class Ranges {
   Ranges(const Function& function, const LastThread& last) : function_(function), last_(last) {}
 
   Range of(Value value, int depth = 24);
+  // Where some words are known to keep to bounds.
+  Range under(std::span<const Bound> bounds, Value value);
+  // For what the function cannot show yet.
+  void know(Value value, Range range);
 
  private:
+  Range under(std::span<const Bound> bounds, Value value, int& steps);
   Range of_phi(Value phi, int depth);
 
   const Function& function_;
   LastThread last_;
   Vector<std::optional<Range>> known_;
 };
-
-// How many of a value's low bits are zero in `lanes`, up to `most`. The function must be complete.
-uint32_t zero_low_bits(const Function& function, Value value, Value lanes, uint32_t most);
 
 // Zero unless the instruction cuts a word down to its low bits, with or without a sign.
 uint32_t low_bits_kept(const Function& function, const Inst& inst);

@@ -1,5 +1,6 @@
 #include "recompiler/lower/specialise.h"
 
+#include "recompiler/analysis/bounds.h"
 #include "recompiler/analysis/lane_demand.h"
 #include "recompiler/ir/idioms.h"
 #include "recompiler/ir/rewriter.h"
@@ -40,12 +41,16 @@ class Specialiser : public ir::Rewriter<Pass> {
   }
 
   void enter_phi(Value phi) {
+    const Value made = this->replacement(phi);
+    // The function that is being made lacks its back edges.
+    if (const ir::Range range = range_of_counter(this->from_, guest_ranges_, phi); !range.is_everything())
+      resources_.know_range(made, range);
     // No other host is given anything that its constant folder might get wrong.
     using enum Feature;
     if (!lowering_.has(NativeFloatEdges) && !lowering_.has(FusedMultiplyAdd) &&
         !lowering_.has(FmaInstruction))
       return;
-    run_time_.enter_phi(this->replacement(phi), phi);
+    run_time_.enter_phi(made, phi);
   }
 
  protected:
@@ -72,6 +77,7 @@ class Specialiser : public ir::Rewriter<Pass> {
   StageLowering& stage_;
   ResourceLowering resources_;
   fp::RunTimeValues run_time_;
+  ir::Ranges guest_ranges_{this->from_, {}};
 };
 
 class WaveSpecialiser : public Specialiser<WaveSpecialiser> {

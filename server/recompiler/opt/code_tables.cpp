@@ -1,6 +1,7 @@
 #include "recompiler/opt/code_tables.h"
 
 #include "common/buffer_descriptor.h"
+#include "recompiler/analysis/alignment.h"
 #include "recompiler/analysis/mask_algebra.h"
 #include "recompiler/ir/idioms.h"
 #include "recompiler/ir/memory.h"
@@ -136,7 +137,7 @@ class CodeTables {
     return pointer->indices.empty() ? std::nullopt : pointer;
   }
 
-  bool is_whole_dwords(Value bytes) const { return ir::zero_low_bits(function_, bytes, ir::kTrue, 2) == 2; }
+  bool is_whole_dwords(Value bytes) const { return zero_low_bits(function_, bytes, ir::kTrue, 2) == 2; }
   size_t half_of(const Load& load) const { return function_[load.pointer.code[0]].imm / 2; }
 
   void consider(Load load) {

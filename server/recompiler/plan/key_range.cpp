@@ -4,8 +4,8 @@
 #include <bit>
 #include <numeric>
 
+#include "recompiler/analysis/bounds.h"
 #include "recompiler/analysis/mask_algebra.h"
-#include "recompiler/ir/range.h"
 
 namespace shaderd {
 namespace {
@@ -266,28 +266,6 @@ KeyRange KeyRanges::range_of_select(const ir::Inst& inst) {
   return either(arms[0], arms[1]);
 }
 
-// How far a counter gets, if the edge that closes its loop compares it with a constant.
-uint64_t KeyRanges::trip_bound(Graph::Edge latch, Value phi, Value next, const KeyRange& start,
-                               uint32_t step) const {
-  const Graph& graph = function_.graph();
-  while (!graph[latch.from].branches() && graph[latch.from].edge_count == 1)
-    latch = graph.predecessors(latch.from)[0];
-  const ir::Inst& test = function_[function_.block(latch.from).condition];
-  const auto first = terms_.constant_of(start.first);
-  const auto counts = [&](Value value) { return value == phi || value == next; };
-  const int side = counts(test.args[0]) ? 0 : 1;
-  const auto end = function_.constant_of(test.args[1 - side]);
-  if (!first || start.stride != 0 || !end || *end <= *first || *end >= 1U << 30 || step >= 1U << 30 ||
-      !counts(test.args[side]))
-    return KeyRange::kAny;
-  const bool ordered =
-      test.op == Op::ULess || test.op == Op::ULessEqual || test.op == Op::SLess || test.op == Op::SLessEqual;
-  const bool until_equal =
-      test.op == (latch.side == 0 ? Op::NotEqual : Op::Equal) && (*end - *first) % step == 0;
-  if (!until_equal && !(ordered && latch.side == static_cast<uint32_t>(side))) return KeyRange::kAny;
-  return *end - *first + (test.args[side] == phi ? step : 0);
-}
-
 KeyRange KeyRanges::range_of_phi(Value phi) {
   if (contains(open_phis_, phi)) return {};
   open_phis_.push_back(phi);
@@ -306,9 +284,8 @@ KeyRange KeyRanges::range_of_phi(Value phi) {
       const KeyRange part = range(operand);
       all = all ? either(*all, part) : part;
     } else if (static_cast<int32_t>(*step) > 0) {
-      const bool only_latch = slot + 1 == edges.size();
-      all = spanning(all->first, std::gcd(all->stride, *step),
-                     only_latch ? trip_bound(edges[slot], phi, operand, *all, *step) : KeyRange::kAny);
+      const ir::Range counted = range_of_counter(function_, ranges_, phi);
+      all = spanning(all->first, std::gcd(all->stride, *step), counted.high - counted.low);
     } else {
       // A key below zero would lie before its table.
       const auto first = terms_.constant_of(all->first);

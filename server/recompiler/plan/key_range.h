@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recompiler/ir/function.h"
+#include "recompiler/ir/range.h"
 #include "recompiler/plan/evaluability.h"
 
 namespace shaderd {
@@ -52,8 +52,6 @@ class KeyRanges {
   KeyRange range_of_minimum(const ir::Inst& inst);
   KeyRange range_of_select(const ir::Inst& inst);
   KeyRange range_of_phi(ir::Value phi);
-  uint64_t trip_bound(Graph::Edge latch, ir::Value phi, ir::Value next, const KeyRange& start,
-                      uint32_t step) const;
   KeyRange either(const KeyRange& x, const KeyRange& y);
   KeyRange at_most(const KeyRange& range, uint32_t maximum) const;
   uint32_t maximum_of(const KeyRange& range) const;
@@ -62,6 +60,7 @@ class KeyRanges {
   const ir::Function& function_;
   Evaluability& evaluability_;
   PlanBuilder& terms_;
+  ir::Ranges ranges_{function_, {}};
   ir::Value lanes_;
   uint32_t steps_left_ = 0;
   Vector<ir::Value> open_phis_;

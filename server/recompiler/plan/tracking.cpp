@@ -5,6 +5,7 @@
 
 #include "common/buffer_descriptor.h"
 #include "common/table_misses.h"
+#include "recompiler/analysis/alignment.h"
 #include "recompiler/ir/idioms.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/range.h"
@@ -165,10 +166,12 @@ class Tracker {
     resource.reached = terms_.apply(PlanOp::LogicalOr, resource.reached, evaluability_.reach(inst.block).may);
     ResourceUse& use = resource.use;
     use.flags |= uses;
-    if (inst.op == Op::ScalarBufferLoad) return note_scalar_load(user, use);
-    out_.entries[function_[handle].imm].is_accessed_by_lanes = true;
+    if (inst.op == Op::ScalarBufferLoad) return note_scalar_load(user, function_[handle].imm);
+    Resources::Entry& entry = out_.entries[function_[handle].imm];
+    entry.is_accessed_by_lanes = true;
     if (inst.op == Op::ShareBuffer) use.offset_reach = kMaxBufferBytes;
     if (!is_buffer(use.kind) || inst.op == Op::ShareBuffer) return;
+    entry.is_stored_to |= inst.is(ir::kEffect);
     const auto& address = function_[inst.args[2]].args;
     const ir::Access access = ir::Access::from(inst.imm);
     uint32_t bytes = access.conversion == ir::Conversion::None ? access.bytes : 1;
@@ -188,17 +191,18 @@ class Tracker {
     auto access = ir::Access::from(function_[user].imm);
     access.aligned_bits = kVectorBits;
     for (const Value offset : offsets)
-      access.aligned_bits =
-          ir::zero_low_bits(function_, offset, function_[user].args[0], access.aligned_bits);
+      access.aligned_bits = zero_low_bits(function_, offset, function_[user].args[0], access.aligned_bits);
     immediates_.push_back({user, access.imm()});
     return access.aligned_bits;
   }
 
-  void note_scalar_load(Value load, ResourceUse& use) {
+  void note_scalar_load(Value load, uint32_t resource) {
+    ResourceUse& use = plan_.resources[resource].use;
     const Value base = ir::split_offset(function_, function_[load].args[1]).base;
     auto field = ir::ScalarField::from(function_[load].imm);
-    field.aligned = ir::zero_low_bits(function_, base, ir::kTrue, kVectorBits) == kVectorBits;
+    field.aligned = zero_low_bits(function_, base, ir::kTrue, kVectorBits) == kVectorBits;
     immediates_.push_back({load, field.imm()});
+    out_.entries[resource].is_read_by_dwords |= !field.aligned;
     const uint32_t last = std::min(ir::upper_bound(function_, function_[load].args[1]), kMaxBufferBytes);
     use.offset_reach = std::max(use.offset_reach, last + 4 * field.dword + 4);
   }

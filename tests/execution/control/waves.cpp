@@ -196,6 +196,42 @@ TEST_CASE("an LDS address is checked unless the group's size bounds it") {
               [&](uint32_t t) { return t + distance < threads ? t + distance + 1 : 0; });
 }
 
+TEST_CASE("an LDS address is checked unless a test or a loop's end bounds it") {
+  const uint32_t lanes = GENERATE(23, 24, 25);
+  const bool is_full_wave = GENERATE(false, true);
+  const bool skips = GENERATE(false, true);
+  CAPTURE(lanes, is_full_wave, skips);
+  Threads group(32, 32);
+  group.shader.compute.lds_bytes = 128;
+  // A store past the end would show in the ninth word that the last lane reads.
+  group.check(fmt::format(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_mov_b32 v1, 0
+    ds_write_b32 v2, v1
+    v_cmpx_gt_u32 {}, v0
+    {}
+    v_add_nc_u32 v3, 1, v0
+    ds_write_b32 v2, v3 offset:32
+    s_mov_b32 s8, 0
+  trip:
+    v_add_nc_u32 v3, s8, v2
+    ds_read_b32 v3, v3
+    v_add_nc_u32 v1, v1, v3
+    s_add_u32 s8, s8, 4
+    s_cmp_lg_u32 s8, 36
+    s_cbranch_scc1 trip
+  done:
+    s_mov_b32 exec_lo, -1)",
+                          lanes, skips ? "s_cbranch_execz done" : ""),
+              [&](uint32_t t) {
+                uint32_t sum = 0;
+                for (uint32_t dword = std::max(t, 8U); t < lanes && dword <= std::min(t + 8, 31U); ++dword)
+                  sum += dword - 7;
+                return sum;
+              },
+              {.force_full_wave = is_full_wave});
+}
+
 TEST_CASE("a store outside LDS shows neither there nor inside") {
   const std::string unit = GENERATE("b8 v2, v4", "b32 v2, v4", "b64 v2, v[4:5]", "b128 v2, v[4:7]");
   const int distance = GENERATE(512, 528, -512);

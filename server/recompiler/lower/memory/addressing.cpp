@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "common/buffer_descriptor.h"
+#include "recompiler/analysis/bounds.h"
 #include "recompiler/ir/idioms.h"
 
 namespace shaderd {
@@ -84,10 +85,17 @@ Value Addressing::remainder_of(const BufferView& view) {
   return b_.bit_and(view.address, (binding_alignment(view) - 1) & ~(known - 1));
 }
 
-// A poisoned descriptor is bound to zeros, which must stay so, and a table's poisoned record to nothing.
+// A table's poisoned record is bound to nothing, and a poisoned descriptor may be bound to zeros, which must
+// stay so. The test also hides from drivers that a load has the address of a store. They would hand it the
+// stored word, even where that was out of range.
 Value Addressing::is_bound(const BufferView& view) {
-  return view.is_in_table || location_.direction() != ir::Direction::Load ? b_.not_equal(view.limit, 0)
-                                                                          : ir::kTrue;
+  const auto is_tested = [&] {
+    const bool is_load = location_.direction() == ir::Direction::Load;
+    if (!lowering_.use(Feature::NullDescriptor)) return !is_load;
+    const bool is_in_loop = b_.function().graph()[b_.block()].loop != kNoBlock;
+    return is_load && (is_in_loop || lowering_.variant.bindings[*view.binding].written);
+  };
+  return view.is_in_table || (view.is_stored_to && is_tested()) ? b_.not_equal(view.limit, 0) : ir::kTrue;
 }
 
 bool Addressing::checks_bytes(const BufferView& view) {
@@ -100,8 +108,7 @@ Value Addressing::read_constant(const BufferView& view, Value offset, ir::Scalar
   const bool has_vectors = (view.facts & kShapeIsAligned) != 0 && lowering_.use(Feature::RobustBufferAccess2);
   const Value is_live = is_bound(view);
   const auto bounded = [&](Value bytes, bool grows) {
-    return grows && ir::upper_bound(b_.function(), bytes) > kMaxBufferBytes ? b_.umin(bytes, kMaxBufferBytes)
-                                                                            : bytes;
+    return grows && may_wrap(bytes, UINT32_MAX - kMaxBufferBytes) ? b_.umin(bytes, kMaxBufferBytes) : bytes;
   };
   if (!has_vectors || !field.aligned) {
     // Fields at small offsets share the choice between the buffer and nowhere.
@@ -152,8 +159,21 @@ uint32_t Addressing::widest_access(const BufferView& view, uint32_t dwords) {
   return std::clamp(std::gcd(*stride, kVectorBytes) / 4, 1U, aligned_width(dwords));
 }
 
+// One load of four dwords is cheaper than two that add up to three.
+uint32_t Addressing::three_or_four(uint32_t width) const {
+  return location_.direction() == ir::Direction::Load && width == 4 ? 4 : 3;
+}
+
+bool Addressing::stays_below(Value word, uint64_t limit, Value lanes) {
+  if (ranges_.of(word).upper_bound() < limit) return true;
+  Bounds bounds(b_.function(), ranges_);
+  bounds.assume_reached(b_.block());
+  bounds.assume(Literal(lanes));
+  return bounds.of(word).upper_bound() < limit;
+}
+
 bool Addressing::may_wrap(Value x, uint32_t most_added) {
-  return most_added != 0 && ranges_.of(x).upper_bound() > UINT32_MAX - most_added;
+  return most_added != 0 && !stays_below(x, ir::Range::kWords - most_added, location_.lanes());
 }
 
 // The guest sums an address in more than 32 bits, so a negative offset stays out of range.
@@ -172,8 +192,7 @@ ir::Offset Addressing::split_field(Value bytes, uint32_t width) {
 void Addressing::within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords) {
   const uint32_t stride = b_.constant_of(field_of(b_, view, V::kStride)).value_or(0);
   const bool by_bytes = checks_bytes(view);
-  // One load of four is cheaper than two that add up to three.
-  if (dwords == 3 && location_.direction() == ir::Direction::Load && widest_access(view, 4) == 4) dwords = 4;
+  if (dwords == 3) dwords = three_or_four(widest_access(view, 4));
   const uint32_t width = widest_access(view, dwords);
   const Value index = stride == 0 ? ir::kZero : b_.umin(address.index, kMaxBufferBytes / stride + 1);
   const auto sum = [&](Value x, Value y) { return by_bytes ? saturated_sum(x, y) : b_.add(x, y); };
@@ -271,17 +290,25 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
 }
 
 // An access that is partly outside is wholly so.
-Value Addressing::lies_within(uint32_t bytes, Value address, uint32_t dwords) {
+Value Addressing::lies_within(uint32_t bytes, Value& address, uint32_t dwords) {
   const uint32_t size = (bytes + alignment() - 1) / alignment() * alignment();
   if (size < 4 * dwords) return ir::kFalse;
   const uint32_t limit = size - 4 * dwords + alignment();
-  return ranges_.of(address).upper_bound() < limit ? ir::kTrue : b_.uless(address, limit);
+  const Value lanes = location_.lanes();
+  if (!stays_below(address, limit, lanes)) return b_.uless(address, limit);
+  if (location_.direction() != ir::Direction::Load || stays_below(address, limit, ir::kTrue))
+    return ir::kTrue;
+  // Every lane loads, and loads at offsets from one base can share the choice of it.
+  const auto [base, offset] = ir::split_offset(b_.function(), address);
+  if (offset >= limit) return b_.uless(address, limit);
+  address = b_.add(b_.select(lanes, base, 0), offset);
+  return ir::kTrue;
 }
 
 void Addressing::array(HostAccess access, uint32_t bytes, Value address, uint32_t dwords, Value applies,
                        Value base) {
-  location_.byte = address;
   const Value inside = b_.logical_and(applies, lies_within(bytes, address, dwords));
+  location_.byte = address;
   location_.add({access, inside, ir::kZero, b_.add(index_in_array(b_, address, 4), base), 0, dwords});
 }
 
@@ -292,6 +319,7 @@ void Addressing::shared(uint32_t bytes, Value address, uint32_t dwords, Value ap
     lowering_.use(Feature::SharedInt64Atomics);
     access.paired = !lowering_.use_shared_views();
   }
+  if (dwords == 3 && bytes % kVectorBytes == 0) dwords = three_or_four(aligned_width(4));
   // A driver merges the dwords only if it sees their alignment.
   const uint32_t width = aligned_width(dwords);
   Value inside = lies_within(bytes, address, dwords);
@@ -350,10 +378,11 @@ void Addressing::patch_memory(Value first, uint32_t bytes, Value address, uint32
   const uint32_t width = aligned_width(dwords);
   if (!lowering_.use(Feature::RobustBufferAccess2))
     return array(access, bytes, address, dwords, ir::kTrue, first);
+  const Value inside = lies_within(bytes, address, dwords);
   location_.byte = address;
   const auto [record, field] = split_field(address, width);
   location_.add({.access = access,
-                 .inside = lies_within(bytes, address, dwords),
+                 .inside = inside,
                  .element = ir::kZero,
                  .count = dwords,
                  .byte = b_.add(b_.shl(first, 2), record),

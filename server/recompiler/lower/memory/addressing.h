@@ -22,6 +22,7 @@ struct BufferView {
   ir::Value word3;
   bool is_in_table = false;
   uint32_t facts = 0;  // among kShapeFacts
+  bool is_stored_to = false;
 };
 
 struct BufferAddress {
@@ -39,6 +40,7 @@ class Addressing {
 
   // Starts an access.
   void begin(ir::Value lanes, ir::Direction direction, ir::Access access);
+  void know_range(ir::Value word, ir::Range range) { ranges_.know(word, range); }
 
   void buffer(const BufferView& view, BufferAddress address, uint32_t dwords);
   // A dword of a plain scalar buffer. The range check is left to the binding, which suits a read-only one.
@@ -60,7 +62,9 @@ class Addressing {
   void shared(uint32_t bytes, ir::Value address, uint32_t dwords, ir::Value applies);
   void use_page_table();
   void device_dword(ir::Value low, ir::Value high, ir::Value offset, uint32_t dword, ir::Value applies);
-  ir::Value lies_within(uint32_t bytes, ir::Value address, uint32_t dwords);
+  bool stays_below(ir::Value word, uint64_t limit, ir::Value lanes);
+  // May move the address of a lane that takes no part in the access.
+  ir::Value lies_within(uint32_t bytes, ir::Value& address, uint32_t dwords);
   ir::Value private_base();
   uint32_t binding_alignment(const BufferView& view) const;
   ir::Value remainder_of(const BufferView& view);
@@ -71,6 +75,7 @@ class Addressing {
   ir::Value saturated_sum(ir::Value x, ir::Value y);
   uint32_t aligned_width(uint32_t dwords) const;
   uint32_t widest_access(const BufferView& view, uint32_t dwords);
+  uint32_t three_or_four(uint32_t width) const;
   // A constant that can be a Place's field, and the rest.
   ir::Offset split_field(ir::Value bytes, uint32_t width);
   void within_binding(const BufferView& view, const BufferAddress& address, uint32_t dwords);

@@ -204,6 +204,8 @@ BufferView ResourceLowering::decode_on_gpu(const ir::Inst& descriptor) {
 uint32_t ResourceLowering::uniform_alignment(const Resources::Entry& entry, uint32_t shape) {
   const Target& target = lowering_.host.target;
   const uint32_t needed = kShapeIsSmall | kShapeIsAligned;
+  // A uniform buffer holds only vectors, and a Radeon's scalar cache serves storage buffers as well.
+  if (entry.is_read_by_dwords && lowering_.has(Feature::RadeonInstructions)) return 0;
   // A store through another V# has to show in a load that does not go through the scalar cache.
   if (entry.is_table || entry.use.kind != ResourceKind::ScalarBuffer || (shape & needed) != needed ||
       entry.is_accessed_by_lanes || resources_.overlaps.constants ||
@@ -228,6 +230,7 @@ BufferView ResourceLowering::view_of(Value handle) {
                   data_of(handle, 0), data_of(handle, 1),
                   ir::kZero,          b_.constant(V::kRawWord3),
                   entry.is_table,     share.shapes[0] & kShapeFacts};
+  view.is_stored_to = entry.is_stored_to;
   if (entry.use.kind == ResourceKind::ScalarBuffer && entry.is_accessed_by_lanes) view.facts = 0;
   if (share.capacity > 1) view.element = record_word(inst, table_record::kElement);
   if (entry.use.kind == ResourceKind::ScalarBuffer) return view;

@@ -44,6 +44,7 @@ class ResourceLowering {
   ir::Value look_up(ir::Inst handle);
   // For an instruction that may use a table.
   void report_misses(const ir::Inst& access);
+  void know_range(ir::Value word, ir::Range range) { addressing_.know_range(word, range); }
   void finish();
 
   // For the handle of a V#.
