@@ -27,12 +27,14 @@ struct ImageAccess : Immediate<ImageAccess> {
   bool returns = false;   // as in Access
   uint32_t flushes = 0;
   bool follows_store = false;  // on some path, to its own image
+  bool coherent = false;       // as in Access
 
   constexpr void each_field(auto visit) {
     visit("opcode", opcode, 12), visit("dmask", dmask, 4), visit("dim", dim, 3), visit("d16", d16, 1);
     visit("unnormalised", unnormalised, 1), visit("residency", asks_residency, 1),
         visit("implicit", implicit, 1);
     visit("returns", returns, 1), visit("flushes", flushes, 2), visit("follows_store", follows_store, 1);
+    visit("coherent", coherent, 1);
   }
   // Of the address, whatever the T# is.
   ImageShape shape() const { return static_cast<ImageShape>(static_cast<int>(dim) + 1); }
@@ -106,7 +108,7 @@ struct ViewAccess : Immediate<ViewAccess> {
   static constexpr uint32_t kBindingBits = 15;
 
   uint32_t binding = 0;  // in Variant::bindings
-  uint32_t detail = 0;   // a sample's offsets, or an Atomic
+  uint32_t detail = 0;   // a sample's offsets, an Atomic, or whether a read is coherent
   bool gradients = false;
   bool least_lod = false;
   bool gather = false;

@@ -167,7 +167,8 @@ void lift_image(Lifter& lifter, const Instruction& inst) {
       .d16 = fields.d16,
       .asks_residency = fields.tfe || fields.lwe,
       .implicit = takes_gradients_from_quad(inst) && lifter.shader().stage == Stage::Pixel,
-      .returns = op.has(OpFlag::Atomic) && inst.dst.present()};
+      .returns = op.has(OpFlag::Atomic) && inst.dst.present(),
+      .coherent = fields.glc && !op.has(OpFlag::Store | OpFlag::Atomic)};
   if (inst.opcode == Opcode::image_bvh_intersect_ray || inst.opcode == Opcode::image_bvh64_intersect_ray) {
     return write_results(lifter, inst, intersect_ray(lifter, inst), 4);
   }

@@ -99,11 +99,15 @@ const ImageEmitter::Declaration& ImageEmitter::declare(uint32_t index) {
   if (!b.read) module.decorate(declaration.variable, spv::DecorationNonReadable);
   if (!b.written) module.decorate(declaration.variable, spv::DecorationNonWritable);
   // Two T#s may name one image.
-  if (std::any_of(bindings.begin(), bindings.end(),
-                  [](const Binding& other) { return is_storage(other) && other.read; })) {
+  const auto some_image = [&](bool Binding::*use) {
+    return std::ranges::any_of(bindings,
+                               [&](const Binding& other) { return is_storage(other) && other.*use; });
+  };
+  if (!some_image(&Binding::read)) return declaration;
+  // An atomic may be a read and a write under a lock. An image that is only read is here for a load with GLC.
+  if (order_.needs_coherence() || some_image(&Binding::atomic) || !some_image(&Binding::written))
     module.decorate(declaration.variable, spv::DecorationCoherent);
-    module.decorate(declaration.variable, spv::DecorationAliased);
-  }
+  module.decorate(declaration.variable, spv::DecorationAliased);
   return declaration;
 }
 

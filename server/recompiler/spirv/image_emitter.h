@@ -8,7 +8,8 @@ namespace shaderd::spirv {
 // Declares image and sampler bindings, and writes the operations on views. One instance serves one module.
 class ImageEmitter {
  public:
-  ImageEmitter(Emitter& emitter, ResourceEmitter& resources) : e_(emitter), resources_(resources) {}
+  ImageEmitter(Emitter& emitter, ResourceEmitter& resources, const MemoryOrder& order)
+      : e_(emitter), resources_(resources), order_(order) {}
 
   void emit(ir::Value value, const ir::Inst& inst);
 
@@ -45,6 +46,7 @@ class ImageEmitter {
 
   Emitter& e_;
   ResourceEmitter& resources_;
+  const MemoryOrder& order_;
   Vector<Declaration> declarations_;  // by binding
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <spirv/unified1/spirv.hpp>
 
+#include "recompiler/ir/image.h"
 #include "recompiler/ir/memory.h"
 
 namespace shaderd::spirv {
@@ -20,6 +21,7 @@ bool stores_outside_group(const ir::Inst& inst) {
 }
 
 bool watches_other_groups(const ir::Inst& inst) {
+  if (inst.op == Op::ViewRead) return ir::ViewAccess::from(inst.imm).detail != 0;
   return (inst.op == Op::ReadWord || inst.op == Op::ReadGuest) && ir::HostAccess::from(inst.imm).coherent;
 }
 

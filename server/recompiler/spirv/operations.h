@@ -30,7 +30,7 @@ class Operations {
         interface_(emitter),
         order_(emitter.function(), emitter.context()),
         resources_(emitter, interface_, order_, callees_),
-        images_(emitter, resources_),
+        images_(emitter, resources_, order_),
         synchronisation_(emitter, interface_, resources_) {}
 
   void emit(ir::Value value);

@@ -35,9 +35,11 @@ class Texels {
 
   Texel read(unsigned index) const {
     view_.binding().read = true;
+    ViewAccess access = view_.access();
+    access.detail = request_.access.coherent;
     Texel result = kZeroTexel;
     at(index, [&](Value lanes, Value element, Value level, Value texel) {
-      merge(result, b_.view_read({view_.access().imm(), ir::Type::Vector4}, lanes, element, texel, level));
+      merge(result, b_.view_read({access.imm(), ir::Type::Vector4}, lanes, element, texel, level));
     });
     return result;
   }
