@@ -204,6 +204,10 @@ bool stores_to_images(const AnalysisJob& job) {
   });
 }
 
+bool may_aggregate_atomics(const AnalysisJob& job) {
+  return in<Compute, Vertex, Fragment>(job) && job.shader.stage.writes_memory;
+}
+
 bool lanes_may_run_alone(AnalysisJob& job) {
   job.shader.lane_observer = find_lane_observer(job.function, job.shader.lone_lane);
   return job.shader.lane_observer.empty();
@@ -328,8 +332,9 @@ const Pipeline& pipeline() {
      [](A& job) { settle_uniform_votes(job.function); }},
     {"helper_lanes", in<Fragment>, Phase::Planned, [](A& job) { release_helper_lanes(job.function); }},
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
-    {"atomics", in<Compute>, Phase::Planned,
-     [](A& job) { job.shader.aggregated_atomics = spread_aggregated_atomics(job.function); }},
+    {"atomics", may_aggregate_atomics, Phase::Planned, [](A& job) {
+       job.shader.aggregated_atomics = spread_aggregated_atomics(job.function, job.shader.stage.host_stage);
+     }},
     {"lockstep", [](const A& job) { return job.shader.stage.writes_memory; }, Phase::Planned, put_barriers_back},
     // After every change, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {}, look_for_observer},

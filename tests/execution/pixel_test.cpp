@@ -756,6 +756,34 @@ TEST_CASE("Killed pixels and helpers write nothing, but still lend their values"
   check_ordinary(outcome.variant);
 }
 
+TEST_CASE("An atomic that one lane does for its wave counts each lane once, and helpers only if they vote") {
+  const bool helpers_vote = GENERATE(false, true);
+  CAPTURE(helpers_vote);
+  Drawing drawing = drawing_of(fmt::format(R"(
+      s_mov_b64 s[8:9], exec
+      {}
+      s_bcnt1_i32_b64 s10, exec
+      s_ff1_i32_b64 s11, exec
+      s_lshl_b64 s[12:13], 1, s11
+      s_and_b64 exec, exec, s[12:13]
+      s_cbranch_execz counted
+      v_mov_b32 v4, s10
+      {}
+      buffer_atomic_add v4, off, s[0:3], 0
+    counted:
+      s_mov_b64 exec, s[8:9]
+      exp mrt0 v2, v2, v2, v2 done vm)",
+                                           helpers_vote ? "s_wqm_b64 exec, exec" : "",
+                                           helpers_vote ? "" : "s_and_b64 exec, exec, s[8:9]"));
+  drawing.vertex.source = kCorner;
+  drawing.target();
+  const uint64_t counter = drawing.pixel.input(Words{0});
+  const Outcome outcome = drawing.run();
+  // The corner has 28 pixels, in 10 quads.
+  CHECK(outcome.words(counter) == Words{helpers_vote ? 40U : 28U});
+  CHECK(outcome.variant.wave_model == (helpers_vote ? WaveModel::Partial : WaveModel::OneLane));
+}
+
 TEST_CASE("An alpha test leaves no select, and the last valid mask counts") {
   Drawing drawing = drawing_of(R"(
       s_mov_b64 s[8:9], exec

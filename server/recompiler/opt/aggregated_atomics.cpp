@@ -1,6 +1,8 @@
 #include "recompiler/opt/aggregated_atomics.h"
 
 #include "recompiler/analysis/lane_networks.h"
+#include "recompiler/analysis/mask_algebra.h"
+#include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/ir/liveness.h"
 #include "recompiler/ir/memory.h"
@@ -44,24 +46,45 @@ bool is_plain_memory(const ir::Inst& handle) {
   return handle.op == Op::Space && handle.imm == static_cast<uint32_t>(ir::MemorySpace::Lds);
 }
 
+struct Election {
+  Value elected;
+  Value voters;  // none if this is no election
+};
+
+// Before a write, a pixel shader narrows any mask to its live pixels, which the voters may all be.
+Election election_in(const ir::Function& function, Value lanes) {
+  const LanePatterns patterns(function);
+  if (const Value voters = patterns.elected_from(lanes)) return {lanes, voters};
+  const ir::Inst& both = function[lanes];
+  for (size_t side = 0; both.op == Op::LogicalAnd && side < 2; ++side) {
+    if (function[both.args[side]].op != Op::LogicalAnd) continue;
+    const Value voters = patterns.elected_from(both.args[side]);
+    if (voters && implies(function, Literal(voters), Literal(both.args[1 - side])))
+      return {both.args[side], voters};
+  }
+  return {};
+}
+
 // How each lane would do an aggregated atomic by itself.
 struct Spread {
   Value atomic;
-  Value voters;  // the lanes that one is elected from
+  Election election;
   Value lanes;
   Value operand;
 };
 
 std::optional<Spread> spread_of(ir::Function& function, Value atomic, std::optional<LaneNetworks>& networks) {
-  const auto [elected, memory, address, total] = function[atomic].args;
+  const auto [mask, memory, address, data] = function[atomic].args;
   const auto combiner = combiner_of(ir::Access::from(function[atomic].imm));
-  if (!combiner || elected == ir::kTrue || !is_plain_memory(function[memory])) return {};
+  if (!combiner || mask == ir::kTrue || !is_plain_memory(function[memory])) return {};
 
-  const LanePatterns patterns(function);
-  const Value voters = patterns.elected_from(elected);
+  const Election election = election_in(function, mask);
+  const auto [elected, voters] = election;
   if (!voters) return {};
+  const LanePatterns patterns(function);
+  const Value total = seen_by(function, mask, data);
   if (combiner == Combiner::Add && patterns.counts_lanes_of(total, voters))
-    return Spread{atomic, voters, voters, function.add_constant(ir::Type::Word, 1)};
+    return Spread{atomic, election, voters, function.add_constant(ir::Type::Word, 1)};
 
   const LaneNetwork* network = (networks ? *networks : networks.emplace(function)).of(total);
   if (network == nullptr || network->combiner != combiner ||
@@ -74,7 +97,7 @@ std::optional<Spread> spread_of(ir::Function& function, Value atomic, std::optio
       masked.op == Op::Select && function.constant_of(masked.args[2]) == identity_of(*combiner);
   const Value lanes = has_idle ? masked.args[0] : ir::kTrue;
   if (voters != ir::kTrue && voters != lanes) return {};
-  return Spread{atomic, voters, lanes, has_idle ? masked.args[1] : operand};
+  return Spread{atomic, election, lanes, has_idle ? masked.args[1] : operand};
 }
 
 void drop_those_in_use(const ir::Function& function, Vector<Spread>& spreads) {
@@ -87,11 +110,17 @@ void drop_those_in_use(const ir::Function& function, Vector<Spread>& spreads) {
   }
 }
 
+// Such a lane could not apply its own share.
+void drop_those_with(MissingLane::Kind kind, const ir::Function& function, Vector<Spread>& spreads) {
+  const MissingLane missing(function, kind);
+  std::erase_if(spreads, [&](const Spread& spread) { return !missing.is_outside(spread.election.voters); });
+}
+
 }  // namespace
 
-Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function) {
-  const auto is_atomic = [](const ir::Inst& inst) {
-    return inst.op == Op::AtomicGlobal || inst.op == Op::AtomicShared;
+Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function, HostStage stage) {
+  const auto is_atomic = [&](const ir::Inst& inst) {
+    return inst.op == Op::AtomicGlobal || (inst.op == Op::AtomicShared && stage == HostStage::Compute);
   };
   Vector<Spread> spreads;
   std::optional<LaneNetworks> networks;
@@ -103,6 +132,8 @@ Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function) {
   }
   if (spreads.empty()) return {};
   drop_those_in_use(function, spreads);
+  if (stage != HostStage::Compute) drop_those_with(MissingLane::Kind::Unlaunched, function, spreads);
+  if (stage == HostStage::Fragment) drop_those_with(MissingLane::Kind::Helper, function, spreads);
   const Uniformity uniformity(function);
 
   Vector<FormerOperands> changes;
@@ -111,12 +142,13 @@ Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function) {
   };
   const Vector<Value> votes = function.find_all(Op::Any);
   for (const Spread& spread : spreads) {
-    const auto [elected, memory, address, total] = function[spread.atomic].args;
+    const auto [mask, memory, address, total] = function[spread.atomic].args;
     if (!uniformity.is_uniform(address)) continue;
     change(spread.atomic, {spread.lanes, memory, address, spread.operand});
     // The branch that skips the atomic has to let the other lanes in.
     for (const Value vote : votes) {
-      if (function[vote].args[0] == elected) change(vote, {spread.voters});
+      const Value voting = function[vote].args[0];
+      if (voting == mask || voting == spread.election.elected) change(vote, {spread.election.voters});
     }
   }
   return changes;

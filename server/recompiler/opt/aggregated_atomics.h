@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/stage.h"
 #include "recompiler/ir/function.h"
 
 namespace shaderd {
@@ -16,6 +17,6 @@ struct FormerOperands {
 // subgroups.
 //
 // Returns what it has changed, since a variant whose V# adds the lane needs the original.
-Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function);
+Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function, HostStage stage);
 
 }  // namespace shaderd
