@@ -19,6 +19,9 @@ class FuzzGuests(SiteTestCase):
     def test_leftover_masks_agree(self) -> None:
         self.check_sample("random-masks", 200)
 
+    def test_accesses_near_bounds_agree(self) -> None:
+        self.check_sample("random-bounds", 100)
+
 
 if __name__ == "__main__":
     unittest.main()
