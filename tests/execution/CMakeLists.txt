@@ -114,7 +114,8 @@ file(GLOB pixel_waves RELATIVE ${corpus} ${corpus}/pixel/pixel_*.json)
 shaderd_corpus_test(reconvergent 8 --no-layer ${pixel_waves})
 
 shaderd_execution_test(mesh_test SOURCES mesh_test.cpp)
-shaderd_execution_test(pixel_test SOURCES pixel_test.cpp)
+shaderd_execution_test(pixel_test
+  SOURCES pixels/input_test.cpp pixels/output_test.cpp pixels/quad_test.cpp pixels/wave_test.cpp)
 shaderd_execution_test(float_test SOURCES float_test.cpp)
 shaderd_execution_test(tessellation_test SOURCES tessellation_test.cpp)
 # Patches use no subgroups. The narrowest vectors split them most, which is what shows a missing barrier.

@@ -374,7 +374,9 @@ TEST_CASE("an atomic that one lane does for its wave counts each vertex once") {
       buffer_atomic_add v1, off, s[8:11], 0
       s_mov_b64 exec, s[20:21])");
   const uint64_t counter = points.vertex.input(Words{0});
-  CHECK(points.run().words(counter) == Words{8});
+  const Outcome outcome = points.run();
+  CHECK(outcome.words(counter) == Words{8});
+  CHECK(outcome.stages[0].variant.wave_model == WaveModel::OneLane);
 }
 
 TEST_CASE("what a vertex shader cannot do is refused by name") {
