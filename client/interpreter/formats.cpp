@@ -236,6 +236,7 @@ Real Format::rounding_error(Real value, unsigned channel) const {
   // Vulkan allows either of the two nearest values.
   if (numbers != Float) return (numbers == Srgb ? 1 : 0.49) / Real(ones(width - is_signed()));
   const FloatFormat floats = float_format(width);
+  if (std::abs(value) > floats.largest()) return std::abs(value) - floats.largest();
   return floats.round(value, Rounding::NearestEven) == value ? 0 : floats.ulp(value) / 2;
 }
 

@@ -86,5 +86,20 @@ TEST_CASE("every kind of compressed block decodes as on the device") {
   CHECK(disagreement(case_of(snippet)) == "");
 }
 
+TEST_CASE("a host may store a number past the largest half as that half or as an infinity") {
+  constexpr uint32_t kWidth = 64;
+  constexpr uint32_t kFormat16x2Float = 29;
+  Snippet snippet(R"(
+      v_cvt_f32_u32 v1, v0
+      v_mul_f32 v1, 4096.0, v1
+      v_mul_f32 v2, -1.0, v1
+      image_store v[1:2], v0, s[0:7] dmask:3 dim:1D unorm)");
+  const uint64_t address = snippet.place(Words(kWidth));
+  snippet.images.push_back({.address = address, .type = "1d", .width = kWidth});
+  snippet.push(Words{uint32_t(address >> 8), kFormat16x2Float << 20 | 3U << 30, (kWidth - 1) / 4,
+                     01054 | 8U << 28, 0, 0, 0, 0});
+  CHECK(disagreement(case_of(snippet)) == "");
+}
+
 }  // namespace
 }  // namespace shaderd::test
