@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "common/descriptor.h"
@@ -18,6 +19,7 @@ class OverlapCheck {
   static bool concerns(uint32_t flags) { return (flags & (kTakenAsApart | kMayOverlap | kWritten)) != 0; }
 
   void clear() {
+    if (!std::exchange(is_used_, false)) return;
     written_.clear();
     others_.clear();
     constants_.clear();
@@ -26,11 +28,13 @@ class OverlapCheck {
   void add(Extent extent, uint32_t flags) {
     Readers& readers = (flags & kHoldsConstants) != 0 ? constants_ : others_;
     readers.flags |= flags;
+    is_used_ = true;
     if (extent.begin != extent.end) ((flags & kWritten) != 0 ? written_ : readers.extents).push_back(extent);
   }
 
   // Whether the plan's code expects what the draw has.
   bool suits_plan() {
+    if (!is_used_) return true;
     const bool writes_overlap = written_.size() > 1 && sort_written();
     const bool suits_others = suits(others_, writes_overlap);
     return suits(constants_, false) && suits_others;
@@ -75,6 +79,7 @@ class OverlapCheck {
   std::vector<Extent> written_;
   Readers others_;
   Readers constants_;
+  bool is_used_ = false;  // most draws write nothing
 };
 
 }  // namespace shaderd

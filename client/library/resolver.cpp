@@ -4,7 +4,8 @@
 
 namespace shaderd::library {
 
-const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw) {
+// Every draw comes through here, so all but its rare paths are inlined.
+[[gnu::flatten]] const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw) {
   if (&shader.client() != client_.get()) {
     return fail({ErrorCode::InvalidRequest, "the shader and the resolver belong to different clients"});
   }
@@ -19,7 +20,8 @@ const shaderd_result& Resolver::resolve(Shader& shader, const shaderd_draw& draw
 }
 
 // The twin's plan reads no constants, so only stale descriptors stop it. A target may be unable to run it.
-const shaderd_result& Resolver::work_round_stale_memory(Shader& shader, const shaderd_draw& draw) {
+[[gnu::noinline]] const shaderd_result& Resolver::work_round_stale_memory(Shader& shader,
+                                                                          const shaderd_draw& draw) {
   if (Shader* twin = shader.twin()) {
     if (const shaderd_result& result = look_up(*twin, draw, StaleRanges::Listed); result.error == nullptr)
       return result;
@@ -51,7 +53,7 @@ const shaderd_result& Resolver::look_up(Shader& shader, const shaderd_draw& draw
   return miss(shader, {draw, inputs, memory, evaluator_, nullptr, contents != nullptr});
 }
 
-const shaderd_result& Resolver::fail(Error error) {
+[[gnu::noinline]] const shaderd_result& Resolver::fail(Error error) {
   fetched_ = answer_of(std::move(error)).outcome;
   return give(*fetched_, SHADERD_SOURCE_CLIENT);
 }
@@ -62,7 +64,7 @@ const shaderd_result& Resolver::hit(const Outcome& outcome) {
   return give(outcome, SHADERD_SOURCE_CLIENT);
 }
 
-const shaderd_result& Resolver::miss(Shader& shader, const Miss& miss) {
+[[gnu::noinline]] const shaderd_result& Resolver::miss(Shader& shader, const Miss& miss) {
   reader_.count_miss();
   const bool waits = (miss.draw.flags & SHADERD_DRAW_NO_WAIT) == 0;
   const std::optional<Answer> answer = waits ? shader.fetch(miss) : shader.poll(miss);
