@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "common/descriptor.h"
@@ -19,7 +18,7 @@ class OverlapCheck {
   static bool concerns(uint32_t flags) { return (flags & (kTakenAsApart | kMayOverlap | kWritten)) != 0; }
 
   void clear() {
-    if (!std::exchange(is_used_, false)) return;
+    if (is_empty()) return;
     written_.clear();
     others_.clear();
     constants_.clear();
@@ -28,13 +27,12 @@ class OverlapCheck {
   void add(Extent extent, uint32_t flags) {
     Readers& readers = (flags & kHoldsConstants) != 0 ? constants_ : others_;
     readers.flags |= flags;
-    is_used_ = true;
     if (extent.begin != extent.end) ((flags & kWritten) != 0 ? written_ : readers.extents).push_back(extent);
   }
 
   // Whether the plan's code expects what the draw has.
   bool suits_plan() {
-    if (!is_used_) return true;
+    if (is_empty()) return true;
     const bool writes_overlap = written_.size() > 1 && sort_written();
     const bool suits_others = suits(others_, writes_overlap);
     return suits(constants_, false) && suits_others;
@@ -54,6 +52,9 @@ class OverlapCheck {
       found = false;
     }
   };
+
+  // As in most draws. Whatever is added has flags that concern the check.
+  bool is_empty() const { return (others_.flags | constants_.flags) == 0; }
 
   bool suits(Readers& readers, bool overlaps) {
     if ((readers.flags & (kTakenAsApart | kMayOverlap)) == 0) return true;
@@ -79,7 +80,6 @@ class OverlapCheck {
   std::vector<Extent> written_;
   Readers others_;
   Readers constants_;
-  bool is_used_ = false;  // most draws write nothing
 };
 
 }  // namespace shaderd

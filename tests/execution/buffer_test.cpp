@@ -170,7 +170,7 @@ TEST_CASE("An address that would wrap into a count of bytes stays out of range")
 TEST_CASE("A lane does not load back what it stored out of range") {
   const Route route = GENERATE(Route::Plan, Route::Table, Route::Gpu);
   const uint32_t rule = GENERATE(0, 1, 3);
-  const Features without = GENERATE(Features{}, Features::of({Feature::NullDescriptor}));
+  const Features without = GENERATE(Features{}, features({Feature::NullDescriptor}));
   CAPTURE(route, rule, without.bits);
   if (skips(route)) return;
   Snippet snippet = for_each_descriptor(route, 1, R"(
@@ -191,7 +191,7 @@ TEST_CASE("A lane does not load back what it stored out of range") {
 }
 
 TEST_CASE("A store to a null V# does not show in a load from it") {
-  const Features without = GENERATE(Features{}, Features::of({Feature::NullDescriptor}));
+  const Features without = GENERATE(Features{}, features({Feature::NullDescriptor}));
   Snippet snippet = for_each_descriptor(Route::Plan, 1, R"(
       v_lshlrev_b32 v1, 2, v0
       v_mov_b32 v2, 7

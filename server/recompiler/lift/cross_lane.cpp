@@ -182,14 +182,16 @@ void lift_count_below(Lifter& lifter, const Instruction& inst) {
   const bool high = inst.opcode == Opcode::v_mbcnt_hi_u32_b32;
   const bool wave64 = lifter.shader().wave_size == 64;
   const Value mask = lifter.read(inst, inst.src[0]);
-  Value below = high ? ir::kZero : b.lane_id();
-  if (wave64) below = high ? b.sub(b.umax(b.lane_id(), 32), 32) : b.umin(below, 32);
+  const auto lanes_below = [&] {
+    if (!wave64) return high ? ir::kZero : b.lane_id();
+    return high ? b.sub(b.umax(b.lane_id(), 32), 32) : b.umin(b.lane_id(), 32);
+  };
   const auto bits_below = [&] {
     const Value in_own_half = b.sub(b.shl(1, b.bit_and(b.lane_id(), 31)), 1);
     const Value is_low = b.uless(b.lane_id(), 32);
     return high ? b.select(is_low, 0, in_own_half) : b.select(is_low, in_own_half, ir::kAllOnes);
   };
-  const Value count = mask == ir::kAllOnes ? below : b.bit_count(b.bit_and(mask, bits_below()));
+  const Value count = mask == ir::kAllOnes ? lanes_below() : b.bit_count(b.bit_and(mask, bits_below()));
   const Value earlier = lifter.read(inst, inst.src[1]);
   // Both halves of a count of all lanes make the lane's number, which has a known bound.
   const bool completes = wave64 && high && mask == ir::kAllOnes && earlier == b.umin(b.lane_id(), 32);

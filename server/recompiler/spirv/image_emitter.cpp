@@ -104,8 +104,8 @@ const ImageEmitter::Declaration& ImageEmitter::declare(uint32_t index) {
                                [&](const Binding& other) { return is_storage(other) && other.*use; });
   };
   if (!some_image(&Binding::read)) return declaration;
-  // An atomic may be a read and a write under a lock. An image that is only read is here for a load with GLC.
-  if (order_.needs_coherence() || some_image(&Binding::atomic) || !some_image(&Binding::written))
+  // An atomic may be a read and a write under a lock.
+  if (order_.needs_coherence() || some_image(&Binding::atomic))
     module.decorate(declaration.variable, spv::DecorationCoherent);
   module.decorate(declaration.variable, spv::DecorationAliased);
   return declaration;

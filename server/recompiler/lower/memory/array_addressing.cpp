@@ -20,7 +20,8 @@ Value Addressing::lies_within(uint32_t bytes, Value& address, uint32_t dwords) {
   const uint32_t limit = size - 4 * dwords + alignment();
   const Value lanes = location_.lanes();
   if (!stays_below(address, limit, lanes)) return b_.uless(address, limit);
-  if (location_.direction() != ir::Direction::Load || stays_below(address, limit, ir::kTrue))
+  if (location_.direction() != ir::Direction::Load || lanes == ir::kTrue ||
+      stays_below(address, limit, ir::kTrue))
     return ir::kTrue;
   // Every lane loads, and loads at offsets from one base can share the choice of it.
   const auto [base, offset] = ir::split_offset(b_.function(), address);
