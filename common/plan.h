@@ -29,10 +29,10 @@ enum class PlanOp : uint8_t {
   Key,          // imm: which of a table source's keys
   Select,       // condition, if true, if false
   BufferSize,   // of a scalar buffer, from words 1 and 2 of its V#
-  // Address low and high, offset, and whether the shader may get there. `imm` adds to the offset. It
+  // Address low and high, offset, and whether the shader may get there. `imm` adds to the address. It
   // gives `words` dwords: its own and those of the Continued nodes that follow.
   Load,
-  BufferLoad,  // the same, and the buffer's size
+  BufferLoad,  // the same, and the buffer's size; but `imm` adds to the offset, and so wraps
   Continued,
 #define ARITHMETIC(name, result) name,
 #include "common/plan_ops.def"

@@ -139,12 +139,13 @@ void PlanMachine::load(NodeId at, GuestMemory& memory, Log& log) {
     if (inherited != 0) return;
   }
   const uint64_t base = (uint64_t{value(high)} << 32 | value(low)) & kAddressMask & ~uint64_t{3};
-  const uint32_t offset = (value(offset_node) + node.imm) & ~3U;
+  uint64_t offset = (uint64_t{value(offset_node)} + node.imm) & ~uint64_t{3};
   uint32_t words = node.words;
   if (node.op == PlanOp::BufferLoad) {
-    words = base != 0 && offset < value(size) ? std::min(words, (value(size) - offset) / 4) : 0;
-    if (log.reads.empty() && !log.first_in_buffer)
-      log.first_in_buffer = {offset, base != 0 ? value(size) : 0};
+    const Log::InBuffer place{static_cast<uint32_t>(offset), base != 0 ? value(size) : 0};
+    offset = place.offset;
+    words = place.offset < place.size ? std::min(words, (place.size - place.offset) / 4) : 0;
+    if (log.reads.empty() && !log.first_in_buffer) log.first_in_buffer = place;
     std::fill_n(values_.data() + at + words, node.words - words, 0);
     if (words == 0) return;
   }

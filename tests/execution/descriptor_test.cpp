@@ -66,6 +66,28 @@ TEST_CASE("Constants behind a chain arrive in the caller's layout, or stay loads
   for (const Binding& binding : outcome.variant.bindings) CHECK((binding.set == 2 && binding.number >= 5));
 }
 
+TEST_CASE("A scalar load adds its register and its immediate in 64 bits") {
+  Snippet snippet(R"(
+      s_load_dwordx2 s[8:9], s[4:5], s6 offset:12
+      s_load_dword s10, s[4:5], s6 offset:4
+      s_add_u32 s7, s6, 12
+      s_load_dword s11, s[4:5], s7
+      v_mov_b32 v1, s8
+      v_mov_b32 v2, s9
+      v_mov_b32 v3, s10
+      v_mov_b32 v4, s11
+      buffer_store_dwordx4 v[1:4], off, s[0:3], 0)",
+                  kLanes);
+  snippet.shader.keep_constant_loads = GENERATE(false, true);
+  const uint64_t out = snippet.output(4);
+  constexpr uint64_t kBase = 0x20'0000'1000;
+  snippet.memory[kBase] = counting(4, 10);
+  snippet.memory[kBase + 0xffff'fff8] = counting(6, 50);
+  snippet.push_pointer(kBase);
+  snippet.push(Words{0xffff'fff8});
+  CHECK(snippet.run().words(out) == Words{53, 54, 51, 11});
+}
+
 TEST_CASE("Descriptors and constants may lie next to the code") {
   Snippet snippet(R"(
       s_getpc_b64 s[4:5]

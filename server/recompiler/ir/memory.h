@@ -89,11 +89,11 @@ struct Access : Immediate<Access> {
   }
 };
 
-// A ScalarLoad's place among the dwords that its instruction loads together.
-struct ScalarRun : Immediate<ScalarRun> {
-  uint32_t before = 0;
+// Added to a ScalarLoad's address in 64 bits. As part of its offset it would wrap at 32.
+struct Displacement : Immediate<Displacement> {
+  uint32_t bytes = 0;
 
-  constexpr void each_field(auto visit) { visit("before", before, 4); }
+  constexpr void each_field(auto visit) { visit("bytes", bytes, 21); }
 };
 
 struct ScalarField : Immediate<ScalarField> {

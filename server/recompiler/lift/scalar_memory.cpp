@@ -22,6 +22,7 @@ class ScalarAddress {
     } else {
       base_ = {lifter.read(inst, inst.resource(), 0), lifter.read(inst, inst.resource(), 1)};
       if (immediate < 0) base_ = add_signed(b_, base_, std::exchange(immediate, 0));
+      displacement_ = std::exchange(immediate, 0);
     }
     // The register of a scalar scratch access counts 64 bytes.
     const Value in_register =
@@ -30,17 +31,21 @@ class ScalarAddress {
   }
 
   Value load(uint32_t dword) const {
-    const ir::ScalarRun run{.before = dword};
-    if (!buffer_) return b_.scalar_load({run.imm()}, base_.low, base_.high, b_.add(offset_, 4 * dword));
+    const ir::Displacement displacement{.bytes = displacement_ + 4 * dword};
+    if (!buffer_) return b_.scalar_load({displacement.imm()}, base_.low, base_.high, offset_);
     if (b_.constant_of(offset_)) return b_.scalar_buffer_load(buffer_, b_.add(offset_, 4 * dword));
     return b_.scalar_buffer_load({ir::ScalarField{.dword = dword}.imm()}, buffer_, offset_);
   }
 
   // As a vector instruction would reach it.
   MemoryOperand operand(Value lanes, uint32_t dword = 0) const {
-    const Value offset = b_.add(b_.bit_and(offset_, ~3U), 4 * dword);
-    if (!buffer_) return at_pointer(b_, lanes, add_unsigned(b_, base_, offset));
-    return {ir::Op::LoadGlobal, lanes, buffer_, b_.vector({.type = ir::Type::Vector3}, 0, offset, 0)};
+    const Value offset = b_.bit_and(offset_, ~3U);
+    if (!buffer_) {
+      const Pointer start = add_unsigned(b_, base_, offset);
+      return at_pointer(b_, lanes, add_unsigned(b_, start, b_.constant(displacement_ + 4 * dword)));
+    }
+    const Value address = b_.vector({.type = ir::Type::Vector3}, 0, b_.add(offset, 4 * dword), 0);
+    return {ir::Op::LoadGlobal, lanes, buffer_, address};
   }
 
  private:
@@ -48,6 +53,7 @@ class ScalarAddress {
   Value buffer_;
   Pointer base_;
   Value offset_;
+  uint32_t displacement_ = 0;
 };
 
 void lift_load(Lifter& lifter, const Instruction& inst) {

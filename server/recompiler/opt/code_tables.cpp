@@ -132,7 +132,7 @@ class CodeTables {
       return std::nullopt;
     const ir::Offset offset = ir::split_offset(function_, third);
     if (offset.base != ir::kZero) pointer->indices.push_back(offset.base);
-    pointer->constant += offset.constant;
+    pointer->constant += offset.constant + ir::Displacement::from(inst.imm).bytes;
     // The plan reads one that has no index.
     return pointer->indices.empty() ? std::nullopt : pointer;
   }

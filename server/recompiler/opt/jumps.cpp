@@ -205,20 +205,19 @@ class Address {
       const uint64_t offset =
           (evaluate(inst.args[1]) & ~3U) + uint64_t{4} * ir::ScalarField::from(inst.imm).dword;
       if (offset >= size_of(inst.args[0])) return 0;
-      return evaluated_[value.id] =
-                 load(value, {evaluate(words[0]), evaluate(words[1]), static_cast<uint32_t>(offset)});
+      return evaluated_[value.id] = load(value, evaluate(words[0]), evaluate(words[1]), offset);
     }
 
     std::array<uint32_t, 4> operands{};
     std::transform(inst.args.begin(), inst.args.end(), operands.begin(),
                    [&](Value arg) { return evaluate(arg); });
-    return evaluated_[value.id] =
-               inst.op == Op::ScalarLoad ? load(value, operands) : *ir::evaluate(inst.op, operands);
+    if (inst.op != Op::ScalarLoad) return evaluated_[value.id] = *ir::evaluate(inst.op, operands);
+    const uint64_t offset = uint64_t{operands[2] & ~3U} + ir::Displacement::from(inst.imm).bytes;
+    return evaluated_[value.id] = load(value, operands[0], operands[1], offset);
   }
 
-  uint32_t load(Value value, const std::array<uint32_t, 4>& operands) {
-    const uint64_t base = operands[0] | uint64_t{operands[1]} << 32;
-    const uint64_t address = ((base & ~uint64_t{3}) + static_cast<int32_t>(operands[2] & ~3U)) & kAddressMask;
+  uint32_t load(Value value, uint32_t low, uint32_t high, uint64_t offset) {
+    const uint64_t address = ((uint64_t{high} << 32 | (low & ~3U)) + offset) & kAddressMask;
     const CodeLocation location = location_of(address);
     if (!location.external) return in_.shader.code_of(location.half)[location.bytes / 4];
 

@@ -206,7 +206,7 @@ Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
   case Op::CodeAddress: return terms_.input(PlanOp::CodeAddress, inst.imm);
   case Op::LaunchWord: return terms_.input(PlanOp::LaunchWord, inst.imm);
   case Op::Phi: return join(value);
-  case Op::ScalarLoad: return terms_.load({x, y, z}, reached);
+  case Op::ScalarLoad: return terms_.load({x, y, z, {}, ir::Displacement::from(inst.imm).bytes}, reached);
   case Op::ScalarBufferLoad: {
     const Term offset =
         terms_.apply(PlanOp::Add, w, terms_.constant(4 * ir::ScalarField::from(inst.imm).dword));

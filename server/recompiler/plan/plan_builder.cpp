@@ -110,11 +110,12 @@ Term PlanBuilder::apply(PlanOp op, Term x, Term y, Term z, Term w) {
 
 Term PlanBuilder::load(const Address& address, Reach reach) {
   Term offset = address.offset;
-  uint32_t displacement = 0;
-  if (const Entry& sum = terms_[offset]; sum.op == PlanOp::Constant) {
-    displacement = sum.imm & ~3U;
+  uint32_t displacement = address.displacement;
+  if (const Entry& sum = terms_[offset]; sum.op == PlanOp::Constant && sum.imm <= ~displacement) {
+    displacement += sum.imm & ~3U;
     offset = kZeroTerm;
-  } else if (sum.op == PlanOp::Add && constant_of(sum.operands[1]).value_or(1) % 4 == 0) {
+  } else if (address.buffer_size && sum.op == PlanOp::Add &&
+             constant_of(sum.operands[1]).value_or(1) % 4 == 0) {
     displacement = *constant_of(sum.operands[1]);
     offset = sum.operands[0];
   }

@@ -28,6 +28,7 @@ class PlanBuilder {
     Term high;
     Term offset;
     std::optional<Term> buffer_size;
+    uint32_t displacement = 0;  // from a pointer
   };
 
   PlanBuilder();

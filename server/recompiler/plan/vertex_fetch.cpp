@@ -38,7 +38,7 @@ Origin origin_of(const ir::Function& function, const VertexFetch& tables, const 
   const ir::Inst& pointer = function[inst.args[0]];
   const ir::Inst& offset = function[inst.args[2]];
   if (pointer.op == Op::UserData && pointer.imm == tables.attribute_table && offset.op == Op::Constant)
-    origin.semantic = offset.imm / 4;
+    origin.semantic = (offset.imm + ir::Displacement::from(inst.imm).bytes) / 4;
   origin.table_word = std::exchange(origin.table_pointer, false);
   return origin;
 }

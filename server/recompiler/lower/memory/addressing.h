@@ -52,8 +52,7 @@ class Addressing {
   void scratch(ir::Value address, uint32_t dwords, ir::Value applies = ir::kTrue);
   void own_slot(ir::Value address, uint32_t dwords);
   void pointer(Pointer address, uint32_t dwords, ir::Value applies = ir::kTrue, uint32_t skipped = 0);
-  // For the dword that lies `skipped` bytes past the offset.
-  void scalar_pointer(Pointer base, ir::Value offset, uint32_t skipped);
+  void scalar_pointer(Pointer base, ir::Value offset, uint32_t displacement);
   void flat(ir::Value low, ir::Value high, uint32_t dwords);
 
  private:

@@ -290,9 +290,9 @@ Value ResourceLowering::lower_scalar_buffer_load(const ir::Inst& inst) {
 }
 
 Value ResourceLowering::lower_scalar_load(const ir::Inst& inst) {
-  const uint32_t skipped = 4 * ir::ScalarRun::from(inst.imm).before;
   addressing_.begin(ir::kTrue, Direction::Load, {});
-  addressing_.scalar_pointer({inst.args[0], inst.args[1]}, b_.sub(inst.args[2], skipped), skipped);
+  addressing_.scalar_pointer({inst.args[0], inst.args[1]}, inst.args[2],
+                             ir::Displacement::from(inst.imm).bytes);
   return location_.read()[0];
 }
 

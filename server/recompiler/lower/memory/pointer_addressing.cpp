@@ -72,11 +72,13 @@ void Addressing::pointer(Pointer address, uint32_t dwords, Value applies, uint32
   location_.add({access(HostSpace::Guest), far, window.high, window.low, 0, dwords});
 }
 
-void Addressing::scalar_pointer(Pointer base, Value offset, uint32_t skipped) {
+void Addressing::scalar_pointer(Pointer base, Value offset, uint32_t displacement) {
   const auto [variable, constant] = ir::split_offset(b_.function(), offset);
   const bool splits = !may_wrap(variable, constant);
   base = advanced(b_, {b_.bit_and(base.low, ~3U), base.high}, splits ? variable : offset);
-  pointer(advanced(b_, base, splits ? constant : 0), 1, ir::kTrue, skipped);
+  const uint32_t skipped = displacement % kWindowBytes;
+  pointer(advanced(b_, advanced(b_, base, displacement - skipped), splits ? constant : 0), 1, ir::kTrue,
+          skipped);
 }
 
 void Addressing::flat(Value low, Value high, uint32_t dwords) {
