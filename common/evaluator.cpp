@@ -46,7 +46,11 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
 
   Ends ends;
   Findings findings{plan.has_other_memory};
-  make_room_for(plan, ends);
+  if (plan.resources.size() > room_.resources || plan.constants.size() > room_.constants) [[unlikely]] {
+    room_ = {std::max(room_.resources, plan.resources.size()),
+             std::max(room_.constants, plan.constants.size())};
+    make_room_past(ends);
+  }
   for (const PlanResource& resource : plan.resources) {
     if (resource.is_table()) [[unlikely]] {
       ends_ = ends;
@@ -58,8 +62,9 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
       add_descriptor(plan, resource, ends, findings);
     }
   }
-  uint32_t* const data = data_.data();
-  for (const NodeId node : plan.constants) data[ends.data++] = machine_.value(node);
+  uint32_t* data = data_.data() + ends.data;
+  for (const NodeId node : plan.constants) *data++ = machine_.value(node);
+  ends.data += plan.constants.size();
   ends_ = ends;
   if (!suits_inert_buffers(findings.buffer_uses, findings.inert_uses)) return Evaluation::GuardFailed;
   if (!placed_.empty()) place_tables();
@@ -80,12 +85,11 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   if (!placed_before_.empty() && placed_before_.back().body == 0) placed_before_.clear();
 }
 
-// For all of the plan but its tables.
-void Evaluator::make_room_for(const Plan& plan, Ends used) {
-  const size_t count = plan.resources.size();
+[[gnu::noinline]] void Evaluator::make_room_past(Ends used) {
+  const size_t count = room_.resources;
   make_room(descriptors_, used.descriptor + count);
   make_room(specialisation_, used.shape + count * std::tuple_size_v<Shape>);
-  make_room(data_, used.data + count * data_words(ResourceKind::Buffer) + plan.constants.size());
+  make_room(data_, used.data + count * data_words(ResourceKind::Buffer) + room_.constants);
 }
 
 // A guard that cannot be checked for want of memory holds, so that the run goes on to ask for it.
@@ -95,8 +99,8 @@ bool Evaluator::guards_hold(const Plan& plan, GuestMemory& memory) {
     if ((taint & PlanMachine::kUnmapped) != 0 || (taint == 0 && machine_.value(node) != expected))
       return false;
   }
-  return std::all_of(plan.code_guards.begin(), plan.code_guards.end(),
-                     [&](const CodeGuard& guard) { return code_matches(guard, memory); });
+  return std::ranges::all_of(plan.code_guards,
+                             [&](const CodeGuard& guard) { return code_matches(guard, memory); });
 }
 
 [[gnu::noinline]] bool Evaluator::code_matches(const CodeGuard& guard, GuestMemory& memory) {
@@ -191,7 +195,7 @@ Evaluator::Remembered& Evaluator::remember_table() {
   const Ends start = ends_;
   ends_ = {start.descriptor + in_place.size(), start.shape + table.specialisation_size(),
            start.data + resource.data_size()};
-  make_room_for(plan, ends_);
+  make_room_past(ends_);
   std::ranges::copy(in_place, &descriptors_[start.descriptor]);
   table.write_specialisation(std::span(specialisation_).subspan(start.shape));
   if (OverlapCheck::concerns(resource.use.flags)) {

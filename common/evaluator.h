@@ -72,6 +72,12 @@ class Evaluator {
     uint32_t data = 0;
   };
 
+  // The most that any plan has had. The results have room for as many, tables aside.
+  struct Room {
+    size_t resources = 0;
+    size_t constants = 0;
+  };
+
   // What a run has seen of its descriptors.
   struct Findings {
     void add_buffer(const ResourceUse& use, bool is_inert, bool is_missing);
@@ -86,7 +92,7 @@ class Evaluator {
   bool guards_hold(const Plan& plan, GuestMemory& memory);
   bool code_matches(const CodeGuard& guard, GuestMemory& memory);
   void forget_tables();
-  void make_room_for(const Plan& plan, Ends used);
+  void make_room_past(Ends used);
   void add_descriptor(const Plan& plan, const PlanResource& resource, Ends& ends, Findings& findings);
   void check_overlap(const ResourceUse& use, const Descriptor& descriptor);
   // Adds to ends_.
@@ -104,6 +110,7 @@ class Evaluator {
   std::vector<Descriptor> descriptors_;
   std::vector<uint32_t> specialisation_;
   std::vector<uint32_t> data_;
+  Room room_;
   Ends ends_;
   ErrorCode failure_ = ErrorCode::Internal;
   OverlapCheck buffer_overlap_;

@@ -56,8 +56,9 @@ void PlanMachine::Log::note(uint64_t address, uint64_t size, ReadStatus status) 
 void PlanMachine::Log::clear() {
   reads.clear();
   missing.clear();
-  unmapped = fault = std::nullopt;
-  first_in_buffer = std::nullopt;
+  unmapped.reset();
+  fault.reset();
+  first_in_buffer.reset();
 }
 
 bool PlanMachine::start(const Plan& plan, const DrawInputs& draw, GuestMemory& memory, Log& log) {

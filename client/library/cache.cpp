@@ -1,6 +1,7 @@
 #include "library/cache.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace shaderd::library {
 namespace {
@@ -10,8 +11,7 @@ using Words = std::span<const uint32_t>;
 // Any total order will do.
 int compare(Words a, Words b) {
   if (a.size() != b.size()) return a.size() < b.size() ? -1 : 1;
-  const auto [x, y] = std::mismatch(a.begin(), a.end(), b.begin());
-  return x == a.end() ? 0 : *x < *y ? -1 : 1;
+  return a.empty() ? 0 : std::memcmp(a.data(), b.data(), a.size_bytes());
 }
 
 size_t bytes_of(const KnownPlan* plan) {

@@ -163,7 +163,8 @@ v1::Case capture(shaderd_resolver& resolver, const shaderd_capture_info& info) {
   if (info.label != nullptr) test.set_name(info.label);
 
   const shaderd_draw first = read_struct(info.stages[0].draw, "draw");
-  DrawMemory guest({}, {}, {}, first);
+  const DrawInputs no_inputs;
+  DrawMemory guest({}, {}, no_inputs, first);
   CapturedMemory memory(guest, info);
   for (const shaderd_capture_stage& stage : std::span(info.stages, info.stage_count)) {
     shaderd_draw draw = read_struct(stage.draw, "draw");

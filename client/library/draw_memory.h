@@ -29,22 +29,17 @@ inline DrawInputs inputs_of(const shaderd_draw& draw, uint32_t user_data_count) 
 // own, as in a request, and the caller's callback everywhere else. What is not current is Missing.
 class DrawMemory final : public GuestMemory {
  public:
+  // The inputs and the draw must outlive it.
   DrawMemory(std::span<const uint32_t> code, std::span<const uint32_t> back_code, const DrawInputs& inputs,
              const shaderd_draw& draw)
-      : overlays_{{{inputs.code_address, std::as_bytes(code)},
-                   {inputs.back_address, std::as_bytes(back_code)},
-                   {inputs.user_data_address, std::as_bytes(inputs.back_user_data)}}},
-        overlay_count_(back_code.empty() && inputs.back_user_data.empty() ? 1 : overlays_.size()),
-        read_(draw.read),
-        try_read_(draw.struct_size > offsetof(shaderd_draw, try_read) ? draw.try_read : nullptr),
-        context_(draw.read_context) {}
+      : code_(code), back_code_(back_code), inputs_(inputs), draw_(draw) {}
 
   ReadStatus read(uint64_t address, std::span<std::byte> out) override {
     address &= kAddressMask;
-    const Overlay& code = overlays_[0];
     const bool misses_code =
-        address + out.size() <= code.address || address >= code.address + code.bytes.size();
-    return overlay_count_ == 1 && misses_code ? ask_caller(address, out) : copy(0, address, out);
+        address + out.size() <= inputs_.code_address || address >= inputs_.code_address + code_.size_bytes();
+    const bool is_linked = !back_code_.empty() || !inputs_.back_user_data.empty();
+    return misses_code && !is_linked ? ask_caller(address, out) : copy(0, address, out);
   }
 
   bool has_met_stale_memory() const { return has_met_stale_memory_; }
@@ -56,8 +51,13 @@ class DrawMemory final : public GuestMemory {
   };
 
   [[gnu::noinline]] ReadStatus copy(size_t first_overlay, uint64_t address, std::span<std::byte> out) {
-    for (size_t index = first_overlay; index < overlay_count_; ++index) {
-      const Overlay& overlay = overlays_[index];
+    // Earlier ones count over later ones.
+    const std::array<Overlay, 3> overlays{
+        {{inputs_.code_address, std::as_bytes(code_)},
+         {inputs_.back_address, std::as_bytes(back_code_)},
+         {inputs_.user_data_address, std::as_bytes(inputs_.back_user_data)}}};
+    for (size_t index = first_overlay; index < overlays.size(); ++index) {
+      const Overlay& overlay = overlays[index];
       const uint64_t begin = std::max(address, overlay.address);
       const uint64_t end = std::min(address + out.size(), overlay.address + overlay.bytes.size());
       if (begin >= end) continue;
@@ -71,21 +71,22 @@ class DrawMemory final : public GuestMemory {
   ReadStatus ask_caller(uint64_t address, std::span<std::byte> out) {
     if (out.empty()) return ReadStatus::Ok;
     if (address + out.size() > kAddressMask + 1) return ReadStatus::Unmapped;
-    if (try_read_ == nullptr)
-      return read_ != nullptr && read_(context_, address, out.data(), out.size()) ? ReadStatus::Ok
-                                                                                  : ReadStatus::Unmapped;
-    const shaderd_read_status status = try_read_(context_, address, out.data(), out.size());
+    if (draw_.struct_size <= offsetof(shaderd_draw, try_read) || draw_.try_read == nullptr) {
+      const bool is_mapped =
+          draw_.read != nullptr && draw_.read(draw_.read_context, address, out.data(), out.size());
+      return is_mapped ? ReadStatus::Ok : ReadStatus::Unmapped;
+    }
+    const shaderd_read_status status = draw_.try_read(draw_.read_context, address, out.data(), out.size());
     if (status == SHADERD_READ_OK) return ReadStatus::Ok;
     if (status != SHADERD_READ_NOT_CURRENT) return ReadStatus::Unmapped;
     has_met_stale_memory_ = true;
     return ReadStatus::Missing;
   }
 
-  std::array<Overlay, 3> overlays_;  // earlier ones count over later ones
-  size_t overlay_count_;
-  shaderd_read_fn read_;
-  shaderd_try_read_fn try_read_;
-  void* context_;
+  const std::span<const uint32_t> code_;
+  const std::span<const uint32_t> back_code_;
+  const DrawInputs& inputs_;
+  const shaderd_draw& draw_;
   bool has_met_stale_memory_ = false;
 };
 
