@@ -57,7 +57,7 @@ bool tessellates(const AnalysisJob& job) {
 
 bool has_scratch(const AnalysisJob& job) { return job.shader.info.scratch_bytes != 0; }
 
-bool is_program(const ModuleJob& job) { return !job.is_companion; }
+bool is_program(const ModuleJob& job) { return !job.lowering.is_companion; }
 
 void decode(AnalysisJob& job) {
   job.program = Program(job.shader.info, job.targets, job.memory, scaffold_for(job.shader.stage));
@@ -213,6 +213,12 @@ bool lanes_may_run_alone(AnalysisJob& job) {
   return job.shader.lane_observer.empty();
 }
 
+void spread_atomics(AnalysisJob& job) {
+  job.shader.aggregated_atomics = spread_aggregated_atomics(job.function, job.shader.stage.host_stage, [&] {
+    return find_lane_observer(job.function, job.shader.lone_lane).empty();
+  });
+}
+
 bool has_no_guards(const AnalysisJob& job) { return job.guards.values.empty(); }
 
 bool has_votes_to_settle(const AnalysisJob& job) {
@@ -261,8 +267,7 @@ void specialise_program(ModuleJob& job) {
   if (!shader.aggregated_atomics.empty() &&
       adds_lane_to_addresses(shader.resources, job.lowering.specialisation)) {
     aggregated = shader.function;
-    std::for_each(shader.aggregated_atomics.rbegin(), shader.aggregated_atomics.rend(),
-                  [&](const FormerOperands& former) { (*aggregated)[former.value].args = former.args; });
+    restore(shader.aggregated_atomics, *aggregated);
   }
   job.function = specialise(aggregated ? *aggregated : shader.function, shader.resources, shader.lone_lane,
                             job.backend, job.lowering);
@@ -332,9 +337,7 @@ const Pipeline& pipeline() {
      [](A& job) { settle_uniform_votes(job.function); }},
     {"helper_lanes", in<Fragment>, Phase::Planned, [](A& job) { release_helper_lanes(job.function); }},
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
-    {"atomics", may_aggregate_atomics, Phase::Planned, [](A& job) {
-       job.shader.aggregated_atomics = spread_aggregated_atomics(job.function, job.shader.stage.host_stage);
-     }},
+    {"atomics", may_aggregate_atomics, Phase::Planned, spread_atomics},
     {"lockstep", [](const A& job) { return job.shader.stage.writes_memory; }, Phase::Planned, put_barriers_back},
     // After every change, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {}, look_for_observer},
@@ -360,7 +363,7 @@ const Pipeline& pipeline() {
     // Last, since its graph hides the program's loops.
     {"barrier_rounds", [](const M& job) { return is_program(job) && job.shader.barriers_diverge; }, Phase::Host,
      [](M& job) { job.function = meet_at_one_barrier(job.function, job.shader.stage.closing_block, job.own_graph.emplace()); }},
-    {"generate", [](const M& job) { return job.is_companion; }, Phase::Host, generate_companion},
+    {"generate", [](const M& job) { return !is_program(job); }, Phase::Host, generate_companion},
     {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},
     {"spirv", kAlways, {}, [](M& job) {
        job.spirv = spirv::write_module(job.function, job.structure, job.backend, job.lowering, job.shader.listing);

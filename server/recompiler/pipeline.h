@@ -33,7 +33,6 @@ struct ModuleJob {
   const AnalysedShader& shader;
   Lowering& lowering;
   Backend& backend;
-  bool is_companion = false;
 
   ir::Function function;
   std::optional<Graph> own_graph;  // where the function's is not the shader's

@@ -53,12 +53,11 @@ Variant run_passes(std::span<const Pass<ModuleJob>> passes, const AnalysedShader
   ir::Builder builder;
   Lowering lowering{{.shader = shader.info, .host = host, .variant = variant}, builder, specialisation};
   size_t number = pipeline().analysis.size();
-  bool is_companion = false;
   for (auto backend = make_backend(shader, lowering); backend; backend = backend->companion(lowering)) {
-    ModuleJob job{shader, lowering, *backend, std::exchange(is_companion, true)};
+    ModuleJob job{shader, lowering, *backend};
     for (const Pass<ModuleJob>& pass : passes) run_pass(pass, ++number, job, observer);
-    if (job.is_companion) variant.further_modules.push_back({lowering.stage});
-    (job.is_companion ? variant.further_modules.back().spirv : variant.spirv) = std::move(job.spirv);
+    if (lowering.is_companion) variant.further_modules.push_back({lowering.stage});
+    (lowering.is_companion ? variant.further_modules.back().spirv : variant.spirv) = std::move(job.spirv);
   }
   return variant;
 }

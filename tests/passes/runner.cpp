@@ -139,7 +139,7 @@ std::string disassemble(const std::vector<uint32_t>& module) {
 std::string modules_text;
 
 void load_function(ModuleJob& job) {
-  if (!job.is_companion) job.function = job.shader.function;
+  if (!job.lowering.is_companion) job.function = job.shader.function;
 }
 
 void describe_module(ModuleJob& job) {

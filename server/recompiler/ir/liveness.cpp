@@ -49,4 +49,15 @@ LiveValues find_live(const Function& function, std::span<const Value> roots,
   return found;
 }
 
+Vector<Value> effects_in_use(const Function& function) {
+  const LiveValues live = find_live(function);
+  Vector<Value> used;
+  for (Value user{1}; user.id < function.size(); ++user.id) {
+    for (const Value operand : function.operands(user)) {
+      if (live[user] != 0 && function[operand].is(kEffect)) used.push_back(operand);
+    }
+  }
+  return used;
+}
+
 }  // namespace shaderd::ir

@@ -11,4 +11,7 @@ namespace shaderd::ir {
 LiveValues find_live(const Function& function, std::span<const Value> roots = {},
                      const std::function<void(Value)>& complete = {});
 
+// The effects whose results live code uses, such as an atomic's old value.
+Vector<Value> effects_in_use(const Function& function);
+
 }  // namespace shaderd::ir

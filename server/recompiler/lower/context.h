@@ -27,6 +27,7 @@ struct VariantContext {
   bool folds_launched_lanes = false;  // as in StageFacts
   // The module being made, and the sizes of its arrayed ports.
   HostStage stage = HostStage::Compute;
+  bool is_companion = false;
   uint32_t input_vertices = 3;
   uint32_t output_vertices = 0;
   uint32_t output_primitives = 0;
@@ -74,6 +75,7 @@ struct VariantContext {
   // For a module that is generated to go with the last.
   void begin_companion(HostStage next) {
     stage = next;
+    is_companion = true;
     lanes_per_invocation = 1;
     uses_shared_margin = has_shared_views = false;
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "common/stage.h"
 #include "recompiler/ir/function.h"
 
@@ -17,6 +19,8 @@ struct FormerOperands {
 // subgroups.
 //
 // Returns what it has changed, since a variant whose V# adds the lane needs the original.
-Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function, HostStage stage);
+Vector<FormerOperands> spread_aggregated_atomics(ir::Function& function, HostStage stage,
+                                                 const std::function<bool()>& lanes_may_run_alone);
+void restore(std::span<const FormerOperands> changes, ir::Function& function);
 
 }  // namespace shaderd

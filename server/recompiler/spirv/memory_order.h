@@ -13,22 +13,24 @@ class MemoryOrder {
  public:
   MemoryOrder(const ir::Function& function, const VariantContext& context);
 
-  // What a barrier has to order: LDS, and the buffers or images that a store before it may have reached.
+  // What a barrier has to order: LDS, and the buffers or images that are stored to before it and reached
+  // again after it.
   uint32_t semantics(ir::Value barrier) const;
   // Whether anything lets one invocation see such a store of another's.
   bool needs_coherence() const { return needs_coherence_; }
+  // Whether a load from a buffer can follow a store to it.
+  bool reloads_a_buffer() const { return reloads_a_buffer_; }
   // Whether the scalar cache alone serves a binding, so that the guest would not see its own stores there
   // either.
   bool holds_constants(uint32_t binding) const { return binding < constants_.size() && constants_[binding]; }
 
  private:
   void find_constants(const ir::Function& function, const std::vector<Binding>& bindings);
-  void find_early_barriers(const ir::Function& function);
 
-  uint32_t written_ = 0;             // as memory semantics
-  Vector<uint32_t> early_barriers_;  // sorted ids
+  Vector<uint16_t> ordered_;  // by a barrier's id, as memory semantics
   Vector<bool> constants_;
   bool needs_coherence_ = false;
+  bool reloads_a_buffer_ = false;
 };
 
 }  // namespace shaderd::spirv

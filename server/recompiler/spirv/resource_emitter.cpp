@@ -348,9 +348,6 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(const Target& target,
     buffers_.resize(bindings.size() + 1);
     writes_guest_memory_ = std::any_of(bindings.begin(), bindings.end(),
                                        [](const Binding& b) { return is_guest_memory(b) && b.written; });
-    reloads_guest_memory_ = std::any_of(bindings.begin(), bindings.end(), [](const Binding& b) {
-      return b.kind == BindingKind::Buffer && b.written && b.read;
-    });
   }
   const uint32_t index = binding_of(target.access);
   // What earlier passes have left has variables of its own, which a driver may read as constants.
@@ -372,7 +369,7 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(const Target& target,
       holds_constants ? e_.context().overlaps.constants : may_overlap && writes_guest_memory_;
   const bool changes = binding.kind == BindingKind::Buffer ? binding.written || others_write
                                                            : binding.written && !is_only_read;
-  const bool misleads = e_.context().has(Quirk::LoadBeforeStore) && reloads_guest_memory_;
+  const bool misleads = e_.context().has(Quirk::LoadBeforeStore) && order_.reloads_a_buffer();
   module.decorate(declared.variable,
                   changes || misleads ? spv::DecorationAliased : spv::DecorationNonWritable);
 

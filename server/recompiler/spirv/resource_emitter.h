@@ -115,7 +115,6 @@ class ResourceEmitter {
   SharedMemory shared_{e_};
   Id scratch_ = 0;
   bool writes_guest_memory_ = false;
-  bool reloads_guest_memory_ = false;  // from a buffer that it stores to
 };
 
 }  // namespace shaderd::spirv

@@ -11,6 +11,7 @@ namespace {
 
 constexpr uint32_t kThreads = 128;
 constexpr uint32_t kActiveBelow = 21;
+constexpr uint32_t kBufferBytes = 256;  // which s2 holds
 
 // The threads whose number has these low bits take part, which leaves out lane 0.
 bool is_active(uint32_t thread) { return (thread + 30) % 32 < kActiveBelow; }
@@ -28,7 +29,7 @@ struct Pooled {
             fmt::arg("wide", int{wide})),
         wave_size);
     snippet.shader.compute.group_size = {kThreads, 1, 1};
-    const uint64_t out = snippet.input(Words(64));
+    const uint64_t out = snippet.input(Words(kBufferBytes / 4));
     if (adds_lane) {
       snippet.user_data[1] |= 4 << 16;  // the stride
       snippet.user_data[3] |= 1 << 23;
@@ -95,6 +96,33 @@ TEST_CASE("a count of lanes that one of them adds needs no wave") {
   CHECK(run.model == WaveModel::OneLane);
 }
 
+TEST_CASE("a word that all lanes have needs no wave") {
+  const uint32_t wave_size = GENERATE(32, 64);
+  const std::string elect = GENERATE(kElectByShift, kElectByCount);
+  const uint32_t active = sum_of(is_active);
+  const auto applied = [&](const std::string& total, const char* atomic) {
+    const Pooled run(wave_size,
+                     kCount + total + elect + "v_mov_b32 v2, s9\n" + atomic + " v2, off, s[0:3], 0");
+    CHECK(run.model == WaveModel::OneLane);
+    return run.words[0];
+  };
+  CHECK(applied("s_mul_i32 s9, s9, 12", "buffer_atomic_add") == 12 * active);
+  CHECK(applied("s_lshl_b32 s9, s9, 3", "buffer_atomic_sub") == -8 * active);
+  CHECK(applied("s_mul_i32 s9, s2, s9", "buffer_atomic_add") == kBufferBytes * active);
+  CHECK(applied("s_mov_b32 s9, s2", "buffer_atomic_or") == kBufferBytes);
+  CHECK(applied("s_mov_b32 s9, s2", "buffer_atomic_umax") == kBufferBytes);
+  // Only the first wave has an odd number of lanes left.
+  CHECK(applied("v_cmpx_gt_u32 5, v0\n" + kCount + "s_and_b32 s9, s9, 1\ns_mul_i32 s9, s9, s2",
+                "buffer_atomic_xor") == kBufferBytes);
+}
+
+TEST_CASE("a count of some of the active lanes needs no wave") {
+  const Pooled run(GENERATE(32, 64), "v_cmp_lt_u32 {s}, 9, v0\ns_bcnt1_i32_b{b} s9, {s}\n" +
+                                         GENERATE(kElectByShift, kElectByCount) + kAdd);
+  CHECK(run.words[0] == sum_of([](uint32_t thread) { return is_active(thread) && thread > 9; }));
+  CHECK(run.model == WaveModel::OneLane);
+}
+
 TEST_CASE("a reduction that one lane applies needs no wave") {
   const uint32_t wave_size = GENERATE(32, 64);
   const Pooled sum(wave_size, reduce("v_add_nc_u32", "0") + kElectByShift + kAdd);
@@ -120,6 +148,19 @@ TEST_CASE("an atomic that only looks pooled stays with its lane") {
     CHECK(
         Pooled(wave_size, reduce("v_add_nc_u32", "0", "0,1,2,3") + kElectByShift + kAdd).words[0] ==
         sum_of([&](uint32_t thread) { return is_active(thread) && is_heard(thread % 32) ? 2 * thread : 0; }));
+  }
+  SECTION("the factor is the elected lane's") {
+    const std::string add =
+        "v_and_b32 v2, 31, v0\nv_mul_lo_u32 v2, v2, s9\nbuffer_atomic_add v2, off, s[0:3], 0";
+    CHECK(Pooled(wave_size, kCount + kElectByShift + add).words[0] == 2 * active);
+  }
+  SECTION("the operand is the elected lane's") {
+    CHECK(Pooled(wave_size, kElectByShift + "buffer_atomic_umax v0, off, s[0:3], 0").words[0] ==
+          kThreads - wave_size + 2);
+  }
+  SECTION("a wave with no lane to elect has a count") {
+    const Pooled run(wave_size, kCount + "v_cmpx_gt_u32 9, v0\n" + kElectByShift + kAdd);
+    CHECK(run.words[0] == kActiveBelow * wave_size / 32);
   }
   SECTION("the old value is used") {
     const Pooled run(wave_size,
