@@ -65,10 +65,13 @@ class Specialiser : public ir::Rewriter<Pass> {
     if (inst.is(ir::kFloat)) return lower_float(lowering_, run_time_, inst);
     if (inst.op == Op::Clock) return read_timer(lowering_, static_cast<ir::Timer>(inst.imm));
     if (inst.op == Op::Resource) return resources_.look_up(inst);
+    const Value result = inst.is(ir::kStage)    ? stage_.lower(lowering_, resources_, inst)
+                         : inst.is(ir::kImage)  ? images::lower(lowering_, resources_, run_time_, inst)
+                         : inst.is(ir::kMemory) ? resources_.lower(inst)
+                                                : this->b_.emit(inst);
+    // Afterwards, so that no branch parts the loads that lead to the access.
     if (inst.is(ir::kMemory | ir::kGlobal)) resources_.report_misses(inst);
-    if (inst.is(ir::kStage)) return stage_.lower(lowering_, resources_, inst);
-    if (inst.is(ir::kImage)) return images::lower(lowering_, resources_, run_time_, inst);
-    return inst.is(ir::kMemory) ? resources_.lower(inst) : this->b_.emit(inst);
+    return result;
   }
 
   Lowering& lowering_;
