@@ -68,6 +68,30 @@ def take_ticket(p: Program, _: Scope) -> None:
     p.emit(f"ds_add_u32 v12, {p.pick(*rounds)} offset:{COUNTERS + 4}")
 
 
+@statement("reductions", in_compute, weight=2)
+def pool_atomic(p: Program, _: Scope) -> None:
+    """One lane applies a total. Some stand for what each lane could apply by itself, and some only look so."""
+    p.emit(f"s_mov_{p.bits} {p.mask(26)}, {p.exec}")
+    p.test_lanes(p.mask(24))
+    p.emit(f"s_bcnt1_i32_{p.bits} s28, {p.pick(p.exec, p.mask(24))}", *["s_and_b32 s28, s28, 1"] * p.chance(0.3))
+    if p.chance(0.2):
+        p.test_lanes(p.exec)
+    if p.chance(0.5):
+        p.emit(f"s_ff1_i32_{p.bits} s29, {p.exec}", f"s_lshl_{p.bits} {p.mask(24)}, 1, s29")
+        p.emit(f"s_and_{p.bits} {p.exec}, {p.exec}, {p.mask(24)}")
+    else:
+        p.emit("v_mbcnt_lo_u32_b32 v12, exec_lo, 0", *["v_mbcnt_hi_u32_b32 v12, exec_hi, v12"] * (p.wave_size == 64))
+        p.emit("v_cmpx_eq_u32 0, v12")
+    done, factor = p.label(), p.source()
+    total = p.pick(
+        "mov_b32 v13, s28", f"mov_b32 v13, {factor}", f"mul_lo_u32 v13, s28, {factor}", "lshlrev_b32 v13, 3, s28"
+    )
+    p.emit(*[f"s_cbranch_execz {done}"] * p.chance(0.5), f"v_{total}")
+    atomic = p.pick("add", "add", "sub", "xor", "or", "and", "umax", "smin")
+    p.emit(f"buffer_atomic_{atomic} v13, off, {WORK}, {WAVE_WORK} offset:{4 * p.random.randrange(4)}", f"{done}:")
+    p.emit(f"s_mov_{p.bits} {p.exec}, {p.mask(26)}", "s_waitcnt_vscnt null, 0")
+
+
 def work_access(p: Program, name: str, data: str, suffix: str = "") -> str:
     """An access to the word of the wave's part of WORK whose offset is in v12."""
     if "aliases" not in p.kinds or p.chance(0.4):
