@@ -241,8 +241,7 @@ Features Offer::settle(Features without) {
         shared_layout.workgroupMemoryExplicitLayout8BitAccess,
         shared_layout.workgroupMemoryExplicitLayout16BitAccess);
   offer(Feature::SubgroupArithmetic,
-        has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT,
-                                VK_SUBGROUP_FEATURE_ARITHMETIC_BIT | VK_SUBGROUP_FEATURE_CLUSTERED_BIT));
+        has_subgroup_operations(VK_SHADER_STAGE_COMPUTE_BIT, VK_SUBGROUP_FEATURE_ARITHMETIC_BIT));
   offer(Feature::LockstepSubgroups, properties12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE);
   offer(Feature::StorageImageWithoutFormat, true, core.shaderStorageImageWriteWithoutFormat);
   offer(Feature::ImageGatherExtended, true, core.shaderImageGatherExtended);

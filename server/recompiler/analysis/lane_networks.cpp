@@ -66,7 +66,7 @@ std::optional<LaneNetwork> LaneNetworks::follow(const ir::Inst& inst) const {
 // What has folded the whole wave is an input to whatever follows.
 const LaneNetwork* LaneNetworks::unfinished(Value word) const {
   const LaneNetwork* network = of(word);
-  return network != nullptr && (!network->fold || network->fold->span < lanes_) ? network : nullptr;
+  return network != nullptr && !network->fold ? network : nullptr;
 }
 
 LaneNetwork LaneNetworks::start_of(Value input) const {
@@ -150,14 +150,10 @@ std::optional<ir::LaneFold> LaneNetworks::fold_of(const LaneNetwork& network) co
     }
     return true;
   };
-  ir::LaneFold fold{.combiner = *network.combiner,
-                    .span = static_cast<uint32_t>(std::popcount(network.sources[0]))};
-  if (fold.span >= 4 && std::has_single_bit(fold.span) &&
-      holds([&](uint32_t lane) { return LaneValues::first_lanes(fold.span) << (lane & ~(fold.span - 1)); }))
-    return fold;
+  ir::LaneFold fold{.combiner = *network.combiner};
+  if (holds([&](uint32_t /*lane*/) { return LaneValues::first_lanes(lanes_); })) return fold;
   // A float that meets no other is not flushed.
   if (network.mode) return std::nullopt;
-  fold.span = lanes_;
   fold.reach = network.sources[0] == 0 ? Reach::Exclusive : Reach::Inclusive;
   const bool is_scan = holds(
       [&](uint32_t lane) { return (bit(lane) - 1) | (fold.reach == Reach::Inclusive ? bit(lane) : 0); });

@@ -18,7 +18,7 @@ struct LaneNetwork {
   std::optional<uint32_t> filler;
   // These may hold anything, which does no harm as long as no result comes from them.
   uint64_t spoilt = 0;
-  // If it is just a reduction or a scan.
+  // If it is just a reduction or a scan of the whole wave.
   std::optional<ir::LaneFold> fold;
 };
 

@@ -34,17 +34,14 @@ constexpr uint32_t identity_of(Combiner combiner) {
   }
 }
 
-// Whose words a lane gets: those of its aligned run, of the lanes up to it, or of those before it.
-enum class Reach : uint8_t { Run, Inclusive, Exclusive };
+// Whose words a lane gets: those of all lanes, of the lanes up to it, or of those before it.
+enum class Reach : uint8_t { All, Inclusive, Exclusive };
 
 struct LaneFold : Immediate<LaneFold> {
   Combiner combiner = Combiner::Add;
-  Reach reach = Reach::Run;
-  uint32_t span = 0;  // the lanes of a run
+  Reach reach = Reach::All;
 
-  constexpr void each_field(auto visit) {
-    visit("combiner", combiner, 4), visit("reach", reach, 2), visit("span", span, 8);
-  }
+  constexpr void each_field(auto visit) { visit("combiner", combiner, 4), visit("reach", reach, 2); }
 };
 
 }  // namespace shaderd::ir

@@ -52,7 +52,7 @@ bool confine_folds_to_launched_lanes(ir::Function& function) {
     const bool of_floats = fold.combiner >= Combiner::FMin;
     const auto filler =
         constant_in(unlaunched, function, of_floats ? function[inst.args[0]].args[0] : inst.args[0]);
-    if (fold.span != function.wave_size() || !filler) return false;
+    if (!filler) return false;
     if (of_floats) {
       float_fillers.emplace_back(value, *filler);
     } else if (*filler != identity_of(fold.combiner)) {

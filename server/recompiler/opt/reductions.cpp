@@ -22,9 +22,8 @@ void recover_reductions(ir::Function& function) {
     Value input = network->input;
     if (network->mode)
       input = function.insert_after(input, Op::GuestMin, ir::Type::Word, {input, input, network->mode});
-    const bool is_uniform =
-        network->fold->reach == ir::Reach::Run && network->fold->span == function.wave_size();
-    function.redefine(word, is_uniform ? Op::Reduce : Op::Scan, {input}, network->fold->imm());
+    function.redefine(word, network->fold->reach == ir::Reach::All ? Op::Reduce : Op::Scan, {input},
+                      network->fold->imm());
   }
 }
 

@@ -278,7 +278,7 @@ Id Operations::subgroup_fold(const ir::Inst& inst, Id x) {
   const spv::Op op = kOps[static_cast<size_t>(fold.combiner)];
   const Id scope = module.uint(spv::ScopeSubgroup);
   module.capability(spv::CapabilityGroupNonUniformArithmetic);
-  if (fold.span == 0 && fold.reach == ir::Reach::Run && e_.context().has(Quirk::ReductionInBranch) &&
+  if (fold.reach == ir::Reach::All && e_.context().has(Quirk::ReductionInBranch) &&
       !e_.function().graph().runs_once(inst.block)) {
     const Id sums = e_.op(op, module.uint_type(), {scope, spv::GroupOperationInclusiveScan, x});
     const Id active = subgroup_op(spv::CapabilityGroupNonUniformBallot, spv::OpGroupNonUniformBallot,
@@ -288,11 +288,7 @@ Id Operations::subgroup_fold(const ir::Inst& inst, Id x) {
     return subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffle, Type::Word, sums,
                        last);
   }
-  if (fold.span == 0)
-    return e_.op(op, module.uint_type(), {scope, kReaches[static_cast<size_t>(fold.reach)], x});
-  module.capability(spv::CapabilityGroupNonUniformClustered);
-  return e_.op(op, module.uint_type(),
-               {scope, spv::GroupOperationClusteredReduce, x, module.uint(fold.span)});
+  return e_.op(op, module.uint_type(), {scope, kReaches[static_cast<size_t>(fold.reach)], x});
 }
 
 Id Operations::local(uint32_t number, Type type) {

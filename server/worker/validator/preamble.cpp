@@ -34,7 +34,6 @@ constexpr CapabilityRule kCapabilities[] = {
     {CapabilityGroupNonUniform},
     {CapabilityGroupNonUniformArithmetic, {}, CapabilityGroupNonUniform},
     {CapabilityGroupNonUniformBallot, {}, CapabilityGroupNonUniform},
-    {CapabilityGroupNonUniformClustered, {}, CapabilityGroupNonUniform},
     {CapabilityGroupNonUniformQuad, {}, CapabilityGroupNonUniform},
     {CapabilityGroupNonUniformShuffle, {}, CapabilityGroupNonUniform},
     {CapabilityGroupNonUniformShuffleRelative, {}, CapabilityGroupNonUniform},

@@ -1,7 +1,5 @@
 #include <spirv/unified1/GLSL.std.450.h>
 
-#include <bit>
-
 #include "common/spirv_extensions.h"
 #include "worker/validator/operands.h"
 
@@ -20,7 +18,7 @@ using namespace spv;
 //   c one Boolean, or one for each component
 //   = of the result's type          ^ of the previous operand's type
 //   S the constant Subgroup         C Subgroup or Device          D a constant direction in a quad
-//   G a group operation, which is followed by the value and any cluster's size
+//   G a group operation, which is followed by the value
 //   I a pointer to an input of the result's type
 struct Rule {
   uint32_t op;
@@ -184,12 +182,8 @@ bool fits(char letter, Shape shape, uint32_t count) {
 }
 
 void check_group_operation(Shape result, Operands& operands) {
-  const uint32_t operation = operands.in.operand();
-  require(operation <= GroupOperationClusteredReduce, "a reduction or a scan");
+  require(operands.in.operand() <= GroupOperationExclusiveScan, "a reduction or a scan");
   operands.expect(result);
-  if (operation != GroupOperationClusteredReduce) return;
-  operands.module.need(CapabilityGroupNonUniformClustered);
-  require(std::has_single_bit(operands.literal()), "a cluster's size");
 }
 
 void check_operands(const Rule& rule, Shape result, Operands& operands) {

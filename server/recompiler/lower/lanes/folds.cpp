@@ -19,13 +19,9 @@ Value combine(ir::Builder& b, Combiner combiner, Value x, Value y) {
 }
 
 void reduce(ir::Builder& b, const HostWave& host, ir::LaneFold fold, std::span<Value> words) {
-  const uint32_t together = std::max(fold.span / host.width(), 1U);
-  for (size_t first = 0; first < words.size(); first += together) {
-    const std::span run = words.subspan(first, std::min<size_t>(together, words.size() - first));
-    Value own = b.constant(identity_of(fold.combiner));
-    for (const Value word : run) own = combine(b, fold.combiner, own, word);
-    std::ranges::fill(run, host.reduce(own, fold.combiner, std::min(fold.span, host.width())));
-  }
+  Value own = b.constant(identity_of(fold.combiner));
+  for (const Value word : words) own = combine(b, fold.combiner, own, word);
+  std::ranges::fill(words, host.reduce(own, fold.combiner));
 }
 
 void scan(ir::Builder& b, const HostWave& host, ir::LaneFold fold, std::span<Value> words) {
@@ -41,7 +37,7 @@ void scan(ir::Builder& b, const HostWave& host, ir::LaneFold fold, std::span<Val
 }  // namespace
 
 void fold_lanes(ir::Builder& b, const HostWave& host, ir::LaneFold fold, std::span<Value> words) {
-  if (fold.reach != ir::Reach::Run) return scan(b, host, fold, words);
+  if (fold.reach != ir::Reach::All) return scan(b, host, fold, words);
   if (fold.combiner < Combiner::FMin) return reduce(b, host, fold, words);
   // The integers' identities turn back into NaNs.
   fold.combiner = fold.combiner == Combiner::FMin ? Combiner::SMin : Combiner::SMax;

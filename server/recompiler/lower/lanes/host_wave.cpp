@@ -103,17 +103,14 @@ bool HostWave::has_arithmetic() const {
          context_.use(Feature::SubgroupArithmetic);
 }
 
-Value HostWave::reduce(Value x, ir::Combiner combiner, uint32_t span) const {
-  // Butterflies need every invocation. Where some may be missing, the writer works round the quirk.
-  const bool is_miscompiled = span >= kWord && !context_.folds_launched_lanes &&
-                              context_.has(Quirk::ReductionInBranch) &&
+Value HostWave::reduce(Value x, ir::Combiner combiner) const {
+  const bool is_miscompiled = width_ >= kWord && context_.has(Quirk::ReductionInBranch) &&
                               !b_.function().graph().runs_once(b_.block());
-  if (span > 1 && !is_miscompiled && has_arithmetic()) {
-    const bool is_whole =
-        context_.folds_launched_lanes || (!context_.packs_waves && span == context_.variant.subgroup_size);
-    return b_.subgroup_fold({ir::LaneFold{.combiner = combiner, .span = is_whole ? 0 : span}.imm()}, x);
-  }
-  for (uint32_t bit = 1; bit < span; bit *= 2) x = b_.emit(op_of(combiner), {}, x, butterfly(x, bit));
+  const bool is_subgroup = !context_.packs_waves && width_ == context_.variant.subgroup_size;
+  // Butterflies need every invocation. Where some may be missing, the writer works round the quirk.
+  if (width_ > 1 && (context_.folds_launched_lanes || (is_subgroup && !is_miscompiled)) && has_arithmetic())
+    return b_.subgroup_fold({ir::LaneFold{.combiner = combiner}.imm()}, x);
+  for (uint32_t bit = 1; bit < width_; bit *= 2) x = b_.emit(op_of(combiner), {}, x, butterfly(x, bit));
   return x;
 }
 

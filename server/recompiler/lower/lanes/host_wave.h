@@ -31,7 +31,7 @@ class HostWave {
   ir::Value read(ir::Value x, ir::Value position) const;
   ir::Value butterfly(ir::Value x, uint32_t bits) const;
   // Of integers, over runs of `span` invocations, or over those up to this one.
-  ir::Value reduce(ir::Value x, ir::Combiner combiner, uint32_t span) const;
+  ir::Value reduce(ir::Value x, ir::Combiner combiner) const;
   ir::Value scan(ir::Value x, ir::Combiner combiner, ir::Reach reach) const;
 
  private:
