@@ -33,6 +33,10 @@ bool reaches_outside_group(const ir::Inst& inst) {
   return space != HostSpace::Shared && space != HostSpace::Private;
 }
 
+bool is_scalar_load(const ir::Inst& inst) {
+  return inst.op == Op::ReadConstant && ir::HostAccess::from(inst.imm).space == HostSpace::Buffer;
+}
+
 bool watches_other_groups(const ir::Inst& inst) {
   if (inst.op == Op::ViewRead) return ir::ViewAccess::from(inst.imm).detail != 0;
   return (inst.op == Op::ReadWord || inst.op == Op::ReadGuest) && ir::HostAccess::from(inst.imm).coherent;
@@ -53,36 +57,42 @@ struct Place {
   auto operator<=>(const Place&) const = default;
 };
 
-// When some memory is in use.
+// From the first of some accesses to the last.
 struct Span {
-  Place first_store{kNoBlock};
-  Place last_load;
-  Place last_access;
+  Place first{kNoBlock};
+  Place last;
 
-  void add(const Span& other) {
-    first_store = std::min(first_store, other.first_store);
-    last_load = std::max(last_load, other.last_load);
-    last_access = std::max(last_access, other.last_access);
+  void add(const Span& other) { first = std::min(first, other.first), last = std::max(last, other.last); }
+};
+
+struct Uses {
+  Span all;
+  Span stores;
+  Span plain_loads;
+
+  void add(const Uses& other) {
+    all.add(other.all), stores.add(other.stores), plain_loads.add(other.plain_loads);
   }
 };
 
 struct Survey {
-  Survey(const ir::Function& function, size_t bindings);
+  Survey(const ir::Function& function, const VariantContext& context);
 
-  Vector<Span> by_binding;
-  Span elsewhere;  // behind pointers, and in the module's own buffers
+  Vector<Uses> by_binding;
+  Uses elsewhere;  // behind pointers, and in the module's own buffers
   Vector<std::pair<Place, ir::Value>> barriers;
   bool watches_others = false;
 
  private:
-  Span& span_of(const ir::Inst& inst) {
+  Uses& uses_of(const ir::Inst& inst) {
     if (is_view_access(inst)) return by_binding[ir::ViewAccess::from(inst.imm).binding];
     const auto access = ir::HostAccess::from(inst.imm);
     return access.space == HostSpace::Buffer ? by_binding[access.binding] : elsewhere;
   }
 };
 
-Survey::Survey(const ir::Function& function, size_t bindings) : by_binding(bindings) {
+Survey::Survey(const ir::Function& function, const VariantContext& context)
+    : by_binding(context.variant.bindings.size()) {
   const Graph& graph = function.graph();
   for (BlockId block = 0, loop = 0, loop_end = 0; block < graph.size(); ++block) {
     if (block >= loop_end && graph.is_loop_header(block)) loop = block, loop_end = graph[block].loop_end;
@@ -92,42 +102,51 @@ Survey::Survey(const ir::Function& function, size_t bindings) : by_binding(bindi
       ++place.step;
       if (is_barrier(inst)) barriers.emplace_back(place, value);
       watches_others |= inst.op == Op::MemoryFence || watches_other_groups(inst);
-      if (!reaches_outside_group(inst)) continue;
+      if (!reaches_outside_group(inst) && !(context.overlaps.constants && is_scalar_load(inst))) continue;
 
-      Span span{.last_access = block < loop_end ? Place{loop_end} : place};
-      if (inst.is(ir::kEffect)) span.first_store = block < loop_end ? Place{loop} : place;
-      if (has_plain_load(inst)) span.last_load = span.last_access;
-      span_of(inst).add(span);
+      const Span span = block < loop_end ? Span{{loop}, {loop_end}} : Span{place, place};
+      Uses& uses = uses_of(inst);
+      uses.all.add(span);
+      if (inst.is(ir::kEffect)) uses.stores.add(span);
+      if (has_plain_load(inst)) uses.plain_loads.add(span);
     }
   }
 }
 
 // Memory in which no store from outside it shows.
 struct Area {
-  Span span;
-  uint32_t kinds = 0;  // as memory semantics
+  uint32_t kind = 0;  // as memory semantics
+  Uses uses;
 };
 
 Vector<Area> areas_of(const Survey& survey, const VariantContext& context) {
   const Overlaps overlaps = context.overlaps;
   const bool buffers_overlap = overlaps.buffers || overlaps.constants || overlaps.pointees;
-  Vector<Area> areas{{survey.elsewhere, kBuffers}};
-  const auto new_area = [&](uint32_t kind) {
-    areas.push_back({{}, kind});
-    return static_cast<uint32_t>(areas.size() - 1);
-  };
-  FlatMap images;  // by descriptor, since one may have several views
+  Area shared{kBuffers, survey.elsewhere};
+  Area tables{kImages};
+  Vector<Area> areas;
+  FlatMap images;  // an area plus one, by descriptor, since that may have several views
   for (size_t i = 0; i < survey.by_binding.size(); ++i) {
     const Binding& binding = context.variant.bindings[i];
-    uint32_t area = 0;
-    if (binding.kind == BindingKind::StorageImage || binding.kind == BindingKind::SampledImage) {
-      uint32_t& known = images[overlaps.images ? 0 : binding.first_descriptor];
-      area = known != 0 ? known : known = new_area(kImages);
-    } else if (binding.kind == BindingKind::Buffer && !buffers_overlap) {
-      area = new_area(kBuffers);
+    const Uses& uses = survey.by_binding[i];
+    if (binding.kind != BindingKind::StorageImage && binding.kind != BindingKind::SampledImage) {
+      binding.kind == BindingKind::Buffer && !buffers_overlap ? areas.push_back({kBuffers, uses})
+                                                              : shared.uses.add(uses);
+    } else if (binding.table == 0 && binding.count <= std::max(binding.image.mip_views, 1U)) {
+      uint32_t& area = images[overlaps.images ? 0 : binding.first_descriptor];
+      if (area == 0) areas.push_back({kImages}), area = static_cast<uint32_t>(areas.size());
+      areas[area - 1].uses.add(uses);
+    } else if (binding.kind == BindingKind::StorageImage) {
+      tables.uses.add(uses);
+    } else {
+      // As for lockstep, a sample through a table holds up no store, or every bindless filter would.
+      tables.uses.all.add({.last = uses.all.last});
     }
-    areas[area].span.add(survey.by_binding[i]);
   }
+  for (Area& area : areas) {
+    if (area.kind == kImages) area.uses.add(tables.uses);
+  }
+  areas.push_back(shared), areas.push_back(tables);
   return areas;
 }
 
@@ -136,6 +155,26 @@ bool may_signal(const ir::Function& function, const Survey& survey) {
   return survey.watches_others || std::ranges::any_of(effects_in_use(function), [&](ir::Value atomic) {
            return reaches_outside_group(function[atomic]);
          });
+}
+
+// Each barrier within the span has to order these kinds of memory.
+struct Hazard {
+  Span span;
+  uint32_t kinds = 0;
+  bool follows_store = true;
+};
+
+Vector<Hazard> hazards_in(const ir::Function& function, const Survey& survey, const VariantContext& context,
+                          uint32_t written) {
+  constexpr Place kEnd{kNoBlock};
+  if (!has_workgroups(context.stage)) return {{{{}, kEnd}, written}};
+  const bool signals = may_signal(function, survey);
+  Vector<Hazard> hazards;
+  for (const auto& [kind, uses] : areas_of(survey, context)) {
+    hazards.push_back({{uses.stores.first, signals ? kEnd : uses.all.last}, signals ? written : kind});
+    hazards.push_back({{uses.all.first, uses.stores.last}, kind, false});
+  }
+  return hazards;
 }
 
 }  // namespace
@@ -150,30 +189,24 @@ MemoryOrder::MemoryOrder(const ir::Function& function, const VariantContext& con
   if (written == 0 || context.is_companion) return;
   find_constants(function, context.variant.bindings);
 
-  const Survey survey(function, context.variant.bindings.size());
-  reloads_a_buffer_ = std::ranges::any_of(survey.by_binding,
-                                          [](const Span& span) { return span.first_store < span.last_load; });
+  const Survey survey(function, context);
+  reloads_a_buffer_ = std::ranges::any_of(
+      survey.by_binding, [](const Uses& uses) { return uses.stores.first < uses.plain_loads.last; });
   needs_coherence_ |= survey.watches_others;
   if (survey.barriers.empty()) return;
 
-  const Span always{.first_store = {}, .last_access = {kNoBlock}};
-  Vector<Area> areas =
-      has_workgroups(context.stage) ? areas_of(survey, context) : Vector<Area>{{always, written}};
-  if (may_signal(function, survey)) {
-    for (Area& area : areas) area.span.last_access = always.last_access, area.kinds = written;
-  }
-  std::ranges::sort(areas, {}, [](const Area& area) { return area.span.first_store; });
-
+  Vector<Hazard> hazards = hazards_in(function, survey, context, written);
+  std::ranges::sort(hazards, {}, [](const Hazard& hazard) { return hazard.span.first; });
   ordered_.resize(function.size());
   Place buffers_end, images_end;
-  auto next = areas.begin();
+  auto next = hazards.begin();
   for (const auto& [place, barrier] : survey.barriers) {
-    for (; next != areas.end() && next->span.first_store < place; ++next) {
-      if ((next->kinds & kBuffers) != 0) buffers_end = std::max(buffers_end, next->span.last_access);
-      if ((next->kinds & kImages) != 0) images_end = std::max(images_end, next->span.last_access);
+    for (; next != hazards.end() && next->span.first < place; ++next) {
+      if ((next->kinds & kBuffers) != 0) buffers_end = std::max(buffers_end, next->span.last);
+      if ((next->kinds & kImages) != 0) images_end = std::max(images_end, next->span.last);
+      needs_coherence_ |= next->follows_store && place < next->span.last;
     }
     ordered_[barrier.id] = (place < buffers_end ? kBuffers : 0) | (place < images_end ? kImages : 0);
-    needs_coherence_ |= ordered_[barrier.id] != 0;
   }
 }
 

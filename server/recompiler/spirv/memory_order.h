@@ -13,10 +13,10 @@ class MemoryOrder {
  public:
   MemoryOrder(const ir::Function& function, const VariantContext& context);
 
-  // What a barrier has to order: LDS, and the buffers or images that are stored to before it and reached
-  // again after it.
+  // What a barrier has to order: LDS, and the buffers or images that are reached on both sides of it, and
+  // stored to on one.
   uint32_t semantics(ir::Value barrier) const;
-  // Whether anything lets one invocation see such a store of another's.
+  // Whether anything lets one invocation see a store of another's.
   bool needs_coherence() const { return needs_coherence_; }
   // Whether a load from a buffer can follow a store to it.
   bool reloads_a_buffer() const { return reloads_a_buffer_; }

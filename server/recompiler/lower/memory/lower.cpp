@@ -84,10 +84,6 @@ ResourceLowering::ResourceLowering(Lowering& lowering, const Resources& resource
       location_(lowering),
       addressing_(lowering, location_, resources.has_wide_lds_atomics) {
   lowering.overlaps = resources.overlaps;
-  // No plan compares all of a table's images with the others.
-  lowering.overlaps.images |= std::ranges::any_of(resources.entries, [](const Resources::Entry& entry) {
-    return entry.is_table && entry.use.kind == ResourceKind::Image;
-  });
   for (const ResourceShare& share : shares_) any_table_misses_ |= share.misses != Misses::Impossible;
   // 64-bit atomics index a binding by pairs of dwords.
   lowering.variant.buffer_alignment = std::max(lowering.host.target.storage_buffer_alignment, 8U);
