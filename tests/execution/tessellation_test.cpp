@@ -238,6 +238,77 @@ TEST_CASE("a later store to the ring wins over another lane's, and the hull read
         for_each_point(20, [](uint32_t, uint32_t point) { return point == 7 ? 119 : 19 - point; }));
 }
 
+TEST_CASE("lanes pass words round through LDS at known addresses, which then needs no patch memory") {
+  const uint32_t points = GENERATE(3, 16, 17, 32);
+  const bool branches_by_patch = GENERATE(false, true);
+  // Enough that some words find no output of their own.
+  constexpr uint32_t kRounds = 30;
+  Patches draw(1, points);
+  draw.vertex.source = kHullStart +
+                       fmt::format(R"(
+      v_mad_u32_u24 v20, 100, v0, v11
+      v_mul_u32_u24 v3, 8 * {0}, v10
+      v_lshl_add_u32 v4, v11, 3, v3
+      s_mov_b64 s[22:23], exec
+      .set round, 0
+      .rept {1}
+        v_add_nc_u32 v21, round, v20
+        ds_write_b64 v4, v[20:21]
+        v_mul_lo_u32 v22, 3, v20
+        v_cmpx_gt_u32 2, v11
+        ds_write_b32 v4, v22
+        s_mov_b64 exec, s[22:23]
+        v_add_nc_u32 v5, round % {0}, v11
+        v_subrev_nc_u32 v6, {0}, v5
+        v_min_u32 v5, v5, v6
+        v_lshl_add_u32 v5, v5, 3, v3
+        .if {2} && round == 4
+          v_readfirstlane_b32 s30, v0
+          s_bitcmp1_b32 s30, 0
+          s_cbranch_scc0 even
+          ds_read_b32 v20, v3 offset:4
+          even:
+        .endif
+        ds_read_b64 v[22:23], v5
+        v_add3_u32 v20, v20, v22, v23
+        .set round, round + 1
+      .endr)",
+                                   points, kRounds, int{branches_by_patch}) +
+                       send(points) + kOneSegment;
+
+  Words expected = for_each_point(points, [](uint32_t patch, uint32_t point) { return 100 * patch + point; });
+  for (uint32_t round = 0; round < kRounds; ++round) {
+    expected = for_each_point(points, [&](uint32_t patch, uint32_t point) {
+      const auto held_by = [&](uint32_t lane) { return expected[patch * points + lane]; };
+      const uint32_t other = (point + round) % points;
+      const bool is_replaced = branches_by_patch && round == 4 && patch % 2 == 1;
+      return (is_replaced ? held_by(0) + round : held_by(point)) + held_by(other) * (other < 2 ? 4 : 2) +
+             round;
+    });
+  }
+  const Outcome outcome = draw.receive();
+  CHECK(outcome.words(draw.results) == expected);
+  CHECK(outcome.stages[0].variant.patch_memory->slot_bytes == draw.vertex.shader.hull.off_chip_bytes);
+}
+
+TEST_CASE("a wide patch goes round a loop until its last lane has finished") {
+  Patches draw(1, 19);
+  draw.vertex.source = kHullStart + R"(
+      s_mov_b64 s[22:23], exec
+      s_mov_b32 s24, 0
+      v_mov_b32 v20, 0
+      again: s_add_u32 s24, s24, 1
+      v_add_nc_u32 v20, s24, v20
+      v_cmpx_lt_u32 s24, v11
+      s_cbranch_execnz again
+      s_mov_b64 exec, s[22:23]
+      v_lshl_add_u32 v20, v20, 8, s24)" +
+                       send(19) + kOneSegment;
+  CHECK(draw.receive().words(draw.results) == for_each_point(19, [](uint32_t, uint32_t point) {
+          return std::max(point * (point + 1) / 2, 1U) << 8 | 18;
+        }));
+}
+
 TEST_CASE("a patch's lanes vote and read each other, in one invocation if patches branch apart") {
   const std::string branch = GENERATE("",
                                       "v_readfirstlane_b32 s30, v0\n"

@@ -76,5 +76,13 @@ inline constexpr ir::Port kSlot{
 // Where each invocation shows a word to the others.
 inline constexpr ir::Port kExchange{
     .number = 1, .length = 1, .number_class = NumberClass::Uint, .rate = ir::Port::Rate::PerVertex};
+// Where those that vote for something say so.
+inline constexpr ir::Port kVote{
+    .number = 2, .length = 1, .number_class = NumberClass::Uint, .rate = ir::Port::Rate::PerPatch};
+// Where an invocation leaves a word for good. With the others, these fit in Vulkan's least 64 components.
+inline constexpr uint32_t kLastingWords = 48;
+constexpr ir::Port lasting_word(uint32_t n) {
+  return ir::Port::location(3 + n / 4, NumberClass::Uint).at(n % 4).with(ir::Port::Rate::PerVertex);
+}
 
 }  // namespace shaderd::patch_port

@@ -3,6 +3,7 @@
 #include "common/image_format.h"
 #include "recompiler/ir/memory.h"
 #include "recompiler/ir/stage.h"
+#include "recompiler/opt/patch_forwarding.h"
 #include "recompiler/opt/patch_ordering.h"
 #include "recompiler/opt/rings.h"
 
@@ -55,8 +56,17 @@ void make_factor_store(ir::Function& function, Value store, Value patch_start) {
 PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, uint32_t lanes) {
   const HullState& hull = shader.hull;
   if (hull.lds_bytes != 0) refuse_flat_lds(function);
+  const Vector<RingAccess> ring_accesses = extract_ring_accesses(function);
+  Vector<Value> off_chip_accesses;
+  for (const auto [access, which] : ring_accesses) {
+    if (which == ir::Ring::OffChip) off_chip_accesses.push_back(access);
+  }
+  forward_patch_stores(function, lanes, {find_lds_accesses(function), hull.lds_bytes, false});
+  forward_patch_stores(function, lanes, {off_chip_accesses, hull.off_chip_bytes, true});
+
+  const Vector<Value> lds_accesses = find_lds_accesses(function);
   const uint32_t ring_bytes = rounded(hull.off_chip_bytes);
-  const uint32_t lds_bytes = rounded(hull.lds_bytes);
+  const uint32_t lds_bytes = lds_accesses.empty() ? 0 : rounded(hull.lds_bytes);
 
   const Value slot = function.find_all(Op::ClaimSlot).front();
   const auto add = [&](Op op, Type type, Value operand, uint32_t imm = 0) {
@@ -73,11 +83,12 @@ PatchMemory place_hull_memory(ir::Function& function, const ShaderInfo& shader, 
 
   Vector<Value> addresses;
   Vector<Value> factor_stores;
-  for (const Value access : find_lds_accesses(function)) {
+  for (const Value access : lds_accesses) {
     function[access].args[1] = lds;
     addresses.push_back(function[access].args[2]);
   }
-  for (const auto [access, which] : extract_ring_accesses(function)) {
+  for (const auto [access, which] : ring_accesses) {
+    if (!ir::is_access(function[access].op)) continue;
     function[access].args[1] = ring;
     addresses.push_back(function[access].args[2]);
     if (which == ir::Ring::Factors)

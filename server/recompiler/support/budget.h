@@ -23,6 +23,7 @@ inline constexpr uint32_t kLdsTrips = 64;
 inline constexpr int kOffsetSteps = 20000;     // likewise
 inline constexpr uint32_t kStepsPerPlace = 8;  // of those, in all of a wave's lanes
 inline constexpr size_t kPatchValues = 1 << 15;
+inline constexpr size_t kForwardedWords = 256;    // each may need a phi at every join
 inline constexpr size_t kEarlyExits = 64;         // each that is tried walks the rest of the shader
 inline constexpr size_t kAggregatedAtomics = 64;  // each use is compared with all of them
 

@@ -70,8 +70,9 @@ Value HostWave::quad_ballot(Value lanes) const {
 
 Value HostWave::any(Value lanes) const {
   if (width_ == 1) return lanes;
-  return first_ == ir::kZero && !patch_ ? b_.subgroup_any(b_.logical_and(lanes, in_wave_))
-                                        : b_.not_equal(ballot(lanes, 0), 0);
+  if (patch_) return patch_->any(lanes);
+  return first_ == ir::kZero ? b_.subgroup_any(b_.logical_and(lanes, in_wave_))
+                             : b_.not_equal(ballot(lanes, 0), 0);
 }
 
 Value HostWave::read(Value x, Value position) const {

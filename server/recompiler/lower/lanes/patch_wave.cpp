@@ -1,5 +1,7 @@
 #include "recompiler/lower/lanes/patch_wave.h"
 
+#include <algorithm>
+
 #include "recompiler/ir/stage.h"
 
 namespace shaderd {
@@ -34,9 +36,36 @@ Value PatchWave::ballot(Value lanes) const {
   });
 }
 
+// A flag costs one barrier more than a ballot, but no load for each invocation.
+Value PatchWave::any(Value lanes) const {
+  if (invocations_ <= 4 || b_.constant_of(lanes)) return b_.not_equal(ballot(lanes), 0);
+  const uint32_t flag = patch_port::kVote.imm();
+  b_.store_output({flag}, b_.equal(position_, 0), 0, 0);
+  b_.patch_barrier();
+  b_.store_output({flag}, lanes, 0, 1);
+  b_.patch_barrier();
+  const Value result = b_.not_equal(b_.load_output({flag}, 0), 0);
+  b_.patch_barrier();
+  return result;
+}
+
+// Outside loops a word never changes, so it is shown once for all its readers, and nothing has to wait for
+// them.
 Value PatchWave::read(Value x, Value position) const {
   if (invocations_ == 1 || b_.constant_of(x)) return x;
-  return exchange(x, [&] { return shown_by(position); });
+  const Graph& graph = b_.function().graph();
+  const auto shown = std::ranges::find_if(lasting_, [&](const auto& word) {
+    return word.first == x && graph.dominates(word.second, b_.block());
+  });
+  const uint32_t port = patch_port::lasting_word(static_cast<uint32_t>(shown - lasting_.begin())).imm();
+  if (shown == lasting_.end()) {
+    if (graph[b_.block()].loop != kNoBlock || lasting_.size() == patch_port::kLastingWords)
+      return exchange(x, [&] { return shown_by(position); });
+    lasting_.push_back({x, b_.block()});
+    b_.store_output({port}, ir::kTrue, position_, x);
+    b_.patch_barrier();
+  }
+  return b_.load_output({port}, position);
 }
 
 }  // namespace shaderd

@@ -13,6 +13,7 @@ class PatchWave {
 
   ir::Value position() const { return position_; }
   ir::Value ballot(ir::Value lanes) const;
+  ir::Value any(ir::Value lanes) const;
   ir::Value read(ir::Value x, ir::Value position) const;
 
  private:
@@ -23,6 +24,8 @@ class PatchWave {
   ir::Builder& b_;
   uint32_t invocations_;
   ir::Value position_;
+  // The words that lie in an output of their own, and the blocks that put them there.
+  mutable Vector<std::pair<ir::Value, BlockId>> lasting_;
 };
 
 }  // namespace shaderd
