@@ -203,7 +203,11 @@ Texel resource_info(Lifter& lifter, const Instruction& inst, ImageShape dim) {
   const Value depth =
       b.select(solid, shrunk(t[T::kDepth]), has_third ? b.select(line, 1, layers) : ir::kZero);
   const Value exists = b.uless(asked, levels);
-  return {b.select(exists, width, 0), b.select(exists, height, 0), b.select(exists, depth, 0), levels};
+  // Some fifty instructions, which are better run once for the draw than in every thread.
+  const auto size = [&](Value extent) {
+    return extent == ir::kZero ? extent : b.evaluated(b.select(exists, extent, 0));
+  };
+  return {size(width), size(height), size(depth), b.evaluated(levels)};
 }
 
 Texel intersect_ray(Lifter& lifter, const Instruction& inst) { return Intersection(lifter, inst).run(); }

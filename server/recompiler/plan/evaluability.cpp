@@ -137,6 +137,7 @@ Evaluability::Inputs Evaluability::inputs_of(Value value, Loads loads) const {
     return {{words[0], words[1], words[2], inst.args[1]}, 4};
   }
   case Op::Copy:
+  case Op::Evaluated:
   case Op::Reloaded:
   case Op::ReadLane:
   case Op::ReadFirstLane: return {inst.args, 1};
@@ -215,6 +216,7 @@ Term Evaluability::combine(Value value, const std::array<Term, 4>& inputs) {
   case Op::LoadGlobal: return load_by_vector(inst, 0, inputs);
   case Op::Extract: return load_by_vector(function_[inst.args[0]], inst.imm, inputs);
   case Op::Copy:
+  case Op::Evaluated:
   case Op::Reloaded:
   case Op::ReadLane:
   case Op::ReadFirstLane: return x;

@@ -19,6 +19,7 @@ namespace shaderd {
 using ir::Op;
 using ir::Type;
 using ir::Value;
+using Level = Evaluability::Level;
 
 namespace {
 
@@ -75,6 +76,11 @@ class Tracker {
     if (value && needed_[value] == 0) pending_.push_back(value);
   }
 
+  void replace(Value value, Value by) {
+    replacements_.push_back({value, by});
+    need(by);
+  }
+
   void walk_from(Value root) {
     for (need(root); !pending_.empty();) {
       const Value value = pending_.back();
@@ -93,12 +99,14 @@ class Tracker {
     case Op::CodeAddress:
     case Op::LaunchWord:
     case Op::ScalarLoad:
-      if (evaluability_.level(value) == Evaluability::Level::Fixed)
+      if (evaluability_.level(value) == Level::Fixed)
         return flattened_.push_back({value, constant_for(evaluability_.term_of(value))});
       plan_.has_other_memory = true;
       break;
     case Op::Evaluated:
-      if (evaluability_.is_dynamic(inst.args[0])) break;
+    case Op::Described:
+      if (evaluability_.level(inst.args[0]) > (inst.op == Op::Evaluated ? Level::Fixed : Level::Readable))
+        return replace(value, inst.args[0]);
       return flattened_.push_back({value, constant_for(evaluability_.term_of(inst.args[0]))});
     case Op::IsInert: {
       const Value word = type_word_of(inst.args[0]);
@@ -107,7 +115,7 @@ class Tracker {
           terms_.apply(PlanOp::ShiftRight, evaluability_.term_of(word), terms_.constant(kInertBit));
       return flattened_.push_back({value, constant_for(bit)});
     }
-    case Op::Reloaded: reloads_.push_back(value); return need(inst.args[1]);
+    case Op::Reloaded: return replace(value, inst.args[1]);
     case Op::Space: {
       const auto space = static_cast<ir::MemorySpace>(inst.imm);
       plan_.has_other_memory |= space == ir::MemorySpace::Gds || space == ir::MemorySpace::Guest;
@@ -297,7 +305,7 @@ class Tracker {
     for (const auto& [value, constant] : flattened_)
       function_.redefine(value, Op::DataWord,
                          {function_.add_constant(Type::Word, resource_words_ + constant)});
-    for (const Value value : reloads_) function_.replace(value, function_[value].args[1]);
+    for (const auto& [value, by] : replacements_) function_.replace(value, by);
   }
 
   void report() {
@@ -323,7 +331,7 @@ class Tracker {
   Vector<HandleUse> handle_uses_;
   Vector<Flattened> flattened_;
   Vector<std::pair<Value, uint32_t>> immediates_;
-  Vector<Value> reloads_;
+  Vector<std::pair<Value, Value>> replacements_;
   Plan plan_;
   uint32_t resource_words_ = 0;
   uint64_t table_keys_ = 0;

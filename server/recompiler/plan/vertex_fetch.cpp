@@ -53,9 +53,9 @@ bool converts_a_record(const ir::Function& function, const ir::Inst& inst) {
          function.is_constant(function[inst.args[2]].args[1]);
 }
 
-// What tracking has made of an Evaluated, if the plan can compute it.
-std::optional<DrawValue> draw_value(const ir::Function& function, Value evaluated) {
-  const ir::Inst& inst = function[evaluated];
+// What tracking has made of a Described, if the plan can compute it.
+std::optional<DrawValue> draw_value(const ir::Function& function, Value described) {
+  const ir::Inst& inst = function[described];
   if (inst.op == Op::Constant) return DrawValue{DrawValue::Source::Literal, inst.imm};
   if (inst.op == Op::DataWord) return DrawValue{DrawValue::Source::Data, function[inst.args[0]].imm};
   return std::nullopt;
@@ -83,12 +83,12 @@ Vector<VertexFetchSite> find_vertex_fetches(ir::Function& function, const Vertex
     const auto [index, offset, scalar_offset, unused] = function[inst.args[2]].args;
     const Value axis = indices.match(function, inst.args[0], index);
     if (!axis) continue;
-    const auto evaluated = [&](Value word) {
+    const auto described = [&](Value word) {
       return function.is_constant(word) ? word
-                                        : function.insert_after(word, Op::Evaluated, Type::Word, {word});
+                                        : function.insert_after(word, Op::Described, Type::Word, {word});
     };
-    const Value per_instance = evaluated(axis);
-    const Value bytes = evaluated(scalar_offset);
+    const Value per_instance = described(axis);
+    const Value bytes = described(scalar_offset);
     const Value wanted =
         function.insert_after(inst.args[2], Op::Vector, Type::Vector2, {per_instance, bytes});
     function.redefine(load, Op::LoadAttribute, {inst.args[0], inst.args[1], inst.args[2], wanted}, inst.imm);
