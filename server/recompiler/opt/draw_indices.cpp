@@ -33,15 +33,51 @@ Vector<Sum> find_sums(const ir::Function& function) {
   return sums;
 }
 
-// A program that compacts its vertices takes them from LDS in some lanes or on some paths.
-bool may_hold(const ir::Function& function, Value value, Value index, int& steps) {
+// What was last written to a register. Older contents linger only in idle lanes, and on paths that skip a
+// write because all lanes are idle.
+Value last_written(const ir::Function& function, Value value) {
+  for (int steps = 0; steps < budget::kDrawIndexSteps; ++steps) {
+    const ir::Inst& inst = function[value];
+    if (inst.op == Op::Phi) {
+      value = std::ranges::max(function.incoming(value), {}, [&](Value operand) {
+        return operand && operand != value && !function.is_constant(operand) ? function[operand].block + 1
+                                                                             : 0;
+      });
+    } else if (inst.op == Op::Select || inst.op == Op::Copy) {
+      value = inst.args[inst.op == Op::Select ? 1 : 0];
+    } else {
+      break;
+    }
+  }
+  return value;
+}
+
+bool has_held(const ir::Function& function, Value value, Value index, int& steps) {
   if (value == index) return true;
   const Op op = function[value].op;
   if ((op != Op::Select && op != Op::Phi && op != Op::Copy) || ++steps > budget::kDrawIndexSteps)
     return false;
   return std::ranges::any_of(function.operands(value), [&](Value operand) {
-    return operand && may_hold(function, operand, index, steps);
+    return operand && has_held(function, operand, index, steps);
   });
+}
+
+bool is_stored_in_lds(const ir::Function& function, Value index) {
+  const auto is_index = [&](Value word) { return word && last_written(function, word) == index; };
+  return std::ranges::any_of(function.find_all(Op::StoreShared), [&](Value store) {
+    const Value data = function[store].args[3];
+    return function[data].op == Op::Vector ? std::ranges::any_of(function[data].args, is_index)
+                                           : is_index(data);
+  });
+}
+
+// A program that compacts its vertices passes an index through LDS, back into its register.
+bool holds(const ir::Function& function, Value value, Value index, bool passes_through_lds) {
+  const Value written = last_written(function, value);
+  const Value whole = function[written].op == Op::Extract ? function[written].args[0] : written;
+  int steps = 0;
+  return written == index || (passes_through_lds && function[whole].op == Op::LoadShared &&
+                              has_held(function, value, index, steps));
 }
 
 }  // namespace
@@ -182,13 +218,13 @@ void DrawIndices::report(const ShaderInfo& shader, VertexInterface& vertex) cons
 
 bool find_base_sgprs(const ir::Function& function, const std::array<Value, 2>& indices, ShaderInfo& shader) {
   const std::array sgprs{&shader.vertex.base_vertex_sgpr, &shader.vertex.base_instance_sgpr};
+  const std::array in_lds{is_stored_in_lds(function, indices[0]), is_stored_in_lds(function, indices[1])};
   bool found = false;
   for (const Value sum : function.find_all(Op::Add)) {
     for (size_t first = 0; first < 2; ++first) {
       const ir::Inst& addend = function[function[sum].args[1 - first]];
       for (size_t axis = 0; addend.op == Op::UserData && axis < sgprs.size(); ++axis) {
-        int steps = 0;
-        if (*sgprs[axis] != 0 || !may_hold(function, function[sum].args[first], indices[axis], steps))
+        if (*sgprs[axis] != 0 || !holds(function, function[sum].args[first], indices[axis], in_lds[axis]))
           continue;
         *sgprs[axis] = shader.user_data_base + addend.imm;
         found = true;
