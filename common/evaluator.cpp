@@ -47,9 +47,8 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   Ends ends;
   Findings findings{plan.has_other_memory};
   if (plan.resources.size() > room_.resources || plan.constants.size() > room_.constants) [[unlikely]] {
-    room_ = {std::max(room_.resources, plan.resources.size()),
-             std::max(room_.constants, plan.constants.size())};
-    make_room_past(ends);
+    make_room_past(ends, {std::max(room_.resources, plan.resources.size()),
+                          std::max(room_.constants, plan.constants.size())});
   }
   for (const PlanResource& resource : plan.resources) {
     if (resource.is_table()) [[unlikely]] {
@@ -85,11 +84,12 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   if (!placed_before_.empty() && placed_before_.back().body == 0) placed_before_.clear();
 }
 
-[[gnu::noinline]] void Evaluator::make_room_past(Ends used) {
-  const size_t count = room_.resources;
+[[gnu::noinline]] void Evaluator::make_room_past(Ends used, Room room) {
+  const size_t count = room.resources;
   make_room(descriptors_, used.descriptor + count);
   make_room(specialisation_, used.shape + count * std::tuple_size_v<Shape>);
-  make_room(data_, used.data + count * data_words(ResourceKind::Buffer) + room_.constants);
+  make_room(data_, used.data + count * data_words(ResourceKind::Buffer) + room.constants);
+  room_ = room;  // last, since an allocation may fail
 }
 
 // A guard that cannot be checked for want of memory holds, so that the run goes on to ask for it.
@@ -195,7 +195,7 @@ Evaluator::Remembered& Evaluator::remember_table() {
   const Ends start = ends_;
   ends_ = {start.descriptor + in_place.size(), start.shape + table.specialisation_size(),
            start.data + resource.data_size()};
-  make_room_past(ends_);
+  make_room_past(ends_, room_);
   std::ranges::copy(in_place, &descriptors_[start.descriptor]);
   table.write_specialisation(std::span(specialisation_).subspan(start.shape));
   if (OverlapCheck::concerns(resource.use.flags)) {

@@ -92,7 +92,7 @@ class Evaluator {
   bool guards_hold(const Plan& plan, GuestMemory& memory);
   bool code_matches(const CodeGuard& guard, GuestMemory& memory);
   void forget_tables();
-  void make_room_past(Ends used);
+  void make_room_past(Ends used, Room room);
   void add_descriptor(const Plan& plan, const PlanResource& resource, Ends& ends, Findings& findings);
   void check_overlap(const ResourceUse& use, const Descriptor& descriptor);
   // Adds to ends_.
