@@ -33,8 +33,8 @@ Vector<Sum> find_sums(const ir::Function& function) {
   return sums;
 }
 
-// What was last written to a register. Older contents linger only in idle lanes, and on paths that skip a
-// write because all lanes are idle.
+// What was last written to a register, in this lane or in one that it came from. Older contents linger only
+// in idle lanes, and on paths that skip a write because all lanes are idle.
 Value last_written(const ir::Function& function, Value value) {
   for (int steps = 0; steps < budget::kDrawIndexSteps; ++steps) {
     const ir::Inst& inst = function[value];
@@ -43,7 +43,7 @@ Value last_written(const ir::Function& function, Value value) {
         return operand && operand != value && !function.is_constant(operand) ? function[operand].block + 1
                                                                              : 0;
       });
-    } else if (inst.op == Op::Select || inst.op == Op::Copy) {
+    } else if (inst.op == Op::Select || inst.op == Op::Copy || inst.op == Op::Shuffle) {
       value = inst.args[inst.op == Op::Select ? 1 : 0];
     } else {
       break;
