@@ -54,7 +54,7 @@ struct Place {
   BlockId block = 0;
   uint32_t step = 0;
 
-  auto operator<=>(const Place&) const = default;
+  auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 // From the first of some accesses to the last.
