@@ -109,5 +109,6 @@ inline constexpr OpInfo kOps[] = {
 };
 
 constexpr const OpInfo& info(Op op) { return kOps[static_cast<size_t>(op)]; }
+constexpr bool is_barrier(Op op) { return op == Op::GroupBarrier || op == Op::WaveBarrier; }
 
 }  // namespace shaderd::ir

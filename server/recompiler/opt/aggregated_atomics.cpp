@@ -139,8 +139,7 @@ std::optional<Spread> spread_of(ir::Function& function, Value atomic, std::optio
   if (!shares) shares = equal_shares(function, *combiner, total, election.voters);
 
   const auto is_at_hand = [&](Value value) {
-    return function.is_constant(value) ||
-           function.graph().dominates(function[value].block, function[atomic].block);
+    return function.graph().dominates(function[value].block, function[atomic].block);
   };
   if (!shares || !is_at_hand(shares->lanes) || !is_at_hand(shares->operand) ||
       !implies(function, Literal(shares->lanes), Literal(election.voters)))

@@ -76,7 +76,7 @@ void Lockstep::follow_accesses(BlockId block, Hazards& hazards, Visit visit) con
   Value previous;
   for (const Value value : function_.body(block)) {
     const Value before = std::exchange(previous, value);
-    if (function_[value].op == Op::GroupBarrier || function_[value].op == Op::WaveBarrier) hazards = {};
+    if (ir::is_barrier(function_[value].op)) hazards = {};
     if (const SharedAccess* access = accesses_.find(value); access && (!live_ || (*live_)[value] != 0)) {
       visit(*access, value, before);
       hazards.add(*access);

@@ -192,7 +192,7 @@ class Forwarding {
   }
 
   bool is_available(Value word, BlockId block) const {
-    return word && (function_.is_constant(word) || graph_.dominates(function_[word].block, block));
+    return word && graph_.dominates(function_[word].block, block);
   }
 
   bool forward(Value load, Value previous, const Footprint& footprint) {
@@ -267,8 +267,9 @@ class Forwarding {
 
 void forward_patch_stores(ir::Function& function, uint32_t lanes, const PatchSpace& space) {
   const auto reads = [&](Value access) { return function[access].is(ir::kReads); };
-  if (!space.outlives_program || std::ranges::any_of(space.accesses, reads))
-    Forwarding(function, lanes, space).run();
+  const bool has_work =
+      space.outlives_program ? std::ranges::any_of(space.accesses, reads) : !space.accesses.empty();
+  if (has_work) Forwarding(function, lanes, space).run();
 }
 
 }  // namespace shaderd

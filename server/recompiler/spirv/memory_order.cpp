@@ -17,8 +17,6 @@ using ir::Op;
 constexpr uint32_t kBuffers = spv::MemorySemanticsUniformMemoryMask;
 constexpr uint32_t kImages = spv::MemorySemanticsImageMemoryMask;
 
-bool is_barrier(const ir::Inst& inst) { return inst.op == Op::GroupBarrier || inst.op == Op::WaveBarrier; }
-
 bool is_view_access(const ir::Inst& inst) {
   return inst.op == Op::ViewRead || inst.op == Op::ViewWrite || inst.op == Op::ViewAtomic ||
          inst.op == Op::ViewSample || inst.op == Op::ViewSampleImplicit;
@@ -82,6 +80,7 @@ struct Survey {
   Uses elsewhere;  // behind pointers, and in the module's own buffers
   Vector<std::pair<Place, ir::Value>> barriers;
   bool watches_others = false;
+  bool has_atomics = false;
 
  private:
   Uses& uses_of(const ir::Inst& inst) {
@@ -100,7 +99,7 @@ Survey::Survey(const ir::Function& function, const VariantContext& context)
     for (const ir::Value value : function.body(block)) {
       const ir::Inst& inst = function[value];
       ++place.step;
-      if (is_barrier(inst)) barriers.emplace_back(place, value);
+      if (ir::is_barrier(inst.op)) barriers.emplace_back(place, value);
       watches_others |= inst.op == Op::MemoryFence || watches_other_groups(inst);
       if (!reaches_outside_group(inst) && !(context.overlaps.constants && is_scalar_load(inst))) continue;
 
@@ -109,6 +108,7 @@ Survey::Survey(const ir::Function& function, const VariantContext& context)
       uses.all.add(span);
       if (inst.is(ir::kEffect)) uses.stores.add(span);
       if (has_plain_load(inst)) uses.plain_loads.add(span);
+      has_atomics |= inst.is(ir::kEffect) && inst.is(ir::kReads);
     }
   }
 }
@@ -129,9 +129,10 @@ Vector<Area> areas_of(const Survey& survey, const VariantContext& context) {
   for (size_t i = 0; i < survey.by_binding.size(); ++i) {
     const Binding& binding = context.variant.bindings[i];
     const Uses& uses = survey.by_binding[i];
-    if (binding.kind != BindingKind::StorageImage && binding.kind != BindingKind::SampledImage) {
-      binding.kind == BindingKind::Buffer && !buffers_overlap ? areas.push_back({kBuffers, uses})
-                                                              : shared.uses.add(uses);
+    if (binding.kind == BindingKind::Buffer && !buffers_overlap) {
+      areas.push_back({kBuffers, uses});
+    } else if (binding.kind != BindingKind::StorageImage && binding.kind != BindingKind::SampledImage) {
+      shared.uses.add(uses);
     } else if (binding.table == 0 && binding.count <= std::max(binding.image.mip_views, 1U)) {
       uint32_t& area = images[overlaps.images ? 0 : binding.first_descriptor];
       if (area == 0) areas.push_back({kImages}), area = static_cast<uint32_t>(areas.size());
@@ -152,9 +153,9 @@ Vector<Area> areas_of(const Survey& survey, const VariantContext& context) {
 
 // A barrier may then hand stores over to another group, or take some over from one.
 bool may_signal(const ir::Function& function, const Survey& survey) {
-  return survey.watches_others || std::ranges::any_of(effects_in_use(function), [&](ir::Value atomic) {
-           return reaches_outside_group(function[atomic]);
-         });
+  const auto is_outside = [&](ir::Value atomic) { return reaches_outside_group(function[atomic]); };
+  return survey.watches_others ||
+         (survey.has_atomics && std::ranges::any_of(effects_in_use(function), is_outside));
 }
 
 // Each barrier within the span has to order these kinds of memory.

@@ -30,7 +30,7 @@ class HostWave {
   ir::Value any(ir::Value lanes) const;
   ir::Value read(ir::Value x, ir::Value position) const;
   ir::Value butterfly(ir::Value x, uint32_t bits) const;
-  // Of integers, over runs of `span` invocations, or over those up to this one.
+  // Of integers, over all invocations, or over those up to this one.
   ir::Value reduce(ir::Value x, ir::Combiner combiner) const;
   ir::Value scan(ir::Value x, ir::Combiner combiner, ir::Reach reach) const;
 

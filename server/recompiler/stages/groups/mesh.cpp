@@ -42,7 +42,7 @@ bool has_barrier_after_loop(const ir::Function& function) {
     });
   }
   const auto is_late_barrier = [&](const ir::Inst& inst) {
-    return (inst.op == ir::Op::GroupBarrier || inst.op == ir::Op::WaveBarrier) && inst.block >= first_loop;
+    return ir::is_barrier(inst.op) && inst.block >= first_loop;
   };
   return !function.find_all(is_late_barrier).empty();
 }
