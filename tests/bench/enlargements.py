@@ -26,6 +26,11 @@ def instances(draw: str, count: int) -> Replacements:
     return {f"draw({draw}": f"draw({draw}, instances={count}"}
 
 
+def indirect_instances(count: int, *draws: str) -> Replacements:
+    """Each draw is named by its first two arguments, of which the second is its instances."""
+    return {f"({draw},": f"({draw} * {count}," for draw in draws}
+
+
 COMPUTE: dict[str, Replacements] = {
     "after_divergent_loop": BARRIER_ROUNDS,
     "ambient_occlusion": {
@@ -180,6 +185,7 @@ COMPUTE: dict[str, Replacements] = {
         "gl_LocalInvocationIndex": "gl_GlobalInvocationID.x",
         "dispatch(1)": "dispatch(4096)",
     },
+    "unrolled_march": {"blank(": "blank(1024 * ", "hits[lane]": f"hits[{THREAD}]", "dispatch(1)": "dispatch(16384)"},
     "visibility_buffer_64_bit": {"uints(256)": "uints(256) * 512", "blank(": "blank(512 * ", "h(2)": "h(1024)"},
     "volumetric_fog": {"(8, 4, 8),": "(256, 256, 8),", "check=": "data=bytes(1 << 23), check=", "(2)\n": "(64, 64)\n"},
     "wave_reductions": {
@@ -211,6 +217,14 @@ PIXEL: dict[str, Replacements] = {
     "interpolation_functions": PIXELS,
     "kills_in_loops": PIXELS | {"range(256)": "range(1 << 18)", "blank(": "blank(1024 * ", "y) * 16": "y) * 512"},
     "loop_flags": PIXELS,
+    # Many slivers, each one pixel wide, since a wider one would have few helpers.
+    "nested_loop_counter": {
+        "target(16, 8,": "target(512, 512,",
+        "draw(3)": "draw(3, 1024)",
+        "vec4(gl_VertexIndex": "vec4(gl_InstanceIndex % 256 / 128.0 - 1 + (gl_VertexIndex",
+        "0.13,": "0.13) / 32,",
+        "noise[state]": "noise[state & 127]",
+    },
     "pixel_stores_and_atomics": {
         "target(": "target(256, 256, ",
         "(16, 16)": "(256, 256)",
@@ -283,8 +297,17 @@ TESSELLATION: dict[str, Replacements] = {
 # kind: folder in the corpus, and what is done to its shaders
 GROUPS: dict[str, Replacements] = {
     "culled_patches": instances("3", 2048),
+    "equal_triangle_pattern": instances("48", 2),
     "faceted_terrain": instances("180", 128),
     "fur_ribbons": instances("4", 1024),
+    "grass": {"draw(4, 2": "draw(4, 384", "gl_InstanceIndex": "((gl_InstanceIndex - 3) % 2 + 3)"},
+    "indirect_blades": indirect_instances(512, "4, 2", "6, 1") | {"gl_InstanceIndex": "gl_InstanceIndex % 3"},
+    "indirect_culling": indirect_instances(512, "96, 1", "72, 2", "48, 1") | {"0.5, 1), 4": "0.5, 1) * 512, 4"},
+    "indirect_patches": indirect_instances(2048, "4, 2", "6, 1") | {"gl_InstanceIndex": "gl_InstanceIndex % 3"},
+    "indirect_sprites": indirect_instances(192, "40, 2", "75, 1"),
+    "indirect_strips": indirect_instances(384, "110, 1", "170, 2"),
+    "indirect_vertices": indirect_instances(8192, "6, 2", "3, 1"),
+    "odd_quad_pattern": instances("48", 8),
 }
 
 KINDS = {
