@@ -1,7 +1,6 @@
 #include "recompiler/spirv/operations.h"
 
 #include <algorithm>
-#include <numbers>
 
 #include "common/spirv_extensions.h"
 #include "recompiler/ir/group.h"
@@ -169,12 +168,6 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
   }
   case Op::HalfOf:
     return e_.define(value, e_.op(spv::OpCompositeExtract, e_.type_of(Type::Half), {e_.use(x), inst.imm}));
-  case Op::Radians: {
-    const Id turn =
-        module.constant(module.float_type(), std::bit_cast<uint32_t>(2 * std::numbers::pi_v<float>));
-    return e_.define(value, e_.op(spv::OpFMul, module.float_type(), {e_.use(x, Class::Float), turn}),
-                     Class::Float);
-  }
   case Op::DoubleWord: return component(e_.op(spv::OpBitcast, e_.type_of(Type::Vector2), {e_.use(x)}));
 
   case Op::GroupId: return component(interface_.load(spv::BuiltInWorkgroupId));

@@ -4,6 +4,7 @@
 #include "recompiler/lower/float/lower.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "recompiler/ir/port.h"
 #include "recompiler/lower/float/doubles.h"
@@ -73,6 +74,7 @@ class SingleLowering : Operation {
   Value bare_estimate(Native native);
   Value with_host_logarithm(Value exponent) const;
   Value on_radeon() const;
+  Value radians(bool is_exact) const;
 
   const HostDenormals host_;
 };
@@ -241,10 +243,20 @@ Value SingleLowering::estimate(Native native) {
 Value SingleLowering::on_radeon() const {
   switch (op) {
   case Op::GuestRcp: return b.fdiv(1.0F, args[0]);
-  case Op::GuestSin: return b.sin(b.radians(args[0]));
-  case Op::GuestCos: return b.cos(b.radians(args[0]));
+  case Op::GuestSin: return b.sin(radians(true));
+  case Op::GuestCos: return b.cos(radians(true));
   default: return host();
   }
+}
+
+// A Radeon's driver multiplies these back into turns, so the radians that the guest began with give the same
+// turns again. Any others are rounded twice on the way, which a large angle cannot afford.
+Value SingleLowering::radians(bool is_exact) const {
+  constexpr float kTurn = 2 * std::numbers::pi_v<float>;
+  const ir::Inst turns = b[args[0]];
+  if (turns.op == Op::FMul && b.constant_of(turns.args[1]) == std::bit_cast<uint32_t>(1 / kTurn))
+    return turns.args[0];
+  return b.fmul(is_exact ? fp::part_of_turn(b, args[0]) : args[0], kTurn);
 }
 
 // A power shows only its logarithm's absolute error, times the exponent. So for a small exponent the host's
@@ -349,8 +361,8 @@ Value SingleLowering::lower_fast() {
   case Op::GuestClamp: return b.fclamp(x, 0.0F, 1.0F);
   case Op::GuestLdexp: return ldexp();
   case Op::GuestRcp: return b.fdiv(1.0F, x);
-  case Op::GuestSin: return b.sin(b.radians(x));
-  case Op::GuestCos: return b.cos(b.radians(x));
+  case Op::GuestSin: return b.sin(radians(false));
+  case Op::GuestCos: return b.cos(radians(false));
   case Op::GuestWiden: return b.extract({0}, b.unpack_halves({.type = ir::Type::Vector2}, x));
   case Op::GuestNarrow:
     // Rounding toward zero is what keeps a large colour finite.

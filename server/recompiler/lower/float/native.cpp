@@ -236,10 +236,6 @@ Value sine_near_zero(Builder& b, Value turns) {
                                   {39.710022F, -76.5748749F, 81.6021652F, -41.3416786F, 6.28318548F}));
 }
 
-// Whole turns come off exactly, so the zeros and peaks lie where they should however large `x` is. Adding
-// zero lets the difference keep the sign of -0.
-Value part_of_turn(Builder& b, Value x) { return b.fsub(x, b.fadd(b.round_even(x), 0.0F)); }
-
 Value sin(Builder& b, const Parameters& p) {
   const Value turns = part_of_turn(b, p[0]);
   return sine_near_zero(b, b.fmax(b.fmin(turns, b.fsub(0.5F, turns)), b.fsub(-0.5F, turns)));
@@ -336,6 +332,9 @@ constexpr std::array kRoutines{
 static_assert(kRoutines.size() == static_cast<size_t>(Native::ToSigned) + 1);
 
 }  // namespace
+
+// Adding zero lets the difference keep the sign of -0.
+Value part_of_turn(Builder& b, Value x) { return b.fsub(x, b.fadd(b.round_even(x), 0.0F)); }
 
 const ir::Routine& routine_of(Native native) { return kRoutines[static_cast<size_t>(native)]; }
 

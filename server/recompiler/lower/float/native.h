@@ -45,4 +45,7 @@ const ir::Routine& routine_of(Native native);
 // Whether the routine is among the first kind above.
 bool never_gives_denormal(const ir::Routine& routine);
 
+// Whole turns come off exactly, so a sine's zeros and peaks lie where they should however large `x` is.
+ir::Value part_of_turn(ir::Builder& b, ir::Value x);
+
 }  // namespace shaderd::fp
