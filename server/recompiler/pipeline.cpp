@@ -16,6 +16,7 @@
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
 #include "recompiler/opt/launched_folds.h"
+#include "recompiler/opt/local_branches.h"
 #include "recompiler/opt/lockstep.h"
 #include "recompiler/opt/loop_masks.h"
 #include "recompiler/opt/masks.h"
@@ -261,16 +262,39 @@ bool folds_may_suffice(const AnalysisJob& job) {
          !shader.stage.helpers_write && !shader.pixel_lds.is_replicated;
 }
 
-void specialise_program(ModuleJob& job) {
+bool keeps_waves(const ModuleJob& job) {
+  return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane;
+}
+
+// The analyses have taken loads from one address to give one value.
+bool adds_lanes(const ModuleJob& job) {
+  return adds_lane_to_addresses(job.shader.resources, job.lowering.specialisation);
+}
+
+void drop_idle_arms(ModuleJob& job) {
   const AnalysedShader& shader = job.shader;
   std::optional<ir::Function> aggregated;
-  if (!shader.aggregated_atomics.empty() &&
-      adds_lane_to_addresses(shader.resources, job.lowering.specialisation)) {
+  if (!shader.aggregated_atomics.empty() && adds_lanes(job)) {
     aggregated = shader.function;
     restore(shader.aggregated_atomics, *aggregated);
   }
-  job.function = specialise(aggregated ? *aggregated : shader.function, shader.resources, shader.lone_lane,
-                            job.backend, job.lowering);
+  job.function = simplify_for_wave(aggregated ? *aggregated : shader.function,
+                                   LaneDemand::helpers_in(job.lowering.stage));
+}
+
+bool may_branch_locally(const ModuleJob& job) {
+  return keeps_waves(job) && !job.shader.stage.whole_wave_mode && !job.shader.barriers_diverge &&
+         !job.lowering.host.force_full_wave && !adds_lanes(job);
+}
+
+void localise(ModuleJob& job) {
+  localise_branches(job.function, job.lowering.stage == Fragment && job.lowering.has(Quirk::LoopInHelpers));
+}
+
+void specialise_program(ModuleJob& job) {
+  const AnalysedShader& shader = job.shader;
+  job.function = specialise(keeps_waves(job) ? job.function : shader.function, shader.resources,
+                            shader.lone_lane, job.backend, job.lowering);
 }
 
 void generate_companion(ModuleJob& job) {
@@ -350,12 +374,14 @@ const Pipeline& pipeline() {
   }, {
     {"wave_model", is_program, {},
      [](M& job) { choose_wave_model(job.shader.lane_observer, job.shader.stage, job.shader.resources, job.lowering); }},
+    {"idle_arms", keeps_waves, Phase::Planned, drop_idle_arms},
+    {"local_branches", may_branch_locally, Phase::Planned, localise},
     {"specialise", is_program, Phase::Specialised, specialise_program},
     // Before lanes, since it adds a LaneId.
     {"relay", [](const M& job) { return is_program(job) && job.lowering.stage == TessellationControl; },
      Phase::Specialised, [](M& job) { relay_vertex_inputs(job.function, job.lowering); }},
-    {"lanes", [](const M& job) { return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane; },
-     Phase::Host, [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
+    {"lanes", keeps_waves, Phase::Host,
+     [](M& job) { job.function = expand_lanes(job.function, job.lowering, job.shader.stage.helpers_write); }},
     {"derivatives", [](const M& job) { return job.lowering.stage == Fragment; }, Phase::Host,
      [](M& job) { quads::spell_out_repeated_derivatives(job.function, job.lowering); }},
     {"loop_limit", [](const M& job) { return is_program(job) && job.lowering.host.loop_limit != 0; }, Phase::Host,

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "recompiler/ir/image.h"
+
 namespace shaderd {
 namespace {
 
@@ -76,7 +78,7 @@ void LaneDemand::demand_operands(Value value) {
       (function_[inst.args[1]].op == Op::Launched || is_only_demanded_in(value, inst.args[1]))) {
     demand(inst.args[first++], tree_.node_of(inst.args[1]));
     lanes = kTrue;
-  } else if (inst.is(ir::kAcrossLanes) || (quads_ && inst.is(ir::kImage | ir::kQuad))) {
+  } else if (inst.is(ir::kAcrossLanes) || (quads_ && reads_its_quad(inst))) {
     lanes = kTrue;
   } else if (inst.is(ir::kPredicated)) {
     demand(inst.args[first++], kTrue);

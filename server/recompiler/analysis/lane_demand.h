@@ -16,7 +16,7 @@ class LaneDemand {
   // What a pixel shader's helper lanes count for.
   enum class Helpers : uint8_t {
     None,
-    Read,     // an image instruction or a quad read takes its operands in lanes that it does not run in
+    Read,     // a quad read or an implicit sample takes its operands in lanes that it does not run in
     Ignored,  // every lane is taken to be covered, and to read only its own operands
   };
 

@@ -110,10 +110,8 @@ void LaneFacts::visit(BlockId block, bool optimistic) {
 }
 
 Literal LaneFacts::simplify(const ir::Inst& inst) const {
-  if (inst.op == Op::Any) return at(inst.args[0], inst.block);
-  if (inst.op == Op::LanePresent || inst.op == Op::Launched || inst.op == Op::Live ||
-      (inst.op == Op::Covered && covered_))
-    return Literal::of(true);
+  if (inst.op == Op::Any || inst.op == Op::LocalAny) return at(inst.args[0], inst.block);
+  if (is_true_in_lone_lane(inst) || (inst.op == Op::Covered && covered_)) return Literal::of(true);
   return reduce(inst, [&](Value operand) { return at(operand, inst.block); });
 }
 

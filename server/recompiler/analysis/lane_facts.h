@@ -4,6 +4,10 @@
 
 namespace shaderd {
 
+inline bool is_true_in_lone_lane(const ir::Inst& inst) {
+  return inst.op == ir::Op::LanePresent || inst.op == ir::Op::Launched || inst.op == ir::Op::Live;
+}
+
 // What holds when a lane runs as a wave by itself, where a vote is just its own bit. Behind
 // s_cbranch_execz, for one, EXEC is true, and so the selects that it masks with are their first arm.
 //

@@ -81,6 +81,16 @@ inline Vote vote_of(const ir::Function& function, BlockId block) {
   return {condition, function[condition].args[0], negated ? 1U : 0U};
 }
 
+// Gives a branch on a vote a new one, on `mask`.
+inline void branch_on(ir::Function& function, BlockId block, ir::Value mask) {
+  const auto append = [&](ir::Op op, ir::Value x) {
+    return function.insert(block, function.block(block).last, op, ir::Type::Bool, {x});
+  };
+  const bool negated = vote_of(function, block).side_if_set != 0;
+  const ir::Value any = append(ir::Op::Any, mask);
+  function.block(block).condition = negated ? append(ir::Op::LogicalNot, any) : any;
+}
+
 // Whether a wave ends here if a mask has no lane left, as it does after a kill.
 inline bool is_early_exit(const ir::Function& function, BlockId block) {
   const Graph& graph = function.graph();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recompiler/ir/function.h"
+#include "recompiler/ir/idioms.h"
 
 namespace shaderd {
 
@@ -16,8 +16,10 @@ class MaskTree {
   ir::Value node_of(ir::Value mask) const { return nodes_[mask].same; }
   bool is_deeper(ir::Value x, ir::Value y) const { return nodes_[x].depth > nodes_[y].depth; }
   bool lies_within(ir::Value inner, ir::Value outer) const {
-    return inner == outer || outer == ir::kTrue || inner == ir::kFalse ||
-           (is_deeper(inner, outer) && ancestor_at(inner, nodes_[outer].depth) == outer);
+    if (outer == ir::kTrue || inner == ir::kFalse || hangs_below(inner, outer)) return true;
+    // A mask's whole quads are made after it, so it cannot hang below them.
+    const ir::Value exact = ir::mask_before_wqm(function_, outer);
+    return exact && hangs_below(inner, node_of(exact));
   }
 
   // Each of these gives the smallest mask that it can find with all the lanes asked for.
@@ -45,6 +47,10 @@ class MaskTree {
   }
   ir::Value ancestor_at(ir::Value mask, uint32_t depth) const {
     return first_ancestor(mask, [&](ir::Value node) { return nodes_[node].depth <= depth; });
+  }
+
+  bool hangs_below(ir::Value inner, ir::Value outer) const {
+    return inner == outer || (is_deeper(inner, outer) && ancestor_at(inner, nodes_[outer].depth) == outer);
   }
 
   void place(ir::Value mask);

@@ -16,13 +16,19 @@ using ir::Value;
 
 constexpr const char* kVote = "a vote is used as a value";
 
+struct Observation {
+  Value value;
+  std::string cause;
+};
+
 class WaveAnalysis {
  public:
   // With `covered`, the lane is known to be no helper, and nothing has kept its quad together yet.
   WaveAnalysis(const ir::Function& function, LoneLane& lane, bool covered)
       : function_(function), facts_(lane.facts), uses_(lane.uses), covered_(covered) {}
 
-  std::string find_observer();
+  // It stops at so many.
+  std::span<const Observation> find_observers(size_t most);
   bool is_fatal(BlockId branch) { return facts_.is_reachable(branch) && idle_lanes_->is_fatal(branch); }
 
  private:
@@ -43,7 +49,16 @@ class WaveAnalysis {
   const Uniformity& uniformity() {
     return uniformity_ ? *uniformity_ : uniformity_.emplace(function_, &facts_, &uses_);
   }
-  std::string attempt();
+  void attempt();
+  void check_branches();
+  // Each returns whether that is enough.
+  bool observe(Value value, std::string cause) {
+    found_.push_back({value, std::move(cause)});
+    return found_.size() == most_;
+  }
+  bool observe_in_block(Value value, const char* cause) {
+    return observe(value, fmt::format("{} in block {}", cause, function_[value].block));
+  }
   const char* check_instruction(Value value);
   bool is_own_first_lane(Value read);
   bool follows_from_keys(Value value, BlockId block, int& steps);
@@ -64,33 +79,37 @@ class WaveAnalysis {
   Vector<Value> opaque_;
   Vector<Garbage> garbage_;
   Vector<Waterfall> waterfalls_;
+  size_t most_ = 0;
+  Vector<Observation> found_;
 };
 
-std::string WaveAnalysis::find_observer() {
+std::span<const Observation> WaveAnalysis::find_observers(size_t most) {
+  most_ = most;
   for (int count = 1;; ++count) {
-    std::string observer = attempt();
+    attempt();
     const auto more = idle_lanes_->oversimplified();
-    if (observer.empty() || more.empty() || count == budget::kProofAttempts) return observer;
+    if (found_.empty() || more.empty() || count == budget::kProofAttempts) return found_;
     opaque_.insert(opaque_.end(), more.begin(), more.end());
   }
 }
 
-std::string WaveAnalysis::attempt() {
+void WaveAnalysis::attempt() {
   facts_.find(function_, opaque_, covered_);
   uses_.find(function_, facts_);
   uniformity_.reset();
   idle_lanes_.emplace(function_, facts_, uses_, !covered_);
   garbage_.clear();
   waterfalls_.clear();
+  found_.clear();
 
-  bool has_absent_lanes = false;
+  Value presence;
   for (BlockId block = 0; block < function_.graph().size(); ++block) {
     if (!facts_.is_reachable(block)) continue;
     for (const Value value : function_.body(block)) {
-      has_absent_lanes |= function_[value].op == Op::LanePresent;
+      if (function_[value].op == Op::LanePresent) presence = value;
       if (!function_[value].is(ir::kAcrossLanes | ir::kEffect) || !uses_.is_needed(value)) continue;
-      if (const char* observer = check_instruction(value))
-        return fmt::format("{} in block {}", observer, block);
+      if (const char* cause = check_instruction(value); cause != nullptr && observe_in_block(value, cause))
+        return;
     }
     const Vote vote = vote_of(function_, block);
     if (vote.any && !is_own_bit(vote.mask, block) && !(thorough_ && voters_agree(vote.mask, block)))
@@ -98,22 +117,28 @@ std::string WaveAnalysis::attempt() {
   }
 
   for (const Garbage& garbage : garbage_) {
-    if (!idle_lanes_->garbage_is_harmless(garbage.value, garbage.when)) {
-      return fmt::format("{} in block {}", garbage.cause, function_[garbage.value].block);
-    }
+    if (!idle_lanes_->garbage_is_harmless(garbage.value, garbage.when) &&
+        observe_in_block(garbage.value, garbage.cause))
+      return;
   }
-  if (has_absent_lanes && !idle_lanes_->absent_lanes_are_harmless())
-    return "lanes past the end of the group may run";
-  if (const BlockId block = idle_lanes_->find_harmful_branch(); block != kNoBlock) {
-    if (!thorough_ && voters_agree(vote_of(function_, block).mask, block)) {
+  if (presence && !idle_lanes_->absent_lanes_are_harmless())
+    observe(presence, "lanes past the end of the group may run");
+  if (found_.empty()) check_branches();
+}
+
+void WaveAnalysis::check_branches() {
+  for (BlockId block; (block = idle_lanes_->find_harmful_branch()) != kNoBlock;) {
+    const Vote vote = vote_of(function_, block);
+    if (!thorough_ && voters_agree(vote.mask, block)) {
       thorough_ = true;
       return attempt();
     }
-    if (idle_lanes_->met_barrier())
-      return fmt::format("lanes have to wait for each other under the branch in block {}", block);
-    return fmt::format("the branch on a mask in block {} may do more than skip masked work", block);
+    std::string cause =
+        idle_lanes_->met_barrier()
+            ? fmt::format("lanes have to wait for each other under the branch in block {}", block)
+            : fmt::format("the branch on a mask in block {} may do more than skip masked work", block);
+    if (observe(vote.any, std::move(cause))) return;
   }
-  return {};
 }
 
 const char* WaveAnalysis::check_instruction(Value value) {
@@ -215,13 +240,23 @@ Value WaveAnalysis::lanes_of_uniform_test(Value mask) {
 }  // namespace
 
 std::string find_lane_observer(const ir::Function& function, LoneLane& lane) {
-  return WaveAnalysis(function, lane, false).find_observer();
+  WaveAnalysis analysis(function, lane, false);
+  const auto found = analysis.find_observers(1);
+  return found.empty() ? std::string() : found[0].cause;
+}
+
+Vector<Value> find_lane_observers(const ir::Function& function) {
+  LoneLane lane;
+  WaveAnalysis analysis(function, lane, false);
+  Vector<Value> values;
+  for (const Observation& found : analysis.find_observers(SIZE_MAX)) values.push_back(found.value);
+  return values;
 }
 
 void keep_fatal_branches(const ir::Function& function, Vector<BlockId>& branches) {
   LoneLane lane;
   WaveAnalysis analysis(function, lane, true);
-  if (!analysis.find_observer().empty()) branches.clear();
+  if (!analysis.find_observers(1).empty()) branches.clear();
   std::erase_if(branches, [&](BlockId branch) { return !analysis.is_fatal(branch); });
 }
 

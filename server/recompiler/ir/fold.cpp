@@ -26,6 +26,21 @@ Value fold_lattice(Builder& b, const Inst& inst, Op dual, Value identity, Value 
   return inst.type == Type::Bool && complementary(b.function(), x, y) ? absorbing : Value{};
 }
 
+// Whole quads less their helpers are the mask that they were made from.
+Value fold_conjunction(Builder& b, const Inst& inst) {
+  if (const Value simpler = fold_lattice(b, inst, Op::LogicalOr, kTrue, kFalse)) return simpler;
+  const auto taken_from = [&](const Inst& rest, Value whole) {
+    const Inst& other = b[rest.args[rest.args[0] == whole ? 1 : 0]];
+    return rest.op == Op::LogicalAnd && uses(rest, whole) && other.op == Op::LogicalNot ? other.args[0]
+                                                                                        : Value{};
+  };
+  for (const Value quads : {inst.args[0], inst.args[1]}) {
+    const Value exact = mask_before_wqm(b.function(), quads);
+    if (exact && taken_from(b[taken_from(inst, quads)], quads) == exact) return exact;
+  }
+  return {};
+}
+
 // Compilers swap two SGPRs by three of these.
 Value fold_xor(Builder& b, const Inst& inst, Op negation, Value zero, Value ones) {
   const Value x = inst.args[0];
@@ -279,7 +294,7 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::Vector: return inst.type == Type::Word ? x : Value{};
   case Op::LogicalNot:
   case Op::Not: return b[x].op == inst.op ? b[x].args[0] : Value{};
-  case Op::LogicalAnd: return fold_lattice(b, inst, Op::LogicalOr, kTrue, kFalse);
+  case Op::LogicalAnd: return fold_conjunction(b, inst);
   case Op::LogicalOr: return fold_lattice(b, inst, Op::LogicalAnd, kFalse, kTrue);
   case Op::LogicalXor: return fold_xor(b, inst, Op::LogicalNot, kFalse, kTrue);
   case Op::And: return fold_and(b, inst);
@@ -318,8 +333,10 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::QuadRead: return constant_x || is_quad_flag(b, x) ? x : Value{};
   case Op::QuadAny:
   case Op::Any:
+  case Op::LocalAny:
   case Op::ReadLane:
   case Op::ReadFirstLane:
+  case Op::LocalFirstLane:
   case Op::Shuffle: return constant_x ? x : Value{};
   default: return fold_float(b, inst);
   }

@@ -123,4 +123,10 @@ struct ViewAccess : Immediate<ViewAccess> {
   }
 };
 
+inline bool has_implicit_gradients(const Inst& inst) {
+  return inst.op == Op::ImageSample && ImageAccess::from(inst.imm).implicit;
+}
+
+inline bool reads_its_quad(const Inst& inst) { return inst.is(kQuad) || has_implicit_gradients(inst); }
+
 }  // namespace shaderd::ir

@@ -1,8 +1,6 @@
 #include "recompiler/lower/specialise.h"
 
 #include "recompiler/analysis/bounds.h"
-#include "recompiler/analysis/lane_demand.h"
-#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/rewriter.h"
 #include "recompiler/lower/clock.h"
 #include "recompiler/lower/float/halves.h"
@@ -85,26 +83,13 @@ class Specialiser : public ir::Rewriter<Pass> {
 
 class WaveSpecialiser : public Specialiser<WaveSpecialiser> {
  public:
-  WaveSpecialiser(const ir::Function& from, const LaneDemand& demand, auto&... rest)
-      : Specialiser(from, demand.live(), nullptr, rest...), demand_(demand) {}
+  WaveSpecialiser(const ir::Function& from, const ir::LiveValues& live, auto&... rest)
+      : Specialiser(from, live, nullptr, rest...) {}
 
   void rewrite(Value value) {
-    const Value result = lower_for_wave(value);
+    const Value result = lower(translated(value));
     replacement(value) = result;
   }
-
- private:
-  Value lower_for_wave(Value value) {
-    const ir::Inst& inst = from_[value];
-    if (inst.op == Op::Select && demand_.is_only_demanded_in(value, inst.args[0]))
-      return operand(inst.args[1]);
-    // A wave holds whole quads, so its vote need not ask those first.
-    if (const Value lanes = inst.op == Op::Any ? ir::mask_before_wqm(from_, inst.args[0]) : Value{})
-      return b_.any(operand(lanes));
-    return lower(translated(value));
-  }
-
-  const LaneDemand& demand_;
 };
 
 class LaneSpecialiser : public Specialiser<LaneSpecialiser> {
@@ -168,8 +153,7 @@ ir::Function specialise(const ir::Function& function, const Resources& resources
                         StageLowering& stage, Lowering& lowering) {
   if (lowering.variant.wave_model == WaveModel::OneLane)
     return LaneSpecialiser(function, lane, resources, stage, lowering).specialise();
-  const LaneDemand demand(function, {}, LaneDemand::helpers_in(lowering.stage));
-  return WaveSpecialiser(function, demand, resources, stage, lowering).specialise();
+  return WaveSpecialiser(function, find_live(function), resources, stage, lowering).specialise();
 }
 
 }  // namespace shaderd

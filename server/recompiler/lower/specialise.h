@@ -14,9 +14,8 @@ class StageLowering {
   }
 };
 
-// Copies the function with memory, images, floats and the stage's operations lowered for one variant, and
-// without the selects whose other arm no lane sees. In the one-lane model each invocation becomes `lane`, a
-// wave with one live lane.
+// Copies the function with memory, images, floats and the stage's operations lowered for one variant. In the
+// one-lane model each invocation becomes `lane`, a wave with one live lane.
 ir::Function specialise(const ir::Function& function, const Resources& resources, const LoneLane& lane,
                         StageLowering& stage, Lowering& lowering);
 

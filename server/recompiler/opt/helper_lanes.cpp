@@ -4,7 +4,7 @@
 
 #include "recompiler/analysis/mask_algebra.h"
 #include "recompiler/analysis/wave_analysis.h"
-#include "recompiler/opt/quads.h"
+#include "recompiler/ir/image.h"
 
 namespace shaderd {
 namespace {

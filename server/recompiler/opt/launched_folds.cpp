@@ -1,8 +1,8 @@
 #include "recompiler/opt/launched_folds.h"
 
+#include "recompiler/analysis/lane_demand.h"
 #include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/ir/lane_fold.h"
-#include "recompiler/ir/liveness.h"
 
 namespace shaderd {
 namespace {
@@ -39,7 +39,7 @@ void add_filler(ir::Function& function, Value input, Combiner combiner, uint32_t
 }  // namespace
 
 bool confine_folds_to_launched_lanes(ir::Function& function) {
-  const ir::LiveValues live = find_live(function);
+  const ir::LiveValues live = LaneDemand(function, {}, LaneDemand::Helpers::Read).live();
   const MissingLane unlaunched(function, MissingLane::Kind::Unlaunched);
   Vector<std::pair<Value, uint32_t>> float_fillers;
   for (const Value value :

@@ -1,7 +1,9 @@
 #include "recompiler/opt/quads.h"
 
+#include "recompiler/analysis/branch_regions.h"
 #include "recompiler/analysis/mask_algebra.h"
 #include "recompiler/analysis/uniformity.h"
+#include "recompiler/ir/image.h"
 
 namespace shaderd {
 namespace {
@@ -10,39 +12,14 @@ using ir::Op;
 using ir::Type;
 using ir::Value;
 
-// A run that holds all the blocks whose execution a branch decides, and maybe a few more.
-struct Region {
-  BlockId first;
-  BlockId end;
-
-  void include(Region other) {
-    first = std::min(first, other.first);
-    end = std::max(end, other.end);
-  }
-};
-
-// Says of any region whether it holds one of a set of blocks.
-class BlockSet {
- public:
-  template <typename Test>
-  BlockSet(uint32_t blocks, Test holds) : before_(blocks + 1) {
-    for (BlockId block = 0; block < blocks; ++block)
-      before_[block + 1] = before_[block] + (holds(block) ? 1 : 0);
-  }
-  bool meets(Region region) const { return before_[region.first] != before_[region.end]; }
-
- private:
-  Vector<uint32_t> before_;
-};
-
 class QuadKeeper {
  public:
   explicit QuadKeeper(ir::Function& function) : function_(function), graph_(function.graph()) {}
 
   void run() {
-    const BlockSet reads(graph_.size(), [&](BlockId block) { return any_in(block, reads_its_quad); });
+    const BlockSet reads(graph_.size(), [&](BlockId block) { return any_in(block, ir::reads_its_quad); });
     if (!reads.meets({kEntryBlock, graph_.size()})) return;
-    find_regions();
+    regions_ = find_branch_regions(graph_, [&](Graph::Edge edge) { return can_take(edge); });
     Vector<BlockId> votes;
     for (BlockId block = 0; block < graph_.size(); ++block) {
       if (vote_of(function_, block).any && reads.meets(regions_[block])) votes.push_back(block);
@@ -61,7 +38,7 @@ class QuadKeeper {
     const BlockSet entered = blocks_under(splits, [](BlockId, auto) { return true; });
     std::sort(splits.begin(), splits.end());
     for (const BlockId block : votes) {
-      const bool inside = entered.meets({block, block + 1}) && misses.meets(regions_[block]);
+      const bool inside = entered.holds(block) && misses.meets(regions_[block]);
       if (inside || std::binary_search(splits.begin(), splits.end(), block)) widen(block);
     }
   }
@@ -125,30 +102,6 @@ class QuadKeeper {
     return function_[vote.mask].op != Op::Live || edge.side == vote.side_if_set;
   }
 
-  void find_regions() {
-    regions_.resize(graph_.size());
-    for (BlockId block = graph_.size(); block-- > 0;) {
-      Region& region = regions_[block] = {block + 1, block + 1};
-      const auto edges = graph_.predecessors(block);
-      if (!edges.empty() &&
-          std::none_of(edges.begin(), edges.end(), [&](auto edge) { return can_take(edge); }))
-        continue;
-      if (graph_[block].successors[0] == kNoBlock) region.end = graph_.size();
-      for (uint32_t side = 0; side < 2; ++side) {
-        if (!can_take({block, side})) continue;
-        const BlockId target = graph_[block].successors[side];
-        region.include({target, target <= block ? graph_[target].loop_end : target});
-      }
-      for (BlockId inner = block + 1; inner < region.end; inner = regions_[inner].end)
-        region.include(regions_[inner]);
-    }
-    // A lane that goes round again may leave by an earlier exit.
-    for (BlockId block = 0; block < graph_.size(); ++block) {
-      for (BlockId inner = regions_[block].first; inner < block; inner = regions_[inner].end)
-        regions_[block].end = std::max(regions_[block].end, regions_[inner].end);
-    }
-  }
-
   Vector<BlockId> those_that_split(Vector<BlockId> votes) const {
     LaneFacts facts;
     facts.find(function_);
@@ -166,13 +119,12 @@ class QuadKeeper {
     const auto append = [&](Op op, Value x, Value y = {}) {
       return function_.insert(block, function_.block(block).last, op, Type::Bool, {x, y});
     };
-    const Value any = append(Op::Any, append(Op::LogicalOr, vote.mask, append(Op::QuadAny, vote.mask)));
-    function_.block(block).condition = vote.side_if_set == 0 ? any : append(Op::LogicalNot, any);
+    branch_on(function_, block, append(Op::LogicalOr, vote.mask, append(Op::QuadAny, vote.mask)));
   }
 
   ir::Function& function_;
   const Graph& graph_;
-  Vector<Region> regions_;
+  Vector<BranchRegion> regions_;
 };
 
 }  // namespace

@@ -1,8 +1,37 @@
 #include "recompiler/opt/simplify.h"
 
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/rewriter.h"
 
 namespace shaderd {
+namespace {
+
+class WaveSimplifier : public ir::Rewriter<WaveSimplifier> {
+ public:
+  WaveSimplifier(const ir::Function& from, const LaneDemand& demand, ir::Builder& builder)
+      : Rewriter(from, demand.live(), builder), demand_(demand) {}
+
+  void rewrite(ir::Value value) {
+    const ir::Value result = simpler(value);
+    replacement(value) = result;
+  }
+
+ private:
+  ir::Value simpler(ir::Value value) {
+    const ir::Inst& inst = from_[value];
+    if (inst.op == ir::Op::Select && demand_.is_only_demanded_in(value, inst.args[0]))
+      return operand(inst.args[1]);
+    // A wave holds whole quads, so its vote need not ask those first.
+    if (const ir::Value lanes =
+            inst.op == ir::Op::Any ? ir::mask_before_wqm(from_, inst.args[0]) : ir::Value{})
+      return b_.any(operand(lanes));
+    return b_.emit(translated(value));
+  }
+
+  const LaneDemand& demand_;
+};
+
+}  // namespace
 
 void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers helpers) {
   struct Copier : ir::Rewriter<Copier> {
@@ -18,6 +47,14 @@ void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers he
   for (Guard& guard : guards.values) guard.value = copier.operand(guard.value);
   std::erase_if(guards.values, [](const Guard& guard) { return !guard.value; });
   function = copier.take();
+}
+
+ir::Function simplify_for_wave(const ir::Function& function, LaneDemand::Helpers helpers) {
+  const LaneDemand demand(function, {}, helpers);
+  ir::Builder builder;
+  WaveSimplifier simplifier(function, demand, builder);
+  simplifier.run();
+  return simplifier.take();
 }
 
 }  // namespace shaderd

@@ -9,4 +9,7 @@ namespace shaderd {
 // the lifter could not see past phis and masks.
 void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers helpers);
 
+// The same for the models that keep waves, without the selects whose other arm no lane sees.
+ir::Function simplify_for_wave(const ir::Function& function, LaneDemand::Helpers helpers);
+
 }  // namespace shaderd

@@ -214,6 +214,7 @@ void Operations::emit_custom(ir::Value value, const ir::Inst& inst) {
                      subgroup_op(spv::CapabilityGroupNonUniformShuffle, spv::OpGroupNonUniformShuffleXor,
                                  Type::Word, e_.use(x), module.uint(inst.imm)));
   case Op::SubgroupFold: return e_.define(value, subgroup_fold(inst, e_.use(x)));
+  case Op::Reconverge: return;
   case Op::GroupBarrier:
   case Op::WaveBarrier: return emit_barrier(value, inst);
   case Op::PatchBarrier:

@@ -14,6 +14,7 @@ inline constexpr int kHelperSweeps = 16;
 inline constexpr int kPatchMaskSweeps = 8;
 inline constexpr uint8_t kDemandWidenings = 6;  // after which all lanes are demanded
 inline constexpr int kProofAttempts = 4;        // each keeps more values opaque than the last
+inline constexpr int kLocalBranchAttempts = 4;  // each leaves more to the whole wave
 
 // Of a whole analysis.
 inline constexpr int64_t kProofStepsPerValue = 48;  // each level of nesting walks its inside once more

@@ -32,11 +32,23 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
         width_(host_.width()),
         position_(host_.position()) {
     if (helpers_write) helper_.emplace(from, MissingLane::Kind::Helper);
+    if (copies_ == 1 && host_.in_wave() == ir::kTrue && !from.find_all(Op::LocalAny).empty()) {
+      facts_.emplace().find(from, from.find_all([](const ir::Inst& inst) {
+        return inst.op == Op::Any || is_true_in_lone_lane(inst);
+      }));
+    }
     // Made in the entry block, so that every use shares them.
     for (uint32_t copy = 0; copy < copies_; ++copy) {
       lanes_[copy] = b_.add(position_, copy * width_);
       lane_bits_[copy] = b_.shl(1, b_.bit_and(b_.add(position_, copy * width_ % 32), 31));
     }
+  }
+
+  Value operand(Value value, uint32_t copy = 0) {
+    if (!facts_ || !value) return Rewriter::operand(value, copy);
+    const Literal literal = facts_->at(value, b_.block());
+    const Value root = Rewriter::operand(literal.root());
+    return literal.negated() ? b_.logical_not(root) : root;
   }
 
   uint32_t distinct_copies(Value value) const { return uniformity_.is_uniform(value) ? 1 : copies_; }
@@ -74,9 +86,11 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     case Op::Live: return operand(x, copy);
     case Op::LaneBit: return lane_bit(operand(x, copy), operand(old.args[1], copy), copy);
     case Op::Ballot: return ballot(x, old.imm);
-    case Op::Any: return any(x);
+    case Op::Any: return uniformity_.is_uniform(x) ? operand(x) : host_.any(own_any(x));
+    case Op::LocalAny: return b_.logical_and(own_any(x), host_.in_wave());
     case Op::ReadLane: return read_lane(x, operand(old.args[1]));
     case Op::ReadFirstLane: return read_lane(x, first_lane(old.args[1]));
+    case Op::LocalFirstLane: return own_first_lane(x, old.args[1]);
     case Op::Butterfly:
       if (uniformity_.is_uniform(x)) return operand(x);
       return host_.butterfly(operand(x, std::min(copy ^ old.imm / width_, copies_ - 1)), old.imm % width_);
@@ -118,11 +132,17 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
     return word;
   }
 
-  Value any(Value lanes) {
-    if (uniformity_.is_uniform(lanes)) return operand(lanes);
+  Value own_any(Value lanes) {
     Value own = ir::kFalse;
     for (uint32_t copy = 0; copy < copies_; ++copy) own = b_.logical_or(own, operand(lanes, copy));
-    return host_.any(own);
+    return own;
+  }
+
+  Value own_first_lane(Value x, Value lanes) {
+    Value chosen = operand(x, copies_ - 1);
+    for (uint32_t copy = copies_ - 1; copy-- > 0;)
+      chosen = b_.select(operand(lanes, copy), operand(x, copy), chosen);
+    return chosen;
   }
 
   Value first_lane(Value lanes) {
@@ -172,6 +192,8 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
   uint32_t width_;
   Value position_;
   std::optional<MissingLane> helper_;
+  // Where an invocation is one lane, its local branches tell it its masks.
+  std::optional<LaneFacts> facts_;
   std::array<Value, kMostCopies> lanes_;
   std::array<Value, kMostCopies> lane_bits_;
 };
