@@ -37,6 +37,10 @@ struct VertexFetch {
   std::optional<uint32_t> attribute_table;
 };
 
+// In place of an SGPR's number: the draw's packet has the GPU write none. Zero means unknown.
+inline constexpr uint32_t kNoSgpr = 255;
+constexpr bool names_sgpr(uint32_t number) { return number != 0 && number != kNoSgpr; }
+
 struct VertexState {
   OutputControl output_control;
   std::optional<VertexFetch> fetch;

@@ -41,7 +41,7 @@ void for_each_draw(const Memory& memory, const v1::Draw& draw, Program& program,
 
     std::vector user_data(program.inputs.user_data.begin(), program.inputs.user_data.end());
     const auto write_base = [&](uint32_t sgpr, uint32_t base) {
-      if (sgpr != 0) user_data[sgpr - shader.user_data_base] = base;
+      if (names_sgpr(sgpr)) user_data[sgpr - shader.user_data_base] = base;
       if (sgpr == 0 && base != 0 && !user_data.empty())
         fail(ErrorCode::Unsupported,
              "the request does not name the SGPR of a base that an indirect draw has");

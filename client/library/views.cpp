@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "common/vertex_state.h"
 #include "common/wire/fields.h"
 
 namespace shaderd::library {
@@ -22,6 +23,7 @@ static_assert(sizeof(shaderd_descriptor_range) == sizeof(DescriptorRange));
 static_assert(offsetof(shaderd_range, size) == offsetof(AddressRange, size));
 
 static_assert(SHADERD_ERROR_VERSION_MISMATCH == static_cast<int>(ErrorCode::VersionMismatch));
+static_assert(SHADERD_NO_SGPR == kNoSgpr);
 static_assert(SHADERD_BINDING_FAULT_BUFFER == static_cast<int>(BindingKind::FaultBuffer));
 static_assert(SHADERD_BINDING_PASS_MEMORY == static_cast<int>(BindingKind::PassMemory));
 static_assert(SHADERD_FEATURE_TESSELLATION_POINT_SIZE == static_cast<int>(Feature::TessellationPointSize));

@@ -190,8 +190,9 @@ void check_vertex(Checker& check, const v1::RecompileRequest& request, const v1:
                 "vertex.point_size is {}; it must be finite and not negative", vertex.point_size());
 
   const auto written = [&](std::string_view field, uint32_t sgpr) {
-    check.require(sgpr == 0 || (vertex.indirect() && sgpr >= request.user_data_base() && sgpr < sgprs),
-                  "vertex.{} is {}, which is no user SGPR of an indirect draw", field, sgpr);
+    check.require(
+        !names_sgpr(sgpr) || (vertex.indirect() && sgpr >= request.user_data_base() && sgpr < sgprs),
+        "vertex.{} is {}, which is no user SGPR of an indirect draw", field, sgpr);
   };
   written("base_vertex_sgpr", vertex.base_vertex_sgpr());
   written("base_instance_sgpr", vertex.base_instance_sgpr());

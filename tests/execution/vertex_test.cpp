@@ -342,6 +342,16 @@ TEST_CASE("the bases are reported and counted once") {
   CHECK(vertex.base_instance->user_data_index == 0);
 }
 
+TEST_CASE("an indirect draw that writes no base leaves the SGPR that is added to its index alone") {
+  Points points("v_add_nc_u32 v12, s9, v5\n v_add_nc_u32 v13, s8, v8");
+  points.vertex.shader.vertex = {.indirect = true, .base_vertex_sgpr = kNoSgpr, .base_instance_sgpr = 8};
+  points.vertex.user_data = {0, 7};
+  points.state += "first_vertex: 100 first_instance: 30";
+  CHECK(points.run().words(points.shown) == Points::each([](uint32_t v, uint32_t i) {
+          return std::array{7 + v, 30 + i, 0U, 0U};
+        }));
+}
+
 TEST_CASE("any word can be a base, such as the seed of a hash") {
   const uint32_t seed = GENERATE(0x7ffffffeU, 0x9e3779b9U, 0xfffffffeU);
   Points points("v_add_nc_u32 v12, s8, v5\n v_add_nc_u32 v13, s8, v8");

@@ -20,6 +20,9 @@ enum {
   SHADERD_VERTEX_ATTRIBUTE_TABLE = 1 << 3
 };
 
+/* For one of the SGPRs below that an indirect draw's packet does not have the GPU write. */
+enum { SHADERD_NO_SGPR = 255 };
+
 struct shaderd_vertex_state {
   uint32_t struct_size;
   uint32_t flags;

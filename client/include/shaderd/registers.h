@@ -163,8 +163,8 @@ SHADERD_API shaderd_status shaderd_shader_table_add(shaderd_shader_table* table,
 SHADERD_API void shaderd_shader_table_forget(shaderd_shader_table* table, uint64_t address, uint64_t size);
 
 enum { SHADERD_FIND_INDIRECT = 1 << 0 /* the draw is indirect */ };
-/* More flags for an indirect draw: the SGPRs that its packet has the GPU write, or zero for one that is
- * unknown. */
+/* More flags for an indirect draw: the SGPRs that its packet has the GPU write. Each may be
+ * SHADERD_NO_SGPR, or zero if it is unknown. */
 #define SHADERD_FIND_SGPRS(base_vertex, base_instance, draw_index) \
   ((uint32_t)(base_vertex) << 8 | (uint32_t)(base_instance) << 16 | (uint32_t)(draw_index) << 24)
 

@@ -166,7 +166,8 @@ DrawIndices::DrawIndices(const ShaderInfo& shader) : indirect_(shader.vertex.ind
   const std::array sgprs{shader.vertex.base_vertex_sgpr, shader.vertex.base_instance_sgpr,
                          shader.vertex.draw_index_sgpr};
   for (uint32_t axis = 0; axis < ir::kDrawAxes; ++axis) {
-    if (sgprs[axis] != 0) bases_[axis] = {true, sgprs[axis] - shader.user_data_base};
+    bases_[axis].settled = indirect_ && sgprs[axis] != 0;
+    if (names_sgpr(sgprs[axis])) bases_[axis].word = sgprs[axis] - shader.user_data_base;
   }
 }
 

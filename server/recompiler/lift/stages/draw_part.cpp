@@ -111,7 +111,7 @@ void DrawPart::write_indirect_sgprs(Value number) {
   const Value is_direct =
       b_.equal(b_.bit_or(word(LaunchWord::ArgumentsLow), word(LaunchWord::ArgumentsHigh)), 0);
   const auto write = [&](uint32_t sgpr, Value value) {
-    if (sgpr != 0) lifter_.set_scalar(sgpr, b_.select(is_direct, lifter_.scalar(sgpr), value));
+    if (names_sgpr(sgpr)) lifter_.set_scalar(sgpr, b_.select(is_direct, lifter_.scalar(sgpr), value));
   };
   write(shader_.vertex.base_vertex_sgpr, entry(pass_memory::kBaseVertex));
   write(shader_.vertex.base_instance_sgpr, entry(pass_memory::kBaseInstance));
