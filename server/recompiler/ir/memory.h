@@ -97,10 +97,13 @@ struct Displacement : Immediate<Displacement> {
 };
 
 struct ScalarField : Immediate<ScalarField> {
-  uint32_t dword = 0;    // past the offset
-  bool aligned = false;  // but for a constant, the offset is a multiple of kVectorBytes
+  uint32_t dword = 0;       // past the offset
+  bool aligned = false;     // but for a constant, the offset is a multiple of kVectorBytes
+  bool feeds_loop = false;  // a loop that does not hold the load uses its result
 
-  constexpr void each_field(auto visit) { visit("dword", dword, 4), visit("aligned", aligned, 1); }
+  constexpr void each_field(auto visit) {
+    visit("dword", dword, 4), visit("aligned", aligned, 1), visit("feeds_loop", feeds_loop, 1);
+  }
 };
 
 // Guest is by a guest's address, each dword of which is translated by itself.

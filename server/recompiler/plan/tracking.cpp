@@ -139,7 +139,15 @@ class Tracker {
     for (uint32_t operand = 0; operand < inst.args.size() && inst.args[operand]; ++operand) {
       function_[inst.args[operand]].op == Op::Descriptor ? use_descriptor(value, operand)
                                                          : need(inst.args[operand]);
+      note_use_in_loop(inst.args[operand], inst.block);
     }
+  }
+
+  void note_use_in_loop(Value value, BlockId user) {
+    const Graph& graph = function_.graph();
+    const ir::Inst& load = function_[value];
+    if (load.op == Op::ScalarBufferLoad && !graph.loop_contains(graph[user].loop, load.block))
+      feeding_loops_.push_back(value);
   }
 
   Value type_word_of(Value descriptor) const { return function_[function_[descriptor].args[0]].args[3]; }
@@ -301,6 +309,7 @@ class Tracker {
 
   void edit() {
     for (const auto& [value, imm] : immediates_) function_[value].imm = imm;
+    for (const Value load : feeding_loops_) function_[load].imm |= ir::ScalarField{.feeds_loop = true}.imm();
     for (const auto& [user, operand, handle] : handle_uses_) function_[user].args[operand] = handle;
     for (const auto& [value, constant] : flattened_)
       function_.redefine(value, Op::DataWord,
@@ -328,6 +337,7 @@ class Tracker {
   FlatMap resources_;  // from a hash to a resource plus one
   FlatMap constants_;  // from a term to its place plus one
   Vector<Value> plain_handles_;
+  Vector<Value> feeding_loops_;
   Vector<HandleUse> handle_uses_;
   Vector<Flattened> flattened_;
   Vector<std::pair<Value, uint32_t>> immediates_;

@@ -73,7 +73,13 @@ Value Addressing::read_constant(const BufferView& view, Value offset, ir::Scalar
       b_.select(is_live, b_.add(b_.shr(remainder, 4), b_.shr(start, 4)), kMaxBufferBytes / kVectorBytes);
   const Value index = b_.add(first, dword / 4);
   const HostAccess access{.unit = ir::Unit::Vector, .binding = *view.binding};
-  return b_.extract({dword % 4}, b_.read_constant({access.imm(), ir::Type::Vector4}, view.element, index));
+  const Value word =
+      b_.extract({dword % 4}, b_.read_constant({access.imm(), ir::Type::Vector4}, view.element, index));
+  // NVIDIA takes a uniform buffer's word for free, and loads it again on every trip even from an offset that
+  // is no constant. It keeps in a register what depends on the address's low bits, which are zero.
+  const bool is_uniform = lowering_.variant.bindings[*view.binding].uniform_alignment != 0;
+  const bool is_kept = field.feeds_loop && is_uniform && remainder != ir::kZero;
+  return is_kept ? b_.bit_xor(word, b_.bit_and(view.address, kVectorBytes - 1)) : word;
 }
 
 bool Addressing::is_checked_by_binding(const BufferView& view, const BufferAddress& address) {
