@@ -1,5 +1,7 @@
 #include "recompiler/opt/local_branches.h"
 
+#include <numeric>
+
 #include "recompiler/analysis/branch_regions.h"
 #include "recompiler/analysis/uniformity.h"
 #include "recompiler/analysis/wave_analysis.h"
@@ -45,7 +47,10 @@ class Localiser {
   void run() {
     sort_operations();
     // The proof for each branch counts on all the others, so one that fails starts them all again.
-    for (int attempt = 0; attempt < budget::kLocalBranchAttempts && narrow(); ++attempt) {
+    for (int attempt = 0; attempt < budget::kLocalBranchAttempts; ++attempt) {
+      give_up_branches();
+      if (branches_.empty()) return;
+      give_up_reads();
       const Vector<Value> observers = find_lane_observers(lone_view());
       if (observers.empty()) return localise();
       for (const Value observer : observers) {
@@ -64,9 +69,12 @@ class Localiser {
     const ir::LiveValues live = find_live(function_);
     for (Value value{1}; value.id < first_own_vote; ++value.id) {
       if (live[value] == 0 || !involves_other_lanes(function_[value])) continue;
-      const bool may_be_local = may_read_own_lanes(function_[value]);
-      (may_be_local ? reads_ : shared_).push_back(value);
-      if (!may_be_local) needs_wave_[function_[value].block] = true;
+      if (may_read_own_lanes(function_[value])) {
+        reads_.push_back(value);
+      } else {
+        shared_.push_back(value);
+        needs_wave_[function_[value].block] = true;
+      }
     }
   }
 
@@ -86,26 +94,29 @@ class Localiser {
     return inst.op == Op::ReadFirstLane && (!others || (function_[others].op != Op::Or && is_beside(others)));
   }
 
-  // The wave also gets the branches around what it has, and the reads under no other. Returns whether any
-  // branch is left.
-  bool narrow() {
+  // The wave also gets the branches around what it has.
+  void give_up_branches() {
     const BlockSet together(graph_.size(), [&](BlockId block) { return needs_wave_[block]; });
-    Vector<BlockId> ends(graph_.size() + 1);
     std::erase_if(branches_, [&](BlockId branch) {
+      const bool is_shared = is_harmful_[branch] || together.meets(regions_[branch]);
+      if (is_shared) shared_.push_back(vote_of(function_, branch).any);
+      return is_shared;
+    });
+  }
+
+  // Under no local branch, the wave's own read is as cheap.
+  void give_up_reads() {
+    Vector<BlockId> ends(graph_.size());
+    for (const BlockId branch : branches_) {
       const auto [first, end] = regions_[branch];
-      if (is_harmful_[branch] || together.meets({first, end}))
-        return shared_.push_back(vote_of(function_, branch).any), true;
-      ends[first] = std::max(ends[first], end);
-      return false;
-    });
-    BlockId end = kEntryBlock;
-    const BlockSet apart(graph_.size(),
-                         [&](BlockId block) { return block < (end = std::max(end, ends[block])); });
+      if (first != end) ends[first] = std::max(ends[first], end);
+    }
+    std::inclusive_scan(ends.begin(), ends.end(), ends.begin(), std::ranges::max);
     std::erase_if(reads_, [&](Value read) {
-      if (!apart.holds(function_[read].block)) return shared_.push_back(read), true;
-      return false;
+      const bool is_shared = ends[function_[read].block] <= function_[read].block;
+      if (is_shared) shared_.push_back(read);
+      return is_shared;
     });
-    return !branches_.empty();
   }
 
   // The function as one lane sees it: what the wave does stores its operands away, and loads a result.
@@ -122,8 +133,13 @@ class Localiser {
     for (const Value value : shared_) {
       if (!function_[value].is(ir::kEffect) || !function_[value].is(ir::kPredicated)) hide(value);
     }
-    for (const Value value : function_.find_all(is_true_in_lone_lane))
-      function_[value].op == Op::Live ? view.replace(value, function_[value].args[0]) : hide(value);
+    for (const Value value : function_.find_all(is_true_in_lone_lane)) {
+      if (function_[value].op == Op::Live) {
+        view.replace(value, function_[value].args[0]);
+      } else {
+        hide(value);
+      }
+    }
     return view;
   }
 
