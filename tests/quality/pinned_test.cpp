@@ -72,10 +72,14 @@ TEST_CASE("Each request has its pinned wave model and size") {
 
 TEST_CASE("The table notices each request that loses the one-lane model") {
   const Table table = pinned();
-  const auto is_one_lane = [](const auto& entry) { return entry.second.wave_model == "one_lane"; };
-  const size_t one_lane = std::ranges::count_if(table, is_one_lane);
-  CHECK(one_lane > table.size() / 2);
-  CHECK(differences(table, measure(true)).size() == one_lane);
+  // The others change too, where they lose their local branches.
+  const auto only_one_lane = [&](Table rows) {
+    std::erase_if(rows, [&](const auto& entry) { return table.at(entry.first).wave_model != "one_lane"; });
+    return rows;
+  };
+  const Table one_lane = only_one_lane(table);
+  CHECK(one_lane.size() > table.size() / 2);
+  CHECK(differences(one_lane, only_one_lane(measure(true))).size() == one_lane.size());
 }
 
 TEST_CASE("The table is written afresh", "[.][update]") {
