@@ -266,7 +266,6 @@ bool keeps_waves(const ModuleJob& job) {
   return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane;
 }
 
-// The analyses have taken loads from one address to give one value.
 bool adds_lanes(const ModuleJob& job) {
   return adds_lane_to_addresses(job.shader.resources, job.lowering.specialisation);
 }
@@ -282,6 +281,7 @@ void drop_idle_arms(ModuleJob& job) {
                                    LaneDemand::helpers_in(job.lowering.stage));
 }
 
+// The proof takes loads from one address to give one value, which a V# that adds the lane does not.
 bool may_branch_locally(const ModuleJob& job) {
   return keeps_waves(job) && !job.shader.stage.whole_wave_mode && !job.shader.barriers_diverge &&
          !job.lowering.host.force_full_wave && !adds_lanes(job);

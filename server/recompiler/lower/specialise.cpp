@@ -86,10 +86,7 @@ class WaveSpecialiser : public Specialiser<WaveSpecialiser> {
   WaveSpecialiser(const ir::Function& from, const ir::LiveValues& live, auto&... rest)
       : Specialiser(from, live, nullptr, rest...) {}
 
-  void rewrite(Value value) {
-    const Value result = lower(translated(value));
-    replacement(value) = result;
-  }
+  void rewrite(Value value) { replacement(value) = lower(translated(value)); }
 };
 
 class LaneSpecialiser : public Specialiser<LaneSpecialiser> {

@@ -145,8 +145,7 @@ class HelperLanes {
     };
     append(Op::Demote, append(Op::LogicalNot, vote.mask));
     const Value wrapper = append(Op::Live, vote.mask);
-    const Value any = append(Op::Any, wrapper);
-    function_.block(block).condition = vote.side_if_set == 0 ? any : append(Op::LogicalNot, any);
+    branch_on(function_, block, wrapper);
     if (!wrappers_[vote.mask].value) wrappers_[vote.mask] = {wrapper, block};
   }
 

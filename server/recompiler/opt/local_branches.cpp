@@ -32,14 +32,12 @@ bool has_plain_loops(const Graph& graph) {
 // Takes every branch for local, and gives to the wave each one that the one-lane proof then objects to.
 class Localiser {
  public:
-  Localiser(ir::Function& function, Vector<BlockId> votes, bool loops_need_wave)
+  Localiser(ir::Function& function, const Uniformity& uniformity, Vector<BlockId> votes, bool loops_need_wave)
       : function_(function),
         graph_(function.graph()),
-        uniformity_(function),
+        uniformity_(uniformity),
         branches_(std::move(votes)),
         needs_wave_(graph_.size()) {
-    std::erase_if(branches_,
-                  [&](BlockId block) { return uniformity_.is_uniform(vote_of(function_, block).mask); });
     for (BlockId block = 0; loops_need_wave && block < graph_.size(); ++block)
       needs_wave_[block] = graph_.is_loop_header(block);
   }
@@ -87,11 +85,12 @@ class Localiser {
 
   // A read that follows from others has to share their fate, as those of one block do.
   bool may_read_own_lanes(const ir::Inst& inst) const {
+    if (inst.op != Op::ReadFirstLane) return false;
     const auto is_beside = [&](Value read) { return function_[read].block == inst.block; };
     Value others = inst.args[2];
     while (function_[others].op == Op::Or && is_beside(function_[others].args[1]))
       others = function_[others].args[0];
-    return inst.op == Op::ReadFirstLane && (!others || (function_[others].op != Op::Or && is_beside(others)));
+    return !others || (function_[others].op != Op::Or && is_beside(others));
   }
 
   // The wave also gets the branches around what it has.
@@ -158,7 +157,7 @@ class Localiser {
 
   ir::Function& function_;
   const Graph& graph_;
-  const Uniformity uniformity_;
+  const Uniformity& uniformity_;
   const Vector<BranchRegion> regions_ =
       find_branch_regions(graph_, [&](Graph::Edge edge) { return function_.can_take(edge); });
   // What may yet be local.
@@ -177,8 +176,10 @@ void localise_branches(ir::Function& function, bool loops_need_wave) {
   for (BlockId block = 0; block < function.graph().size(); ++block) {
     if (vote_of(function, block).any) votes.push_back(block);
   }
-  if (!votes.empty() && has_plain_loops(function.graph()))
-    Localiser(function, std::move(votes), loops_need_wave).run();
+  if (votes.empty() || !has_plain_loops(function.graph())) return;
+  const Uniformity uniformity(function);
+  std::erase_if(votes, [&](BlockId block) { return uniformity.is_uniform(vote_of(function, block).mask); });
+  if (!votes.empty()) Localiser(function, uniformity, std::move(votes), loops_need_wave).run();
 }
 
 }  // namespace shaderd

@@ -12,22 +12,19 @@ class WaveSimplifier : public ir::Rewriter<WaveSimplifier> {
       : Rewriter(from, demand.live(), builder), demand_(demand) {}
 
   void rewrite(ir::Value value) {
-    const ir::Value result = simpler(value);
-    replacement(value) = result;
+    const ir::Inst& inst = from_[value];
+    const ir::Value exact = inst.op == ir::Op::Any ? ir::mask_before_wqm(from_, inst.args[0]) : ir::Value{};
+    if (inst.op == ir::Op::Select && demand_.is_only_demanded_in(value, inst.args[0])) {
+      replacement(value) = operand(inst.args[1]);
+    } else if (exact) {
+      // A wave holds whole quads, so its vote need not ask those first.
+      replacement(value) = b_.any(operand(exact));
+    } else {
+      Rewriter::rewrite(value);
+    }
   }
 
  private:
-  ir::Value simpler(ir::Value value) {
-    const ir::Inst& inst = from_[value];
-    if (inst.op == ir::Op::Select && demand_.is_only_demanded_in(value, inst.args[0]))
-      return operand(inst.args[1]);
-    // A wave holds whole quads, so its vote need not ask those first.
-    if (const ir::Value lanes =
-            inst.op == ir::Op::Any ? ir::mask_before_wqm(from_, inst.args[0]) : ir::Value{})
-      return b_.any(operand(lanes));
-    return b_.emit(translated(value));
-  }
-
   const LaneDemand& demand_;
 };
 
