@@ -1,7 +1,5 @@
 #include "recompiler/analysis/lane_demand.h"
 
-#include <utility>
-
 #include "recompiler/ir/image.h"
 
 namespace shaderd {
@@ -11,6 +9,8 @@ using ir::kFalse;
 using ir::kTrue;
 using ir::Op;
 using ir::Value;
+
+constexpr LaneDemand::OperandLanes kEveryLane{kTrue, kTrue, kTrue, kTrue};
 
 }  // namespace
 
@@ -63,61 +63,61 @@ inline void LaneDemand::demand(Value value, Value lanes) {
 }
 
 void LaneDemand::demand_operands(Value value) {
+  const auto& operands = function_[value].args;
+  const OperandLanes lanes = lanes_of_operands(value);
+  for (size_t i = 0; i < operands.size() && operands[i]; ++i) demand(operands[i], lanes[i]);
+}
+
+void LaneDemand::demand_incoming(Value phi) {
+  const auto operands = function_.incoming(phi);
+  for (size_t slot = 0; slot < operands.size(); ++slot) {
+    if (operands[slot]) demand(operands[slot], lanes_of_incoming(phi, slot));
+  }
+}
+
+LaneDemand::OperandLanes LaneDemand::lanes_of_operands(Value value) const {
   const ir::Inst& inst = function_[value];
-  Value lanes = lanes_[value];
-  size_t first = 0;
+  const Value lanes = lanes_[value];
   if (inst.op == Op::Select && (inst.type == ir::Type::Word || inst.type == ir::Type::Bool)) {
     const Value condition = tree_.node_of(inst.args[0]);
-    demand(inst.args[0], lanes);
-    demand(inst.args[1], tree_.both(lanes, condition));
-    return demand(inst.args[2], tree_.without(lanes, condition));
+    return {lanes, tree_.both(lanes, condition), tree_.without(lanes, condition)};
   }
-  if (inst.op == Op::LogicalAnd || inst.op == Op::LogicalOr) return demand_terms(inst, lanes);
+  if (inst.op == Op::LogicalAnd || inst.op == Op::LogicalOr) return lanes_of_terms(inst, lanes);
   // With no lane in its mask it reads lane 0, but some lane is always launched.
   if (inst.op == Op::ReadFirstLane &&
-      (function_[inst.args[1]].op == Op::Launched || is_only_demanded_in(value, inst.args[1]))) {
-    demand(inst.args[first++], tree_.node_of(inst.args[1]));
-    lanes = kTrue;
-  } else if (inst.is(ir::kAcrossLanes) || (quads_ && reads_its_quad(inst))) {
-    lanes = kTrue;
-  } else if (inst.is(ir::kPredicated)) {
-    demand(inst.args[first++], kTrue);
-    lanes = tree_.node_of(inst.args[0]) == kFalse ? kTrue : tree_.node_of(inst.args[0]);
-  } else if (inst.is(ir::kReads | ir::kEffect)) {
-    lanes = kTrue;
+      (function_[inst.args[1]].op == Op::Launched || is_only_demanded_in(value, inst.args[1])))
+    return {tree_.node_of(inst.args[1]), kTrue, kTrue, kTrue};
+  if (inst.is(ir::kAcrossLanes) || (quads_ && reads_its_quad(inst))) return kEveryLane;
+  if (inst.is(ir::kPredicated)) {
+    const Value active = tree_.node_of(inst.args[0]);
+    return active == kFalse ? kEveryLane : OperandLanes{kTrue, active, active, active};
   }
-  for (size_t i = first; i < inst.args.size() && inst.args[i]; ++i) demand(inst.args[i], lanes);
+  return inst.is(ir::kReads | ir::kEffect) ? kEveryLane : OperandLanes{lanes, lanes, lanes, lanes};
 }
 
 // One term matters only where the other does not decide the result. Compilers keep a Bool in the bits of a
 // mask this way, and the bits that they leave alone are often undefined.
-void LaneDemand::demand_terms(const ir::Inst& inst, Value lanes) {
+LaneDemand::OperandLanes LaneDemand::lanes_of_terms(const ir::Inst& inst, Value lanes) const {
   const auto is_negation = [&](Value term) { return function_[term].op == Op::LogicalNot; };
-  Value guard = inst.args[0];
-  Value guarded = inst.args[1];
+  const Value first = inst.args[0];
+  const Value second = inst.args[1];
   const bool conjunction = inst.op == Op::LogicalAnd;
-  if (conjunction && is_negation(guard) != is_negation(guarded)
-          ? is_negation(guarded)
-          : tree_.is_deeper(tree_.node_of(guarded), tree_.node_of(guard)))
-    std::swap(guard, guarded);
-
-  demand(guard, lanes);
-  if (!conjunction) return demand(guarded, tree_.without(lanes, tree_.node_of(guard)));
-  demand(guarded, is_negation(guard) ? tree_.without(lanes, tree_.node_of(function_[guard].args[0]))
-                                     : tree_.both(lanes, tree_.node_of(guard)));
+  const bool second_guards = conjunction && is_negation(first) != is_negation(second)
+                                 ? is_negation(second)
+                                 : tree_.is_deeper(tree_.node_of(second), tree_.node_of(first));
+  const Value guard = second_guards ? second : first;
+  const Value undecided = !conjunction         ? tree_.without(lanes, tree_.node_of(guard))
+                          : is_negation(guard) ? tree_.without(lanes, tree_.node_of(function_[guard].args[0]))
+                                               : tree_.both(lanes, tree_.node_of(guard));
+  return second_guards ? OperandLanes{undecided, lanes} : OperandLanes{lanes, undecided};
 }
 
-void LaneDemand::demand_incoming(Value phi) {
+Value LaneDemand::lanes_of_incoming(Value phi, size_t slot) const {
   const BlockId block = function_[phi].block;
-  const auto edges = function_.graph().predecessors(block);
   const Value here = tree_.known_at_start(lanes_[phi], block);
-  for (size_t slot = 0; slot < edges.size(); ++slot) {
-    const Value operand = function_.incoming(phi)[slot];
-    if (!operand) continue;
-    const Value lanes = function_[here].block == block ? tree_.node_of(function_.incoming(here)[slot]) : here;
-    const Value rest = tree_.without(lanes, empty_mask_on(edges[slot]));
-    demand(operand, tree_.lies_within(rest, lanes) ? rest : lanes);
-  }
+  const Value lanes = function_[here].block == block ? tree_.node_of(function_.incoming(here)[slot]) : here;
+  const Value rest = tree_.without(lanes, empty_mask_on(function_.graph().predecessors(block)[slot]));
+  return tree_.lies_within(rest, lanes) ? rest : lanes;
 }
 
 // A mask that has no lane set on this edge, by the last branch on the way there.

@@ -33,12 +33,18 @@ class LaneDemand {
     return tree_.lies_within(lanes_[value], tree_.node_of(mask));
   }
 
+  // The lanes in which a live value reads each of its operands, as nodes of masks().
+  using OperandLanes = std::array<ir::Value, 4>;
+  OperandLanes lanes_of_operands(ir::Value value) const;
+  ir::Value lanes_of_incoming(ir::Value phi, size_t slot) const;
+  const MaskTree& masks() const { return tree_; }
+
  private:
   void sweep(BlockId block);
   void demand(ir::Value value, ir::Value lanes);
   void demand_operands(ir::Value value);
   void demand_incoming(ir::Value phi);
-  void demand_terms(const ir::Inst& inst, ir::Value lanes);
+  OperandLanes lanes_of_terms(const ir::Inst& inst, ir::Value lanes) const;
   ir::Value empty_mask_on(Graph::Edge edge) const;
 
   const ir::Function& function_;

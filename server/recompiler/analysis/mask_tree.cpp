@@ -1,5 +1,6 @@
 #include "recompiler/analysis/mask_tree.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "recompiler/cfg/sweep.h"
@@ -92,6 +93,36 @@ bool MaskTree::phis_hold(BlockId header) {
     held = false;
   }
   return held;
+}
+
+// The sides of an if and its else part just below the mask around them.
+bool MaskTree::are_disjoint(Value x, Value y) const {
+  if (x == kFalse || y == kFalse) return true;
+  const Value around = either(x, y);
+  if (around == x || around == y) return false;
+  const Value side_of_x = ancestor_at(x, nodes_[around].depth + 1);
+  const Value side_of_y = ancestor_at(y, nodes_[around].depth + 1);
+  return excludes(side_of_x, y, side_of_y) || excludes(side_of_y, x, side_of_x);
+}
+
+// `other` lies within `side`, which hangs below only one of its terms.
+bool MaskTree::excludes(Value mask, Value other, Value side) const {
+  const auto holds_other = [&](Value term) {
+    const auto is_term = [&](Value operand) { return operand && node_of(operand) == term; };
+    return lies_within(other, term) ||
+           (function_[side].op == Op::LogicalAnd && std::ranges::any_of(function_[side].args, is_term));
+  };
+  const auto negates_other = [&](Value term) {
+    return function_[term].op == Op::LogicalNot && holds_other(node_of(function_[term].args[0]));
+  };
+  const ir::Inst& inst = function_[mask];
+  const Value x = node_of(inst.args[0]);
+  const Value y = node_of(inst.args[1]);
+  switch (inst.op) {
+  case Op::LogicalAnd: return negates_other(x) || negates_other(y);
+  case Op::LogicalXor: return holds_other(x) && holds_other(y);
+  default: return negates_other(mask);
+  }
 }
 
 Value MaskTree::either(Value x, Value y) const {

@@ -21,6 +21,7 @@ class MaskTree {
     const ir::Value exact = ir::mask_before_wqm(function_, outer);
     return exact && hangs_below(inner, node_of(exact));
   }
+  bool are_disjoint(ir::Value x, ir::Value y) const;
 
   // Each of these gives the smallest mask that it can find with all the lanes asked for.
   ir::Value either(ir::Value x, ir::Value y) const;
@@ -53,6 +54,7 @@ class MaskTree {
     return inner == outer || (is_deeper(inner, outer) && ancestor_at(inner, nodes_[outer].depth) == outer);
   }
 
+  bool excludes(ir::Value mask, ir::Value other, ir::Value side) const;
   void place(ir::Value mask);
   void place_phi(ir::Value phi, bool optimistic);
   void hang(ir::Value mask, ir::Value parent);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "recompiler/ir/builder.h"
+#include "recompiler/ir/idioms.h"
 #include "recompiler/ir/liveness.h"
 
 namespace shaderd::ir {
@@ -134,12 +134,21 @@ class Rewriter {
     return to_.graph().dominates(to_[only].block, block) ? only : phi;
   }
 
+  // A select on the branch's own condition would keep its other arm alive.
+  Value on_edge(Graph::Edge edge, Value value) const {
+    const Inst& select = to_[value];
+    const Value tested = to_.block(edge.from).condition;
+    if (select.op != Op::Select || !tested) return value;
+    if (select.args[0] == tested) return select.args[1 + edge.side];
+    return complementary(to_, select.args[0], tested) ? select.args[2 - edge.side] : value;
+  }
+
   void pass_to_phis(Graph::Edge edge) {
     const Graph::Block& source = from_.graph()[edge.from];
     const uint32_t slot = source.slots[edge.side];
     for (const Value phi : from_.phis(source.successors[edge.side])) {
       for (uint32_t copy = 0, distinct = copies_of(phi); copy < distinct; ++copy) {
-        const Value operand = pass().incoming(phi, edge, copy);
+        const Value operand = on_edge(edge, pass().incoming(phi, edge, copy));
         const Value target = new_phi(phi, copy);
         to_.incoming(target)[slot] = operand;
       }

@@ -2,6 +2,7 @@
 
 #include "recompiler/ir/idioms.h"
 #include "recompiler/ir/rewriter.h"
+#include "recompiler/opt/unseen_writes.h"
 
 namespace shaderd {
 namespace {
@@ -36,9 +37,10 @@ void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers he
   };
   Vector<ir::Value> guarded;
   for (const Guard& guard : guards.values) guarded.push_back(guard.value);
-  const ir::LiveValues live = LaneDemand(function, guarded, helpers).live();
+  std::optional<LaneDemand> demand(std::in_place, function, guarded, helpers);
+  if (bypass_unseen_writes(function, *demand)) demand.emplace(function, guarded, helpers);
   ir::Builder builder;
-  Copier copier(function, live, builder);
+  Copier copier(function, demand->live(), builder);
   copier.run();
   // A jump that has turned out unreachable needs no guard.
   for (Guard& guard : guards.values) guard.value = copier.operand(guard.value);
