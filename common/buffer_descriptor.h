@@ -59,7 +59,7 @@ enum BufferUse : uint32_t {
   kBufferTakenAsLive = 1 << 4,
   kBufferTestedForInert = 1 << 5,
   // Some access is of two dwords or more and aligned to two, or of four and aligned to four. A load of three
-  // counts as four.
+  // counts as four, and so does a scalar load from a known place in a vector.
   kBufferPaired = 1 << 6,
   kBufferQuadrupled = 1 << 7,
   // The code takes the V# for scratch memory. Without this, it takes it for a buffer unless it is in a table.
@@ -75,7 +75,7 @@ inline constexpr uint32_t kShapeIsScratch = 1;
 // This one marks a V# that the host fetches attributes through. Its stride is then no part of the shape.
 inline constexpr uint32_t kShapeIsFetched = 2;
 // Its address is a multiple of kVectorBytes, and no aligned vector straddles its end. All of a draw's plain
-// V#s of one kind have this or none does, so that a shader has few variants.
+// V#s of one class have this or none does, so that a shader has few variants.
 inline constexpr uint32_t kShapeIsAligned = 4;
 // Its size ends with its last record, so an index is out of range just where its record is past that.
 inline constexpr uint32_t kShapeEndsWithRecords = 8;
@@ -85,6 +85,14 @@ inline constexpr uint32_t kShapeIsSmall = 16;
 inline constexpr uint32_t kShapeIsMixed = 32;
 
 inline constexpr uint32_t kShapeFacts = kShapeIsAligned | kShapeEndsWithRecords | kShapeIsSmall;
+
+// Lists of indices lie anywhere and have any length, which should not cost a draw's constants their vectors.
+enum class BufferClass : uint8_t { Vector, Constants, ScalarDwords };
+
+constexpr BufferClass class_of(const ResourceUse& use) {
+  if (use.kind != ResourceKind::ScalarBuffer) return BufferClass::Vector;
+  return (use.flags & kBufferQuadrupled) != 0 ? BufferClass::Constants : BufferClass::ScalarDwords;
+}
 
 inline constexpr uint32_t kVectorBytes = 16;
 inline constexpr uint32_t kUniformBufferBytes = 64 << 10;

@@ -118,13 +118,17 @@ Resolution resolve_scalar_buffer(const ResourceUse& use, Descriptor& descriptor)
   const uint32_t size = scalar_buffer_size(v.words[1], v.records());
   descriptor.address = v.address() & ~uint64_t{3};
   if (descriptor.address == 0 || size == 0) poison(descriptor, Poison::Null);
-  if (descriptor.poison != Poison::None) return {.shape = {kShapeIsAligned | kShapeIsSmall, 0}};
+  const uint32_t small = class_of(use) == BufferClass::Constants ? kShapeIsSmall : 0;
+  if (descriptor.poison != Poison::None) return {.shape = {kShapeIsAligned | small, 0}};
   descriptor.size = size;
-  const bool is_aligned =
-      descriptor.address % kVectorBytes == 0 &&
-      (size % kVectorBytes == 0 || use.offset_reach <= size / kVectorBytes * kVectorBytes);
-  const bool is_small = std::min(size, use.offset_reach) <= kUniformBufferBytes - kMaxUniformAlignment;
-  return {.shape = {(is_aligned ? kShapeIsAligned : 0) | (is_small ? kShapeIsSmall : 0), 0},
+  const auto takes_whole_vectors = [&](uint32_t reach) {
+    return size % kVectorBytes == 0 || reach <= size / kVectorBytes * kVectorBytes;
+  };
+  const uint32_t reach = std::max(use.offset_reach, use.scalar_reach);
+  const bool is_aligned = descriptor.address % kVectorBytes == 0 && takes_whole_vectors(use.offset_reach);
+  const bool is_small = std::min(size, reach) <= kUniformBufferBytes - kMaxUniformAlignment &&
+                        takes_whole_vectors(use.scalar_reach);
+  return {.shape = {(is_aligned ? kShapeIsAligned : 0) | (is_small ? small : 0), 0},
           .data = {v.words[0] & ~3U, size}};
 }
 

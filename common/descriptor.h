@@ -54,7 +54,8 @@ struct ResourceUse {
   ResourceKind kind = ResourceKind::Buffer;
   uint32_t flags = 0;  // BufferUse or ImageUse, and those above
   // No access to a buffer ends past this offset in its record, or has a larger scalar offset. One that
-  // converts by the V#'s format counts as one byte.
+  // converts by the V#'s format counts as one byte. Of a scalar buffer, the first is for the loads that may
+  // take a vector, and the second is where those end whose offset varies within one.
   uint32_t offset_reach = 0;
   uint32_t scalar_reach = 0;
 };

@@ -67,7 +67,7 @@ bool suits_inert_buffers(uint32_t buffer_uses, uint32_t inert_uses) {
   ends_ = ends;
   if (!suits_inert_buffers(findings.buffer_uses, findings.inert_uses)) return Evaluation::GuardFailed;
   if (!placed_.empty()) place_tables();
-  if (findings.misaligned_kinds != 0) forget_alignment(plan, findings.misaligned_kinds);
+  if (findings.misaligned_classes != 0) forget_alignment(plan, findings.misaligned_classes);
 
   if (!log_.missing.empty()) return fail(ErrorCode::MissingMemory);
   // Only the GPU knows whether some loads run. But a draw that is left with nothing cannot be meant.
@@ -138,7 +138,7 @@ void Evaluator::add_descriptor(const Plan& plan, const PlanResource& resource, E
       ((shape[0] & kShapeIsScratch) != 0) != ((use.flags & kBufferTakenAsScratch) != 0)) [[unlikely]]
     mistaken_.push_back(static_cast<uint32_t>(&resource - plan.resources.data()));
   if ((shape[0] & (kShapeIsAligned | kShapeIsFetched | kShapeIsScratch)) == 0)
-    findings.misaligned_kinds |= 1U << static_cast<int>(use.kind);
+    findings.misaligned_classes |= 1U << static_cast<int>(class_of(use));
   const NodeId type_word = resource.words[3];
   findings.add_buffer(use, is_reached && machine_.value(type_word) >> kInertBit != 0,
                       (machine_.taint(type_word) & PlanMachine::kMissing) != 0);
@@ -159,11 +159,12 @@ void Evaluator::Findings::add_buffer(const ResourceUse& use, bool is_inert, bool
   if (is_missing) inert_uses |= use.flags & kBufferTestedForInert;
 }
 
-[[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan, uint32_t kinds) {
+[[gnu::noinline]] void Evaluator::forget_alignment(const Plan& plan, uint32_t classes) {
   size_t at = 0;
   auto table = placed_.begin();
   for (const PlanResource& resource : plan.resources) {
-    if (!resource.is_table() && (kinds >> static_cast<int>(resource.use.kind) & 1) != 0)
+    if (!resource.is_table() && is_buffer(resource.use.kind) &&
+        (classes >> static_cast<int>(class_of(resource.use)) & 1) != 0)
       specialisation_[at] &= ~kShapeIsAligned;
     at += resource.is_table() ? (table++)->table->specialisation_size() : std::tuple_size_v<Shape>;
   }

@@ -86,7 +86,7 @@ class Evaluator {
     // BufferUse bits: of all, and of those V#s that are inert or may be.
     uint32_t buffer_uses = 0;
     uint32_t inert_uses = 0;
-    uint32_t misaligned_kinds = 0;  // a bit for each ResourceKind
+    uint32_t misaligned_classes = 0;  // a bit for each BufferClass
   };
 
   bool guards_hold(const Plan& plan, GuestMemory& memory);
@@ -100,7 +100,7 @@ class Evaluator {
                          GuestMemory& memory);
   Remembered& remember_table();
   void place_tables();
-  void forget_alignment(const Plan& plan, uint32_t kinds);
+  void forget_alignment(const Plan& plan, uint32_t classes);
   Evaluation fail(ErrorCode code);
 
   PlanMachine machine_;

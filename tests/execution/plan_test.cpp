@@ -166,6 +166,33 @@ TEST_CASE(
   CHECK(cache.variants.size() <= (is_odd ? 2 * 2 * 3 : 1));
 }
 
+TEST_CASE("the length and place of a list of dwords do not cost a draw's constants their uniform buffer") {
+  const auto variant_for = [](uint64_t list_address, uint32_t list_bytes) {
+    Snippet snippet(R"(
+        s_lshl_b32 s12, s12, 2
+        s_buffer_load_dword s13, s[4:7], s12
+        s_buffer_load_dword s14, s[8:11], 20
+        s_add_u32 s13, s13, s14
+        v_mov_b32 v1, s13
+        buffer_store_dword v1, off, s[0:3], 0)");
+    snippet.shader.compute.group_id_enabled[0] = true;
+    append(snippet.user_data, Vsharp{.address = 0x7000'0000, .records = 4}.words());
+    append(snippet.user_data, Vsharp{.address = list_address, .records = list_bytes}.words());
+    append(snippet.user_data, Vsharp{.address = 0x7200'0000, .records = 64}.words());
+    v1::RecompileRequest request = request_of(snippet);
+    request.mutable_target()->add_features(v1::FEATURE_ROBUST_BUFFER_ACCESS2);
+    request.mutable_target()->set_max_stage_uniform_buffers(8);
+    Cache cache;
+    REQUIRE(cache.answer(request).starts_with("ok"));
+    v1::Variant variant;
+    REQUIRE(variant.ParseFromString(cache.variants.begin()->second));
+    CHECK(std::ranges::count_if(variant.bindings(), &v1::Binding::uniform_alignment) == 1);
+    return cache.variants.begin()->second;
+  };
+  CHECK(variant_for(0x7100'0000, 400) == variant_for(0x7100'0000, 404));
+  variant_for(0x7100'0004, 404);
+}
+
 TEST_CASE("A V# that is scratch memory in some draws alone gets a plan for each") {
   const auto request_with = [](bool is_scratch, bool has_memory) {
     Snippet snippet(R"(

@@ -15,7 +15,6 @@ struct Resources {
     ResourceUse use;
     bool is_table = false;
     bool is_accessed_by_lanes = false;  // and not only through the scalar cache
-    bool is_read_by_dwords = false;     // at scalar offsets that vary within a vector
     bool is_stored_to = false;
     // Where its words of the draw's data start.
     uint32_t data = 0;

@@ -218,9 +218,10 @@ class Tracker {
     auto field = ir::ScalarField::from(function_[load].imm);
     field.aligned = zero_low_bits(function_, base, ir::kTrue, kVectorBits) == kVectorBits;
     immediates_.push_back({load, field.imm()});
-    out_.entries[resource].is_read_by_dwords |= !field.aligned;
     const uint32_t last = std::min(ir::upper_bound(function_, function_[load].args[1]), kMaxBufferBytes);
-    use.offset_reach = std::max(use.offset_reach, last + 4 * field.dword + 4);
+    uint32_t& reach = field.aligned ? use.offset_reach : use.scalar_reach;
+    reach = std::max(reach, last + 4 * field.dword + 4);
+    if (field.aligned) use.flags |= kBufferQuadrupled;
   }
 
   // Returns the Resource that replaces a descriptor, or the descriptor itself if the GPU has to decode it.

@@ -205,7 +205,7 @@ uint32_t ResourceLowering::uniform_alignment(const Resources::Entry& entry, uint
   const Target& target = lowering_.host.target;
   const uint32_t needed = kShapeIsSmall | kShapeIsAligned;
   // A uniform buffer holds only vectors, and a Radeon's scalar cache serves storage buffers as well.
-  if (entry.is_read_by_dwords && lowering_.has(Feature::RadeonInstructions)) return 0;
+  if (entry.use.scalar_reach != 0 && lowering_.has(Feature::RadeonInstructions)) return 0;
   // A store through another V# has to show in a load that does not go through the scalar cache.
   if (entry.is_table || entry.use.kind != ResourceKind::ScalarBuffer || (shape & needed) != needed ||
       entry.is_accessed_by_lanes || resources_.overlaps.constants ||
