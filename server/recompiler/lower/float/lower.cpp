@@ -234,6 +234,10 @@ Value SingleLowering::estimate(Native native) {
   const bool is_bare = host_ != HostDenormals::Preserve && has_native_edges();
   if (!divides) list_as_estimate();
   if (is_bare && is_on_radeon()) return on_radeon();
+  // RADV folds these by the C library, whose edges are the guest's but for a denormal source.
+  if (host_ == HostDenormals::Flush && context.has(Feature::NativeFloatEdges) &&
+      context.use(Feature::RadeonInstructions))
+    return flush_operands(), on_radeon();
   if (divides && context.fuses()) return call(Native::RefinedRcp);
   if (is_bare && native != Native::Sin && native != Native::Cos) return bare_estimate(native);
   flush_operands();
