@@ -359,7 +359,8 @@ ResourceEmitter::Declared& ResourceEmitter::declare_buffer(const Target& target,
   const Binding& binding = bindings[index];
   const bool is_uniform = binding.uniform_alignment != 0;
   declared.variable = declare_binding(module, binding, storage_of(binding), block_type(item, is_uniform));
-  if (is_uniform) return declared;
+  // Nothing loads a fault. Were its buffer Coherent, NVIDIA would treat loads through tables so too.
+  if (is_uniform || binding.kind == BindingKind::FaultBuffer) return declared;
   // Where V#s overlap, a store through one may change what another loads. Nothing checks a control shader's.
   const bool may_overlap =
       e_.context().overlaps.buffers || e_.context().stage == HostStage::TessellationControl;
