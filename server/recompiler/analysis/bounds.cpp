@@ -1,5 +1,7 @@
 #include "recompiler/analysis/bounds.h"
 
+#include <bit>
+
 #include "recompiler/ir/idioms.h"
 
 namespace shaderd {
@@ -66,6 +68,26 @@ void Bounds::add(Value word, Range range) {
   // Compilers test for a span by adding a constant to the word.
   if (const auto [base, offset] = ir::split_offset(function_, word); offset != 0)
     bounds_.push_back({base, {range.low - offset, range.high - offset}});
+  if (range.as_unsigned().low > 0) assume_not_zero(word);
+}
+
+// A wave's share of its group's work is what the count leaves past the waves before it. So a wave that has
+// any is among the first.
+void Bounds::assume_not_zero(Value word) {
+  const auto keeps_zero = [&](Op op) {
+    return op == Op::And || op == Op::UMin || op == Op::ShiftLeft || op == Op::ShiftRight;
+  };
+  for (int depth = budget::kPatternDepth; depth > 0 && keeps_zero(function_[word].op); --depth)
+    word = function_[word].args[0];
+  const ir::Inst& share = function_[word];
+  const ir::Inst& larger = function_[share.args[0]];
+  if (share.op != Op::Sub || larger.op != Op::UMax) return;
+  const Value before = share.args[1];
+  if (before != larger.args[0] && before != larger.args[1]) return;
+  const uint32_t count = ranges_.of(larger.args[before == larger.args[0] ? 1 : 0]).upper_bound();
+  // Only a power of two divides a product that wraps.
+  const int64_t step = int64_t{1} << std::countr_zero(factor_of(function_, before));
+  if (count != 0) add(before, {0, (count - 1) / step * step});
 }
 
 void Bounds::assume_taken(Graph::Edge edge) {

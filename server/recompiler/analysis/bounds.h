@@ -21,6 +21,7 @@ class Bounds {
 
  private:
   void add(ir::Value word, ir::Range range);
+  void assume_not_zero(ir::Value word);
   void add_order(ir::Value lesser, ir::Value greater, bool is_strict, bool is_signed);
 
   const ir::Function& function_;

@@ -129,6 +129,7 @@ Value fold_and(Builder& b, const Inst& inst) {
     return b.bit_and(part, *mask);
   const Inst x = b[inst.args[0]];
   if (const uint32_t count = b.constant_of(x.args[1]).value_or(32); x.op == Op::ShiftRight && count < 32) {
+    if ((possible_bits(b, x.args[0], budget::kFieldDepth) >> count & *mask) == 0) return kZero;
     if (const Value part = part_with(b, x.args[0], *mask << count); part != x.args[0])
       return b.bit_and(b.shr(part, count), *mask);
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "recompiler/ir/range.h"
 #include "recompiler/lift/stages/ngg.h"
 #include "recompiler/lift/turns.h"
 
@@ -40,7 +41,8 @@ void GroupLifter::pass_wave_info(Value first_half, Value second_half) {
   const uint32_t waves = shader_.waves_in_group();
   const Value wave = waves == 1 ? ir::kZero : b_.wave_index();
   const auto in_wave = [&](Value count) {
-    return b_.umin(excess(b_, count, b_.mul(wave, shader_.wave_size)), shader_.wave_size);
+    const uint32_t most = std::min(shader_.wave_size, ir::Ranges(b_.function(), {}).of(count).upper_bound());
+    return b_.umin(excess(b_, count, b_.mul(wave, shader_.wave_size)), most);
   };
   const Value own = b_.bit_or(in_wave(first_half), b_.shl(in_wave(second_half), 8));
   lifter_.set_scalar(ngg::kWaveInfoSgpr,
