@@ -5,11 +5,11 @@ namespace {
 
 Target discrete_gpu(Features own) {
   using enum Feature;
-  const Features shared =
-      Features::of({Float16, BufferInt64Atomics, SharedInt64Atomics, SubgroupSizeControl, PreserveSpecials64,
-                    ImageInt64Atomics, FragmentBarycentric, MeshSubgroupSizeControl, MaximalReconvergence,
-                    SubgroupUniformControlFlow, DeviceClock, ExactFloat16, SmallStorage, SubgroupArithmetic,
-                    FusedMultiplyAdd, NativeFloatEdges, NanPositionCulls, SharedMemoryLayout});
+  const Features shared = Features::of(
+      {Float16, BufferInt64Atomics, SharedInt64Atomics, SubgroupSizeControl, PreserveSpecials64,
+       ImageInt64Atomics, FragmentBarycentric, MeshSubgroupSizeControl, MaximalReconvergence,
+       SubgroupUniformControlFlow, DeviceClock, ExactFloat16, SmallStorage, SubgroupArithmetic,
+       FusedMultiplyAdd, NativeFloatEdges, NanPositionCulls, SharedMemoryLayout, BarrierAfterExit});
   return {.features = Target::common_features() | shared | own,
           .min_subgroup_size = 32,
           .max_stage_uniform_buffers = 15};

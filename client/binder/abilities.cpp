@@ -236,6 +236,7 @@ Features Offer::settle(Features without) {
   offer(Feature::NativeFloatEdges, is_nvidia || is_radv);
   offer(Feature::RadeonInstructions, is_radv);
   offer(Feature::NanPositionCulls, is_nvidia || is_radv);
+  offer(Feature::BarrierAfterExit, is_nvidia || is_radv);
   offer(Feature::SmallStorage, true, features12.storageBuffer8BitAccess, features11.storageBuffer16BitAccess);
   offer(Feature::SharedMemoryLayout, true, shared_layout.workgroupMemoryExplicitLayout,
         shared_layout.workgroupMemoryExplicitLayout8BitAccess,

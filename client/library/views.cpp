@@ -28,7 +28,7 @@ static_assert(SHADERD_BINDING_FAULT_BUFFER == static_cast<int>(BindingKind::Faul
 static_assert(SHADERD_BINDING_PASS_MEMORY == static_cast<int>(BindingKind::PassMemory));
 static_assert(SHADERD_FEATURE_TESSELLATION_POINT_SIZE == static_cast<int>(Feature::TessellationPointSize));
 static_assert(SHADERD_FEATURE_NULL_DESCRIPTOR == static_cast<int>(Feature::NullDescriptor));
-static_assert(SHADERD_FEATURE_POST_DEPTH_COVERAGE == static_cast<int>(Feature::PostDepthCoverage));
+static_assert(SHADERD_FEATURE_BARRIER_AFTER_EXIT == static_cast<int>(Feature::BarrierAfterExit));
 static_assert(SHADERD_FEATURE_MESH_SUBGROUP_SIZE_CONTROL ==
               static_cast<int>(Feature::MeshSubgroupSizeControl));
 static_assert(SHADERD_HOST_STAGE_MESH == static_cast<int>(HostStage::Mesh));

@@ -6,6 +6,7 @@
 #include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/patch_branches.h"
 #include "recompiler/cfg/listing.h"
+#include "recompiler/lower/if_else.h"
 #include "recompiler/lower/lanes/barrier_rounds.h"
 #include "recompiler/lower/lanes/expand.h"
 #include "recompiler/lower/lanes/quads.h"
@@ -238,7 +239,7 @@ bool has_masks_to_rejoin(const AnalysisJob& job) {
 
 // A lane by itself sees through most masks. So only a shader that needs more starts over to tidy them.
 void look_for_observer(AnalysisJob& job) {
-  if ((lanes_may_run_alone(job) && !job.shader.barriers_diverge) || job.is_second_try) return;
+  if ((lanes_may_run_alone(job) && !job.shader.barriers_diverge()) || job.is_second_try) return;
   if (!has_votes_to_settle(job) && !has_masks_to_rejoin(job)) return;
   job.start_over = job.is_second_try = true;
   job.shader.lane_observer.clear();
@@ -250,7 +251,7 @@ void put_barriers_back(AnalysisJob& job) {
   const bool has_waves =
       !in<Vertex, TessellationEvaluation>(job) || !shader.lane_observer.empty() || !lanes_may_run_alone(job);
   if (!has_waves) return;
-  const bool waits_freely = !shader.barriers_diverge && !shader.stage.waves_take_turns;
+  const bool waits_freely = !shader.barriers_diverge() && !shader.stage.waves_take_turns;
   restore_lockstep(job.function, shader.info,
                    {shader.resources.overlaps, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
                    [&] { return lanes_may_run_alone(job); });
@@ -264,6 +265,16 @@ bool folds_may_suffice(const AnalysisJob& job) {
 
 bool keeps_waves(const ModuleJob& job) {
   return is_program(job) && job.lowering.variant.wave_model != WaveModel::OneLane;
+}
+
+bool needs_barrier_rounds(const ModuleJob& job) {
+  return is_program(job) && job.shader.barriers_diverge() && !job.lowering.has_early_exits;
+}
+
+void choose_waves(ModuleJob& job) {
+  const AnalysedShader& shader = job.shader;
+  choose_wave_model(shader.lane_observer, shader.stage, shader.resources, job.lowering);
+  allow_early_exits(shader.barrier_flow, job.lowering);
 }
 
 bool adds_lanes(const ModuleJob& job) {
@@ -283,7 +294,7 @@ void drop_idle_arms(ModuleJob& job) {
 
 // The proof takes loads from one address to give one value, which a V# that adds the lane does not.
 bool may_branch_locally(const ModuleJob& job) {
-  return keeps_waves(job) && !job.shader.stage.whole_wave_mode && !job.shader.barriers_diverge &&
+  return keeps_waves(job) && !job.shader.stage.whole_wave_mode && !needs_barrier_rounds(job) &&
          !job.lowering.host.force_full_wave && !adds_lanes(job);
 }
 
@@ -338,7 +349,7 @@ const Pipeline& pipeline() {
 
     // These follow values back to user data, which resources turns into words of the draw's data.
     {"barriers", [](const A& job) { return job.shader.stage.waves_meet; }, {},
-     [](A& job) { job.shader.barriers_diverge = has_divergent_barrier(job.function); }},
+     [](A& job) { job.shader.barrier_flow = find_barrier_flow(job.function); }},
     {"vertex_inputs", in<Vertex, TessellationControl>, Phase::Simplified, find_vertex_inputs},
     {"pixel_lds", in<Fragment>, Phase::Simplified, place_lds},
     {"patch_memory", tessellates, Phase::Simplified, place_patch_memory},
@@ -372,8 +383,7 @@ const Pipeline& pipeline() {
        job.shader.stage.whole_wave_mode = !job.shader.stage.folds_launched_lanes;
      }},
   }, {
-    {"wave_model", is_program, {},
-     [](M& job) { choose_wave_model(job.shader.lane_observer, job.shader.stage, job.shader.resources, job.lowering); }},
+    {"wave_model", is_program, {}, choose_waves},
     {"idle_arms", keeps_waves, Phase::Planned, drop_idle_arms},
     {"local_branches", may_branch_locally, Phase::Planned, localise},
     {"specialise", is_program, Phase::Specialised, specialise_program},
@@ -386,8 +396,10 @@ const Pipeline& pipeline() {
      [](M& job) { quads::spell_out_repeated_derivatives(job.function, job.lowering); }},
     {"loop_limit", [](const M& job) { return is_program(job) && job.lowering.host.loop_limit != 0; }, Phase::Host,
      [](M& job) { limit_loops(job.function, job.lowering.host.loop_limit); }},
+    {"if_else", [](const M& job) { return is_program(job) && !needs_barrier_rounds(job); }, Phase::Host,
+     [](M& job) { recover_if_else(job.function, job.own_graph.emplace()); }},
     // Last, since its graph hides the program's loops.
-    {"barrier_rounds", [](const M& job) { return is_program(job) && job.shader.barriers_diverge; }, Phase::Host,
+    {"barrier_rounds", needs_barrier_rounds, Phase::Host,
      [](M& job) { job.function = meet_at_one_barrier(job.function, job.shader.stage.closing_block, job.own_graph.emplace()); }},
     {"generate", [](const M& job) { return !is_program(job); }, Phase::Host, generate_companion},
     {"structurise", kAlways, Phase::Host, [](M& job) { job.structure.build(job.function); }},

@@ -91,14 +91,16 @@ ir::Phase phase_of(const TextTest& test) {
 
 std::string describe(const AnalysedShader& shader) {
   constexpr std::array kStages{"compute", "vertex", "control", "evaluation", "geometry", "fragment", "mesh"};
+  constexpr std::array kFlows{"converged", "early exits", "exits after stores", "divergent"};
   const Plan& plan = shader.plan;
   return fmt::format(
-      "stage: {} ({})\nobserver: {}\nbarriers diverge: {}\npatch: {} lanes, {} invocations, {} in a slot\n"
+      "stage: {} ({})\nobserver: {}\nbarriers: {}\npatch: {} lanes, {} invocations, {} in a slot\n"
       "plan: {} resources, {} table sources, {} constants, {} guards\n",
       kStages.at(static_cast<size_t>(shader.stage.host_stage)), shader.stage.group_reason,
-      shader.lane_observer.empty() ? "none" : shader.lane_observer, shader.barriers_diverge,
-      shader.stage.patch_lanes, shader.patch_invocations, shader.patch_memory.patches_per_slot,
-      plan.resources.size(), plan.sources.size(), plan.constants.size(), plan.guards.size());
+      shader.lane_observer.empty() ? "none" : shader.lane_observer,
+      kFlows.at(static_cast<size_t>(shader.barrier_flow)), shader.stage.patch_lanes, shader.patch_invocations,
+      shader.patch_memory.patches_per_slot, plan.resources.size(), plan.sources.size(), plan.constants.size(),
+      plan.guards.size());
 }
 
 std::string describe(const Variant& variant) {

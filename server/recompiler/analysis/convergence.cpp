@@ -9,8 +9,64 @@ namespace shaderd {
 using ir::Op;
 using ir::Value;
 
-Convergence::Convergence(const ir::Function& function, Members members)
-    : function_(function), members_(members), meetings_(function.graph().size() + 1, kEntryBlock) {
+namespace {
+
+// Adds each block that `for_each_next` leads to from those that are marked.
+void spread(Vector<bool>& marked, auto for_each_next) {
+  Vector<BlockId> waiting;
+  for (BlockId block = 0; block < marked.size(); ++block) {
+    if (marked[block]) waiting.push_back(block);
+  }
+  while (!waiting.empty()) {
+    const BlockId block = waiting.back();
+    waiting.pop_back();
+    for_each_next(block, [&](BlockId next) {
+      if (!marked[next]) waiting.push_back(next);
+      marked[next] = true;
+    });
+  }
+}
+
+Vector<bool> blocks_past_barriers(const ir::Function& function, std::span<const Value> barriers) {
+  Vector<bool> blocks(function.graph().size());
+  for (const Value barrier : barriers) blocks[function[barrier].block] = true;
+  spread(blocks, [&](BlockId block, auto mark) {
+    for (const Graph::Edge edge : function.graph().predecessors(block)) {
+      if (function.can_take(edge)) mark(edge.from);
+    }
+  });
+  blocks.flip();
+  return blocks;
+}
+
+bool stores_after_exit(const ir::Function& function, const Convergence& waves,
+                       const Vector<bool>& past_barriers) {
+  Vector<bool> after_exit(past_barriers.size());
+  for (BlockId block = 0; block < after_exit.size(); ++block) {
+    const auto is_past = [&](BlockId next) { return next == kNoBlock || past_barriers[next]; };
+    const auto [first, second] = function.graph()[block].successors;
+    if (!waves.may_part_at(block) || (is_past(first) && is_past(second))) continue;
+    function.for_each_exit(block, [&](Graph::Edge /*edge*/, BlockId next) {
+      after_exit[next] = after_exit[next] || is_past(next);
+    });
+  }
+  spread(after_exit, [&](BlockId block, auto mark) {
+    function.for_each_exit(block, [&](Graph::Edge /*edge*/, BlockId next) { mark(next); });
+  });
+  const auto is_late_store = [&](const ir::Inst& inst) {
+    return inst.is(ir::kGlobal) && inst.is(ir::kEffect) && after_exit[inst.block];
+  };
+  return !function.find_all(is_late_store).empty();
+}
+
+}  // namespace
+
+Convergence::Convergence(const ir::Function& function, Members members, Vector<bool> is_way_out)
+    : function_(function),
+      members_(members),
+      is_way_out_(std::move(is_way_out)),
+      meetings_(function.graph().size() + 1, kEntryBlock) {
+  is_way_out_.resize(function.graph().size());
   differs_.reset(function.size());
   sweep_until_loops_hold(
       function.graph(), [&](BlockId block, bool optimistic) { visit(block, optimistic); },
@@ -28,9 +84,12 @@ void Convergence::visit(BlockId block, bool optimistic) {
   for (const Value value : function_.body(block))
     differs_[value] = is_members_own(function_[value]) || any_differs(function_[value].args) ? 1 : 0;
 
-  if (is_converged(block) && differs_[function_.block(block).condition] == 0) return;
+  const auto leaves = [&](BlockId next) { return next != kNoBlock && is_way_out_[next]; };
+  if (!may_part_at(block) || is_way_out_[block]) return;
+  if (is_converged(block) && std::ranges::any_of(graph[block].successors, leaves)) return;
   if (graph[block].successors[0] == kNoBlock) part(block + 1, kNoBlock);
   function_.for_each_exit(block, [&](Graph::Edge /*edge*/, BlockId target) {
+    if (leaves(target)) return;
     // Members that go round a loop by themselves are apart throughout it.
     if (target <= block) part(target, graph[target].loop_end);
     part(block + 1, target <= block ? graph[target].loop_end : target);
@@ -69,10 +128,18 @@ Vector<bool> unavoidable_blocks(const ir::Function& function) {
   return unavoidable;
 }
 
-bool has_divergent_barrier(const ir::Function& function) {
-  const Convergence waves(function, Convergence::Members::Waves);
-  return std::ranges::any_of(function.find_all(Op::GroupBarrier),
-                             [&](Value barrier) { return !waves.is_converged(function[barrier].block); });
+BarrierFlow find_barrier_flow(const ir::Function& function) {
+  const Vector<Value> barriers = function.find_all(Op::GroupBarrier);
+  const auto all_meet = [&](const Convergence& waves) {
+    return std::ranges::all_of(barriers,
+                               [&](Value barrier) { return waves.is_converged(function[barrier].block); });
+  };
+  if (all_meet({function, Convergence::Members::Waves})) return BarrierFlow::Converged;
+  const Vector<bool> past_barriers = blocks_past_barriers(function, barriers);
+  const Convergence remaining(function, Convergence::Members::Waves, past_barriers);
+  if (!all_meet(remaining)) return BarrierFlow::Divergent;
+  return stores_after_exit(function, remaining, past_barriers) ? BarrierFlow::ExitsAfterStores
+                                                               : BarrierFlow::EarlyExits;
 }
 
 }  // namespace shaderd

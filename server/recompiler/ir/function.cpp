@@ -46,6 +46,23 @@ void Function::redefine(Value value, Op op, std::array<Value, 4> args, uint32_t 
   inst = {op, inst.type, info(op).flags, imm, args, inst.block, inst.next};
 }
 
+void Function::move_to(const Graph& graph, const std::function<uint32_t(Graph::Edge)>& slot_of) {
+  Vector<Block> blocks(graph.size());
+  Vector<Value> operands;
+  for (BlockId old = 0; old < blocks_.size(); ++old) {
+    const auto edges = graph.predecessors(graph.block_of(old));
+    blocks[graph.block_of(old)] = blocks_[old];
+    for (const Value phi : phis(old)) {
+      operands.assign(incoming(phi).begin(), incoming(phi).end());
+      std::ranges::transform(edges, incoming(phi).begin(),
+                             [&](Graph::Edge edge) { return operands[slot_of(edge)]; });
+    }
+  }
+  for (Inst& inst : insts_) inst.block = graph.block_of(inst.block);
+  blocks_ = std::move(blocks);
+  graph_ = &graph;
+}
+
 uint32_t Function::line_of(Value value) const {
   const auto next = std::ranges::upper_bound(lines_, value.id, {}, &LineStart::first_value);
   return next == lines_.begin() ? 0 : std::prev(next)->line;

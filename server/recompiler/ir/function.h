@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "recompiler/cfg/graph.h"
@@ -199,6 +200,10 @@ class Function {
   void redefine(Value value, Op op, std::array<Value, 4> args = {}, uint32_t imm = 0);
 
   void replace(Value value, Value by) { redefine(value, Op::Copy, {by}); }
+
+  // Moves to a graph whose first nodes are the present blocks. An edge of it stands for the present one that
+  // `slot_of` names by its place among the same block's predecessors. Any further node is an empty block.
+  void move_to(const Graph& graph, const std::function<uint32_t(Graph::Edge)>& slot_of);
 
   // For debugging: the line of the guest's listing that the values made from now on come from. Zero is none.
   void begin_line(uint32_t line) { lines_.push_back({size(), line}); }

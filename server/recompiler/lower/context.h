@@ -25,6 +25,9 @@ struct VariantContext {
   uint32_t wave_width = 0;
   bool packs_waves = false;
   bool folds_launched_lanes = false;  // as in StageFacts
+  // Waves may end while others go on to a barrier, and may store on their way.
+  bool has_early_exits = false;
+  bool stores_after_exit = false;
   // The module being made, and the sizes of its arrayed ports.
   HostStage stage = HostStage::Compute;
   bool is_companion = false;
@@ -77,7 +80,7 @@ struct VariantContext {
     stage = next;
     is_companion = true;
     lanes_per_invocation = 1;
-    uses_shared_margin = has_shared_views = false;
+    uses_shared_margin = has_shared_views = has_early_exits = false;
   }
 
   bool writes_memory() const { return std::ranges::any_of(variant.bindings, &Binding::written); }

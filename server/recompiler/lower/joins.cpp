@@ -20,13 +20,6 @@ std::optional<uint32_t> side_taken(const Graph& graph, BlockId fork, Graph::Edge
   return std::nullopt;
 }
 
-// The side of the branch at `fork` on which `condition` holds, if that is what the branch tests.
-std::optional<uint32_t> side_where(const ir::Function& function, BlockId fork, Value condition) {
-  const Value tested = function.block(fork).condition;
-  if (tested == condition) return 0;
-  return ir::complementary(function, tested, condition) ? std::optional(1) : std::nullopt;
-}
-
 Value select_at(ir::Function& function, const ir::Inst& select, BlockId join) {
   const Graph& graph = function.graph();
   const BlockId fork = graph[join].dominator;
@@ -37,22 +30,32 @@ Value select_at(ir::Function& function, const ir::Inst& select, BlockId join) {
   const auto is_ready = [&](Value arm) {
     return is_joined(arm) || graph.dominates(function[arm].block, fork);
   };
-  const auto tells = [&](Graph::Edge edge) { return side_taken(graph, fork, edge).has_value(); };
-  const auto true_side = side_where(function, fork, select.args[0]);
-  if (!true_side || graph.is_loop_header(join) || !is_ready(select.args[1]) || !is_ready(select.args[2]) ||
+  const auto tells = [&](Graph::Edge edge) {
+    return truth_on_edge(function, select.args[0], edge).has_value();
+  };
+  if (graph.is_loop_header(join) || !is_ready(select.args[1]) || !is_ready(select.args[2]) ||
       !std::ranges::all_of(edges, tells))
     return {};
 
   const Value phi = function.add_phi(join, select.type);
   for (size_t slot = 0; slot < edges.size(); ++slot) {
     if (!function.can_take(edges[slot])) continue;
-    const Value arm = select.args[side_taken(graph, fork, edges[slot]) == true_side ? 1 : 2];
+    const Value arm = select.args[truth_on_edge(function, select.args[0], edges[slot]) == true ? 1 : 2];
     function.incoming(phi)[slot] = is_joined(arm) ? function.incoming(arm)[slot] : arm;
   }
   return phi;
 }
 
 }  // namespace
+
+std::optional<bool> truth_on_edge(const ir::Function& function, Value condition, Graph::Edge edge) {
+  const Graph& graph = function.graph();
+  const BlockId fork = graph[graph.target(edge)].dominator;
+  const Value tested = function.block(fork).condition;
+  if (tested != condition && !ir::complementary(function, tested, condition)) return std::nullopt;
+  const auto side = side_taken(graph, fork, edge);
+  return side ? std::optional((side == 0) == (tested == condition)) : std::nullopt;
+}
 
 Value select_at_join(ir::Function& function, const ir::Inst& select) {
   for (const Value arm : {select.args[1], select.args[2]}) {

@@ -11,4 +11,7 @@ namespace shaderd {
 // phi to tell the select's condition.
 ir::Value select_at_join(ir::Function& function, const ir::Inst& select);
 
+// What `condition` is on an edge into a join, if the branch above that join tells.
+std::optional<bool> truth_on_edge(const ir::Function& function, ir::Value condition, Graph::Edge edge);
+
 }  // namespace shaderd

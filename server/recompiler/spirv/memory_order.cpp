@@ -168,7 +168,7 @@ struct Hazard {
 Vector<Hazard> hazards_in(const ir::Function& function, const Survey& survey, const VariantContext& context,
                           uint32_t written) {
   constexpr Place kEnd{kNoBlock};
-  if (!has_workgroups(context.stage)) return {{{{}, kEnd}, written}};
+  if (!has_workgroups(context.stage) || context.stores_after_exit) return {{{{}, kEnd}, written}};
   const bool signals = may_signal(function, survey);
   Vector<Hazard> hazards;
   for (const auto& [kind, uses] : areas_of(survey, context)) {

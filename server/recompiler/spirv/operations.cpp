@@ -290,6 +290,13 @@ Id Operations::local(uint32_t number, Type type) {
   return variable != 0 ? variable : variable = e_.local_variable(e_.type_of(type));
 }
 
+// A wave's end releases its stores to the barrier that it lets pass.
+void Operations::leave() {
+  if (e_.context().has_early_exits)
+    e_.statement(spv::OpMemoryBarrier, {e_.module().uint(spv::ScopeWorkgroup), e_.module().uint(kAllMemory)});
+  synchronisation_.leave();
+}
+
 void Operations::emit_barrier(ir::Value value, const ir::Inst& inst) {
   Module& module = e_.module();
   const Id scope = module.uint(inst.op == Op::GroupBarrier ? spv::ScopeWorkgroup : spv::ScopeSubgroup);

@@ -36,7 +36,7 @@ class Operations {
   void emit(ir::Value value);
   void enter() { resources_.enter(); }
   // Before each return.
-  void leave() { synchronisation_.leave(); }
+  void leave();
 
   const Vector<Callee>& callees() const { return callees_.all(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/plan.h"
+#include "recompiler/analysis/convergence.h"
 #include "recompiler/analysis/wave_analysis.h"
 #include "recompiler/lift/stages/stage.h"
 #include "recompiler/opt/aggregated_atomics.h"
@@ -13,6 +14,8 @@ namespace shaderd {
 struct AnalysedShader {
   explicit AnalysedShader(const ShaderInfo& request) : info(request), stage(choose_host_stage(info)) {}
   AnalysedShader(const AnalysedShader&) = delete;
+
+  bool barriers_diverge() const { return barrier_flow != BarrierFlow::Converged; }
 
   ShaderInfo info;
   StageFacts stage;
@@ -28,7 +31,7 @@ struct AnalysedShader {
   std::string lane_observer;
   LoneLane lone_lane;  // unless there is an observer
   Vector<FormerOperands> aggregated_atomics;
-  bool barriers_diverge = false;
+  BarrierFlow barrier_flow = BarrierFlow::Converged;
   PixelLds pixel_lds;
 
   // Of a hull program.

@@ -21,7 +21,7 @@ void share_out_memory(const AnalysedShader& shader, VariantContext& context) {
   const auto fits = [&] {
     return 4 * (ir::array_dwords(context.shared_bytes) + context.group_words) <= limit;
   };
-  if (shader.barriers_diverge || shader.stage.waves_take_turns || !fits())
+  if (shader.barriers_diverge() || shader.stage.waves_take_turns || !fits())
     context.group_words = std::max<uint32_t>(context.group_words, ir::kStageWords);
   if (!fits())
     context.shared_bytes = (std::max(limit, 4 * context.group_words) - 4 * context.group_words) & ~7U;

@@ -431,6 +431,80 @@ TEST_CASE("waves meet at different barriers, and wait for none that has ended") 
                                                  : 123; });
 }
 
+TEST_CASE("waves that fail a test of bounds end, and the rest meet without them") {
+  const uint32_t wave_size = GENERATE(32, 64);
+  const bool ends_at_once = GENERATE(false, true);
+  CAPTURE(wave_size, ends_at_once);
+  Threads threads(wave_size, 192);
+  threads.shader.compute.lds_bytes = 768;
+  const RunOptions options{.without = ends_at_once ? Features{} : features({Feature::BarrierAfterExit})};
+  // Of the first 70 threads, each adds up the words of three that lie 40 or more further on, some of which
+  // have ended.
+  threads.check(
+      fmt::format(R"(
+    v_lshlrev_b32 v2, 2, v0
+    ds_write_b32 v2, v0
+    v_mov_b32 v1, 0
+    v_cmpx_gt_u32 70, v0
+    s_cbranch_execz done
+    s_mov_b32 s20, 3
+  again:
+    s_barrier
+    v_add_nc_u32 v2, 160, v2
+    ds_read_b32 v3, v2
+    v_add_nc_u32 v1, v3, v1
+    s_sub_u32 s20, s20, 1
+    s_cmp_eq_u32 s20, 0
+    s_cbranch_scc0 again
+  done:
+    s_mov_{}, -1)",
+                  wave_size == 32 ? "b32 exec_lo" : "b64 exec"),
+      [](uint32_t t) { return t < 70 ? 3 * t + 240 : 0; }, options);
+}
+
+TEST_CASE("an else reads a register that its if has used for something else") {
+  const uint32_t wave_size = GENERATE(32, 64);
+  const bool forced = GENERATE(false, true);
+  CAPTURE(wave_size, forced);
+  // The inner else reads what the outer if wrote, and the outer else what was there before both.
+  const std::string exec = wave_size == 32 ? "exec_lo" : "exec";
+  Threads(wave_size, 64)
+      .check(fmt::format(R"(
+    v_mul_u32_u24 v2, 3, v0
+    s_mov_b{0} {2}, {1}
+    v_cmpx_gt_u32 40, v0
+    s_cbranch_execz outer
+    v_add_nc_u32 v2, 100, v2
+    s_mov_b{0} {3}, {1}
+    v_cmpx_gt_u32 10, v0
+    s_cbranch_execz inner
+    s_mov_b32 s20, 2
+  again:
+    v_add_nc_u32 v2, 1000, v2
+    s_sub_u32 s20, s20, 1
+    s_cbranch_scc0 again
+    v_mov_b32 v1, v2
+  inner:
+    s_andn2_b{0} {1}, {3}, {1}
+    s_cbranch_execz inner_end
+    v_add_nc_u32 v1, 1, v2
+  inner_end:
+    s_mov_b{0} {1}, {3}
+  outer:
+    s_andn2_b{0} {1}, {2}, {1}
+    s_cbranch_execz done
+    v_add_nc_u32 v1, 2, v2
+  done:
+    s_mov_b{0} {1}, {2}
+    v_add_nc_u32 v1, v2, v1)",
+                         wave_size, exec, wave_size == 32 ? "s10" : "s[10:11]",
+                         wave_size == 32 ? "s12" : "s[12:13]"),
+             [](uint32_t t) {
+               return 6 * t + (t < 10 ? 6200 : t < 40 ? 201 : 2);
+             },
+             {.force_full_wave = forced});
+}
+
 TEST_CASE("ds_ordered_count serves waves in the order of their launch") {
   Threads threads(32, 96);
   // Wave n adds n + 1, and gets the sum of those before it.

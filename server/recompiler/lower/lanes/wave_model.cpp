@@ -114,4 +114,16 @@ void choose_wave_model(std::string_view observer, const StageFacts& stage, const
   lowering.lanes_per_invocation = stage.patch_lanes / lowering.output_vertices;
 }
 
+// Part of a subgroup may not end by itself, but wait for the rest at a merge while those wait at the barrier.
+void allow_early_exits(BarrierFlow flow, VariantContext& context) {
+  const bool ends_whole_subgroups = context.variant.wave_model == WaveModel::FullWave &&
+                                    !context.packs_waves &&
+                                    context.wave_width == context.variant.subgroup_size;
+  if (flow == BarrierFlow::Converged || flow == BarrierFlow::Divergent || !ends_whole_subgroups ||
+      context.stage != HostStage::Compute || !context.use(Feature::BarrierAfterExit))
+    return;
+  context.has_early_exits = true;
+  context.stores_after_exit = flow == BarrierFlow::ExitsAfterStores;
+}
+
 }  // namespace shaderd

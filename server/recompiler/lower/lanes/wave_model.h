@@ -1,5 +1,6 @@
 #pragma once
 
+#include "recompiler/analysis/convergence.h"
 #include "recompiler/lift/stages/stage.h"
 #include "recompiler/lower/context.h"
 #include "recompiler/plan/resources.h"
@@ -10,5 +11,8 @@ namespace shaderd {
 // the analysis found in the shader alone.
 void choose_wave_model(std::string_view observer, const StageFacts& stage, const Resources& resources,
                        Lowering& lowering);
+
+// Once the model is chosen: lets waves simply end before a barrier, if the host's then does as the guest's.
+void allow_early_exits(BarrierFlow flow, VariantContext& context);
 
 }  // namespace shaderd
