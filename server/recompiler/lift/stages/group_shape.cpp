@@ -12,6 +12,8 @@ using Topology = GeometryState::Topology;
 
 // A small patch fills no more of a group than this.
 constexpr uint32_t kLanesForPatch = 64;
+// With a lane for each output, one wave would leave such a geometry half only a few lanes to work in.
+constexpr uint32_t kLargeAmplification = 8;
 
 PrimitivePattern list_of(uint32_t corners) {
   return {corners, corners, corners, PrimitivePattern::kInOrder, PrimitivePattern::kInOrder};
@@ -111,8 +113,9 @@ GroupShape::GroupShape(const ShaderInfo& shader, uint32_t outputs)
   };
   // A program that is launched fast works out its own vertices, so it does count on the group's size. A mesh
   // shader does best with one wave, which needs no barrier, and a pass with more.
+  const bool amplifies = state.launch == Launch::Geometry && state.amplification >= kLargeAmplification;
   const uint32_t best_lanes = shader.stage == Stage::Domain ? kLanesForPatch
-                              : is_listed                   ? GeometryState::kMaxGroupSize
+                              : is_listed || amplifies      ? GeometryState::kMaxGroupSize
                                                             : shader.wave_size;
   const uint32_t most_lanes =
       fast ? GeometryState::kMaxGroupSize : std::min(portable_lanes(outputs), best_lanes);

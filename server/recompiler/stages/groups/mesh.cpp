@@ -126,8 +126,10 @@ bool suits_mesh_shader(const AnalysedShader& shader, const VariantContext& conte
   const Linkage& writes = *context.variant.writes;
   const bool is_miscompiled =
       context.has(Quirk::LoopInMeshShader) &&
-      (shape.is_listed || shader.barriers_diverge || has_barrier_after_loop(shader.function));
-  return !is_miscompiled && context.has(Feature::MeshShader) &&
+      (shape.is_listed || shader.barriers_diverge() || has_barrier_after_loop(shader.function));
+  const bool is_slow = context.has(Quirk::WideMeshGroup) && shader.info.waves_in_group() > 1 &&
+                       shader.info.geometry->launch == GeometryState::Launch::Geometry;
+  return !is_miscompiled && !is_slow && context.has(Feature::MeshShader) &&
          context.has(Feature::MeshSubgroupOperations) && !shader.info.vertex.rectangles &&
          !is_line_from_last(shader) && !route_location(writes) &&
          shader.info.waves_in_group() <= context.host.target.mesh.max_invocations &&
