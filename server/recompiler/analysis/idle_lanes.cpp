@@ -427,7 +427,12 @@ Literal IdleLanes::at_branch(Value value, int depth) const {
     return value == summarising_ || is_part ? Literal::of(false) : Literal(value);
   }
   const auto operand = [&](Value arg) { return at_branch(arg, depth - 1); };
-  if (!uses_.is_needed(value)) return depth == 0 ? Literal{} : reduce(function_[value], operand);
+  if (!uses_.is_needed(value)) {
+    const ir::Inst& inst = function_[value];
+    if (depth == 0) return {};
+    // A vote that only branches test is open, unless the lane's own bit decides it.
+    return inst.op == Op::Any && operand(inst.args[0]).is(true) ? Literal::of(true) : reduce(inst, operand);
+  }
 
   const Literal known = facts_.at(value, branch_);
   const ir::Inst& root = function_[known.root()];
