@@ -463,6 +463,41 @@ TEST_CASE("A waterfall loop serves keys from a vector load, some of them out of 
   CHECK(find_binding(outcome.variant, BindingKind::PageTable) == nullptr);
 }
 
+TEST_CASE("A waterfall loop may load into the register of its key") {
+  if (skip_without(Feature::DescriptorIndexing)) return;
+  // A key that changes in the lanes that wait is no longer the one from before the loop.
+  const bool advances = GENERATE(false, true);
+  Snippet snippet(fmt::format(R"(
+      v_and_b32 v3, 3, v0
+      v_lshlrev_b32 v3, 4, v3
+      v_lshlrev_b32 v0, 2, v0
+    again:
+      v_readfirstlane_b32 s10, v3
+      s_mov_b32 s16, exec_lo
+      v_cmpx_eq_u32 s10, v3
+      s_cbranch_execz next
+      s_load_dwordx4 s[12:15], s[4:5], s10
+      buffer_load_dword v3, off, s[12:15], 0
+      s_andn2_b32 s16, s16, exec_lo
+      s_cbranch_scc0 done
+    next:
+      s_mov_b32 exec_lo, s16
+      {}
+      s_branch again
+    done:
+      s_mov_b32 exec_lo, -1
+      buffer_store_dword v3, v0, s[0:3], 0 offen)",
+                              advances ? "v_add_nc_u32 v3, 16, v3" : ""),
+                  kLanes);
+  const uint64_t out = snippet.output(kLanes);
+  snippet.push_pointer(snippet.place(numbered_buffers(snippet, 10)));
+  Words expected;
+  for (uint32_t lane = 0; lane < kLanes; ++lane) expected.push_back(100 + lane % 4 * (advances ? 2 : 1));
+  const Outcome outcome = snippet.run();
+  CHECK(outcome.words(out) == expected);
+  if (!advances) CHECK(find_binding(outcome.variant, BindingKind::PageTable) == nullptr);
+}
+
 TEST_CASE("A waterfall loop may test for its end before it reads the key") {
   // What the loop's head does on each trip must not be repeated for the lanes that wait.
   const bool counts = GENERATE(false, true);

@@ -172,6 +172,35 @@ Value look_through(const ir::Function& function, Literal lanes, Value word, int&
   return only ? only : word;
 }
 
+bool are_phis_of_one_block(const ir::Function& function, Value x, Value y) {
+  return function[x].op == Op::Phi && function[y].op == Op::Phi && function[x].block == function[y].block;
+}
+
+// One trip of a loop, from its mask and a word at the header to what comes round to them.
+struct Trip {
+  bool keeps(Value lanes, Value word) {
+    const ir::Inst& inst = function[word];
+    if (--steps < 0) return false;
+    if (word == first_word) return implies(function, Literal(lanes), Literal(first_lanes));
+    if (inst.op == Op::Select)
+      return implies(function, Literal(lanes), ~Literal(inst.args[0])) && keeps(lanes, inst.args[2]);
+    return are_phis_of_one_block(function, lanes, word) && !function.graph().is_loop_header(inst.block) &&
+           keeps_from(0, lanes, word);
+  }
+
+  bool keeps_from(size_t slot, Value lanes, Value phi) {
+    for (const auto words = function.incoming(phi); slot < words.size(); ++slot) {
+      if (words[slot] && !keeps(function.incoming(lanes)[slot], words[slot])) return false;
+    }
+    return true;
+  }
+
+  const ir::Function& function;
+  Value first_lanes;
+  Value first_word;
+  int steps = budget::kJoinsSeenThrough;
+};
+
 }  // namespace
 
 bool implies(const ir::Function& function, Literal narrow, Literal wide) {
@@ -184,6 +213,14 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide) {
 Value seen_by(const ir::Function& function, Value lanes, Value word) {
   int joins = budget::kJoinsSeenThrough;
   return look_through(function, Literal(lanes), word, joins);
+}
+
+bool is_written_only_on_leaving(const ir::Function& function, Value lanes, Value word) {
+  const BlockId header = function[word].block;
+  const Graph& graph = function.graph();
+  return are_phis_of_one_block(function, lanes, word) && graph.is_loop_header(header) &&
+         !graph[header].irreducible && graph.predecessors(header)[1].from >= header &&
+         Trip{function, lanes, word}.keeps_from(1, lanes, word);
 }
 
 bool is_ballot_of(const ir::Function& function, Value word, Value mask, uint32_t half) {

@@ -10,6 +10,8 @@ bool implies(const ir::Function& function, Literal narrow, Literal wide);
 // What a word is in `lanes`, past the masked writes that those are sure to have taken or missed, and the
 // joins at which that is one thing on every path.
 ir::Value seen_by(const ir::Function& function, ir::Value lanes, ir::Value word);
+// Whether `lanes` and `word` are phis of one loop, and the lanes that go round again keep the first operand.
+bool is_written_only_on_leaving(const ir::Function& function, ir::Value lanes, ir::Value word);
 // Whether a word has the bits of that half of a mask's launched lanes, as a ballot or as logic on ballots.
 bool is_ballot_of(const ir::Function& function, ir::Value word, ir::Value mask, uint32_t half);
 // Whether two pairs of masks have the same launched lanes between them.

@@ -47,6 +47,8 @@ Value KeyRanges::in_lanes(Value value, Value lanes) {
 }
 
 Value KeyRanges::peel(Value value) {
+  // A waterfall loop may load into the register of its key.
+  if (lanes_ && is_written_only_on_leaving(function_, lanes_, value)) value = function_.incoming(value)[0];
   while (lanes_ && function_[value].op == Op::Select && spend() &&
          implies(function_, Literal(lanes_), Literal(function_[value].args[0])))
     value = function_[value].args[1];
