@@ -72,16 +72,28 @@ Value fold_select(Builder& b, const Inst& inst) {
 }
 
 // Guest code keeps Bools as words, chosen between two constants. Looking through that recovers them.
+bool is_flag(const Builder& b, Value word) {
+  const Inst& choice = b[word];
+  return choice.op == Op::Select && b.constant_of(choice.args[1]) && b.constant_of(choice.args[2]);
+}
+
 Value fold_through_select(Builder& b, const Inst& inst) {
+  if (!is_flag(b, inst.args[0]) || !b.constant_of(inst.args[1])) return {};
   const Inst choice = b[inst.args[0]];
-  const Function& function = b.function();
-  if (choice.op != Op::Select || !function.is_constant(choice.args[1]) ||
-      !function.is_constant(choice.args[2]) || !function.is_constant(inst.args[1])) {
-    return {};
-  }
   const Value yes = b.emit(inst.op, {}, choice.args[1], inst.args[1]);
   const Value no = b.emit(inst.op, {}, choice.args[2], inst.args[1]);
   return b.select(choice.args[0], yes, no);
+}
+
+// The scalar unit combines its Bools as words of zero or one.
+Value fold_flags(Builder& b, const Inst& inst, Op logic) {
+  const auto is_bit = [&](Value word) {
+    return is_flag(b, word) && b[b[word].args[1]].imm + uint64_t{b[b[word].args[2]].imm} == 1;
+  };
+  if (!is_bit(inst.args[0]) || !is_bit(inst.args[1])) return {};
+  const Value x = b.not_equal(inst.args[0], 0);
+  const Value y = b.not_equal(inst.args[1], 0);
+  return b.select(b.emit(logic, {}, x, y), 1, 0);
 }
 
 // The bits that an InsertField with a constant place replaces, or none.
@@ -122,7 +134,7 @@ Value part_with(Builder& b, Value word, uint32_t bits) {
 Value fold_and(Builder& b, const Inst& inst) {
   if (const Value simpler = fold_lattice(b, inst, Op::Or, kAllOnes, kZero)) return simpler;
   const auto mask = b.constant_of(inst.args[1]);
-  if (!mask) return {};
+  if (!mask) return fold_flags(b, inst, Op::LogicalAnd);
   if (std::has_single_bit(*mask + 1) && upper_bound(b.function(), inst.args[0], 2) <= *mask)
     return inst.args[0];
   if (const Value part = part_with(b, inst.args[0], *mask); part != inst.args[0])
@@ -228,6 +240,10 @@ Value fold_lane_bit(Builder& b, const Inst& inst, uint32_t wave_size) {
   const Value high = inst.args[1];
   if (const Value count = count_of_low_bits(b, low, high, wave_size)) return b.uless(b.lane_id(), count);
   if (low == high && (low == kZero || low == kAllOnes)) return Builder::boolean(low == kAllOnes);
+  if (b.constant_of(low) && b.constant_of(high)) {
+    const uint64_t lanes = uint64_t{wave_size == 64 ? b[high].imm : 0} << 32 | b[low].imm;
+    if (std::has_single_bit(lanes + 1)) return b.uless(b.lane_id(), std::popcount(lanes));
+  }
   // An election shifts a one to the lane that it picks.
   const auto is_one_bit = [&](Value word) {
     return b[word].op == Op::ShiftLeft && b.constant_of(b[word].args[0]) == 1U &&
@@ -242,10 +258,8 @@ Value fold_lane_bit(Builder& b, const Inst& inst, uint32_t wave_size) {
 
 // A choice of constants by a mask that s_wqm has made.
 bool is_quad_flag(Builder& b, Value word) {
-  const Inst& choice = b[word];
-  if (choice.op != Op::Select || !b.constant_of(choice.args[1]) || !b.constant_of(choice.args[2]))
-    return false;
-  return b[choice.args[0]].op == Op::Launched || mask_before_wqm(b.function(), choice.args[0]);
+  const Value mask = b[word].args[0];
+  return is_flag(b, word) && (b[mask].op == Op::Launched || mask_before_wqm(b.function(), mask));
 }
 
 [[gnu::flatten]] Value fold_constants(Builder& b, const Inst& inst) {
@@ -299,8 +313,12 @@ Value fold(Builder& b, const Inst& inst) {
   case Op::LogicalOr: return fold_lattice(b, inst, Op::LogicalAnd, kFalse, kTrue);
   case Op::LogicalXor: return fold_xor(b, inst, Op::LogicalNot, kFalse, kTrue);
   case Op::And: return fold_and(b, inst);
-  case Op::Or: return fold_lattice(b, inst, Op::And, kZero, kAllOnes);
-  case Op::Xor: return fold_xor(b, inst, Op::Not, kZero, kAllOnes);
+  case Op::Or:
+    if (const Value simpler = fold_lattice(b, inst, Op::And, kZero, kAllOnes)) return simpler;
+    return fold_flags(b, inst, Op::LogicalOr);
+  case Op::Xor:
+    if (const Value simpler = fold_xor(b, inst, Op::Not, kZero, kAllOnes)) return simpler;
+    return fold_flags(b, inst, Op::LogicalXor);
   case Op::Add: return fold_add(b, inst);
   case Op::Sub:
     if (const auto subtrahend = b.constant_of(y)) return b.add(x, 0 - *subtrahend);

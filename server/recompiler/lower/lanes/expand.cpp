@@ -3,6 +3,7 @@
 #include "recompiler/analysis/lane_patterns.h"
 #include "recompiler/analysis/missing_lanes.h"
 #include "recompiler/analysis/uniformity.h"
+#include "recompiler/ir/evaluate.h"
 #include "recompiler/ir/rewriter.h"
 #include "recompiler/lower/lanes/folds.h"
 #include "recompiler/lower/lanes/helper_writes.h"
@@ -105,6 +106,7 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
       break;
     default: break;
     }
+    if (const Value truth = test_of_lanes(old, copy)) return truth;
     // The other lanes of a partial wave are no pixels or vertices.
     if (copy != 0 && partial_ && (old.op == Op::StoreOutput || old.op == Op::EndPixel)) return {};
     ir::Inst inst = translated(value, copy);
@@ -112,6 +114,21 @@ class LaneExpander : public ir::Rewriter<LaneExpander> {
       inst.args[0] = b_.logical_and(inst.args[0], host_.in_wave());
     const bool by_proxy = helper_ && is_dropped_in_helpers(inst) && !helper_->is_outside(x);
     return by_proxy ? write_by_proxy(b_, host_, inst) : b_.emit(inst);
+  }
+
+  // A comparison of the lane's number may come out the same in all the lanes of one copy.
+  Value test_of_lanes(const ir::Inst& test, uint32_t copy) const {
+    const auto limit = from_.constant_of(test.args[1]);
+    if (copies_ == 1 || test.type != ir::Type::Bool || from_[test.args[0]].op != Op::LaneId || !limit)
+      return {};
+    const auto truth_in = [&](uint32_t position) {
+      return ir::evaluate(test.op, {copy * width_ + position, *limit});
+    };
+    const auto first = truth_in(0);
+    for (uint32_t position = 1; position < width_; ++position) {
+      if (truth_in(position) != first) return {};
+    }
+    return first ? ir::Builder::boolean(*first != 0) : Value{};
   }
 
   Value local_index(uint32_t copy) { return b_.add(b_.mul(host_.index(), shader_.wave_size), lanes_[copy]); }
