@@ -24,6 +24,14 @@ Range steps_through(Range going_on, int64_t start, int64_t step) {
   return last < going_on.low + Range::kWords ? Range{start, last} : Range{};
 }
 
+// What `term` says of the lanes of `mask`. A comparison is under EXEC, and so is its negation in an else.
+Literal given(const ir::Function& function, Value term, Value mask) {
+  const ir::Inst& both = function[function[term].args[0]];
+  if (function[term].op != Op::LogicalNot || both.op != Op::LogicalAnd) return Literal(term);
+  if (both.args[0] == mask) return ~Literal(both.args[1]);
+  return both.args[1] == mask ? ~Literal(both.args[0]) : Literal(term);
+}
+
 }  // namespace
 
 void Bounds::assume(Literal truth, int depth) {
@@ -36,8 +44,8 @@ void Bounds::assume(Literal truth, int depth) {
   case Op::LogicalAnd:
   case Op::LogicalOr:
     if (holds != (inst.op == Op::LogicalAnd)) return;
-    assume(Literal(x).flipped_if(!holds), depth - 1);
-    return assume(Literal(y).flipped_if(!holds), depth - 1);
+    assume(holds ? given(function_, x, y) : ~Literal(x), depth - 1);
+    return assume(holds ? given(function_, y, x) : ~Literal(y), depth - 1);
   case Op::Equal:
   case Op::NotEqual:
     if (const auto other = function_.constant_of(y)) {

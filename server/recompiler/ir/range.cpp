@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "recompiler/ir/evaluate.h"
 #include "recompiler/support/budget.h"
 
 namespace shaderd::ir {
@@ -97,6 +98,23 @@ Range nearby_range(const Function& function, Value value, int depth) {
                          [&](int index) { return nearby_range(function, inst.args[index], depth - 1); });
 }
 
+Range in_lane(const Function& function, uint32_t lane, Value value, int& steps) {
+  const Inst& inst = function[value];
+  if (inst.op == Op::LaneId) return {lane, lane};
+  if (inst.is(kInput)) return range_of_input(function, inst, {});
+  if (inst.op == Op::Phi || inst.is(kAcrossLanes | kReads) || --steps < 0) return {};
+  std::array<Range, 4> operands;
+  std::array<uint32_t, 4> words{};
+  bool is_known = true;
+  for (size_t i = 0; i < operands.size() && inst.args[i]; ++i) {
+    operands[i] = in_lane(function, lane, inst.args[i], steps);
+    words[i] = static_cast<uint32_t>(operands[i].low);
+    is_known &= operands[i].low == operands[i].high;
+  }
+  if (const auto word = is_known ? evaluate(inst.op, words) : std::nullopt) return {*word, *word};
+  return range_of_result(function, inst, [&](int index) { return operands[index]; });
+}
+
 }  // namespace
 
 Range Range::within(Range other) const {
@@ -118,7 +136,9 @@ Range Ranges::of(Value value, int depth) {
   if (value.id >= known_.size()) known_.resize(function_.size());
   if (!known_[value.id] && depth != 0) {
     const auto operand = [&](int index) { return of(inst.args[index], depth - 1); };
-    const Range found = inst.op == Op::Phi ? of_phi(value, depth) : range_of_result(function_, inst, operand);
+    const Range found = inst.op == Op::Phi        ? of_phi(value, depth)
+                        : inst.op == Op::ReadLane ? of_lane_read(inst, depth)
+                                                  : range_of_result(function_, inst, operand);
     known_[value.id] = found;
   }
   return known_[value.id].value_or(Range{});
@@ -145,6 +165,15 @@ Range Ranges::under(std::span<const Bound> bounds, Value value, int& steps) {
     if (bound.word == value) range = range.within(bound.range);
   }
   return range;
+}
+
+// Waves scan their group's counts in their first lanes, by arithmetic on the lane's number.
+Range Ranges::of_lane_read(const Inst& read, int depth) {
+  const auto lane = function_.constant_of(read.args[1]);
+  int steps = budget::kLaneReadSteps;
+  const Range in_any = of(read.args[0], depth - 1);
+  return lane ? in_any.within(in_lane(function_, *lane % function_.wave_size(), read.args[0], steps))
+              : in_any;
 }
 
 Range Ranges::of_phi(Value phi, int depth) {

@@ -64,6 +64,7 @@ class Ranges {
 
  private:
   Range under(std::span<const Bound> bounds, Value value, int& steps);
+  Range of_lane_read(const Inst& read, int depth);
   Range of_phi(Value phi, int depth);
 
   const Function& function_;

@@ -47,6 +47,7 @@ inline constexpr int kUniformDepth = 128;
 inline constexpr int kUniformSteps = 8;
 inline constexpr int kAlignmentSteps = 48;
 inline constexpr int kBoundSteps = 48;
+inline constexpr int kLaneReadSteps = 64;
 inline constexpr int kDominatorsTested = 16;  // for the branches that lead to a block
 inline constexpr int kPatternDepth = 8;       // no compiler's pattern is deeper
 inline constexpr int kJoinsSeenThrough = 16;
