@@ -17,6 +17,7 @@
 #include "recompiler/opt/helper_lanes.h"
 #include "recompiler/opt/interpolants.h"
 #include "recompiler/opt/launched_folds.h"
+#include "recompiler/opt/lds_gaps.h"
 #include "recompiler/opt/local_branches.h"
 #include "recompiler/opt/lockstep.h"
 #include "recompiler/opt/loop_masks.h"
@@ -257,6 +258,10 @@ void put_barriers_back(AnalysisJob& job) {
                    [&] { return lanes_may_run_alone(job); });
 }
 
+bool has_lds_for_larger_groups(const AnalysisJob& job) {
+  return job.shader.stage.group && job.shader.info.compute.lds_bytes != 0;
+}
+
 bool folds_may_suffice(const AnalysisJob& job) {
   const AnalysedShader& shader = job.shader;
   return in<Fragment>(job) && !shader.lane_observer.empty() && shader.stage.whole_wave_mode &&
@@ -374,6 +379,7 @@ const Pipeline& pipeline() {
     {"quads", in<Fragment>, Phase::Planned, [](A& job) { keep_quads_together(job.function); }},
     {"atomics", may_aggregate_atomics, Phase::Planned, spread_atomics},
     {"lockstep", [](const A& job) { return job.shader.stage.writes_memory; }, Phase::Planned, put_barriers_back},
+    {"lds_gaps", has_lds_for_larger_groups, Phase::Planned, [](A& job) { close_lds_gaps(job.function, job.shader.info); }},
     // After every change, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {}, look_for_observer},
     {"reductions", [](const A& job) { return !job.shader.lane_observer.empty(); }, Phase::Planned,

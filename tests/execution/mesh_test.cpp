@@ -567,6 +567,43 @@ TEST_CASE("a program past one of the target's mesh limits runs as a pass") {
   CHECK(outcome.stages.at(0).variant.host_stage == HostStage::Compute);
 }
 
+TEST_CASE("a group keeps only the parts of LDS that it writes") {
+  if (skip_without(Feature::MeshShader)) return;
+  // Lanes take turns to read the opposite lane's word in either part, and past the end.
+  MeshDrawing drawing(32,
+                      {.launch = Launch::Fast,
+                       .topology = Topology::PointList,
+                       .primitives_per_group = 1,
+                       .amplification = 32,
+                       .lds_bytes = 0x8000},
+                      R"(
+      s_mov_b32 m0, 32 << 12 | 32
+      s_sendmsg sendmsg(MSG_GS_ALLOC_REQ)
+      v_lshlrev_b32 v11, 2, v10
+      v_add_nc_u32 v12, 100, v10
+      v_add_nc_u32 v13, 200, v10
+      ds_write_b32 v11, v12 offset:0x2000
+      ds_write_b32 v11, v13 offset:0x5000
+      v_and_b32 v12, 3, v10
+      v_sub_nc_u32 v11, 124, v11
+      v_mad_u32_u24 v11, v12, 0x3000, v11
+      ds_read_b32 v14, v11 offset:0x2000
+      v_add_nc_u32 v14, 1, v14)" +
+                          kPointForEachLane);
+  drawing.vertex_count = 1;
+  drawing.state = "topology: POINT_LIST";
+  Words expected(256);
+  for (uint32_t lane = 0; lane < 32; ++lane)
+    expected[lane] = 1 + (lane % 4 < 2 ? 100 * (lane % 4 + 1) + 31 - lane : 0);
+  CHECK(drawing.run().words(drawing.image) == expected);
+  CHECK(drawing.run(kAsPass).words(drawing.image) == expected);
+  Target small;
+  small.mesh.max_shared_bytes = 512;
+  const Variant variant = drawing.run({.target = small}).stages.at(0).variant;
+  CHECK(variant.host_stage == HostStage::Mesh);
+  CHECK(std::ranges::count(variant.bindings, BindingKind::Workspace, &Binding::kind) == 0);
+}
+
 TEST_CASE("a fast launch counts the vertices of fans and of strips with adjacency") {
   const auto [topology, step, window] = GENERATE(table<Topology, uint32_t, uint32_t>(
       {{Topology::TriangleFan, 1, 3}, {Topology::TriangleStripWithAdjacency, 2, 6}}));
