@@ -80,8 +80,13 @@ bool is_flag(const Builder& b, Value word) {
 Value fold_through_select(Builder& b, const Inst& inst) {
   if (!is_flag(b, inst.args[0]) || !b.constant_of(inst.args[1])) return {};
   const Inst choice = b[inst.args[0]];
-  const Value yes = b.emit(inst.op, {}, choice.args[1], inst.args[1]);
-  const Value no = b.emit(inst.op, {}, choice.args[2], inst.args[1]);
+  const auto with = [&](Value constant) {
+    Inst folded = inst;
+    folded.args[0] = constant;
+    return b.emit(folded);
+  };
+  const Value yes = with(choice.args[1]);
+  const Value no = with(choice.args[2]);
   return b.select(choice.args[0], yes, no);
 }
 
@@ -184,6 +189,7 @@ Value fold_field(Builder& b, const Inst& inst) {
     return b.emit(inst.op, {}, x.args[1], 0, *width);
   if (!offset || *offset >= 32 || *width > 32 - *offset) return {};
   if (*width == 32) return inst.args[0];
+  if (const Value choice = fold_through_select(b, inst)) return choice;
   if (*offset != 0 && upper_bound(b.function(), inst.args[0], 2) >> *offset == 0) return kZero;
   if (x.op == Op::ShiftLeft && x.args[1] == inst.args[1]) return b.emit(inst.op, {}, x.args[0], 0, *width);
   if (const Value part = part_with(b, inst.args[0], ((1U << *width) - 1) << *offset); part != inst.args[0])
