@@ -86,12 +86,18 @@ inline constexpr uint32_t kShapeIsMixed = 32;
 
 inline constexpr uint32_t kShapeFacts = kShapeIsAligned | kShapeEndsWithRecords | kShapeIsSmall;
 
-// Lists of indices lie anywhere and have any length, which should not cost a draw's constants their vectors.
-enum class BufferClass : uint8_t { Vector, Constants, ScalarDwords };
+constexpr bool has_vectors(const ResourceUse& use) {
+  return (use.flags & (kBufferPaired | kBufferQuadrupled)) != 0;
+}
+
+// Counters and lists of dwords lie anywhere and have any length, which should not cost other buffers their
+// vectors.
+enum class BufferClass : uint8_t { Vectors, Dwords, Constants, ScalarDwords };
 
 constexpr BufferClass class_of(const ResourceUse& use) {
-  if (use.kind != ResourceKind::ScalarBuffer) return BufferClass::Vector;
-  return (use.flags & kBufferQuadrupled) != 0 ? BufferClass::Constants : BufferClass::ScalarDwords;
+  using enum BufferClass;
+  if (use.kind == ResourceKind::ScalarBuffer) return has_vectors(use) ? Constants : ScalarDwords;
+  return has_vectors(use) ? Vectors : Dwords;
 }
 
 inline constexpr uint32_t kVectorBytes = 16;

@@ -124,8 +124,7 @@ class Table::Builder {
   Shape common_buffer_shape() const {
     std::optional<Shape> common;
     // A table that grows would lose its alignment, and so its variant, for which only vectors give cause.
-    const bool has_vectors = (resource_.use.flags & (kBufferPaired | kBufferQuadrupled)) != 0;
-    uint32_t facts = (has_vectors ? kShapeIsAligned : 0) | kShapeEndsWithRecords;
+    uint32_t facts = (has_vectors(resource_.use) ? kShapeIsAligned : 0) | kShapeEndsWithRecords;
     for (const Slot& slot : slots_) {
       if (slot.descriptor.poison != Poison::None) continue;
       const Shape own{slot.resolution.shape[0] & ~kShapeFacts, slot.resolution.shape[1]};

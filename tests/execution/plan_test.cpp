@@ -193,6 +193,20 @@ TEST_CASE("the length and place of a list of dwords do not cost a draw's constan
   variant_for(0x7100'0004, 404);
 }
 
+TEST_CASE("the place of a counter does not cost another buffer its vectors") {
+  const auto shape_of_records = [](uint64_t counter_address) {
+    Snippet snippet(R"(
+        buffer_store_dwordx4 v[0:3], v0, s[0:3], 0 idxen
+        buffer_atomic_add v0, off, s[4:7], 0)");
+    append(snippet.user_data, Vsharp{.address = 0x7000'0000, .records = 64, .stride = 16}.words());
+    append(snippet.user_data, Vsharp{.address = counter_address, .records = 4}.words());
+    Cache cache;
+    REQUIRE(cache.answer(request_of(snippet)).starts_with("ok"));
+    return cache.evaluator.specialisation()[0];
+  };
+  CHECK(shape_of_records(0x7100'0008) == shape_of_records(0x7100'0000));
+}
+
 TEST_CASE("A V# that is scratch memory in some draws alone gets a plan for each") {
   const auto request_with = [](bool is_scratch, bool has_memory) {
     Snippet snippet(R"(
