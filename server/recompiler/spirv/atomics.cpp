@@ -179,18 +179,22 @@ Id Atomics::swap_until_stable(Id pointer, Id type, spv::Scope scope, Change chan
   const Id guess = e_.op(spv::OpAtomicLoad, type, {pointer, where, relaxed});
   const Id before = e_.current_label();
   const Id loop = module.new_id();
+  const Id swap = module.new_id();
   const Id after = module.new_id();
   const Id seen = module.new_id();
   e_.statement(spv::OpBranch, {loop});
   e_.label(loop);
-  const Id old = e_.op(spv::OpPhi, type, {guess, before, seen, loop});
+  const Id old = e_.op(spv::OpPhi, type, {guess, before, seen, swap});
   const Id changed = change(old);
+  // Most minima and maxima change nothing, and those lanes need not queue for the word.
+  const Id is_same = test(spv::OpIEqual, changed, old);
+  e_.statement(spv::OpLoopMerge, {after, swap, spv::LoopControlMaskNone});
+  e_.statement(spv::OpBranchConditional, {is_same, after, swap});
+  e_.label(swap);
   e_.statement(spv::OpAtomicCompareExchange, {type, seen, pointer, where, relaxed, relaxed, changed, old});
-  const Id done = test(spv::OpIEqual, seen, old);
-  e_.statement(spv::OpLoopMerge, {after, loop, spv::LoopControlMaskNone});
-  e_.statement(spv::OpBranchConditional, {done, after, loop});
+  e_.statement(spv::OpBranchConditional, {test(spv::OpIEqual, seen, old), after, loop});
   e_.label(after);
-  return seen;
+  return old;
 }
 
 Id Atomics::run(Id pointer, spv::Scope scope) {
