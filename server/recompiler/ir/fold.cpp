@@ -64,6 +64,10 @@ Value fold_select(Builder& b, const Inst& inst) {
   if (b[condition].op == Op::LogicalNot) return b.select(b[condition].args[0], no, yes);
   if (b[no].op == Op::Select && b[no].args[0] == condition) return b.select(condition, yes, b[no].args[2]);
   if (b[yes].op == Op::Select && b[yes].args[0] == condition) return b.select(condition, b[yes].args[1], no);
+  // A wave64's election tests the lane against either half.
+  if (const Inst first = b[yes], second = b[no];
+      first.op == Op::Equal && second.op == Op::Equal && first.args[0] == second.args[0])
+    return b.equal(first.args[0], b.select(condition, first.args[1], second.args[1]));
   if (no == kFalse) return b.logical_and(condition, yes);
   if (yes == kTrue) return b.logical_or(condition, no);
   if (yes == kFalse) return b.logical_and(b.logical_not(condition), no);

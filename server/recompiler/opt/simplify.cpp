@@ -15,8 +15,11 @@ class WaveSimplifier : public ir::Rewriter<WaveSimplifier> {
   void rewrite(ir::Value value) {
     const ir::Inst& inst = from_[value];
     const ir::Value exact = inst.op == ir::Op::Any ? ir::mask_before_wqm(from_, inst.args[0]) : ir::Value{};
-    if (inst.op == ir::Op::Select && demand_.is_only_demanded_in(value, inst.args[0])) {
+    const bool is_conjunction = inst.op == ir::Op::LogicalAnd;
+    if ((inst.op == ir::Op::Select || is_conjunction) && demand_.is_only_demanded_in(value, inst.args[0])) {
       replacement(value) = operand(inst.args[1]);
+    } else if (is_conjunction && demand_.is_only_demanded_in(value, inst.args[1])) {
+      replacement(value) = operand(inst.args[0]);
     } else if (exact) {
       // A wave holds whole quads, so its vote need not ask those first.
       replacement(value) = b_.any(operand(exact));
@@ -29,12 +32,34 @@ class WaveSimplifier : public ir::Rewriter<WaveSimplifier> {
   const LaneDemand& demand_;
 };
 
+// A check that ends in s_trap leaves such a branch, which would keep alive all that it tests.
+void drop_branches_over_nothing(ir::Function& function) {
+  const Graph& graph = function.graph();
+  for (BlockId block = 1; block < graph.size(); ++block) {
+    const Graph::Block& skipped = graph[block];
+    if (skipped.edge_count != 1 || skipped.branches() || function.block(block).first ||
+        function.block(block).first_phi)
+      continue;
+    const auto [fork, side] = graph.predecessors(block)[0];
+    const BlockId join = skipped.successors[0];
+    if (!graph[fork].branches() || graph[fork].successors[1 - side] != join ||
+        function.is_constant(function.block(fork).condition))
+      continue;
+    bool is_same = true;
+    for (const ir::Value phi : function.phis(join))
+      is_same &=
+          function.incoming(phi)[skipped.slots[0]] == function.incoming(phi)[graph[fork].slots[1 - side]];
+    if (is_same) function.block(fork).condition = ir::kTrue;
+  }
+}
+
 }  // namespace
 
 void simplify(ir::Function& function, JumpGuards& guards, LaneDemand::Helpers helpers) {
   struct Copier : ir::Rewriter<Copier> {
     using Rewriter::Rewriter;
   };
+  drop_branches_over_nothing(function);
   Vector<ir::Value> guarded;
   for (const Guard& guard : guards.values) guarded.push_back(guard.value);
   std::optional<LaneDemand> demand(std::in_place, function, guarded, helpers);
