@@ -690,6 +690,36 @@ TEST_CASE("Loads of a record's fields get each dword, wherever the record lies a
   CHECK(std::set(outcome.faults.begin(), outcome.faults.end()) == faults);
 }
 
+TEST_CASE("Loads that add a constant to a 32-bit offset from a pointer wrap with that offset") {
+  const bool is_full_wave = GENERATE(false, true);
+  Snippet snippet(R"(
+      .irp field, 1, 0, 2
+        v_lshl_add_u32 v1, v0, 2, s6
+        v_add_nc_u32 v1, 4 * \field, v1
+        v_add_co_u32 v2, vcc_lo, s4, v1
+        v_add_co_ci_u32 v3, vcc_lo, s5, 0, vcc_lo
+        global_load_dword v[4 + \field], v[2:3], off
+      .endr
+      v_mul_u32_u24 v0, 12, v0
+      buffer_store_dwordx3 v[4:6], v0, s[0:3], 0 offen)",
+                  kLanes);
+  constexpr uint32_t kThreads = 8;
+  snippet.shader.compute.group_size[0] = kThreads;
+  const uint64_t out = snippet.output(3 * kThreads);
+  // Without the wrap, the offsets would run on into the rest of the upper page.
+  const uint64_t page = 0x9'0000'0000;
+  snippet.memory[page] = counting(1024, 1);
+  snippet.memory[page + (uint64_t{1} << 32)] = counting(1024, 2001);
+  snippet.push_pointer(page + 2048);
+  snippet.user_data.push_back(-16U);
+  Words expected;
+  for (uint32_t thread = 0; thread < kThreads; ++thread) {
+    for (uint32_t dword = thread; dword < thread + 3; ++dword)
+      expected.push_back((dword < 4 ? 2001 : 1) + 508 + dword);
+  }
+  CHECK(snippet.run({.force_full_wave = is_full_wave}).words(out) == expected);
+}
+
 TEST_CASE("A load through a pointer stays behind a store to its field, and reports none that it skips") {
   Snippet snippet(R"(
       v_mov_b32 v1, 0

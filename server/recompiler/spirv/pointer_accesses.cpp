@@ -30,17 +30,21 @@ struct ResourceEmitter::Run {
     for (const ir::Value value : ir::Function::List(function, leader.next)) {
       const ir::Inst& inst = function[value];
       if (--steps < 0 || keeps_its_place(inst)) break;
-      if (inst.op == leader.op && inst.args == leader.args && !emitter.is_defined(value)) add(value, inst);
+      const bool is_alike =
+          inst.op == leader.op && std::equal(inst.args.begin(), inst.args.end() - 1, leader.args.begin());
+      if (is_alike && !emitter.is_defined(value)) add(value, inst);
     }
   }
 
   static uint32_t first_dword(const ir::Inst& load) { return ir::HostAccess::from(load.imm).binding / 4; }
+  bool may_wrap() const { return wrapping_part && wrapping_part != ir::kZero; }
   uint32_t dwords() const { return std::bit_width(wanted); }
 
   Vector<ir::Value> loads;
-  uint32_t start;        // in dwords from the pointer
-  uint32_t wanted = 0;   // a bit for each dword from there
-  Vector<Id> variables;  // of four dwords each
+  uint32_t start;           // in dwords from the pointer
+  uint32_t wanted = 0;      // a bit for each dword from there
+  Vector<Id> variables;     // of four dwords each
+  ir::Value wrapping_part;  // none while only the pointer's own dword is wanted
 
  private:
   void add(ir::Value value, const ir::Inst& load) {
@@ -48,6 +52,10 @@ struct ResourceEmitter::Run {
     const uint32_t count = components_of(load.type);
     const uint32_t lowest = std::min(start, first);
     if (std::max(start + dwords(), first + count) - lowest > kMostDwordsInRun) return;
+    if (first + count > 1) {
+      if (wrapping_part && wrapping_part != load.args[3]) return;
+      wrapping_part = load.args[3];
+    }
     wanted = wanted << (start - lowest) | ((1U << count) - 1) << (first - lowest);
     start = lowest;
     loads.push_back(value);
@@ -169,6 +177,11 @@ void ResourceEmitter::load_run_at_once(const Run& run, ir::HostAccess access, Ad
   });
 }
 
+Id ResourceEmitter::wraps(const Run& run, Id offset) {
+  const Id sum = e_.op(spv::OpIAdd, word_type(false), {e_.use(run.wrapping_part), offset});
+  return e_.op(spv::OpULessThan, e_.module().bool_type(), {sum, offset});
+}
+
 // Each dword pushes the others up by one, since an index that varied would keep them out of registers.
 void ResourceEmitter::load_run_by_dwords(const Run& run, ir::HostAccess access, Address guest) {
   Module& module = e_.module();
@@ -185,7 +198,14 @@ void ResourceEmitter::load_run_by_dwords(const Run& run, ir::HostAccess access, 
                            {module.uint(run.wanted), number, module.uint(1)});
       is_wanted = e_.op(spv::OpINotEqual, module.bool_type(), {bit, module.uint(0)});
     }
-    const Reached device = reach(is_wanted, guest, offset_of_dword(4 * run.start, number));
+    const Id offset = offset_of_dword(4 * run.start, number);
+    Address base = guest;
+    if (run.may_wrap()) {
+      const Id lost =
+          e_.op(spv::OpSelect, module.uint_type(), {wraps(run, offset), module.uint(1), module.uint(0)});
+      base.high = e_.op(spv::OpISub, module.uint_type(), {base.high, lost});
+    }
+    const Reached device = reach(is_wanted, base, offset);
     const Id word = load_from_device(access, device.address, Item::Dword, 4);
     Id below = e_.op(spv::OpCompositeConstruct, vector4, {word, word, word, word});
     for (const Id variable : run.variables) {
@@ -210,8 +230,12 @@ void ResourceEmitter::read_guest(ir::Value first) {
 
   e_.when(inst.args[0], [&] {
     const Id device = e_.use(inst.args[2]);
-    const Id fits = e_.op(spv::OpULessThanEqual, module.bool_type(),
-                          {module.uint(4 * (run.start + run.dwords())), component_of(device, 3, 2)});
+    const uint32_t end = 4 * (run.start + run.dwords());
+    Id room = component_of(device, 4, room_for(end));
+    if (run.may_wrap())
+      room =
+          e_.op(spv::OpSelect, module.uint_type(), {wraps(run, module.uint(end - 4)), module.uint(0), room});
+    const Id fits = e_.op(spv::OpULessThanEqual, module.bool_type(), {module.uint(end), room});
     e_.choose(
         fits, [&] { load_run_at_once(run, access, address_in(device)); },
         [&] { load_run_by_dwords(run, access, address_in(e_.use(inst.args[1]))); });

@@ -71,6 +71,7 @@ class ResourceEmitter {
     Id is_mapped;  // a word
   };
   struct Run;
+  Id wraps(const Run& run, Id offset);
   void read_guest(ir::Value first);
   void write_guest(const Target& target, ir::Value data);
   void load_run_at_once(const Run& run, ir::HostAccess access, Address device);

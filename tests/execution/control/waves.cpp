@@ -294,6 +294,21 @@ TEST_CASE("a counter that starts a step below zero makes all of its trips") {
                         [](uint32_t thread) { return 81 * thread + 40; });
 }
 
+TEST_CASE("a count with no limit goes up and down through zero") {
+  const bool goes_up = GENERATE(false, true);
+  Threads threads(32, 32);
+  threads.shader.compute.lds_bytes = 128;
+  threads.check(fmt::format(R"(
+    v_lshlrev_b32 v2, 2, v0
+    v_subrev_nc_u32 v3, 2, v0
+    ds_write_b32 v2, v3
+    v_mov_b32 v3, -1
+    ds_{}_u32 v2, v3
+    ds_read_b32 v1, v2)",
+                            goes_up ? "inc" : "dec"),
+                [&](uint32_t thread) { return thread - (goes_up ? 1 : 3); });
+}
+
 TEST_CASE("a loop ends when its counter wraps round") {
   Threads(32, 32).check(R"(
     v_mov_b32 v1, v0

@@ -192,13 +192,20 @@ void Addressing::buffer(const BufferView& view, BufferAddress address, uint32_t 
     const Value bound = b.add(byte, view.binding ? remainder_of(view) : view.address);
     if (dword == 0) location_.byte = bound;
     if (view.binding) {
+      const uint32_t width = together ? widest_access(view, dwords) : 1;
+      // The start of a record that is in range does not wrap.
+      const auto [record, field] = ir::split_offset(b.function(), byte);
+      const bool is_field = !may_check_bytes && swizzled == ir::kFalse && b.constant_of(offset) == field &&
+                            address.scalar_offset == ir::kZero && field % (4 * width) == 0 &&
+                            field < Location::kSmallOffset;
       location_.add({.access = {.coherent = access_.coherent, .binding = *view.binding},
                      .inside = inside,
                      .element = view.element,
                      .first = dword,
                      .count = together ? dwords : 1,
-                     .byte = bound,
-                     .width = together ? widest_access(view, dwords) : 1});
+                     .byte = is_field ? b.add(record, remainder_of(view)) : bound,
+                     .width = width,
+                     .field = is_field ? field : 0});
     } else {
       device_dword(view.address, view.word1, byte, dword, inside);
     }

@@ -79,8 +79,9 @@ Value Location::read_guarded(const Place& place, uint32_t dword, Read read) {
 }
 
 Value Location::robust_index(const Place& place, uint32_t unit_bytes) {
-  const Value index = place.byte ? b_.udiv(place.byte, unit_bytes) : place.index;
-  return b_.add(b_.select(place.inside, index, nowhere() / unit_bytes), place.field / unit_bytes);
+  if (!place.byte) return b_.select(place.inside, place.index, nowhere() / unit_bytes);
+  return b_.add(b_.udiv(b_.select(place.inside, place.byte, nowhere()), unit_bytes),
+                place.field / unit_bytes);
 }
 
 void Location::for_each_piece(const Place& place, auto visit) {
@@ -108,7 +109,7 @@ Location::Words Location::read() {
     if (place.inside == ir::kFalse) continue;
     if (place.access.space == HostSpace::Guest) {
       merge(0, b_.read_guest({place.access.imm(), ir::vector_of(place.count)}, place.inside, place.element,
-                             place.index));
+                             place.index, place.wrapping_part));
     } else if (place.access.space == HostSpace::Device) {
       // Outside a page, the address is that of a zero.
       merge(place.first, read(place.index));
@@ -178,6 +179,10 @@ bool Location::needs_lock(ir::HostAccess access) const {
 }
 
 Value Location::update(ir::Atomic atomic, Value data, bool returns) {
+  // SPIR-V has no count that wraps at a limit, but most have none.
+  if (data == ir::kAllOnes && (atomic.op == AtomicOp::Increment || atomic.op == AtomicOp::Decrement))
+    return update({.op = atomic.op == AtomicOp::Increment ? AtomicOp::Add : AtomicOp::Sub}, b_.constant(1),
+                  returns);
   const ir::Type type = atomic.wide ? ir::Type::Vector2 : ir::Type::Word;
   Words old{ir::kZero, atomic.wide ? ir::kZero : Value{}};
   for (Place place : places_) {

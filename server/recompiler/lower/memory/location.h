@@ -32,6 +32,7 @@ class Location {
     uint32_t width = 1;
     // More bytes, below kSmallOffset. Kept apart, they leave the fields of a record all else in common.
     uint32_t field = 0;
+    ir::Value wrapping_part = ir::kZero;  // of a guest address, as ReadGuest takes it
   };
 
   explicit Location(Lowering& lowering) : lowering_(lowering), b_(lowering.b) {}

@@ -14,15 +14,36 @@ using ir::Value;
 // that lies elsewhere on the device.
 constexpr uint32_t kWindowBytes = 512;
 
-// Undoes the lifter's addition of a constant, as far as that stays within a window.
-std::pair<Pointer, uint32_t> window_of(Builder& b, Pointer pointer) {
-  const auto [low, offset] = ir::split_offset(b.function(), pointer.low);
-  if (offset % 4 != 0 || offset % kWindowBytes == 0) return {pointer, 0};
-  const Value carry = b.select(b.uless(pointer.low, offset), 1, 0);
+struct Window {
+  Pointer start;
+  uint32_t offset = 0;
+  Value wrapping_part = ir::kZero;
+};
+
+// What a pointer was before it advanced by `bytes`, which are the other term of its low word.
+std::optional<Pointer> before_advance(Builder& b, Pointer pointer, Value low, Value bytes) {
   const ir::Inst high = b[pointer.high];
-  if (high.op != ir::Op::Add || (high.args[0] != carry && high.args[1] != carry)) return {pointer, 0};
-  const Pointer base{low, high.args[high.args[0] == carry ? 1 : 0]};
-  return {advanced(b, base, offset - offset % kWindowBytes), offset % kWindowBytes};
+  for (const Value term : {bytes, low}) {
+    const Value carry = b.select(b.uless(pointer.low, term), 1, 0);
+    if (high.op == ir::Op::Add && (high.args[0] == carry || high.args[1] == carry))
+      return Pointer{low, high.args[high.args[0] == carry ? 1 : 0]};
+  }
+  return std::nullopt;
+}
+
+// Undoes the addition of a constant, as far as that stays within a window. Games also add it to a 32-bit
+// offset first, and then that sum may wrap.
+Window window_of(Builder& b, Pointer pointer, bool is_dword_load) {
+  const ir::Inst sum = b[pointer.low];
+  for (size_t side = 0; sum.op == ir::Op::Add && side < 2; ++side) {
+    const auto [variable, offset] = ir::split_offset(b.function(), sum.args[1 - side]);
+    if (offset % 4 != 0 || offset % kWindowBytes == 0 || (variable != ir::kZero && !is_dword_load)) continue;
+    if (const auto base = before_advance(b, pointer, sum.args[side], sum.args[1 - side])) {
+      const Value start = b.add(variable, offset - offset % kWindowBytes);
+      return {advanced(b, *base, start), offset % kWindowBytes, variable != ir::kZero ? start : ir::kZero};
+    }
+  }
+  return {pointer};
 }
 
 }  // namespace
@@ -51,24 +72,31 @@ void Addressing::pointer(Pointer address, uint32_t dwords, Value applies, uint32
   if (location_.direction() == ir::Direction::Atomic || access_.bytes < 4)
     return device_dword(address.low, address.high, ir::kZero, 0, applies);
   use_page_table();
-  const auto [window, offset] = window_of(b_, address);
+  const bool is_load = location_.direction() == ir::Direction::Load;
+  const auto [window, offset, wrapping_part] = window_of(b_, address, is_load && dwords == 1 && skipped == 0);
   const Value device = b_.call(kWalkPageTable, window.low, window.high);
   const Value lanes = b_.logical_and(location_.lanes(), applies);
   const auto access = [&, bytes = static_cast<uint16_t>(offset + skipped)](HostSpace space) {
     return HostAccess{
         .space = space, .coherent = access_.coherent, .unit = ir::Unit::Vector, .binding = bytes};
   };
-  if (location_.direction() == ir::Direction::Load) {
+  if (is_load) {
     const Value guest = b_.vector({.type = ir::Type::Vector2}, window.low, window.high);
-    return location_.add({access(HostSpace::Guest), lanes, guest, device, 0, dwords});
+    return location_.add({.access = access(HostSpace::Guest),
+                          .inside = lanes,
+                          .element = guest,
+                          .index = device,
+                          .count = dwords,
+                          .wrapping_part = wrapping_part});
   }
 
-  const Value fits = b_.uless_equal(offset + 4 * dwords, b_.extract({2}, device));
+  const uint32_t end = offset + 4 * dwords;
+  const Value fits = b_.uless_equal(end, b_.extract({room_for(end)}, device));
   const Value near = b_.logical_and(lanes, fits);
   const Value far = b_.logical_and(lanes, b_.logical_not(fits));
   location_.add(
       {access(HostSpace::Device), near, b_.extract({1}, device), b_.extract({0}, device), 0, dwords});
-  if (offset == 0 && dwords == 1) return report_unmapped(b_, far, address.low, address.high);
+  if (end == 4) return report_unmapped(b_, far, address.low, address.high);
   location_.add({access(HostSpace::Guest), far, window.high, window.low, 0, dwords});
 }
 

@@ -48,7 +48,8 @@ Value build_walk(Builder& b, const Parameters& parameters) {
       b.logical_and(b.equal(table_word(b, next), end.low), b.equal(table_word(b, b.add(next, 1)), end.high));
   const Value room = b.sub(b.select(follows, 2 * kPageBytes, kPageBytes), within);
   const Pointer device = advanced(b, page, within);
-  return b.vector({.type = Type::Vector3}, device.low, device.high, b.select(mapped, room, 0));
+  return b.vector({.type = Type::Vector4}, device.low, device.high, b.select(mapped, room, 0),
+                  b.select(mapped, 4, 0));
 }
 
 Value build_reach(Builder& b, const Parameters& parameters) {
@@ -66,7 +67,7 @@ Value build_reach(Builder& b, const Parameters& parameters) {
 
 }  // namespace
 
-constexpr ir::Routine kWalkPageTable{"walk_page_table", Type::Vector3, {Type::Word, Type::Word}, build_walk};
+constexpr ir::Routine kWalkPageTable{"walk_page_table", Type::Vector4, {Type::Word, Type::Word}, build_walk};
 constexpr ir::Routine kReachDword{
     "reach_dword", Type::Vector3, {Type::Bool, Type::Word, Type::Word, Type::Word}, build_reach};
 
