@@ -253,9 +253,10 @@ void put_barriers_back(AnalysisJob& job) {
       !in<Vertex, TessellationEvaluation>(job) || !shader.lane_observer.empty() || !lanes_may_run_alone(job);
   if (!has_waves) return;
   const bool waits_freely = !shader.barriers_diverge() && !shader.stage.waves_take_turns;
-  restore_lockstep(job.function, shader.info,
-                   {shader.resources.overlaps, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
-                   [&] { return lanes_may_run_alone(job); });
+  job.lockstep_barriers = restore_lockstep(
+      job.function, shader.info,
+      {shader.resources.overlaps, in<Compute, Mesh, TessellationControl>(job) && waits_freely},
+      [&] { return lanes_may_run_alone(job); });
 }
 
 bool has_lds_for_larger_groups(const AnalysisJob& job) {
@@ -382,6 +383,8 @@ const Pipeline& pipeline() {
     {"lds_gaps", has_lds_for_larger_groups, Phase::Planned, [](A& job) { close_lds_gaps(job.function, job.shader.info); }},
     // After every change, since what it finds holds for the function as it stands.
     {"waves", [](const A& job) { return job.shader.lane_observer.empty(); }, {}, look_for_observer},
+    {"wave_barriers", [](const A& job) { return in<Compute, Mesh>(job) && !job.shader.lane_observer.empty(); }, Phase::Planned,
+     [](A& job) { narrow_to_waves(job.lockstep_barriers, job.function); }},
     {"reductions", [](const A& job) { return !job.shader.lane_observer.empty(); }, Phase::Planned,
      [](A& job) { recover_reductions(job.function); }},
     {"launched_folds", folds_may_suffice, Phase::Planned, [](A& job) {

@@ -20,6 +20,7 @@ struct AnalysisJob {
   int discovery_rounds = 0;
   LiftedValues lifted;
   JumpGuards guards;
+  Vector<ir::Value> lockstep_barriers;  // those for the whole group
   bool tests_for_inert_buffers = false;
   bool helpers_write_buffers = false;
   // For a shader that has failed to let its lanes run alone.

@@ -21,7 +21,7 @@ class Lockstep {
         shader_(shader),
         group_may_meet_(rules.group_may_meet),
         accesses_(function, shader, rules.overlaps) {}
-  void run(const std::function<bool()>& lanes_may_run_alone);
+  Vector<Value> run(const std::function<bool()>& lanes_may_run_alone);
 
  private:
   struct Barrier {
@@ -102,10 +102,10 @@ void Lockstep::plan_before_each_access() {
   flow([&](BlockId block, Hazards& hazards) { guard_accesses(block, hazards); });
 }
 
-void Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
+Vector<Value> Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
   // Most shaders need no barrier even if their dead loads count.
   plan_before_each_access();
-  if (barriers_.empty()) return;
+  if (barriers_.empty()) return {};
   live_ = find_live(function_);
   if (shader_.stage == Stage::Compute) accesses_.sort_into_sets(function_, shader_, *live_);
   plan_before_each_access();
@@ -123,8 +123,13 @@ void Lockstep::run(const std::function<bool()>& lanes_may_run_alone) {
     if (std::ranges::any_of(barriers_, needs_whole_waves) && lanes_may_run_alone())
       plan_for_lone_lanes(lanes);
   }
-  for (const auto& [block, previous, whole_group] : barriers_)
-    function_.insert(block, previous, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
+  Vector<Value> for_group;
+  for (const auto& [block, previous, whole_group] : barriers_) {
+    const Value barrier =
+        function_.insert(block, previous, whole_group ? Op::GroupBarrier : Op::WaveBarrier, ir::Type::Void);
+    if (whole_group) for_group.push_back(barrier);
+  }
+  return for_group;
 }
 
 // A stretch is a run of blocks in which the lanes are apart. A barrier on the way in serves for all that came
@@ -185,9 +190,13 @@ void Lockstep::guard_stretches_after(BlockId block, const Convergence& lanes, Ha
 
 }  // namespace
 
-void restore_lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules,
-                      const std::function<bool()>& lanes_may_run_alone) {
-  Lockstep(function, shader, rules).run(lanes_may_run_alone);
+Vector<Value> restore_lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules,
+                               const std::function<bool()>& lanes_may_run_alone) {
+  return Lockstep(function, shader, rules).run(lanes_may_run_alone);
+}
+
+void narrow_to_waves(std::span<const Value> barriers, ir::Function& function) {
+  for (const Value barrier : barriers) function.redefine(barrier, Op::WaveBarrier);
 }
 
 }  // namespace shaderd

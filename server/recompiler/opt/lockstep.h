@@ -19,11 +19,15 @@ struct LockstepRules {
 // access. This finds each access that may depend on that, and puts a barrier before it.
 //
 // Where the whole group is sure to come by, that is a GroupBarrier, which the one-lane model can honour too.
-// Elsewhere it is a WaveBarrier.
+// Elsewhere it is a WaveBarrier. Returns the first kind.
 //
 // Barriers that suit lanes which run by themselves cost more. `lanes_may_run_alone` is asked, before any is
 // added, whether those are worth having.
-void restore_lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules,
-                      const std::function<bool()>& lanes_may_run_alone);
+Vector<ir::Value> restore_lockstep(ir::Function& function, const ShaderInfo& shader, LockstepRules rules,
+                                   const std::function<bool()>& lanes_may_run_alone);
+
+// For a shader that keeps its waves after all. On NVIDIA a group's barrier also waits for earlier stores, and
+// a subgroup's does not.
+void narrow_to_waves(std::span<const ir::Value> barriers, ir::Function& function);
 
 }  // namespace shaderd
