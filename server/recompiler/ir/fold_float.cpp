@@ -77,6 +77,19 @@ Value fold_pack_double(Builder& b, Inst low, Inst high) {
   return negates ? b.fnegate(low.args[0]) : b.fabs(low.args[0]);
 }
 
+// One half that replaces another stays a half, so that a driver can fetch or work out the two as a pair.
+Value fold_insertion(Builder& b, const Inst& inst) {
+  const Inst whole = b[inst.args[0]];
+  const Inst part = b[inst.args[1]];
+  const uint32_t offset = b.constant_of(inst.args[2]).value_or(1);
+  if (whole.op != Op::HalvesToWord || part.op != Op::HalvesToWord || (offset != 0 && offset != 16) ||
+      b.constant_of(inst.args[3]) != 16U)
+    return {};
+  const Value kept = b.half_of({offset == 0 ? 1U : 0U}, whole.args[0]);
+  const Value inserted = b.half_of({0}, part.args[0]);
+  return b.as_word(offset == 0 ? b.join_halves(inserted, kept) : b.join_halves(kept, inserted));
+}
+
 }  // namespace
 
 Value fold_float(Builder& b, const Inst& inst) {
@@ -102,6 +115,7 @@ Value fold_float(Builder& b, const Inst& inst) {
   case Op::GuestLessEqual: return fold_sign_test(b, inst);
   case Op::GuestFma: return fold_fma(b, inst);
   case Op::GuestWiden: return fold_widen(b, inst);
+  case Op::InsertField: return fold_insertion(b, inst);
   case Op::DoubleWord: return x.op == Op::PackDouble ? x.args[inst.imm] : Value{};
   case Op::PackDouble: return fold_pack_double(b, x, y);
   case Op::WordToHalves: return x.op == Op::HalvesToWord ? x.args[0] : Value{};
