@@ -160,10 +160,10 @@ std::optional<ir::LaneFold> LaneNetworks::fold_of(const LaneNetwork& network) co
   return is_scan && network.filler == identity_of(fold.combiner) ? std::optional(fold) : std::nullopt;
 }
 
-std::optional<uint32_t> LaneNetworks::flipped_bits(const ir::Inst& shuffle) const {
+std::optional<uint32_t> LaneNetworks::flipped_bits(const ir::Inst& shuffle, uint32_t cluster) const {
   const LaneValues from = patterns_.by_lane(shuffle.args[1]);
   const LaneValues flipped =
-      LaneValues::of(from.known, [&](uint32_t lane) { return lane ^ from.words[lane]; });
+      LaneValues::of(from.known, [&](uint32_t lane) { return (lane ^ from.words[lane]) & -cluster; });
   const auto bits = flipped.common_to(LaneValues::first_lanes(lanes_));
   return bits < lanes_ ? bits : std::nullopt;
 }

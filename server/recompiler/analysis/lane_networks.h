@@ -30,8 +30,9 @@ class LaneNetworks {
   const LaneNetwork* of(ir::Value word) const {
     return word.id < size_ && places_[word] != 0 ? &networks_[places_[word] - 1] : nullptr;
   }
-  // The bits in which each lane's source differs from it, if a Shuffle has such.
-  std::optional<uint32_t> flipped_bits(const ir::Inst& shuffle) const;
+  // The bits in which each lane's source differs from it, if a Shuffle has such. Any lane of an aligned run
+  // of `cluster` will do for another.
+  std::optional<uint32_t> flipped_bits(const ir::Inst& shuffle, uint32_t cluster) const;
 
  private:
   std::optional<LaneNetwork> follow(const ir::Inst& inst) const;
